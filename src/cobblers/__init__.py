@@ -1,0 +1,43 @@
+"""Ensemble learning with scikit-learn's interface, on a fast tree engine."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from cobblers.boosting.adaboost import AdaBoostClassifier, AdaBoostRegressor
+    from cobblers.boosting.gradient import L2BoostRegressor, LogitBoostClassifier
+    from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
+    from cobblers.trees.stump import StumpClassifier
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "AdaBoostClassifier",
+    "AdaBoostRegressor",
+    "DecisionTreeClassifier",
+    "DecisionTreeRegressor",
+    "L2BoostRegressor",
+    "LogitBoostClassifier",
+    "StumpClassifier",
+]
+
+# Imported on first use, so that the command starts without Numba or scikit-learn.
+_HOMES = {
+    "AdaBoostClassifier": "boosting.adaboost",
+    "AdaBoostRegressor": "boosting.adaboost",
+    "DecisionTreeClassifier": "trees.estimators",
+    "DecisionTreeRegressor": "trees.estimators",
+    "L2BoostRegressor": "boosting.gradient",
+    "LogitBoostClassifier": "boosting.gradient",
+    "StumpClassifier": "trees.stump",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted([*globals(), *__all__])
