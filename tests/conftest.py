@@ -1,0 +1,21 @@
+"""Fixtures for the whole test suite."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+
+
+@pytest.fixture(scope="session")
+def data_dir() -> Path:
+    """The folder of real data sets, which are not part of the repository."""
+    folder = Path(os.environ.get("COBBLERS_DATA") or CHECKOUT.parent / "shared" / "data")
+    if not folder.is_dir():
+        reason = f"no data sets in {folder}: set COBBLERS_DATA to their folder"
+        # A skip in CI would hide that these tests never run.
+        if os.environ.get("CI"):
+            pytest.fail(reason)
+        pytest.skip(reason)
+    return folder
