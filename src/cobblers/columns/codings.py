@@ -1,0 +1,167 @@
+"""How the values of one column become floats, and how a threshold reads in the user's terms."""
+
+import datetime as dt
+import math
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cobblers.columns.containers import EXACT_INTEGER_LIMIT
+from cobblers.columns.values import (
+    Categories,
+    Column,
+    ColumnError,
+    Kind,
+    Quantities,
+    as_categories,
+    as_quantities,
+    kind_of,
+    kinds_in,
+)
+
+_SECONDS_PER_DAY = 86_400
+# An unseen value stays this far from its neighbours' ranks, so it never rounds onto one.
+_RANK_MARGIN = 2.0**-16
+
+
+@dataclass(frozen=True, eq=False)
+class Coding:
+    """The rule for one column, as plain data.
+
+    With `levels`, a value's code is its position there. With `ranked`, the sorted training values
+    that float64 would merge, it is its rank. Otherwise a number is itself and a time is a count
+    of seconds. The kind "nothing" marks a column that had no values at all.
+    """
+
+    kind: Kind = "numbers"
+    levels: tuple[Any, ...] = ()
+    ranked: NDArray[Any] | None = None
+    ticks_per_second: int = 1
+    time_zone: str | None = None
+
+    @classmethod
+    def learn(cls, column: Column) -> "Coding":
+        """Choose the rule for a training column. Plain numbers all share `PLAIN`."""
+        if isinstance(column, Categories):
+            levels = tuple(column.present())
+            return cls(kind_of(type(levels[0])), levels) if levels else EMPTY
+        if column.kind == "numbers" and column.values.dtype.kind in "bf":
+            return PLAIN
+        present = column.present()
+        if not len(present):
+            return EMPTY
+        ranked = _values_to_rank(replace(column, values=present, missing=None))
+        if ranked is None and column.kind == "numbers":
+            return PLAIN
+        return cls(column.kind, (), ranked, column.ticks_per_second, column.time_zone)
+
+    def encode(self, column: Column) -> NDArray[np.float64]:
+        """Apply the rule. Missing values and unseen levels become NaN."""
+        if self.levels:
+            categories = as_categories(column)
+            expected = kinds_in(self.levels)
+            # Levels that no row uses, and NaN, may be of any kind; so look closer before refusing.
+            if not kinds_in(categories.levels) <= expected:
+                _refuse_other_kinds(categories, expected)
+            return categories.recode(self.levels, np.nan, np.float64)
+        quantities = as_quantities(column)
+        if quantities is not None and quantities.kind == self.kind:
+            return quantities.to_floats() if self.ranked is None else self._rank(quantities)
+        categories = as_categories(column)
+        if self.kind != "nothing":
+            _refuse_other_kinds(categories, {self.kind})
+        return np.full(len(categories.codes), np.nan)
+
+    def _rank(self, column: Quantities) -> NDArray[np.float64]:
+        assert self.ranked is not None
+        ranks = np.array(column.to_floats())
+        finite = np.isfinite(ranks)
+        known, values = self.ranked, column.values[finite]
+        if values.dtype != known.dtype or column.ticks_per_second != self.ticks_per_second:
+            # Python's integers compare exactly where no NumPy type holds both sides.
+            known = known.astype(object) * column.ticks_per_second
+            values = values.astype(object) * self.ticks_per_second
+        ranks[finite] = _interpolate_ranks(known, values)
+        return ranks
+
+    def format_threshold(self, threshold: float, decimals: int) -> str:
+        """Write a threshold on the coded column as a value of the user's column."""
+        if not math.isfinite(threshold) or self.levels or self.kind == "nothing":
+            return _format_number(threshold, decimals)
+        if self.ranked is not None:
+            ticks = _value_at_rank(self.ranked, threshold)
+            if self.kind == "numbers":
+                return str(ticks)
+            digits = len(str(self.ticks_per_second)) - 1
+        elif self.kind == "numbers":
+            return _format_number(threshold, decimals)
+        else:
+            # Show no more digits of a second than the float holds.
+            digits = min(9, max(0, -math.ceil(math.log10(math.ulp(abs(threshold) + 1)))))
+            ticks = round(Fraction(threshold) * 10**digits)
+        return self._format_time(ticks, digits)
+
+    def _format_time(self, ticks: int, digits: int) -> str:
+        is_duration = self.kind == "durations"
+        seconds, part = divmod(abs(ticks) if is_duration else ticks, 10**digits)
+        fraction = f".{part:0{digits}d}".rstrip("0") if part else ""
+        if is_duration:
+            return f"{'-' if ticks < 0 else ''}{dt.timedelta(seconds=seconds)}{fraction}"
+        text = str(np.datetime64(seconds, "s")).replace("T", " ") + fraction
+        if self.time_zone is not None:
+            return f"{text} UTC"
+        return text if part or seconds % _SECONDS_PER_DAY else text.split()[0]
+
+
+PLAIN = Coding()
+EMPTY = Coding("nothing")
+
+
+def _values_to_rank(column: Quantities) -> NDArray[Any] | None:
+    """Return the sorted distinct values if two of them would become the same float."""
+    largest = max(-int(column.values.min()), int(column.values.max()))
+    if largest < EXACT_INTEGER_LIMIT // 4:  # with room for the rounding of ticks to seconds
+        return None
+    ordered = np.sort(column.values)
+    distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])]
+    floats = replace(column, values=distinct).to_floats()
+    return distinct if (floats[1:] == floats[:-1]).any() else None
+
+
+def _interpolate_ranks(known: NDArray[Any], values: NDArray[Any]) -> NDArray[np.float64]:
+    below = np.searchsorted(known, values, side="right") - 1
+    ranks = np.where(known[below] == values, below, below + 0.5)
+    between = (ranks != below) & (below >= 0) & (below < len(known) - 1)
+    lower = below[between]
+    offset, gap = values[between] - known[lower], known[lower + 1] - known[lower]
+    if known.dtype == np.int64:  # a difference may wrap around, but is never truly negative
+        offset, gap = offset.view(np.uint64), gap.view(np.uint64)
+    ranks[between] = lower + np.clip(offset / gap, _RANK_MARGIN, 1 - _RANK_MARGIN)
+    return ranks
+
+
+def _value_at_rank(known: NDArray[Any], rank: float) -> int:
+    """Return the largest integer whose rank is at most `rank`."""
+    lower = min(max(math.floor(rank), 0), len(known) - 2)
+    low, high = int(known[lower]), int(known[lower + 1])
+    return low + math.floor((Fraction(rank) - lower) * (high - low))
+
+
+def _format_number(number: float, decimals: int) -> str:
+    if EXACT_INTEGER_LIMIT // 2 <= abs(number) <= 2**64:
+        return str(int(number))
+    if abs(number) > 2**64 or 0 < abs(number) < 10.0 ** (1 - max(decimals, 1)):
+        # Fixed decimals would show a single digit of a small number, or none.
+        return f"{number:.{max(decimals, 2)}g}"
+    return f"{number:.{decimals}f}"
+
+
+def _refuse_other_kinds(column: Categories, expected: set[Kind]) -> None:
+    for value in column.present():
+        if (kind := kind_of(type(value))) not in expected:
+            raise ColumnError(
+                f"held {' and '.join(sorted(expected))} at fit, but now holds {kind}: {value!r}."
+            )

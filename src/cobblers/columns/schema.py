@@ -1,0 +1,122 @@
+"""What was learned about the columns at fit, and the way from any X to a matrix of floats."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cobblers.columns.codings import EMPTY, PLAIN, Coding
+from cobblers.columns.containers import EXACT_INTEGER_LIMIT
+from cobblers.columns.header import Header
+from cobblers.columns.tables import Matrix, as_table, convert_numbers, read_column
+from cobblers.columns.values import naming
+
+__all__ = ["Matrix", "Schema"]
+
+
+@dataclass(frozen=True, eq=False)
+class Schema:
+    """The columns of the training data.
+
+    In a matrix, NaN is a missing value, a category is a code from 0 to `n_levels` - 1, and a time
+    is in seconds (since 1970 for datetimes, which count as UTC if they have no time zone).
+    A matrix may be the user's own array, so never write to it.
+    """
+
+    header: Header
+    # By position. Plain numeric columns have no entry, so wide tables cost nothing here.
+    codings: dict[int, Coding]
+
+    @classmethod
+    def learn(cls, X: Any) -> tuple["Schema", Matrix]:
+        """Read the training data; return its schema and its matrix."""
+        table = as_table(X)
+        header = Header.of(table)
+        _refuse_duplicate_labels(header)
+        matrix, unread = convert_numbers(table)
+        codings = {}
+        if isinstance(matrix, np.ndarray):
+            rounded = [] if matrix is table else _rounded_columns(matrix, unread)
+            for position in (*unread, *rounded):
+                with naming(header.describe(position)):
+                    column = read_column(table, position)
+                    coding = Coding.learn(column)
+                    matrix[:, position] = coding.encode(column)
+                if coding is not PLAIN:
+                    codings[position] = coding
+            codings |= dict.fromkeys(_empty_columns(matrix), EMPTY)
+        _refuse_infinity(matrix, header)
+        return cls(header, codings), matrix
+
+    def encode(self, X: Any, owner: str = "the model") -> Matrix:
+        """Convert new data as the training data was. `owner` names the model in messages."""
+        table = as_table(X)
+        self.header.check(table, owner)
+        matrix, unread = convert_numbers(table)
+        # No model uses a column that was empty, so numbers found there can stay as they are.
+        coded = [position for position, coding in self.codings.items() if coding.kind != "nothing"]
+        if coded and not unread:  # the matrix may be the user's, or too narrow a type for ranks
+            dense = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+            matrix = np.array(dense, dtype=np.float64, order="F")
+        for position in sorted({*unread, *coded}):
+            with naming(self.header.describe(position)):
+                matrix[:, position] = self._coding(position).encode(read_column(table, position))
+        _refuse_infinity(matrix, self.header)
+        return matrix
+
+    @property
+    def n_levels(self) -> NDArray[np.int64]:
+        """The number of levels of each column; 0 for one that is not a category."""
+        counts = np.zeros(self.header.n_features or 0, dtype=np.int64)
+        counts[list(self.codings)] = [len(coding.levels) for coding in self.codings.values()]
+        return counts
+
+    def levels(self, column: int) -> Sequence[Any]:
+        """Return the user's value for each code of a category column."""
+        return self._coding(column).levels
+
+    def format_threshold(self, column: int, threshold: float, decimals: int) -> str:
+        """Write a threshold on a column of the matrix in the user's terms."""
+        return self._coding(column).format_threshold(float(threshold), decimals)
+
+    def _coding(self, column: int) -> Coding:
+        return self.codings.get(column, PLAIN)
+
+
+def _refuse_duplicate_labels(header: Header) -> None:
+    if header.labels and len(set(header.labels)) < len(header.labels):
+        repeated = [label for label, uses in Counter(header.labels).items() if uses > 1]
+        raise ValueError(f"X has duplicate column names: {repeated}.")
+
+
+def _rounded_columns(matrix: NDArray[Any], unread: Sequence[int]) -> list[int]:
+    """Find the columns in which a bulk conversion may have merged distinct integers."""
+    if len(unread) == matrix.shape[1] or matrix.dtype == np.float32:
+        return []
+    is_wide = ((matrix >= EXACT_INTEGER_LIMIT) | (matrix <= -EXACT_INTEGER_LIMIT)).any(axis=0)
+    is_wide[list(unread)] = False
+    return list(map(int, np.flatnonzero(is_wide)))
+
+
+def _empty_columns(matrix: NDArray[Any]) -> list[int]:
+    candidates = np.flatnonzero(np.isnan(matrix[:32]).all(axis=0)).tolist()
+    return [position for position in candidates if np.isnan(matrix[:, position]).all()]
+
+
+def _refuse_infinity(matrix: Matrix, header: Header) -> None:
+    if isinstance(matrix, np.ndarray):
+        if not np.isinf(matrix).any():
+            return
+        columns = np.isinf(matrix).nonzero()[1]
+    else:
+        if not np.isinf(matrix.data).any():
+            return
+        entries = matrix.tocoo()
+        columns = entries.col[np.isinf(entries.data)]
+    raise ValueError(
+        f"{header.describe(int(columns.min()))} contains infinity or a value too large for "
+        "float64. Use NaN for a missing value."
+    )

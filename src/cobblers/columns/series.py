@@ -1,0 +1,126 @@
+"""Read one column of a pandas, Polars or Arrow frame, leaving the work on rows to its library."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cobblers.columns.containers import EXACT_INTEGER_LIMIT, series_library
+from cobblers.columns.values import (
+    Categories,
+    Column,
+    Quantities,
+    declared_categories,
+    read_array,
+    read_objects,
+    read_times,
+)
+
+
+def read_series(series: Any) -> Column:
+    """Read a series of any frame library, or a 1-D NumPy array."""
+    match series_library(series):
+        case "pandas":
+            return _read_pandas(series)
+        case "polars":
+            return _read_polars(series)
+        case "pyarrow":
+            return _read_arrow(series)
+        case None:
+            return read_array(series)
+
+
+def one_row_per_code(codes: NDArray[Any], n_codes: int) -> NDArray[np.intp]:
+    """Find a row with each code; -1 for a code that no row has."""
+    rows = np.full(n_codes + 1, -1)  # the spare entry takes the missing rows
+    rows[codes] = np.arange(len(codes))
+    return rows[:-1]
+
+
+def _read_pandas(series: Any) -> Column:
+    pandas, dtype = sys.modules["pandas"], series.dtype
+    if isinstance(dtype, np.dtype):
+        return read_array(series.to_numpy())
+    array = series.array
+    if isinstance(dtype, pandas.StringDtype):
+        codes, levels = array.factorize()
+        return Categories(codes, levels.tolist())
+    if isinstance(dtype, pandas.CategoricalDtype):
+        return declared_categories(array.codes, dtype.categories.tolist())
+    if isinstance(dtype, pandas.ArrowDtype):
+        return _read_arrow(array.__arrow_array__())
+    if isinstance(dtype, pandas.DatetimeTZDtype):
+        return read_times(array.tz_convert(None).to_numpy(), dtype.tz)
+    if isinstance(dtype, pandas.PeriodDtype):
+        return read_times(array.to_timestamp().to_numpy())
+    if dtype.kind in "biuf" and hasattr(dtype, "numpy_dtype"):
+        zero = dtype.numpy_dtype.type(0)
+        return Quantities(array.to_numpy(dtype.numpy_dtype, na_value=zero), array.isna())
+    return read_array(np.asarray(array))
+
+
+def _read_polars(series: Any) -> Column:
+    polars, dtype = sys.modules["polars"], series.dtype
+    if dtype == polars.String:
+        # A private set of categories, where Polars has them, leaves the user's global one alone.
+        scope = [polars.Categories.random()] if hasattr(polars, "Categories") else []
+        return _read_polars_categories(series.cast(polars.Categorical(*scope)))
+    if dtype in (polars.Categorical, polars.Enum):
+        return _read_polars_categories(series)
+    if dtype.is_float():
+        return Quantities(series.to_numpy())
+    if dtype in (polars.Datetime, polars.Date, polars.Duration):
+        return read_times(series.to_numpy(), getattr(dtype, "time_zone", None))
+    if dtype.is_decimal() or str(dtype).endswith("Int128"):
+        floats = series.cast(polars.String).cast(polars.Float64).to_numpy()
+        return _read_decimals(floats, series.to_list)
+    if dtype.is_integer() or dtype == polars.Boolean:
+        if not series.null_count():
+            return Quantities(series.to_numpy())
+        return Quantities(series.fill_null(strategy="zero").to_numpy(), series.is_null().to_numpy())
+    return read_objects(series.to_list())
+
+
+def _read_polars_categories(series: Any) -> Categories:
+    codes = series.to_physical().to_numpy()
+    codes = (np.nan_to_num(codes, nan=-1) if series.null_count() else codes).astype(np.intp)
+    # The codes may index categories shared with other columns, so read the levels from rows.
+    rows = one_row_per_code(codes, codes.max(initial=-1) + 1)
+    used = np.flatnonzero(rows >= 0)
+    levels = np.full(len(rows), None)
+    levels[used] = series[rows[used]].to_list()
+    return Categories(codes, levels.tolist())
+
+
+def _read_arrow(array: Any) -> Column:
+    arrow, dtype = sys.modules["pyarrow"], array.type
+    types = arrow.types
+    if types.is_dictionary(dtype) or str(dtype) in ("string", "large_string", "string_view"):
+        array = array.dictionary_encode()
+        if isinstance(array, arrow.ChunkedArray):
+            array = array.unify_dictionaries().combine_chunks()
+        codes = array.indices.cast(arrow.int64())
+        codes = codes.fill_null(-1) if codes.null_count else codes
+        return declared_categories(codes.to_numpy(), array.dictionary.to_pylist())
+    if types.is_timestamp(dtype) or types.is_date(dtype) or types.is_duration(dtype):
+        return read_times(np.asarray(array), getattr(dtype, "tz", None))
+    if types.is_decimal(dtype):
+        floats = np.asarray(array.cast(arrow.string()).cast(arrow.float64()))
+        return _read_decimals(floats, array.to_pylist)
+    if types.is_integer(dtype) or types.is_boolean(dtype):
+        if not array.null_count:
+            return Quantities(np.asarray(array))
+        zero = arrow.scalar(0).cast(dtype)
+        return Quantities(np.asarray(array.fill_null(zero)), np.asarray(array.is_null()))
+    if types.is_floating(dtype):
+        return Quantities(np.asarray(array))
+    return read_objects(array.to_pylist())
+
+
+def _read_decimals(floats: NDArray[np.float64], exact_values: Callable[[], list[Any]]) -> Column:
+    """Take floats parsed from the digits: direct casts round differently in each library."""
+    if (np.abs(floats) >= EXACT_INTEGER_LIMIT).any():
+        return read_objects(exact_values())
+    return Quantities(floats)
