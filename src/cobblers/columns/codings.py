@@ -47,7 +47,7 @@ class Coding:
         """Choose the rule for a training column. Plain numbers all share `PLAIN`."""
         if isinstance(column, Categories):
             levels = tuple(column.present())
-            return cls(kind_of(type(levels[0])), levels) if levels else EMPTY
+            return cls(kind_of(levels[0]), levels) if levels else EMPTY
         if column.kind == "numbers" and column.values.dtype.kind in "bf":
             return PLAIN
         present = column.present()
@@ -68,7 +68,8 @@ class Coding:
                 _refuse_other_kinds(categories, expected)
             return categories.recode(self.levels, np.nan, np.float64)
         quantities = as_quantities(column)
-        if quantities is not None and quantities.kind == self.kind:
+        expected_kind = "numbers" if self.kind == "nothing" else self.kind
+        if quantities is not None and quantities.kind == expected_kind:
             return quantities.to_floats() if self.ranked is None else self._rank(quantities)
         categories = as_categories(column)
         if self.kind != "nothing":
@@ -161,7 +162,7 @@ def _format_number(number: float, decimals: int) -> str:
 
 def _refuse_other_kinds(column: Categories, expected: set[Kind]) -> None:
     for value in column.present():
-        if (kind := kind_of(type(value))) not in expected:
+        if (kind := kind_of(value)) not in expected:
             raise ColumnError(
                 f"held {' and '.join(sorted(expected))} at fit, but now holds {kind}: {value!r}."
             )

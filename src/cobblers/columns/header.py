@@ -54,8 +54,8 @@ class Header:
         return f"Column {self.labels[column] if self.labels else column!r} of X"
 
     def check(self, X: Any, owner: str) -> None:
-        """Refuse X if its labels or width differ; warn if only one side has names."""
-        given = Header.of(X)
+        """Refuse X (or its header) if labels or width differ; warn if only one side has names."""
+        given = X if isinstance(X, Header) else Header.of(X)
         if given.labels != self.labels:
             self._check_labels(given, owner)
         if self.n_features in (None, given.n_features):

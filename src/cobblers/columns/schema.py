@@ -42,7 +42,7 @@ class Schema:
             rounded = [] if matrix is table else _rounded_columns(matrix, unread)
             for position in (*unread, *rounded):
                 with naming(header.describe(position)):
-                    column = read_column(table, position)
+                    column = read_column(table, position, header)
                     coding = Coding.learn(column)
                     matrix[:, position] = coding.encode(column)
                 if coding is not PLAIN:
@@ -54,7 +54,8 @@ class Schema:
     def encode(self, X: Any, owner: str = "the model") -> Matrix:
         """Convert new data as the training data was. `owner` names the model in messages."""
         table = as_table(X)
-        self.header.check(table, owner)
+        given = Header.of(table)
+        self.header.check(given, owner)
         matrix, unread = convert_numbers(table)
         # No model uses a column that was empty, so numbers found there can stay as they are.
         coded = [position for position, coding in self.codings.items() if coding.kind != "nothing"]
@@ -63,7 +64,8 @@ class Schema:
             matrix = np.array(dense, dtype=np.float64, order="F")
         for position in sorted({*unread, *coded}):
             with naming(self.header.describe(position)):
-                matrix[:, position] = self._coding(position).encode(read_column(table, position))
+                column = read_column(table, position, given)
+                matrix[:, position] = self._coding(position).encode(column)
         _refuse_infinity(matrix, self.header)
         return matrix
 
@@ -97,8 +99,7 @@ def _rounded_columns(matrix: NDArray[Any], unread: Sequence[int]) -> list[int]:
     if len(unread) == matrix.shape[1] or matrix.dtype == np.float32:
         return []
     is_wide = ((matrix >= EXACT_INTEGER_LIMIT) | (matrix <= -EXACT_INTEGER_LIMIT)).any(axis=0)
-    is_wide[list(unread)] = False
-    return list(map(int, np.flatnonzero(is_wide)))
+    return sorted(set(np.flatnonzero(is_wide).tolist()).difference(unread))
 
 
 def _empty_columns(matrix: NDArray[Any]) -> list[int]:

@@ -45,6 +45,8 @@ def _read_pandas(series: Any) -> Column:
         return read_array(series.to_numpy())
     array = series.array
     if isinstance(dtype, pandas.StringDtype):
+        if dtype.storage != "python":
+            return _read_arrow_categories(array.__arrow_array__())
         codes, levels = array.factorize()
         return Categories(codes, levels.tolist())
     if isinstance(dtype, pandas.CategoricalDtype):
@@ -64,9 +66,12 @@ def _read_pandas(series: Any) -> Column:
 def _read_polars(series: Any) -> Column:
     polars, dtype = sys.modules["polars"], series.dtype
     if dtype == polars.String:
-        # A private set of categories, where Polars has them, leaves the user's global one alone.
-        scope = [polars.Categories.random()] if hasattr(polars, "Categories") else []
-        return _read_polars_categories(series.cast(polars.Categorical(*scope)))
+        if not hasattr(polars, "Categories"):  # before Polars 1.32
+            return _read_polars_categories(series.cast(polars.Categorical))
+        # A private set of categories holds just this column's, and leaves the user's alone.
+        levels = polars.Categories.random()
+        coded = series.cast(polars.Categorical(levels))
+        return Categories(_polars_codes(coded), list(levels))
     if dtype in (polars.Categorical, polars.Enum):
         return _read_polars_categories(series)
     if dtype.is_float():
@@ -83,9 +88,13 @@ def _read_polars(series: Any) -> Column:
     return read_objects(series.to_list())
 
 
-def _read_polars_categories(series: Any) -> Categories:
+def _polars_codes(series: Any) -> NDArray[np.intp]:
     codes = series.to_physical().to_numpy()
-    codes = (np.nan_to_num(codes, nan=-1) if series.null_count() else codes).astype(np.intp)
+    return np.asarray(np.fmax(codes, -1) if series.null_count() else codes, dtype=np.intp)
+
+
+def _read_polars_categories(series: Any) -> Categories:
+    codes = _polars_codes(series)
     # The codes may index categories shared with other columns, so read the levels from rows.
     rows = one_row_per_code(codes, codes.max(initial=-1) + 1)
     used = np.flatnonzero(rows >= 0)
@@ -98,12 +107,7 @@ def _read_arrow(array: Any) -> Column:
     arrow, dtype = sys.modules["pyarrow"], array.type
     types = arrow.types
     if types.is_dictionary(dtype) or str(dtype) in ("string", "large_string", "string_view"):
-        array = array.dictionary_encode()
-        if isinstance(array, arrow.ChunkedArray):
-            array = array.unify_dictionaries().combine_chunks()
-        codes = array.indices.cast(arrow.int64())
-        codes = codes.fill_null(-1) if codes.null_count else codes
-        return declared_categories(codes.to_numpy(), array.dictionary.to_pylist())
+        return _read_arrow_categories(array)
     if types.is_timestamp(dtype) or types.is_date(dtype) or types.is_duration(dtype):
         return read_times(np.asarray(array), getattr(dtype, "tz", None))
     if types.is_decimal(dtype):
@@ -117,6 +121,15 @@ def _read_arrow(array: Any) -> Column:
     if types.is_floating(dtype):
         return Quantities(np.asarray(array))
     return read_objects(array.to_pylist())
+
+
+def _read_arrow_categories(array: Any) -> Categories:
+    array = array.dictionary_encode()
+    if hasattr(array, "chunks"):
+        is_whole = array.num_chunks == 1
+        array = array.chunk(0) if is_whole else array.unify_dictionaries().combine_chunks()
+    codes = array.indices.cast("int64").fill_null(-1) if array.null_count else array.indices
+    return declared_categories(codes.to_numpy().astype(np.intp), array.dictionary.to_pylist())
 
 
 def _read_decimals(floats: NDArray[np.float64], exact_values: Callable[[], list[Any]]) -> Column:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from cobblers.columns.containers import as_array, frame_column, frame_library
-from cobblers.columns.header import RESHAPE_HINT
+from cobblers.columns.header import RESHAPE_HINT, Header
 from cobblers.columns.series import read_series
 from cobblers.columns.values import Column
 
@@ -46,12 +46,13 @@ def as_table(X: Any) -> Any:
     return table
 
 
-def read_column(table: Any, position: int) -> Column:
-    """Read one column with its exact values."""
+def read_column(table: Any, position: int, header: Header) -> Column:
+    """Read one column with its exact values. `header` is the table's own."""
     if sparse.issparse(table):
         return read_series(table.tocsc()[:, [position]].toarray().ravel())
-    is_array = isinstance(table, np.ndarray)
-    return read_series(table[:, position] if is_array else frame_column(table, position))
+    if header.labels is None:
+        return read_series(table[:, position])
+    return read_series(frame_column(table, position, header.labels[position]))
 
 
 def convert_numbers(table: Any) -> tuple[Matrix, Sequence[int]]:

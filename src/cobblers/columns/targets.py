@@ -93,7 +93,7 @@ def _split_outputs(y: Any, n_rows: int, multi_output: bool) -> list[Any]:
     is_frame = frame_library(y)
     if not is_frame and not series_library(y):
         y = as_array(y, "y")
-    shape = y.shape if hasattr(y, "shape") else (len(y),)
+    shape: tuple[int, ...] = y.shape if hasattr(y, "shape") else (len(y),)
     if len(shape) not in (1, 2) or 0 in shape[1:]:
         raise ValueError(f"y should be a 1d array or have a column per output, got shape {shape}.")
     if shape[0] != n_rows:

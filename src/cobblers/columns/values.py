@@ -3,7 +3,7 @@
 import datetime as dt
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cache
@@ -21,6 +21,7 @@ Kind = Literal["numbers", "datetimes", "durations", "text", "bytes", "objects", 
 _TICKS_PER_SECOND = {
     unit: 1000**power for power, unit in enumerate(["s", "ms", "us", "ns", "ps", "fs", "as"])
 }
+_TIMES: set[Kind] = {"datetimes", "durations"}
 _COMPLEX_MESSAGE = "holds complex numbers. Complex data not supported."
 
 
@@ -91,11 +92,11 @@ class Categories:
         used = np.zeros(len(self.levels) + 1, dtype=bool)
         used[self.codes] = True
         levels = (self.levels[code] for code in np.flatnonzero(used[:-1]).tolist())
-        distinct = {level for level in levels if not is_missing(level)}
+        distinct = {level for level in levels if type(level) is str or not is_missing(level)}
         try:
             return sorted(distinct)
         except TypeError:
-            return sorted(distinct, key=lambda level: (kind_of(type(level)), str(level)))
+            return sorted(distinct, key=lambda level: (kind_of(level), str(level)))
 
     def take(self, rows: NDArray[Any]) -> "Categories":
         """Pick rows, where -1 makes a missing row."""
@@ -111,9 +112,14 @@ class Categories:
 Column = Quantities | Categories
 
 
+def kind_of(value: object) -> Kind:
+    """Say what sort of value this is."""
+    value_type: type = type(value)
+    return _kind_of_type(value_type)
+
+
 @cache
-def kind_of(value_type: type) -> Kind:
-    """Say what values of a Python type are."""
+def _kind_of_type(value_type: type) -> Kind:
     if value_type.__name__ in ("NoneType", "NAType", "NaTType"):
         return "nothing"
     # Durations come before numbers because NumPy's count as integers.
@@ -129,12 +135,12 @@ def kind_of(value_type: type) -> Kind:
 
 def kinds_in(values: Sequence[Any]) -> set[Kind]:
     """Say what sorts of value a sequence holds."""
-    return {kind_of(value_type) for value_type in set(map(type, values))} - {"nothing"}
+    return {_kind_of_type(value_type) for value_type in set(map(type, values))} - {"nothing"}
 
 
 def is_missing(value: Any) -> bool:
     """Tell None, NaN, NaT and pandas' NA from real values."""
-    return kind_of(type(value)) == "nothing" or bool(value != value)
+    return kind_of(value) == "nothing" or bool(value != value)
 
 
 def read_array(array: NDArray[Any]) -> Column:
@@ -168,21 +174,29 @@ def read_times(array: NDArray[Any], time_zone: object = None) -> Quantities:
 
 def read_objects(values: Sequence[Any]) -> Column:
     """Read Python objects: quantities if all are of one ordered kind, else categories."""
+    if values and isinstance(values[0], str):
+        # A column with text is categorical, so only its few levels need a look at their types.
+        with suppress(TypeError):  # an unhashable value, or one refused below
+            column = _factorize(values)
+            _refuse_unusable(set(map(type, column.levels)))
+            return column
     types = set(map(type, values))
+    _refuse_unusable(types)
+    if types <= {float, type(None)}:
+        return Quantities(np.array(values, dtype=np.float64))
+    column = _factorize(values)
+    return as_quantities(column) or column
+
+
+def _refuse_unusable(types: set[type]) -> None:
     for value_type in types:
-        if kind_of(value_type) == "objects":
+        if _kind_of_type(value_type) == "objects":
             if issubclass(value_type, Complex):
                 raise ColumnError(_COMPLEX_MESSAGE)
             raise ValueTypeError(
                 f"holds a {value_type.__name__}, but each argument must be a string, a time "
                 "or a number."
             )
-    if types <= {float, type(None)}:
-        return Quantities(np.array(values, dtype=np.float64))
-    column = _factorize(values)
-    if "text" in map(kind_of, types):
-        return column
-    return as_quantities(column) or column
 
 
 def _factorize(values: Sequence[Any]) -> Categories:
@@ -229,11 +243,8 @@ def as_categories(column: Column) -> Categories:
 
 def declared_categories(codes: NDArray[Any], levels: Sequence[Any]) -> Categories:
     """Read a category dtype. Times among its levels take one form, so that they match by value."""
-    if kinds_in(levels) & {"datetimes", "durations"}:
-        levels = [
-            _numpy_time(level) if kinds_in([level]) & {"datetimes", "durations"} else level
-            for level in levels
-        ]
+    if kinds_in(levels) & _TIMES:
+        levels = [_numpy_time(level) if kind_of(level) in _TIMES else level for level in levels]
     return Categories(codes, levels)
 
 
@@ -257,4 +268,4 @@ def _numpy_time(value: Any) -> Any:
         value = dt.datetime.combine(dt.date.min, value.replace(tzinfo=None)) - dt.datetime.min
     if isinstance(value, dt.datetime) and value.tzinfo is not None:
         value = value.astimezone(dt.UTC).replace(tzinfo=None)
-    return np.timedelta64(value) if kind_of(type(value)) == "durations" else np.datetime64(value)
+    return np.timedelta64(value) if kind_of(value) == "durations" else np.datetime64(value)
