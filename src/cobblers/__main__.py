@@ -1,0 +1,7 @@
+"""`python -m cobblers`."""
+
+import sys
+
+from cobblers.cli.app import main
+
+sys.exit(main())

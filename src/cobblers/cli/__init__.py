@@ -1,0 +1,1 @@
+"""The `cobblers` command: options in, terminal output out."""

@@ -1,0 +1,45 @@
+"""Write to the terminal so that a user's text stays text."""
+
+import re
+import sys
+from contextlib import AbstractContextManager
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+# Control characters, line separators, and the marks that reorder what is shown.
+_ACTIVE_CHARACTERS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_UNLIMITED_WIDTH = 100_000
+
+
+def literal(text: str, style: str = "") -> Text:
+    """One line in which neither markup nor escape sequences take effect."""
+    inert = _ACTIVE_CHARACTERS.sub(lambda match: ascii(match[0])[1:-1], text)
+    encoding = sys.stdout.encoding or "utf-8"
+    return Text(inert.encode(encoding, "backslashreplace").decode(encoding), style)
+
+
+def say(text: str = "", style: str = "") -> None:
+    Console().print(literal(text, style), soft_wrap=True)
+
+
+def complain(message: str) -> None:
+    for line in f"Error: {message}".split("\n"):
+        Console(stderr=True).print(literal(line, "red"), soft_wrap=True)
+
+
+def show_grid(header: list[str], rows: list[list[str]]) -> None:
+    """Print names on the left and figures on the right."""
+    grid = Table(box=None, pad_edge=False)
+    for position, name in enumerate(header):
+        grid.add_column(literal(name), justify="right" if position else "left")
+    for row in rows:
+        grid.add_row(*map(literal, row))
+    # Rich would cut digits off to fit the terminal.
+    Console(width=_UNLIMITED_WIDTH).print(grid)
+
+
+def busy(activity: str) -> AbstractContextManager[object]:
+    """A spinner on standard error, shown only on a terminal."""
+    return Console(stderr=True).status(literal(activity))
