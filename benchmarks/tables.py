@@ -1,0 +1,100 @@
+"""The tables that benchmarks run on, in the form that each library takes."""
+
+import json
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.model_selection import train_test_split
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+DATA = Path(os.environ.get("COBBLERS_DATA") or CHECKOUT.parent / "shared" / "data")
+TEST_SHARE = 0.2
+
+TWO_CLASSES, MANY_CLASSES, REGRESSION = "two classes", "many classes", "regression"
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    task: str
+    frame: pd.DataFrame  # with category dtypes and missing values
+    y: NDArray
+    derived: bool = False  # reshaped from another table, to show a hard shape
+
+    def codes(self) -> NDArray[np.float64]:
+        """The features for scikit-learn: ordinal codes, and the median for a missing number."""
+        numbers = self.frame.apply(
+            lambda column: column.cat.codes if column.dtype == "category" else column
+        )
+        return numbers.fillna(numbers.median()).fillna(0).to_numpy(np.float64)
+
+    def split(self, seed: int) -> list[NDArray[np.intp]]:
+        """Training rows and held-out rows."""
+        strata = None if self.task == REGRESSION else self.y
+        rows = np.arange(len(self.y))
+        return train_test_split(rows, test_size=TEST_SHARE, random_state=seed, stratify=strata)
+
+
+def table_names() -> list[str]:
+    return list(_loaders())
+
+
+def load_tables(names: Sequence[str]) -> Iterator[Table]:
+    loaders = _loaders()
+    return (loaders[name]() for name in names)
+
+
+def _loaders() -> dict[str, Callable[[], Table]]:
+    index = DATA / "index.json"
+    if not index.is_file():
+        raise SystemExit(f"There is no {index}. Set COBBLERS_DATA to the folder of data sets.")
+    listed = {entry["name"]: partial(_listed, entry) for entry in json.loads(index.read_text())}
+    return {
+        "magic": _magic,
+        **listed,
+        "adult_one_hot": lambda: _one_hot(listed["adult"]()),
+        "mnist_binary": lambda: _binarised_digits(listed["mnist_5k"]()),
+    }
+
+
+def _listed(entry: dict) -> Table:
+    frame = pd.read_csv(
+        DATA / entry["file"],
+        dtype=dict.fromkeys(entry["categorical"], "category"),
+        keep_default_na=False,
+        na_values=[""],
+    )
+    target = frame.pop("target")
+    if entry["task"] == "regression":
+        return Table(entry["name"], REGRESSION, frame, target.to_numpy(np.float64))
+    return _classification(entry["name"], frame, target)
+
+
+def _magic() -> Table:
+    frame = pd.read_csv(DATA / "raw" / "magic04.data", header=None).add_prefix("x")
+    target = frame.pop(frame.columns[-1])
+    return _classification("magic", frame, target)
+
+
+def _classification(name: str, frame: pd.DataFrame, target: pd.Series) -> Table:
+    # XGBoost takes only the labels 0, 1, 2, ...
+    labels, classes = pd.factorize(target, sort=True)
+    return Table(name, TWO_CLASSES if len(classes) == 2 else MANY_CLASSES, frame, labels)
+
+
+def _one_hot(table: Table) -> Table:
+    frame = pd.get_dummies(table.frame, dtype=np.uint8)
+    # LightGBM and XGBoost refuse some characters of the levels in a column name.
+    frame.columns = [f"x{position}" for position in range(frame.shape[1])]
+    return Table(f"{table.name}_one_hot", table.task, frame, table.y, derived=True)
+
+
+def _binarised_digits(table: Table) -> Table:
+    is_inked = (table.frame > 127).astype(np.uint8).copy()  # a copy merges the columns' blocks
+    return Table("mnist_binary", TWO_CLASSES, is_inked, (table.y < 5).astype(int), derived=True)
