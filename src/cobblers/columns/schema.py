@@ -12,7 +12,7 @@ from cobblers.columns.codings import EMPTY, PLAIN, Coding
 from cobblers.columns.containers import EXACT_INTEGER_LIMIT
 from cobblers.columns.header import Header
 from cobblers.columns.tables import Matrix, as_table, convert_numbers, read_column
-from cobblers.columns.values import naming
+from cobblers.columns.values import naming, read_array
 
 __all__ = ["Matrix", "Schema"]
 
@@ -68,6 +68,11 @@ class Schema:
                 matrix[:, position] = self._coding(position).encode(column)
         _refuse_infinity(matrix, self.header)
         return matrix
+
+    def encode_column(self, column: int, values: NDArray[Any]) -> NDArray[np.float64]:
+        """Convert some values of one column."""
+        with naming(self.header.describe(column)):
+            return self._coding(column).encode(read_array(values))
 
     @property
     def n_levels(self) -> NDArray[np.int64]:

@@ -177,7 +177,8 @@ def _balance(codes: NDArray[np.int32], weights: NDArray[np.float64] | None) -> N
 def _look_up(rule: Mapping[Any, Any], classes: NDArray[Any]) -> NDArray[np.float64]:
     known = set(classes)
     for label, weight in rule.items():
-        if label not in known:
+        # A fold may lack a rare class, so a spare key is a slip only if some class has none.
+        if label not in known and not known <= rule.keys():
             raise ValueError(f"class_weight names {label!r}, which is not a class of y: {classes}.")
         if not isinstance(weight, Real) or not 0 <= float(weight) < math.inf:
             raise ValueError(

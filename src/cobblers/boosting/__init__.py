@@ -1,0 +1,1 @@
+"""Boosting: members fitted one after another, each to what the others got wrong."""

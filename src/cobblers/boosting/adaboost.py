@@ -1,0 +1,115 @@
+"""The AdaBoost estimators."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.base import RegressorMixin, is_regressor
+
+from cobblers.base.parameters import CLASS_WEIGHT, one_of
+from cobblers.boosting.classifier import StagewiseClassifier
+from cobblers.boosting.drucker import LOSSES, Drucker
+from cobblers.boosting.exponential import ALGORITHMS, Exponential
+from cobblers.boosting.protocol import Method
+from cobblers.boosting.stagewise import STAGEWISE_PARAMETERS, Stagewise
+from cobblers.columns.task import Rows, Task
+from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class AdaBoostClassifier(StagewiseClassifier):
+    """AdaBoost: each member attends to the rows that the others got wrong.
+
+    Parameters
+    ----------
+    estimator : estimator or None
+        The weak learner; by default a tree of depth 1. Trees, scikit-learn's included, run on
+        the native engine. An estimator that takes no weights gets a weighted resample.
+    n_estimators : int
+        The most rounds.
+    learning_rate : float
+        Multiplies each member's vote.
+    algorithm : {"SAMME", "M1", "SAMME.R", "gentle"}
+        The first two count each member's predicted class, and the others its probabilities.
+    class_weight : dict, "balanced" or None
+        Multiplies the starting weights.
+    target_error : float or None
+        Stop once `history_.training_error` is this low.
+    early_stopping : bool
+        Hold out `validation_fraction` of the rows, stop when their error has not improved for
+        `n_iter_no_change` rounds, and keep the rounds up to the best.
+    warm_start : bool
+        Carry on from the rounds already fitted.
+    n_jobs : int or None
+        Threads for preparing the data and for predicting. The model does not depend on it.
+    random_state : int, RandomState or None
+        Seeds the members, resampling and the validation part.
+    verbose : bool
+        Show a progress bar.
+
+    Attributes
+    ----------
+    history_ : Bunch
+        Arrays with an entry per round: the member's `error` and `alpha`, the ensemble's
+        `training_error` and its `bound`, and with early stopping the `validation_error`.
+    sample_weight_ : ndarray
+        The final row weights. The heaviest rows are often outliers or wrongly labelled.
+    stop_reason_ : str
+        "n_estimators", "target_error", "early_stopping", "perfect_fit",
+        "no_better_than_chance" or "one_class".
+    """
+
+    algorithm: str = "SAMME"
+
+    allowed_parameters: ClassVar = STAGEWISE_PARAMETERS | {
+        "algorithm": one_of(*ALGORITHMS),
+        "class_weight": CLASS_WEIGHT,
+    }
+
+    def _default_estimator(self) -> Any:
+        return DecisionTreeClassifier(max_depth=1)
+
+    def _choose_method(self, task: Task, rows: Rows, earlier: Method | None) -> Method:
+        algorithm, n_classes, template = (
+            ALGORITHMS[self.algorithm],
+            task.widths[0],
+            self._template(),
+        )
+        regresses = (
+            self.algorithm == "gentle"
+            and hasattr(template, "__sklearn_tags__")
+            and is_regressor(template)
+        )
+        if isinstance(earlier, Exponential) and (earlier.algorithm, earlier.regresses) != (
+            algorithm,
+            regresses,
+        ):
+            raise ValueError("warm_start cannot change the algorithm.")
+        baseline = np.zeros(1 if n_classes == 2 else n_classes)
+        return Exponential(baseline, algorithm, float(self.learning_rate), task, regresses)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class AdaBoostRegressor(RegressorMixin, Stagewise):  # type: ignore[misc]
+    """AdaBoost.R2: members fitted to weighted resamples, combined by a weighted median.
+
+    The other parameters and the attributes are those of `AdaBoostClassifier`. Training and
+    validation errors are mean squared errors, on at most 4,096 evenly spaced rows.
+
+    Parameters
+    ----------
+    estimator : estimator or None
+        By default a tree of depth 3.
+    loss : {"linear", "square", "exponential"}
+        How a row's error, as a share of the largest, raises its weight.
+    """
+
+    loss: str = "linear"
+
+    allowed_parameters: ClassVar = STAGEWISE_PARAMETERS | {"loss": one_of(*LOSSES)}
+
+    def _default_estimator(self) -> Any:
+        return DecisionTreeRegressor(max_depth=3)
+
+    def _choose_method(self, task: Task, rows: Rows, earlier: Method | None) -> Method:
+        return Drucker(self.loss, float(self.learning_rate))

@@ -1,0 +1,69 @@
+"""Models whose score is a baseline plus each member's vote."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from cobblers.boosting.protocol import Rounds
+from cobblers.columns.rows import count_rows
+from cobblers.kernels.layout import Floats
+from cobblers.members.native import NativeMembers
+from cobblers.members.protocol import Response
+
+
+@dataclass(frozen=True, eq=False)
+class Additive(ABC):
+    """With two classes the score is one column. With a member per class, each has its own."""
+
+    baseline: Floats  # [column]
+
+    @property
+    def scale(self) -> float:
+        """Turns scores into log odds."""
+        return 1.0
+
+    @abstractmethod
+    def votes(self, table: Floats, alphas: Floats) -> Floats:
+        """What each row of a member's table adds to the score, given an alpha for each."""
+
+    def add_round(self, scores: Floats, responses: Sequence[Response], alphas: Floats) -> None:
+        for column, (table, groups) in enumerate(responses):
+            votes = self.votes(table, np.full(len(table), alphas[column]))
+            scores[:, column : column + votes.shape[1]] += votes.take(groups, axis=0)
+
+    def scores(self, rounds: Rounds, data: Any, n_threads: int) -> Floats:
+        scores = np.tile(self.baseline, (count_rows(data), 1))
+        if isinstance(rounds.members, NativeMembers):
+            trees, per_round = rounds.members.trees, rounds.alphas.shape[1]
+            alphas = np.repeat(rounds.alphas.ravel(), np.diff(trees.starts["value"]))
+            columns = np.arange(len(trees)) % per_round
+            trees.add_values(data, self.votes(trees.values, alphas), columns, scores, n_threads)
+        else:
+            for responses, alphas in rounds.responses(data):
+                self.add_round(scores, responses, alphas)
+        return scores
+
+    def staged_scores(self, rounds: Rounds, data: Any) -> Iterator[Floats]:
+        scores = np.tile(self.baseline, (count_rows(data), 1))
+        if rounds.n_rounds == 0:
+            yield scores
+        for responses, alphas in rounds.responses(data):
+            self.add_round(scores, responses, alphas)
+            yield scores.copy()
+
+    def probabilities(self, scores: Floats) -> Floats:
+        log_odds = scores * self.scale
+        shares: Floats = (
+            expit(log_odds * [-1, 1]) if scores.shape[1] == 1 else softmax(log_odds, axis=1)
+        )
+        return shares
+
+
+def prior_log_odds(labels: Any, weights: Floats, n_classes: int) -> Floats:
+    logs = np.log(np.bincount(labels, weights, n_classes))
+    centred: Floats = np.diff(logs) if n_classes == 2 else logs - logs.mean()
+    return centred

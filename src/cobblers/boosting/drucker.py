@@ -1,0 +1,128 @@
+"""AdaBoost.R2 (Drucker 1997): resample towards the rows with large errors; predict the median."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cobblers.base.seeds import derive_seed
+from cobblers.base.threads import map_threads, slices
+from cobblers.boosting.protocol import Rounds, Standing, StopReason
+from cobblers.columns.rows import count_rows, take_rows
+from cobblers.columns.task import NUMBER, Rows
+from cobblers.kernels.adaboost import LOG_FLOOR
+from cobblers.kernels.lanes import WIDTH
+from cobblers.kernels.layout import TIE, Floats
+from cobblers.kernels.median import advance_medians
+from cobblers.members.protocol import Learner, Response
+from cobblers.members.sampling import draw_counts
+
+LOSSES = {
+    "linear": lambda errors: errors,
+    "square": np.square,
+    "exponential": lambda errors: -np.expm1(-errors),
+}
+
+# A running median costs rows times rounds each round, so errors are measured on this many rows.
+MOST_TRACKED_ROWS = 4096
+_CELLS_PER_BLOCK = 2**22
+
+
+@dataclass(frozen=True)
+class Drucker:
+    loss: str
+    learning_rate: float
+
+    per_round = 1
+    member_task = NUMBER
+    soft = False
+
+    def start(self, rows: Rows) -> Standing:
+        return Resampling(self, rows)
+
+    def scores(self, rounds: Rounds, data: Any, n_threads: int) -> Floats:
+        alphas, n_rows = rounds.alphas[:, 0], count_rows(data)
+
+        def medians(rows: slice) -> Floats:
+            block = data if rows == slice(0, n_rows) else take_rows(data, np.r_[rows])
+            table = np.hstack([answer.by_row for [answer], _ in rounds.responses(block)])
+            order = table.argsort(axis=1)
+            middle = (alphas[order].cumsum(axis=1) >= alphas.sum() * (0.5 - TIE)).argmax(axis=1)
+            return np.take_along_axis(table, np.take_along_axis(order, middle[:, None], 1), 1)
+
+        blocks = slices(n_rows, _CELLS_PER_BLOCK // len(alphas)) or [slice(0, 0)]
+        return np.vstack(list(map_threads(medians, blocks, n_threads)))
+
+    def staged_scores(self, rounds: Rounds, data: Any) -> Iterator[Floats]:
+        running = RunningMedian(count_rows(data))
+        for [answer], [alpha] in rounds.responses(data):
+            yield running.add(answer.by_row[:, 0], alpha)[:, None]
+
+
+class RunningMedian:
+    def __init__(self, n_rows: int) -> None:
+        self._n_rows, self._n_vectors = n_rows, -(-n_rows // WIDTH)
+        self._tables = np.empty((2, self._n_vectors, 16, WIDTH))
+        self._alphas: list[float] = []
+
+    def add(self, predictions: Floats, alpha: float) -> Floats:
+        count = len(self._alphas)
+        if count == self._tables.shape[2]:
+            self._tables = np.concatenate([self._tables, self._tables], axis=2)
+        self._alphas.append(alpha)
+        medians = np.zeros(self._n_vectors * WIDTH)
+        medians[: self._n_rows] = predictions
+        self._tables[0, :, count] = medians.reshape(-1, WIDTH)
+        advance_medians(self._tables[0], np.array(self._alphas), count, self._tables[1], medians)
+        return medians[: self._n_rows]
+
+
+class Resampling:
+    def __init__(self, method: Drucker, rows: Rows) -> None:
+        self._method, self._rows = method, rows
+        self._log_weights, self._alphas = np.log(rows.weights), 0.0
+        n_tracked = min(len(rows), MOST_TRACKED_ROWS)
+        self._tracked = np.arange(n_tracked) * len(rows) // n_tracked
+        self._tracked_y, weights = rows.y[0, self._tracked], rows.weights[self._tracked]
+        self._tracked_shares, self._median = weights / weights.sum(), RunningMedian(n_tracked)
+
+    def row_weights(self) -> Floats:
+        weights: Floats = np.exp(np.maximum(self._log_weights - self._log_weights.max(), LOG_FLOOR))
+        return weights
+
+    def absorb(self, responses: Sequence[Response], alphas: Floats) -> float:
+        predictions = responses[0].by_row[:, 0]
+        return self._add(predictions, self._losses(predictions), alphas[0])
+
+    def advance(
+        self, learner: Learner, seed: int, limit: int, target_error: float
+    ) -> tuple[Rounds, StopReason | None]:
+        weights = self.row_weights()
+        counts = draw_counts(weights, derive_seed(seed, "rows"))
+        member, response = learner.fit(self._rows.y, None, seed, counts)
+        predictions = response.table[:, 0].take(response.groups)
+        losses = self._losses(predictions)
+        error = float((losses * weights).sum() / weights.sum())
+        reason: StopReason | None = None
+        if not losses.any():
+            alpha, reason = self._alphas + 1, "perfect_fit"
+        elif error < 0.5:
+            alpha = self._method.learning_rate * math.log((1 - error) / error)
+        elif self._alphas:
+            return Rounds.none(learner.nobody, 1), "no_better_than_chance"
+        else:  # a poor member still predicts better than none
+            alpha, reason = 1.0, "no_better_than_chance"
+        return Rounds.one([member], [error], [alpha], self._add(predictions, losses, alpha)), reason
+
+    def _losses(self, predictions: Floats) -> Floats:
+        errors = np.abs(predictions - self._rows.y[0])
+        losses: Floats = LOSSES[self._method.loss](errors / (errors.max() or 1))
+        return losses
+
+    def _add(self, predictions: Floats, losses: Floats, alpha: float) -> float:
+        self._log_weights += alpha * losses
+        self._alphas += alpha
+        medians = self._median.add(predictions[self._tracked], alpha)
+        return float((self._tracked_shares * (medians - self._tracked_y) ** 2).sum())

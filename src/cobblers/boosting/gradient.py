@@ -1,0 +1,69 @@
+"""The LogitBoost and L2Boost estimators."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from joblib import effective_n_jobs
+from sklearn.base import RegressorMixin
+
+from cobblers.base.parameters import CLASS_WEIGHT, number
+from cobblers.boosting.additive import prior_log_odds
+from cobblers.boosting.classifier import StagewiseClassifier
+from cobblers.boosting.newton import Newton
+from cobblers.boosting.protocol import Method
+from cobblers.boosting.stagewise import STAGEWISE_PARAMETERS, Stagewise
+from cobblers.columns.task import Rows, Task
+from cobblers.trees.estimators import DecisionTreeRegressor
+
+_SHARED = STAGEWISE_PARAMETERS | {"subsample": number(0, 1, "(]")}
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class _GradientBoosting(Stagewise):
+    n_estimators: int = 100
+    learning_rate: float = 0.1
+    subsample: float = 1.0
+
+    def _default_estimator(self) -> Any:
+        return DecisionTreeRegressor(max_leaf_nodes=31, min_samples_leaf=20)
+
+    def _choose_method(self, task: Task, rows: Rows, earlier: Method | None) -> Method:
+        n_classes = sum(map(len, task.classes))
+        if isinstance(earlier, Newton):
+            baseline = earlier.baseline
+        elif n_classes:
+            baseline = prior_log_odds(rows.y[0], rows.weights, n_classes)
+        else:
+            baseline = np.average(rows.y, axis=1, weights=rows.weights)
+        rate, n_threads = float(self.learning_rate), effective_n_jobs(self.n_jobs)
+        return Newton(baseline, n_classes, rate, self.subsample, n_threads)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class LogitBoostClassifier(_GradientBoosting, StagewiseClassifier):
+    """Boosting under log loss, which wrong labels cannot dominate as they do AdaBoost's.
+
+    The other parameters and the attributes are those of `AdaBoostClassifier`. Training and
+    validation errors are log losses. With more than two classes, a round has a member for each.
+
+    Parameters
+    ----------
+    estimator : regressor or None
+        Fitted to each Newton step.
+    subsample : float
+        The share of the rows, drawn without replacement, that each round sees.
+    """
+
+    allowed_parameters: ClassVar = _SHARED | {"class_weight": CLASS_WEIGHT}
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class L2BoostRegressor(RegressorMixin, _GradientBoosting):  # type: ignore[misc]
+    """Boosting under squared loss: each member is fitted to the residuals.
+
+    The parameters and attributes are those of `LogitBoostClassifier`. Training and validation
+    errors are mean squared errors.
+    """
+
+    allowed_parameters: ClassVar = _SHARED

@@ -1,0 +1,103 @@
+"""What the stagewise loop asks of a boosting method."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal, NamedTuple, Protocol
+
+import numpy as np
+
+from cobblers.columns.task import Rows, Task
+from cobblers.kernels.layout import Floats
+from cobblers.members.protocol import Learner, Members, Response
+
+StopReason = Literal[
+    "n_estimators",
+    "target_error",
+    "early_stopping",
+    "perfect_fit",
+    "no_better_than_chance",
+    "one_class",
+]
+
+
+class Rounds(NamedTuple):
+    """Consecutive rounds. A round has one member, or one for each class."""
+
+    members: Members
+    errors: Floats  # [round, member]
+    alphas: Floats
+    training_errors: Floats  # [round]
+    bounds: Floats
+
+    @classmethod
+    def none(cls, members: Members, per_round: int) -> "Rounds":
+        return cls(
+            members, np.empty((0, per_round)), np.empty((0, per_round)), np.empty(0), np.empty(0)
+        )
+
+    @classmethod
+    def one(
+        cls,
+        members: Sequence[Members],
+        errors: Sequence[float],
+        alphas: Sequence[float],
+        training_error: float,
+        bound: float = np.nan,
+    ) -> "Rounds":
+        joined = members[0].followed_by(members[1:]) if len(members) > 1 else members[0]
+        figures = (errors, alphas, training_error, bound)
+        return cls(joined, *(np.array([figure], np.float64) for figure in figures))
+
+    @property
+    def n_rounds(self) -> int:
+        return len(self.alphas)
+
+    def first(self, count: int) -> "Rounds":
+        members = self.members.first(count * self.alphas.shape[1])
+        return Rounds(members, *(figures[:count] for figures in self[1:]))
+
+    def followed_by(self, others: Sequence["Rounds"]) -> "Rounds":
+        members = self.members.followed_by([rounds.members for rounds in others])
+        columns = zip(*(rounds[1:] for rounds in (self, *others)), strict=True)
+        return Rounds(members, *map(np.concatenate, columns))
+
+    def responses(self, data: Any) -> Iterator[tuple[list[Response], Floats]]:
+        """Each round's answers and alphas."""
+        for index, alphas in enumerate(self.alphas):
+            own = range(index * len(alphas), (index + 1) * len(alphas))
+            yield [self.members.respond(member, data) for member in own], alphas
+
+
+class Standing(Protocol):
+    """How the ensemble so far does on some labelled rows."""
+
+    def absorb(self, responses: Sequence[Response], alphas: Floats) -> float:
+        """Add a fitted round, and return the ensemble's error."""
+
+    def advance(
+        self, learner: Learner, seed: int, limit: int, target_error: float
+    ) -> tuple[Rounds, StopReason | None]:
+        """Fit and add a round, or up to `limit` where that is faster. Say why no more can follow."""
+
+    def row_weights(self) -> Floats:
+        """How much the next member would attend to each row, up to a factor."""
+
+
+class Method(Protocol):
+    """A boosting method, as fitted models keep it."""
+
+    @property
+    def per_round(self) -> int: ...
+
+    @property
+    def member_task(self) -> Task: ...
+
+    @property
+    def soft(self) -> bool:
+        """Whether it reads a classifier's probabilities."""
+
+    def start(self, rows: Rows) -> Standing: ...
+
+    def scores(self, rounds: Rounds, data: Any, n_threads: int) -> Floats:
+        """The ensemble's output, [row, column]."""
+
+    def staged_scores(self, rounds: Rounds, data: Any) -> Iterator[Floats]: ...

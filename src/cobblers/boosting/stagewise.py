@@ -1,0 +1,279 @@
+"""What every boosting estimator does."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from joblib import effective_n_jobs
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, is_classifier
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils import Bunch, Tags, get_tags
+from sklearn.utils.validation import check_is_fitted
+
+from cobblers.base.parameters import (
+    BOOLEAN,
+    ESTIMATOR,
+    N_JOBS,
+    NONE,
+    RANDOM_STATE,
+    VERBOSE,
+    Allowed,
+    check_parameters,
+    integer,
+    number,
+)
+from cobblers.base.progress import progress
+from cobblers.base.seeds import derive_seed, root_seed
+from cobblers.boosting.additive import Additive, prior_log_odds
+from cobblers.boosting.loop import Limits, Validation, boost, hold_out
+from cobblers.boosting.protocol import Method, Rounds, StopReason
+from cobblers.columns.task import Rows, Task, read_rows
+from cobblers.kernels.layout import Floats
+from cobblers.members.native import as_native
+from cobblers.members.prepare import prepare_learner
+from cobblers.trees.statistics import as_shares
+
+STAGEWISE_PARAMETERS = {
+    "estimator": NONE | ESTIMATOR,
+    "n_estimators": integer(1),
+    "learning_rate": number(0, ends="()"),
+    "target_error": NONE | number(0),
+    "early_stopping": BOOLEAN,
+    "validation_fraction": number(0, 1, "()"),
+    "n_iter_no_change": integer(1),
+    "warm_start": BOOLEAN,
+    "n_jobs": N_JOBS,
+    "random_state": RANDOM_STATE,
+    "verbose": VERBOSE,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class BoostedModel:
+    method: Method
+    rounds: Rounds
+    task: Task
+    live: NDArray[np.intp]  # the classes that had any weight; the method knows no others
+    seed: int
+    most_rounds: int
+
+
+@dataclass(eq=False, repr=False)
+class Stagewise(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+    estimator: Any = None
+    _: KW_ONLY
+    n_estimators: int = 50
+    learning_rate: float = 1.0
+    target_error: float | None = None
+    early_stopping: bool = False
+    validation_fraction: float = 0.1
+    n_iter_no_change: int = 20
+    warm_start: bool = False
+    n_jobs: int | None = None
+    random_state: Any = None
+    verbose: int = 0
+
+    allowed_parameters: ClassVar[Mapping[str, Allowed]]
+
+    def _default_estimator(self) -> Any:
+        raise NotImplementedError
+
+    def _choose_method(self, task: Task, rows: Rows, earlier: Method | None) -> Method:
+        """The method for these rows. With a warm start, it must be able to follow `earlier`."""
+        raise NotImplementedError
+
+    def _predictions(self, scores: Floats) -> NDArray[Any]:
+        return scores[:, 0]
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Boost until a limit is reached; `stop_reason_` says which."""
+        check_parameters(self, self.allowed_parameters)
+        task, rows, live = self._read_rows(X, y, sample_weight)
+        earlier = self._earlier_model(task, live)
+        seed = earlier.seed if earlier else root_seed(self.random_state)
+        train, held = rows, None
+        if self.early_stopping and len(live) != 1:
+            split_seed = derive_seed(seed, "validation")
+            train, held = hold_out(rows, self.validation_fraction, bool(task.classes), split_seed)
+
+        live_task = Task([classes[live] for classes in task.classes])
+        method = self._choose_method(live_task, train, earlier.method if earlier else None)
+        template = self._template()
+        learner = prepare_learner(
+            template,
+            train.X,
+            method.member_task,
+            soft=method.soft,
+            earlier=earlier.rounds.members if earlier else None,
+            n_threads=effective_n_jobs(self.n_jobs),
+        )
+        rounds = earlier.rounds if earlier else Rounds.none(learner.nobody, method.per_round)
+        owner, validation, weights = type(self).__name__, None, rows.weights
+        reason: StopReason = "one_class"
+        if len(live) != 1:
+            standing = method.start(train)
+            if held is not None:
+                held_data = learner.nobody.read(held.X, owner)
+                validation = Validation(method.start(held), held_data, self.n_iter_no_change)
+            limits = Limits(self.n_estimators, self.target_error, validation)
+            with progress(owner, self.n_estimators, bool(self.verbose)) as report:
+                rounds, reason = boost(standing, learner, rounds, limits, seed, report)
+            if validation:
+                rounds, standing = rounds.first(validation.best), method.start(rows)
+                for responses, alphas in rounds.responses(rounds.members.read(rows.X, owner)):
+                    standing.absorb(responses, alphas)
+            weights = standing.row_weights()
+        if reason == "no_better_than_chance" and rounds.n_rounds == 0:
+            warnings.warn(
+                f"The first member is no better than chance, so {owner} predicts the class "
+                "prior. Try a stronger estimator, such as a deeper tree.",
+                stacklevel=2,
+            )
+            assert isinstance(method, Additive)
+            prior = prior_log_odds(train.y[0], train.weights, len(live))
+            method = replace(method, baseline=prior / method.scale)
+
+        self._model = BoostedModel(method, rounds, task, live, seed, self.n_estimators)
+        task.describe(rounds.members.header, self)
+        self.estimator_, self.stop_reason_ = template, reason
+        self.sample_weight_ = rows.spread(weights / weights.sum(), 0.0)
+        self.history_ = _history(rounds, validation)
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The ensemble's prediction for each row."""
+        return self._predictions(self._scores(X))
+
+    def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
+        """Yield the predictions after each round."""
+        return map(self._predictions, self._staged_scores(X))
+
+    def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
+        """Yield the accuracy, or R2, after each round."""
+        metric = accuracy_score if is_classifier(self) else r2_score
+        return (metric(y, stage, sample_weight=sample_weight) for stage in self.staged_predict(X))
+
+    def staged_sample_weight(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[Floats]:
+        """Yield the row weights after each round, summing to 1.
+
+        On the training data they are the weights that the next member was given.
+        """
+        check_is_fitted(self)
+        model = self._model
+        task, rows, live = self._read_rows(X, y, sample_weight)
+        if task.classes:
+            given, known = task.classes[0][live], model.task.classes[0][model.live]
+            if len(unknown := given[~np.isin(given, known)]):
+                raise ValueError(f"y has classes that the model was not fitted on: {unknown}.")
+            rows = replace(rows, y=np.searchsorted(known, given).astype(np.int32)[rows.y])
+        data = self._read(rows.X)
+        if model.rounds.n_rounds == 0:
+            yield rows.spread(as_shares(rows.weights), 0.0)
+            return
+        standing = model.method.start(rows)
+        for responses, alphas in model.rounds.responses(data):
+            standing.absorb(responses, alphas)
+            yield rows.spread(as_shares(standing.row_weights()), 0.0)
+
+    @property
+    def estimators_(self) -> list[Any]:
+        """The members in order; a round with one for each class has them side by side."""
+        check_is_fitted(self)
+        return self._model.rounds.members.estimators
+
+    @property
+    def estimator_weights_(self) -> Floats:
+        """Each member's alpha, then 0 for the rounds that were not made."""
+        check_is_fitted(self)
+        return self._padded(self._model.rounds.alphas, 0.0)
+
+    @property
+    def estimator_errors_(self) -> Floats:
+        """Each member's weighted error, then 1 for the rounds that were not made."""
+        check_is_fitted(self)
+        return self._padded(self._model.rounds.errors, 1.0)
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """The members' importances, weighted by their alphas."""
+        check_is_fitted(self)
+        rounds = self._model.rounds
+        if rounds.n_rounds == 0:
+            return np.zeros(self.n_features_in_)
+        return as_shares(rounds.alphas.ravel() @ rounds.members.importances())
+
+    def __len__(self) -> int:
+        check_is_fitted(self)
+        return len(self._model.rounds.members)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.estimators_[index]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags, template = super().__sklearn_tags__(), self._template()
+        if hasattr(template, "__sklearn_tags__"):
+            member = get_tags(as_native(template) or template).input_tags
+            tags.input_tags.sparse, tags.input_tags.allow_nan = member.sparse, member.allow_nan
+        return tags
+
+    def _template(self) -> Any:
+        return self._default_estimator() if self.estimator is None else self.estimator
+
+    def _read_rows(self, X: Any, y: Any, sample_weight: Any) -> tuple[Task, Rows, NDArray[np.intp]]:
+        """Also return the classes that have weight. The rows' labels are numbered among those."""
+        class_weight, classify = getattr(self, "class_weight", None), is_classifier(self)
+        task, rows = read_rows(
+            X, y, sample_weight, class_weight, classify=classify, multi_output=False
+        )
+        live = np.arange(sum(map(len, task.classes)))
+        if classify and len(rows) < rows.n_given:
+            live, labels = np.unique(rows.y[0], return_inverse=True)
+            rows = replace(rows, y=labels[None].astype(np.int32))
+        return task, rows.unitless(), live
+
+    def _earlier_model(self, task: Task, live: NDArray[np.intp]) -> BoostedModel | None:
+        if not (self.warm_start and hasattr(self, "_model") and self._model.rounds.n_rounds):
+            return None
+        model = self._model
+        if not (model.task.matches(task) and np.array_equal(model.live, live)):
+            raise ValueError("warm_start needs the same classes as the earlier fit.")
+        if self.n_estimators < model.rounds.n_rounds:
+            raise ValueError(
+                f"n_estimators={self.n_estimators} is less than the {model.rounds.n_rounds} rounds "
+                "that warm_start carries on from."
+            )
+        return model
+
+    def _read(self, X: Any) -> Any:
+        check_is_fitted(self)
+        return self._model.rounds.members.read(X, type(self).__name__)
+
+    def _scores(self, X: Any) -> Floats:
+        data = self._read(X)
+        return self._model.method.scores(self._model.rounds, data, effective_n_jobs(self.n_jobs))
+
+    def _staged_scores(self, X: Any) -> Iterator[Floats]:
+        data = self._read(X)
+        return self._model.method.staged_scores(self._model.rounds, data)
+
+    def _padded(self, figures: Floats, fill: float) -> Floats:
+        missing = (self._model.most_rounds - len(figures)) * figures.shape[1]
+        return np.append(figures, np.full(missing, fill))
+
+
+def _history(rounds: Rounds, validation: Validation | None) -> Bunch:
+    history = Bunch(
+        error=rounds.errors.mean(axis=1),
+        alpha=rounds.alphas.mean(axis=1),
+        training_error=rounds.training_errors.copy(),
+        bound=rounds.bounds.copy(),
+    )
+    if validation:
+        history["validation_error"] = np.array(validation.errors[: rounds.n_rounds])
+    return history

@@ -1,0 +1,140 @@
+"""Drive the fused loop that boosts Gini stumps."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from cobblers.boosting.protocol import Rounds
+from cobblers.kernels.adaboost import Tally, Variant
+from cobblers.kernels.lanes import WIDTH
+from cobblers.kernels.layout import NODE, TREE_START, Columns
+from cobblers.kernels.stump_index import TRACK, StumpIndex, fill_index, plan_tracks
+from cobblers.kernels.stump_loop import Sides, Stumps, boost_stumps
+from cobblers.kernels.stump_search import StumpScratch, Weighing
+from cobblers.members.native import NativeLearner, NativeMembers
+from cobblers.members.protocol import Learner
+from cobblers.trees.packed import Trees
+from cobblers.trees.settings import TreeSettings
+
+_CELLS_PER_CALL = 2**28  # of the table, at worst, so that Ctrl-C is answered
+_MOST_ROUNDS_PER_CALL = 1024
+
+
+class StumpLoop:
+    @classmethod
+    def serving(cls, learner: Learner, variant: Variant, tally: Tally) -> "StumpLoop | None":
+        """A loop that makes the same members as this learner would, if there is one."""
+        if not isinstance(learner, NativeLearner) or learner.class_weight is not None:
+            return None
+        columns = learner.nursery.columns
+        if columns is None or learner.nursery.settings != TreeSettings.stump(
+            "gini", len(columns.codes)
+        ):
+            return None
+        index = _index(columns, learner.nobody.task.widths[0])
+        splits = (index.tracks["n_levels"] > 1).any()
+        return cls(columns, index, learner.nobody, variant, tally) if splits else None
+
+    def __init__(
+        self,
+        columns: Columns,
+        index: StumpIndex,
+        nobody: NativeMembers,
+        variant: Variant,
+        tally: Tally,
+    ) -> None:
+        self._nobody, self._n_classes = nobody, nobody.task.widths[0]
+        n_classes, n_rows, n_slots = self._n_classes, tally.n_rows, len(index.mixed)
+        self._n_levels = int(index.tracks["n_keys"].max(initial=0, where=index.tracks["by_level"]))
+        work = columns.codes.size + n_classes * (n_slots + n_rows) + 64 * self._n_levels
+        self._most_rounds = min(_CELLS_PER_CALL // work + 1, _MOST_ROUNDS_PER_CALL)
+        weighing = Weighing(
+            tally.labels, np.empty(n_rows), np.empty((n_classes, n_slots)), *np.ones((3, n_classes))
+        )
+        scratch = StumpScratch(
+            below=np.zeros((n_classes, n_slots)),
+            gains=np.full(n_slots, -np.inf),
+            bounds=np.full(n_slots, -np.inf),
+            track_bounds=np.empty(len(index.tracks)),
+            left=np.empty(n_classes),
+            cells=np.empty((n_classes + 1) * self._n_levels),
+            level_weights=np.empty(self._n_levels),
+            level_keys=np.empty(self._n_levels),
+        )
+        sides = Sides(
+            groups=np.zeros(len(tally.labels), np.int8),
+            rows=np.empty(n_rows, np.int32),
+            masses=np.empty((2, n_classes)),
+            shares=np.empty((2, n_classes)),
+            votes=np.empty((2, len(tally.scores))),
+            factors=np.empty(n_classes),
+            drift=np.full(n_classes, np.inf),
+            seen=np.zeros(self._n_levels + 64, np.uint8),
+        )
+        self._state = (columns, index, variant, tally, weighing, scratch, sides)
+
+    def run(self, limit: int, earlier: float, target_error: float) -> tuple[Rounds, int]:
+        """Boost some rounds. In place of bounds, they have the log of the loss's factor."""
+        limit, n_classes = min(limit, self._most_rounds), self._n_classes
+        stumps = Stumps(
+            nodes=np.empty((limit, 3), NODE),
+            values=np.empty((limit, 2, n_classes)),
+            level_starts=np.zeros(limit + 1, np.int32),
+            levels=np.empty(limit * self._n_levels, np.int32),
+            history=np.empty((4, limit)),
+        )
+        two_classes = () if n_classes == 2 else None
+        count, verdict = boost_stumps(
+            *self._state, float(earlier), target_error, two_classes, stumps
+        )
+        starts = np.empty(count + 1, TREE_START)
+        starts["node"], starts["value"] = 3 * np.arange(count + 1), 2 * np.arange(count + 1)
+        starts["level"] = stumps.level_starts[: count + 1]
+        levels = stumps.levels[: starts["level"][-1]].copy()
+        trees = Trees(
+            starts,
+            stumps.nodes[:count].ravel(),
+            levels,
+            stumps.values[:count].reshape(-1, n_classes),
+        )
+        errors, alphas, training_errors, shrinks = stumps.history[:, :count]
+        members = replace(self._nobody, trees=trees)
+        return Rounds(members, errors[:, None], alphas[:, None], training_errors, shrinks), verdict
+
+
+def _most_bins(n_rows: int, n_classes: int) -> int:
+    """More bins cost more to scan, and fewer leave more rows to read."""
+    return WIDTH * math.ceil(2.5 * math.sqrt(n_rows) / WIDTH)
+
+
+def _index(columns: Columns, n_classes: int) -> StumpIndex:
+    features, n_rows = columns.features, columns.codes.shape[1]
+    n_keys = features["n_values"] + (features["has_missing"] | features["by_level"])
+    n_tracks = (n_keys > 1) * (1 + (features["has_missing"] & ~features["by_level"]))
+    owners = np.repeat(np.arange(len(features)), n_tracks)
+    n_keys, by_level = n_keys[owners], features["by_level"][owners]
+    n_bins = np.where(by_level, n_keys, np.minimum(n_keys, _most_bins(n_rows, n_classes)))
+    tracks = np.zeros(len(owners), TRACK)
+    tracks["feature"], tracks["by_level"], tracks["n_bins"] = owners, by_level, n_bins
+    tracks["n_keys"], tracks["first_key"] = n_keys, n_keys.cumsum() - n_keys
+    tracks["missing_first"][1:] = owners[1:] == owners[:-1]
+
+    ends, last_key = np.zeros(n_keys.sum(), np.int32), np.zeros((n_bins + WIDTH).sum(), np.int32)
+    row_starts, keys = np.zeros(n_rows + 1, np.int64), np.empty(n_rows, np.int32)
+    n_slots, n_listed = plan_tracks(columns, tracks, ends, last_key, row_starts[1:], keys)
+    row_starts.cumsum(out=row_starts)
+    index = StumpIndex(
+        tracks=tracks,
+        ends=ends,
+        order=np.empty(n_listed, np.int32),
+        last_key=last_key,
+        mixed=np.zeros(n_slots, np.int8),
+        level_order=np.zeros(n_slots, np.int32),
+        row_starts=row_starts,
+        row_slots=np.empty(n_listed, np.uint16 if n_slots <= 2**16 else np.uint32),
+    )
+    most_keys = n_keys.max(initial=0)
+    places, slot_of = np.empty(most_keys, np.int64), np.empty(most_keys, np.int32)
+    fill_index(columns, index, row_starts.copy(), places, slot_of, keys)
+    return index

@@ -1,0 +1,77 @@
+"""Rank and bin a matrix once, for all the trees that will grow on it."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cobblers.base.threads import map_threads, slices
+from cobblers.columns.schema import Matrix
+from cobblers.kernels.coding import HASH_BITS, code_few_values, code_sorted
+from cobblers.kernels.layout import FEATURE, MAX_BINS, Columns, Floats, Longs
+
+MAX_ROWS = 2**30 - 1  # node numbers are 32 bits wide
+MAX_FEATURES = 2**29 - 1
+
+_BLOCK_CELLS = 2**16  # stays in cache
+_CELLS_WORTH_A_THREAD = 2**16
+
+
+def bin_columns(X: Matrix, n_levels: Longs, n_threads: int) -> Columns:
+    n_rows, n_features = X.shape
+    if n_rows > MAX_ROWS or n_features > MAX_FEATURES:
+        raise ValueError(f"X is {X.shape}; the limit is {(MAX_ROWS, MAX_FEATURES)}.")
+    X = X if isinstance(X, np.ndarray) else X.tocsc()
+    n_threads = min(n_threads, n_rows * n_features // _CELLS_WORTH_A_THREAD)
+    features = np.zeros(n_features, FEATURE)
+    # Two levels, with or without missing values, have no split that a threshold cannot make.
+    by_level = features["by_level"] = n_levels > 2
+    codes = np.zeros((n_features, n_rows), np.uint8)
+    few_values = np.full((n_features, min(n_rows, MAX_BINS + 1)), np.inf)
+    counts = np.empty(n_features, np.int64)
+
+    def code_block(part: slice) -> None:
+        block, values = _read(X, part), few_values[part]
+        table = np.empty((4, 2**HASH_BITS), np.int64)
+        code_few_values(block, block.view(np.int64), table, codes[part], values, counts[part])
+        values.sort(axis=1)
+
+    list(map_threads(code_block, slices(n_features, _BLOCK_CELLS // n_rows), n_threads))
+    is_ranked = np.where(by_level, n_levels > MAX_BINS, counts < 0)
+    ranked = np.flatnonzero(is_ranked)
+    n_present = np.isfinite(few_values).sum(axis=1)
+    features["n_values"] = np.where(by_level, n_levels, n_present)
+    features["n_bins"] = np.where(is_ranked, 1, features["n_values"])
+    features["has_missing"] = counts > n_present
+    features["ranked"] = np.where(is_ranked, is_ranked.cumsum() - 1, -1)
+    sizes = np.where(is_ranked, n_rows, n_present)
+    features["first_value"] = sizes.cumsum() - sizes
+    values = np.empty(sizes.sum())
+    values[np.repeat(~is_ranked, sizes)] = few_values[np.isfinite(few_values) & ~is_ranked[:, None]]
+    ranks = np.empty((len(ranked), n_rows), np.int32)
+    last_rank = np.zeros((len(ranked), MAX_BINS + 1), np.int32)
+
+    def code_column(j: int) -> None:
+        feature = features[j]
+        column, place = _read(X, slice(j, j + 1))[0], feature["ranked"]
+        feature["has_missing"] = column.max() == np.inf
+        if not by_level[j]:
+            ends, own_values = np.empty(n_rows + 1, np.int32), values[feature["first_value"] :]
+            feature["n_values"], feature["n_bins"] = code_sorted(
+                column, column.argsort(), ends, ranks[place], codes[j], last_rank[place], own_values
+            )
+        else:
+            codes[j] = 0
+            (ranks[place] if place >= 0 else codes[j])[:] = np.minimum(column, n_levels[j])
+
+    # Hashing has numbered a category's levels rightly, unless some have no rows.
+    unfinished = is_ranked | (by_level & ((counts < 0) | (n_present < n_levels)))
+    list(map_threads(code_column, np.flatnonzero(unfinished).tolist(), n_threads))
+    cells = features["n_bins"] + 1
+    features["first_bin"] = cells.cumsum() - cells
+    return Columns(features, codes, ranks, last_rank, values)
+
+
+def _read(X: Matrix, part: slice) -> Floats:
+    """Columns as rows, with infinity for missing and no negative zero."""
+    block: NDArray[np.floating] = X[:, part] if isinstance(X, np.ndarray) else X[:, part].toarray()
+    result: Floats = np.add(block.T, 0.0, dtype=np.float64, order="C")
+    return np.fmin(result, np.inf, out=result)

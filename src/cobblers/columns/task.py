@@ -1,0 +1,119 @@
+"""Classification and regression, as far as they differ, and the rows that a fit works on."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cobblers.columns.header import Header
+from cobblers.columns.rows import count_rows, take_rows
+from cobblers.columns.targets import apply_class_weight, check_weights, read_labels, read_values
+from cobblers.kernels.layout import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """What is predicted.
+
+    Models answer with a table that has a row per input row. Its columns are the outputs or, in
+    classification, each output's class probabilities side by side.
+    """
+
+    classes: list[NDArray[Any]]  # by output; empty for regression
+    n_outputs: int = 1
+
+    @property
+    def widths(self) -> list[int]:
+        return [len(classes) for classes in self.classes] or [1] * self.n_outputs
+
+    def by_output(self, table: Floats) -> list[Floats]:
+        if self.n_outputs == 1:
+            return [table]
+        return np.split(table, np.cumsum(self.widths)[:-1], axis=1)
+
+    def probabilities(self, table: Floats) -> Any:
+        return table if self.n_outputs == 1 else self.by_output(table)
+
+    def predictions(self, table: Floats) -> NDArray[Any]:
+        if not self.classes:
+            return table[:, 0] if self.n_outputs == 1 else table
+        return self.decode([shares.argmax(axis=1) for shares in self.by_output(table)])
+
+    def decode(self, y: Any) -> NDArray[Any]:
+        """Turn coded targets, [output, row], into the user's."""
+        if self.classes:
+            y = [classes[codes] for classes, codes in zip(self.classes, y, strict=True)]
+        return np.asarray(y[0]) if self.n_outputs == 1 else np.column_stack(y)
+
+    def matches(self, other: "Task") -> bool:
+        same_shape = (self.widths, len(self.classes)) == (other.widths, len(other.classes))
+        return same_shape and all(map(np.array_equal, self.classes, other.classes))
+
+    def describe(self, header: Header, estimator: Any) -> None:
+        """Set the attributes in which scikit-learn expects to find the inputs and outputs."""
+        for name, value in (
+            ("n_features_in_", header.n_features),
+            ("feature_names_in_", header.names),
+        ):
+            vars(estimator).pop(name, None)
+            if value is not None:
+                setattr(estimator, name, value)
+        estimator.n_outputs_ = self.n_outputs
+        if self.classes:
+            single = self.n_outputs == 1
+            estimator.classes_ = self.classes[0] if single else self.classes
+            estimator.n_classes_ = self.widths[0] if single else np.array(self.widths)
+
+
+NUMBER = Task([])
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Labelled rows of positive weight."""
+
+    X: Any  # as the user gave it
+    y: NDArray[Any]  # [output, row]: class numbers or values
+    weights: Floats
+    positions: NDArray[np.intp]  # among the user's rows
+    n_given: int
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def take(self, chosen: NDArray[Any]) -> "Rows":
+        y, X = np.ascontiguousarray(self.y[:, chosen]), take_rows(self.X, chosen)
+        return Rows(X, y, self.weights[chosen], self.positions[chosen], self.n_given)
+
+    def unitless(self) -> "Rows":
+        """Count weights in units of the lightest, so that their scale cannot change a tie."""
+        unit = max(self.weights.min(), self.weights.max() * 2.0**-200)
+        return self if unit == 1 else replace(self, weights=self.weights / unit)
+
+    def spread(self, values: Floats, fill: float) -> Floats:
+        """Put a result for each of these rows in its place among the user's."""
+        result = np.full((self.n_given, *values.shape[1:]), fill)
+        result[self.positions] = values
+        return result
+
+
+def read_rows(
+    X: Any, y: Any, sample_weight: Any, class_weight: Any, *, classify: bool, multi_output: bool
+) -> tuple[Task, Rows]:
+    """Check the targets and weights, and drop the rows that have no weight."""
+    n_rows = count_rows(X)
+    if n_rows == 0:
+        raise ValueError("X has no rows: found 0 sample(s) while a minimum of 1 is required.")
+    weights = check_weights(sample_weight, n_rows)
+    coded: NDArray[Any]
+    if classify:
+        labels = read_labels(y, n_rows, multi_output=multi_output)
+        weights = apply_class_weight(class_weight, labels, weights)
+        classes, coded = labels.classes, labels.codes
+    else:
+        classes, coded = [], read_values(y, n_rows, multi_output=multi_output)
+    rows = Rows(
+        X, coded, np.ones(n_rows) if weights is None else weights, np.arange(n_rows), n_rows
+    )
+    return Task(classes, len(coded)), rows if rows.weights.all() else rows.take(rows.weights > 0)

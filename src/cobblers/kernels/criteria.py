@@ -1,0 +1,131 @@
+"""Split criteria: what a split gains, and which of a feature's candidates gains most."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from cobblers.kernels.compiler import step, u
+from cobblers.kernels.lanes import (
+    WIDTH,
+    Lanes,
+    exponent,
+    lane,
+    larger,
+    largest,
+    load,
+    mantissa,
+    smaller,
+    smallest,
+    splat,
+    store,
+    where,
+)
+from cobblers.kernels.layout import Floats
+from cobblers.kernels.workspace import ENTROPY, SQUARES, Candidates, Summary
+
+NO_SPLIT = -np.inf
+_ROOT_TWO, _TWO_OVER_LN2 = math.sqrt(2), 2 / math.log(2)
+
+
+@step
+def x_log2_x(x: Lanes) -> Lanes:
+    """To full precision, by the series for atanh; the C library has no vector logarithm."""
+    high = mantissa(x) > _ROOT_TWO
+    near_one = mantissa(x) * where(high, 0.5, 1.0)
+    ratio = (near_one - 1.0) / (near_one + 1.0)
+    series = splat(0.0)
+    for term in range(10):
+        series = series * (ratio * ratio) + 1.0 / (19 - 2 * term)
+    return x * (exponent(x) + where(high, 1.0, 0.0) + _TWO_OVER_LN2 * ratio * series)
+
+
+@step
+def scored_channels(rules: Any) -> tuple[int, int]:
+    """The first channel that impurity depends on, and the step to the next."""
+    return (0, 1) if rules.n_classes else (1, 2)
+
+
+@step
+def entropy(totals: Floats, n_channels: int, weight: float, rules: Any) -> float:
+    """A node's entropy in bits, times its weight."""
+    channel, stride = scored_channels(rules)
+    result = x_log2_x(splat(weight)) * rules.n_problems
+    while channel < n_channels:
+        result -= x_log2_x(splat(totals[channel]))
+        channel += stride
+    return float(lane(result, 0))
+
+
+@step
+def left_weights(left: Floats, k: int, node: Summary, rules: Any) -> Lanes:
+    weights = load(left, k)
+    if rules.n_classes:
+        for channel in range(1, node.n_channels):
+            weights += load(left, channel * left.shape[1] + k)
+    return weights
+
+
+@step
+def _gains(left: Floats, k: int, on_left: Lanes, totals: Floats, node: Summary, rules: Any) -> Any:
+    """The fall in weighted impurity for the candidates from k on."""
+    on_right = node.weight - on_left
+    channel, stride = scored_channels(rules)
+    gains = splat(0.0)
+    if rules.criterion == SQUARES:
+        while channel < node.n_channels:
+            skew = load(left, channel * left.shape[1] + k) * node.weight
+            skew -= on_left * totals[u(channel)]
+            gains += skew * skew
+            channel += stride
+        return gains / (on_left * on_right * node.weight)
+    if rules.criterion == ENTROPY:
+        while channel < node.n_channels:
+            part = load(left, channel * left.shape[1] + k)
+            gains += x_log2_x(part) + x_log2_x(totals[channel] - part)
+            channel += stride
+        return gains + node.impurity - (x_log2_x(on_left) + x_log2_x(on_right)) * rules.n_problems
+    most_left, most_right = gains, gains
+    for channel in range(node.n_channels):
+        part = load(left, channel * left.shape[1] + k)
+        most_left, most_right = larger(most_left, part), larger(most_right, totals[channel] - part)
+    return most_left + most_right - (node.weight - node.impurity)
+
+
+@step
+def best_gain(candidates: Candidates, count: int, totals: Floats, node: Summary, rules: Any) -> Any:
+    """Score the candidates, and return the highest gain among those that the rules allow."""
+    left, best, k = candidates.left, splat(NO_SPLIT), 0
+    while k < count:
+        on_left = left_weights(left, k, node, rules)
+        allowed = smaller(on_left, node.weight - on_left) >= rules.min_weight
+        allowed &= load(candidates.cuts, k) >= 0.0
+        if rules.min_leaf > 1:
+            rows = load(left, 2 * (node.n_planes - 1) * left.shape[1] + k)
+            allowed &= smaller(rows, node.n_rows - rows) >= rules.min_leaf
+        gains = where(allowed, _gains(left, k, on_left, totals, node, rules), NO_SPLIT)
+        store(candidates.gains, k, gains)
+        best = larger(best, gains)
+        k += WIDTH
+    return largest(best)
+
+
+@step
+def lowest_cut(candidates: Candidates, count: int, least_gain: float) -> int:
+    """The lowest of the scored candidates that gain at least so much."""
+    lowest, k = splat(np.inf), 0
+    while k < count:
+        cuts = where(load(candidates.gains, k) >= least_gain, load(candidates.cuts, k), np.inf)
+        lowest = smaller(lowest, cuts)
+        k += WIDTH
+    return int(smallest(lowest))
+
+
+@step
+def chance_gain(n_levels: int, n_rows: int, impurity: float) -> float:
+    """What the best set of levels gains on pure noise, beyond what one threshold does.
+
+    Each level explains 1 / (n_rows - 1) of the impurity by chance, and cutting the ordered
+    levels in two captures 2 / pi of that. Without this handicap, many levels always win.
+    """
+    return 2 / math.pi * (n_levels - 2) * impurity / (n_rows - 1)

@@ -1,0 +1,137 @@
+"""Lay a table out for the stump loop: each feature's rows in order, and each row's bins.
+
+A *track* is one way to order the rows. A feature has one, with missing values last, and a second
+with them first if it has any, so that the search itself knows nothing of missing values. A
+track's *key* is a row's rank in that order. Where one key has most of the rows, they are left out
+of the index altogether: its bin is whatever the others do not hold.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cobblers.kernels.coding import cut_bins
+from cobblers.kernels.compiler import kernel, step, u
+from cobblers.kernels.lanes import WIDTH
+from cobblers.kernels.layout import Columns, Ints, Longs, Records
+
+TRACK = np.dtype(
+    [
+        ("feature", np.int64),
+        ("n_keys", np.int64),
+        ("n_levels", np.int64),  # the keys that some row has
+        ("first_key", np.int64),  # offset into StumpIndex.ends
+        ("first_slot", np.int64),  # of its bins in a histogram; a multiple of the vector width
+        ("n_bins", np.int64),
+        ("common_key", np.int64),  # or -1
+        ("common_slot", np.int64),
+        ("first", np.int64),  # offset into StumpIndex.order
+        ("n_listed", np.int64),
+        ("missing_first", np.bool_),
+        ("by_level", np.bool_),
+    ],
+    align=True,
+)
+
+
+class StumpIndex(NamedTuple):
+    tracks: Records  # TRACK
+    ends: Ints  # by track and key: how many rows have that key or a lower one
+    order: Ints  # by track: the listed rows, sorted
+    last_key: Ints  # by slot
+    mixed: NDArray[np.int8]  # by slot: 1 if the bin holds several keys
+    level_order: Ints  # by slot: the levels that each category has, as last sorted
+    row_starts: Longs
+    row_slots: NDArray[Any]  # by row: its slot in each track that lists it
+
+
+@step
+def _read_track(columns: Columns, track: Any, keys: Ints) -> None:
+    ranked = columns.features[track.feature].ranked
+    if ranked < 0:
+        for row in range(len(keys)):
+            keys[row] = columns.codes[u(track.feature), row]
+    else:
+        for row in range(len(keys)):
+            keys[row] = columns.ranks[u(ranked), row]
+    for row in range(len(keys) if track.missing_first else 0):
+        keys[row] = 0 if keys[row] == track.n_keys - 1 else keys[row] + 1
+
+
+@step
+def listed_before(index: StumpIndex, track: Any, key: int) -> int:
+    """Where the rows of a key start in `order`."""
+    if key == 0:
+        return int(track.first)
+    unlisted = len(index.row_starts) - 1 - track.n_listed if key > track.common_key else 0
+    return int(track.first + index.ends[u(track.first_key + key - 1)] - unlisted)
+
+
+@kernel
+def plan_tracks(
+    columns: Columns, tracks: Records, ends: Ints, last_key: Ints, row_sizes: Longs, keys: Ints
+) -> tuple[int, int]:
+    """Count keys and cut bins, up to each track's `n_bins`. Return the slots and rows listed."""
+    n_rows, n_slots, n_listed = len(keys), 0, 0
+    for t in range(len(tracks)):
+        track = tracks[t]
+        _read_track(columns, track, keys)
+        own_ends, own_last = ends[track.first_key :], last_key[n_slots:]
+        # Most rows often share the first key, and counting those would wait on one cell.
+        for row in range(n_rows):
+            if keys[row]:
+                own_ends[u(keys[row])] += 1
+        above, track.n_levels = 0, 0
+        for key in range(track.n_keys - 1, -1, -1):
+            size = own_ends[key] if key else n_rows - above
+            own_ends[key] = n_rows - above
+            above += size
+            track.n_levels += size > 0
+        track.n_bins = cut_bins(own_ends, track.n_keys, track.n_bins, own_last)
+        track.first_slot, track.first, track.n_listed = n_slots, n_listed, n_rows
+        track.common_key = track.common_slot = -1
+        for b in range(track.n_bins):
+            key = own_last[b]
+            alone = key == (own_last[b - 1] + 1 if b else 0)
+            size = own_ends[key] - (own_ends[key - 1] if key else 0)
+            if alone and 2 * size > n_rows:
+                track.common_key, track.common_slot, track.n_listed = (
+                    key,
+                    n_slots + b,
+                    n_rows - size,
+                )
+        common = np.int32(track.common_key)
+        for row in range(n_rows):
+            row_sizes[row] += keys[row] != common
+        n_slots += (track.n_bins + WIDTH - 1) // WIDTH * WIDTH
+        n_listed += track.n_listed
+    return n_slots, n_listed
+
+
+@kernel
+def fill_index(
+    columns: Columns, index: StumpIndex, cursors: Longs, places: Longs, slot_of: Ints, keys: Ints
+) -> None:
+    """Sort each track's rows by counting. `cursors` starts as a copy of the row starts."""
+    for t in range(len(index.tracks)):
+        track = index.tracks[t]
+        _read_track(columns, track, keys)
+        slot, first_key, level_slot = track.first_slot, 0, track.first_slot
+        for key in range(track.n_keys):
+            places[key], slot_of[key] = listed_before(index, track, key), slot
+            at = track.first_key + key
+            if track.by_level and index.ends[at] > (index.ends[at - 1] if key else 0):
+                index.level_order[level_slot] = key
+                level_slot += 1
+            if key == index.last_key[slot]:
+                index.mixed[slot] = key > first_key
+                slot, first_key = slot + 1, key + 1
+        common = track.common_key
+        for row in range(len(keys)):
+            own = keys[row]
+            if own != common:
+                index.order[u(places[u(own)])] = row
+                places[u(own)] += 1
+                index.row_slots[u(cursors[row])] = slot_of[u(own)]
+                cursors[row] += 1

@@ -1,0 +1,278 @@
+"""Boost stumps without reading most rows.
+
+A stump multiplies weights by one factor per side and class. So the loop keeps a scale per class,
+applies the larger side's factors to the scales, and visits the smaller side alone to correct its
+weights and the histograms. Rounding errors in the histograms do not shrink when the weights do,
+so they are bounded as they grow, and everything is rebuilt from the scores before they matter.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cobblers.kernels.adaboost import (
+    CHANCE,
+    GO_ON,
+    Tally,
+    Variant,
+    add_votes,
+    error_of,
+    judge,
+    log_weights,
+    own_vote,
+)
+from cobblers.kernels.compiler import kernel, step, u
+from cobblers.kernels.layout import (
+    BY_LEVEL,
+    MISSING_LEFT,
+    RULE_SHIFT,
+    Bytes,
+    Columns,
+    Floats,
+    Ints,
+    Records,
+)
+from cobblers.kernels.leaves import to_shares
+from cobblers.kernels.partition import threshold_between, write_set
+from cobblers.kernels.stump_index import StumpIndex, listed_before
+from cobblers.kernels.stump_search import StumpScratch, Weighing, best_stump
+
+_ROUNDING = 2.0**-53
+_MOST_DRIFT = 2.5e-13  # as a share of all weight
+_WIDEST_SCALE = 1e30
+_LEAST_WEIGHT = 1e-250  # so that no true weight underflows
+# A sum from the histograms is good to about _MOST_DRIFT, so smaller sums come from the rows.
+_SMALL_SUM = 1e-4
+
+
+class Sides(NamedTuple):
+    """Scratch for one round. Group 0 is the larger side and group 1 the smaller."""
+
+    groups: NDArray[np.int8]  # by row; all 0 between rounds
+    rows: Ints  # the smaller side's
+    masses: Floats  # [group, class]
+    shares: Floats
+    votes: Floats
+    factors: Floats  # [class]
+    drift: Floats  # [class]: a bound on the stored sums' error; infinite asks for a rebuild
+    seen: Bytes
+
+
+class Stumps(NamedTuple):
+    """What the loop writes, by round."""
+
+    nodes: Records  # [round, 3]
+    values: Floats  # [round, 2, class]
+    level_starts: Ints
+    levels: Ints
+    history: Floats  # [4, round]: error, alpha, training error, log of the loss's factor
+
+
+@step
+def _add_row(index: StumpIndex, row: int, amount: float, histogram: Floats) -> None:
+    for at in range(u(index.row_starts[row]), u(index.row_starts[row + u(1)])):
+        histogram[u(index.row_slots[at])] += amount
+
+
+@step
+def _rebuild(
+    index: StumpIndex, tally: Tally, scale: float, weighing: Weighing, sides: Sides
+) -> None:
+    log_weights(tally, scale, weighing.weights)
+    for k in range(len(weighing.totals)):
+        weighing.totals[k], weighing.scales[k] = 0.0, 1.0
+        for slot in range(weighing.histograms.shape[1]):
+            weighing.histograms[k, slot] = 0.0
+    for row in range(tally.n_rows):
+        weight = weighing.weights[row] = math.exp(weighing.weights[row])
+        label = u(tally.labels[row])
+        weighing.totals[label] += weight
+        _add_row(index, u(row), weight, weighing.histograms[label])
+    for k in range(len(weighing.totals)):
+        sides.drift[k] = 0.0
+
+
+@step
+def _normalise(weighing: Weighing, sides: Sides) -> bool:
+    """Make the true weights sum to 1. Return whether the stored ones can still be trusted."""
+    whole, drift, sound = 0.0, 0.0, True
+    for k in range(len(weighing.totals)):
+        whole += weighing.totals[k] * weighing.scales[k]
+    for k in range(len(weighing.totals)):
+        weighing.scales[k] /= whole
+        weighing.shares[k] = weighing.totals[k] * weighing.scales[k]
+        drift += sides.drift[k] * weighing.scales[k]
+        sound &= 1 / _WIDEST_SCALE < weighing.scales[k] < _WIDEST_SCALE
+    return sound and drift < _MOST_DRIFT
+
+
+@step
+def _list_side(index: StumpIndex, track: Any, cut: int, sides: Sides) -> tuple[int, bool]:
+    """List and mark the smaller side's rows. Return their count, and whether it is the left."""
+    ends, n_rows = index.ends[track.first_key :], len(index.row_starts) - 1
+    order = index.level_order[track.first_slot :]
+    n_left = 0 if track.by_level else ends[cut] + 0
+    for place in range(cut + 1 if track.by_level else 0):
+        n_left += ends[order[place]] - (ends[order[place] - 1] if order[place] else 0)
+    is_left, count = 2 * n_left <= n_rows, 0
+    first, last = (0, cut + 1) if is_left else (cut + 1, track.n_levels)
+    for place in range(first, last if track.by_level else first + 1):
+        low, high = (order[place] + 0, order[place] + 1) if track.by_level else (first, last)
+        start = listed_before(index, track, low)
+        size = listed_before(index, track, high) - start
+        for i in range(size):
+            row = sides.rows[u(count + i)] = index.order[u(start + i)]
+            sides.groups[u(row)] = 1
+        count += size
+    return count, is_left
+
+
+@step
+def _weigh_sides(n_small: int, small_is_left: bool, weighing: Weighing, sides: Sides) -> None:
+    """Turn the left side's class weights, in masses[0], into both groups' weights and shares."""
+    masses, n_classes = sides.masses, len(weighing.totals)
+    for k in range(n_classes):
+        left, right = max(masses[0, k], 0.0), max(weighing.shares[k] - masses[0, k], 0.0)
+        masses[0, k], masses[1, k] = (right, left) if small_is_left else (left, right)
+    for attempt in range(2):
+        weight = 0.0
+        for group in range(2):
+            for k in range(n_classes):
+                sides.shares[group, k] = masses[group, k]
+            weight = to_shares(sides.shares[group])
+        if attempt == 0:
+            # A SAMME.R or gentle vote depends on each side's shares, however light the side.
+            redo_all = not min(error_of(sides.shares, masses), 1 - weight) > _SMALL_SUM
+            redo_small = weight < 100 * _SMALL_SUM
+        if attempt or not (redo_all or redo_small):
+            break
+        for k in range(n_classes):
+            masses[0, k], masses[1, k] = masses[0, k] * (not redo_all), 0.0
+        for i in range(len(weighing.weights) if redo_all else n_small):
+            row = u(i if redo_all else sides.rows[i])
+            label = u(weighing.labels[row])
+            masses[u(sides.groups[row]), label] += weighing.weights[row] * weighing.scales[label]
+
+
+@step
+def _reweigh(
+    index: StumpIndex, n_small: int, scale: float, weighing: Weighing, sides: Sides
+) -> None:
+    factors, totals = sides.factors, weighing.totals
+    for k in range(len(totals)):
+        on_large, on_small = own_vote(sides.votes[0], k), own_vote(sides.votes[1], k)
+        weighing.scales[k] *= math.exp(-scale * on_large) if on_large else 1.0
+        factors[k] = math.exp(scale * (on_large - on_small)) if on_large != on_small else 1.0
+        sides.drift[k] += _ROUNDING * totals[k]
+    # With many classes, a discrete vote changes the weights of two.
+    count = 0
+    for i in range(n_small):
+        row = sides.rows[u(count)] = sides.rows[i]
+        sides.groups[u(row)] = 0
+        count += factors[u(weighing.labels[u(row)])] != 1.0
+    for i in range(count):
+        moved = u(sides.rows[i])
+        label, old = u(weighing.labels[moved]), weighing.weights[moved]
+        new = weighing.weights[moved] = max(old * factors[label], _LEAST_WEIGHT)
+        totals[label] += new - old
+        _add_row(index, moved, new - old, weighing.histograms[label])
+
+
+@step
+def _write_split(
+    columns: Columns,
+    track: Any,
+    cut: int,
+    more_left: bool,
+    level_order: Ints,
+    sides: Sides,
+    root: Any,
+    levels: Ints,
+) -> int:
+    """Fill in the root, and return how much of `levels` it took."""
+    column = columns.features[track.feature]
+    missing_left = track.missing_first if column.has_missing else more_left
+    used, root.child, root.threshold = 0, 1, 0.0
+    if track.by_level:
+        missing_left = write_set(
+            level_order[track.first_slot :], track.n_levels, cut + 1, column.n_values, more_left,
+            sides.seen, levels, np.int64(0),
+        )  # fmt: skip
+        used = levels[0] + 1
+    else:
+        rank, values = cut - track.missing_first, columns.values[column.first_value :]
+        if rank < 0:
+            root.threshold = -np.inf
+        elif rank + 1 == column.n_values:
+            root.threshold = np.inf
+        else:
+            root.threshold = threshold_between(values[rank], values[rank + 1], np.nan)
+    root.rule = (
+        track.feature << RULE_SHIFT | BY_LEVEL * track.by_level | MISSING_LEFT * missing_left
+    )
+    return used
+
+
+@kernel
+def boost_stumps(
+    columns: Columns,
+    index: StumpIndex,
+    variant: Variant,
+    tally: Tally,
+    weighing: Weighing,
+    scratch: StumpScratch,
+    sides: Sides,
+    earlier: float,
+    target_error: float,
+    two_classes: tuple[()] | None,
+    stumps: Stumps,
+) -> tuple[int, int]:
+    """Fill `stumps`, or stop at the target error. Return the rounds made and the last verdict.
+
+    `two_classes` is None for more than two: its type has the loops over classes unrolled.
+    """
+    n_classes = len(weighing.totals) if two_classes is None else 2
+    n_rows = tally.n_rows
+    for t in range(len(stumps.nodes)):
+        while not _normalise(weighing, sides):
+            _rebuild(index, tally, variant.scale, weighing, sides)
+        best, cut = best_stump(index, n_classes, weighing, scratch, sides.masses[0])
+        track = index.tracks[best]
+        n_small, small_is_left = _list_side(index, track, cut, sides)
+        _weigh_sides(n_small, small_is_left, weighing, sides)
+        verdict, error, alpha, shrink = judge(
+            variant, sides.shares, sides.masses, earlier, sides.votes
+        )
+        if verdict == CHANCE:
+            return t, verdict
+        earlier += alpha
+        training_error = add_votes(tally, sides.groups, sides.votes)
+        _reweigh(index, n_small, variant.scale, weighing, sides)
+
+        nodes, at = stumps.nodes[t], stumps.level_starts[t]
+        more_left = not small_is_left
+        stumps.level_starts[t + 1] = at + _write_split(
+            columns, track, cut, more_left, index.level_order, sides, nodes[0], stumps.levels[at:]
+        )
+        for side in range(2):
+            group, leaf = side ^ small_is_left, nodes[1 + side]
+            leaf.child, leaf.rule, leaf.threshold = (
+                ~side,
+                n_small if group else n_rows - n_small,
+                0.0,
+            )
+            for k in range(n_classes):
+                stumps.values[t, side, k] = sides.shares[group, k]
+                leaf.threshold += sides.masses[group, k] * n_rows
+        history = stumps.history
+        history[0, t], history[1, t], history[2, t], history[3, t] = (
+            error,
+            alpha,
+            training_error,
+            shrink,
+        )
+        if verdict != GO_ON or training_error <= target_error:
+            return t + 1, verdict
+    return len(stumps.nodes), GO_ON

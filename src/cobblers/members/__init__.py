@@ -1,0 +1,1 @@
+"""Members of an ensemble: native trees, or any scikit-learn estimator."""

@@ -1,0 +1,1 @@
+"""Decision trees: growing them, their node arrays, and the estimators."""

@@ -1,0 +1,157 @@
+"""What every single-tree estimator does."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, is_classifier
+from sklearn.utils import Tags
+from sklearn.utils.metadata_routing import UNUSED
+from sklearn.utils.validation import check_is_fitted
+
+from cobblers.base.parameters import Allowed, check_parameters
+from cobblers.base.seeds import root_seed
+from cobblers.columns.schema import Matrix, Schema
+from cobblers.columns.task import Task, read_rows
+from cobblers.kernels.layout import Floats, Longs
+from cobblers.trees.nursery import Nursery
+from cobblers.trees.packed import Trees
+from cobblers.trees.settings import TreeSettings
+from cobblers.trees.structure import TreeStructure
+from cobblers.trees.text import tree_text
+
+
+class FittedTree:
+    """A tree with what it needs to read input and to name its output."""
+
+    def __init__(self, tree: Trees, schema: Schema, task: Task, settings: TreeSettings) -> None:
+        self.tree, self.schema, self.task, self.settings = tree, schema, task, settings
+        self._structure: TreeStructure | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FittedTree, (self.tree, self.schema, self.task, self.settings)
+
+    @property
+    def structure(self) -> TreeStructure:
+        if self._structure is None:
+            criterion, n_levels = self.settings.criterion, self.schema.n_levels
+            self._structure = TreeStructure(self.tree, criterion, self.task, n_levels)
+        return self._structure
+
+
+class TreeEstimator(BaseEstimator):  # type: ignore[misc]
+    """The methods that take `check_input` ignore it: input is always checked."""
+
+    __metadata_request__fit: ClassVar = {"check_input": UNUSED}
+    __metadata_request__predict: ClassVar = {"check_input": UNUSED}
+    __metadata_request__predict_proba: ClassVar = {"check_input": UNUSED}
+
+    allowed_parameters: ClassVar[Mapping[str, Allowed]]
+
+    def resolve(self, n_rows: int, n_levels: Longs, task: Task) -> TreeSettings:
+        """The parameters as they apply to a table."""
+        return TreeSettings.of(self, n_rows, n_levels, task)
+
+    def adopt(self, fitted: FittedTree) -> Self:
+        """Become a tree that has been grown already."""
+        self._fitted, self.max_features_ = fitted, fitted.settings.max_features
+        fitted.task.describe(fitted.schema.header, self)
+        return self
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
+        """Grow the tree, trying every threshold."""
+        check_parameters(self, self.allowed_parameters)
+        task, rows = read_rows(
+            X,
+            y,
+            sample_weight,
+            getattr(self, "class_weight", None),
+            classify=is_classifier(self),
+            multi_output=self.__sklearn_tags__().target_tags.multi_output,
+        )
+        if not np.isfinite(rows.weights.sum()) or rows.weights.sum() < 1e-300:
+            raise ValueError("The sum of sample_weight must be between 1e-300 and 1e308.")
+        schema, matrix = Schema.learn(rows.X)
+        settings = self.resolve(len(rows), schema.n_levels, task)
+        nursery = Nursery(matrix, schema.n_levels, settings, task, exact=True)
+        grown = nursery.grow(rows.y, rows.weights, root_seed(getattr(self, "random_state", 0)))
+        return self.adopt(FittedTree(grown.tree, schema, task, settings))
+
+    def predict(self, X: Any, check_input: bool = True) -> NDArray[Any]:
+        """The class or value of each row's leaf."""
+        matrix, fitted = self._read(X), self._fitted
+        if len(fitted.tree.values) > matrix.shape[0]:
+            return fitted.task.predictions(self._leaf_values(matrix))
+        by_leaf = fitted.task.predictions(fitted.tree.values)
+        return by_leaf[fitted.tree.value_rows(0, matrix)]
+
+    def apply(self, X: Any, check_input: bool = True) -> NDArray[np.intp]:
+        """The node number of each row's leaf."""
+        matrix = self._read(X)
+        return self._fitted.tree.leaves(0, matrix).astype(np.intp)
+
+    def decision_path(self, X: Any, check_input: bool = True) -> Any:
+        """A sparse matrix of rows by nodes, with a 1 where the row passes through the node."""
+        return self.tree_.paths_to(self.apply(X))
+
+    def to_text(
+        self,
+        *,
+        feature_names: Sequence[str] | None = None,
+        max_depth: int | None = None,
+        decimals: int = 2,
+    ) -> str:
+        """The rules as indented text, by default in the column names seen at `fit`."""
+        structure, schema = self.tree_, self._fitted.schema
+        default = schema.header.names
+        default = (
+            [f"x{j}" for j in range(structure.n_features)] if default is None else list(default)
+        )
+        names = default if feature_names is None else list(feature_names)
+        if len(names) != structure.n_features:
+            raise ValueError(f"feature_names needs {structure.n_features} names, got {len(names)}.")
+        return tree_text(structure, schema, self._fitted.task, names, max_depth, decimals)
+
+    @property
+    def tree_(self) -> TreeStructure:
+        """The nodes, as parallel arrays."""
+        check_is_fitted(self)
+        return self._fitted.structure
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each feature's share of the impurity that the splits remove."""
+        return self.tree_.compute_feature_importances()
+
+    def get_depth(self) -> int:
+        return self.tree_.max_depth
+
+    def get_n_leaves(self) -> int:
+        return self.tree_.n_leaves
+
+    def _read(self, X: Any) -> Matrix:
+        check_is_fitted(self)
+        return self._fitted.schema.encode(X, type(self).__name__)
+
+    def _leaf_values(self, matrix: Matrix) -> Floats:
+        tree = self._fitted.tree
+        return tree.values[tree.value_rows(0, matrix)]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        return tags
+
+
+class TreeClassifier(ClassifierMixin, TreeEstimator):  # type: ignore[misc]
+    def predict_proba(self, X: Any, check_input: bool = True) -> Any:
+        """Each class's share of the weight in the row's leaf; a list if there are several outputs."""
+        table = self._leaf_values(self._read(X))
+        return self._fitted.task.probabilities(table)
+
+    def predict_log_proba(self, X: Any) -> Any:
+        """The logarithm of `predict_proba`."""
+        with np.errstate(divide="ignore"):
+            table = np.log(self._leaf_values(self._read(X)))
+        return self._fitted.task.probabilities(table)

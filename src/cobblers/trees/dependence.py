@@ -1,0 +1,35 @@
+"""Partial dependence of a regression tree, by weighing both branches of the other features."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cobblers.columns.schema import Schema
+from cobblers.kernels.layout import Floats
+from cobblers.trees.structure import TreeStructure
+
+
+def partial_dependence(
+    tree: TreeStructure, schema: Schema, grid: NDArray[Any], features: Sequence[int]
+) -> Floats:
+    """The mean prediction when the features are set to each row of the grid."""
+    coded = {int(j): schema.encode_column(j, grid[:, k]) for k, j in enumerate(features)}
+    weights, result = tree.weighted_n_node_samples, np.zeros(len(grid))
+    nodes, reach = np.zeros(1, np.intp), np.ones((1, len(grid)))
+    while len(nodes):
+        is_leaf = tree.children_left[nodes] < 0
+        result += tree.value[nodes[is_leaf], 0, 0] @ reach[is_leaf]
+        nodes, reach = nodes[~is_leaf], reach[~is_leaf]
+        left = tree.children_left[nodes]
+        goes_left = np.repeat((weights[left] / weights[nodes])[:, None], len(grid), axis=1)
+        for feature, values in coded.items():
+            own = np.flatnonzero(tree.feature[nodes] == feature)
+            goes_left[own] = values <= tree.threshold[nodes[own], None]
+            for k in own[tree.is_categorical[nodes[own]]]:
+                goes_left[k] = np.isin(values, tree.left_levels(nodes[k]))
+            goes_left[np.ix_(own, np.isnan(values))] = tree.missing_go_to_left[nodes[own], None]
+        nodes = np.concatenate([left, left + 1])
+        reach = np.concatenate([reach * goes_left, reach * (1 - goes_left)])
+    return result

@@ -1,0 +1,91 @@
+"""Decision trees with scikit-learn's parameters."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn import tree as sklearn_tree
+from sklearn.base import RegressorMixin, clone
+from sklearn.utils import Bunch, Tags
+
+from cobblers.base.parameters import CLASS_WEIGHT, one_of
+from cobblers.kernels.layout import Floats
+from cobblers.trees.base import TreeClassifier, TreeEstimator
+from cobblers.trees.dependence import partial_dependence
+from cobblers.trees.pruning import pruning_path
+from cobblers.trees.settings import CLASS_CRITERIA, TREE_PARAMETERS, VALUE_CRITERIA
+from cobblers.trees.statistics import statistics
+
+_SHARED = TREE_PARAMETERS | {"splitter": one_of("best", "random")}
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class _DecisionTree(TreeEstimator):
+    criterion: str
+    splitter: str = "best"
+    max_depth: int | None = None
+    min_samples_split: int | float = 2
+    min_samples_leaf: int | float = 1
+    min_weight_fraction_leaf: float = 0.0
+    max_features: int | float | str | None = None
+    random_state: Any = None
+    max_leaf_nodes: int | None = None
+    min_impurity_decrease: float = 0.0
+    ccp_alpha: float = 0.0
+    monotonic_cst: Any = None
+
+    def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
+        """The `ccp_alphas` at which pruning removes splits, and the leaves' `impurities` at each."""
+        full = clone(self).set_params(ccp_alpha=0.0).fit(X, y, sample_weight)._fitted
+        nodes = statistics(full.tree, full.settings.criterion, full.task.n_outputs)
+        alphas, impurities = pruning_path(nodes)
+        return Bunch(ccp_alphas=alphas, impurities=impurities)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class DecisionTreeClassifier(TreeClassifier, _DecisionTree):
+    """A classification tree, with the parameters and attributes of scikit-learn's.
+
+    It also takes frames with strings, categories, datetimes and missing values, keeps float64
+    precision, and prints itself with `to_text`.
+    """
+
+    criterion: str = "gini"
+    class_weight: Any = None
+
+    allowed_parameters: ClassVar = _SHARED | {
+        "criterion": CLASS_CRITERIA,
+        "class_weight": CLASS_WEIGHT,
+    }
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class DecisionTreeRegressor(RegressorMixin, _DecisionTree):  # type: ignore[misc]
+    """A regression tree, with the parameters and attributes of scikit-learn's.
+
+    It also takes frames with strings, categories, datetimes and missing values, keeps float64
+    precision, and prints itself with `to_text`.
+    """
+
+    criterion: str = "squared_error"
+
+    allowed_parameters: ClassVar = _SHARED | {"criterion": VALUE_CRITERIA}
+
+    def _compute_partial_dependence_recursion(self, grid: Any, features: Any) -> Floats:
+        """What `sklearn.inspection.partial_dependence` calls on a regression tree."""
+        return partial_dependence(self.tree_, self._fitted.schema, np.asarray(grid), features)
+
+
+# `plot_tree`, `export_text` and `export_graphviz` accept only what counts as their own class.
+sklearn_tree.DecisionTreeClassifier.register(DecisionTreeClassifier)
+sklearn_tree.DecisionTreeRegressor.register(DecisionTreeRegressor)

@@ -1,0 +1,65 @@
+"""Prepare a table once, then grow any number of trees on it."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cobblers.columns.binning import bin_columns
+from cobblers.columns.schema import Matrix
+from cobblers.columns.task import Task
+from cobblers.kernels.layout import Columns, Floats, Longs
+from cobblers.trees.borrowed import BorrowedGrower
+from cobblers.trees.grid import GridGrower
+from cobblers.trees.grower import Grown, NativeGrower
+from cobblers.trees.pruning import prune
+from cobblers.trees.settings import TreeSettings
+from cobblers.trees.statistics import statistics
+
+# Binning gives every cell a byte. Past this many, it must not dwarf a sparse matrix's own size.
+_MOST_SPARSE_CELLS, _MOST_CELLS_PER_ENTRY = 2**26, 50
+
+
+class Nursery:
+    """Picks the grower that the settings and the data call for, and prunes what it grows.
+
+    With `exact`, every threshold is tried; otherwise large nodes try up to 255 per feature.
+    """
+
+    def __init__(
+        self,
+        X: Matrix,
+        n_levels: Longs,
+        settings: TreeSettings,
+        task: Task,
+        *,
+        exact: bool,
+        n_threads: int = 1,
+    ) -> None:
+        self.settings, self._task = settings, task
+        self.columns: Columns | None = None
+        self._grower: GridGrower | BorrowedGrower | NativeGrower
+        is_rare = settings.monotonic_cst or settings.criterion in ("absolute_error", "poisson")
+        if settings.n_steps:
+            self._grower = GridGrower(X, n_levels, settings.n_steps, task.widths[0])
+        elif is_rare or (_is_too_sparse(X) and settings.criterion != "error"):
+            self._grower = BorrowedGrower(X, n_levels, settings, task)
+        else:
+            self.columns = bin_columns(X, n_levels, n_threads)
+            self._grower = NativeGrower(self.columns, settings, task, exact)
+
+    def grow(self, y: NDArray[Any], weights: Floats, seed: int) -> Grown:
+        """Grow a tree on the rows of positive weight. `y` is coded, [output, row]."""
+        grown, settings, task = self._grower.grow(y, weights, seed), self.settings, self._task
+        if not settings.ccp_alpha:
+            return grown
+        nodes = statistics(grown.tree, settings.criterion, task.n_outputs)
+        return Grown(prune(grown.tree, nodes, settings.ccp_alpha, not task.classes), None)
+
+
+def _is_too_sparse(X: Matrix) -> bool:
+    if isinstance(X, np.ndarray):
+        return False
+    n_cells = X.shape[0] * X.shape[1]
+    is_large = n_cells > max(_MOST_SPARSE_CELLS, _MOST_CELLS_PER_ENTRY * X.nnz)
+    return is_large and not np.isnan(X.data).any()

@@ -1,0 +1,64 @@
+"""Every node's size, value and impurity."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import entr
+
+from cobblers.kernels.layout import RULE_SHIFT, Floats, Ints, Longs
+from cobblers.kernels.node_statistics import fill_ancestry, merge_upwards
+from cobblers.trees.packed import Trees
+
+
+class Statistics(NamedTuple):
+    child: Ints
+    counts: Longs
+    weights: Floats
+    values: Floats  # [node, class or output]
+    impurity: Floats
+
+    @property
+    def costs(self) -> Floats:
+        """Impurity times the node's share of all weight."""
+        costs: Floats = self.impurity * (self.weights / self.weights[0])
+        return costs
+
+
+def statistics(tree: Trees, criterion: str, n_outputs: int) -> Statistics:
+    child = np.array(tree.nodes["child"])
+    counts, weights = tree.nodes["rule"].astype(np.int64), np.array(tree.nodes["threshold"])
+    value_rows = np.maximum(~child, 0)
+    values = tree.values[value_rows]
+    variances = np.zeros(len(child)) if tree.variances is None else tree.variances[value_rows]
+    merge_upwards(child, counts, weights, values, variances)
+    if tree.recorded is not None:
+        return Statistics(child, counts, weights, tree.recorded[:, :-1], tree.recorded[:, -1])
+    if criterion == "gini":
+        summed = (values * (1 - values)).sum(axis=1)
+    elif criterion in ("entropy", "log_loss"):
+        summed = entr(values).sum(axis=1) / np.log(2)
+    else:
+        summed = 1 - values.max(axis=1) if criterion == "error" else variances
+    return Statistics(child, counts, weights, values, summed / n_outputs)
+
+
+def ancestry(child: Ints) -> tuple[Longs, Longs]:
+    """Each node's parent (-1 for the root) and depth."""
+    parents, depths = np.full(len(child), -1, np.int64), np.zeros(len(child), np.int64)
+    fill_ancestry(np.array(child), parents, depths)
+    return parents, depths
+
+
+def impurity_decreases(tree: Trees, nodes: Statistics, n_features: int) -> Floats:
+    """How much of the root's impurity the splits on each feature remove."""
+    splits, costs = np.flatnonzero(nodes.child >= 0), nodes.costs
+    left = nodes.child[splits]
+    decreases = np.maximum(costs[splits] - costs[left] - costs[left + 1], 0)
+    features = tree.nodes["rule"][splits] >> RULE_SHIFT
+    return np.bincount(features, decreases, n_features).astype(np.float64)
+
+
+def as_shares(amounts: Floats) -> Floats:
+    total = amounts.sum()
+    shares: Floats = amounts / total if total > 0 else amounts
+    return shares

@@ -1,0 +1,74 @@
+"""One tree's nodes as the parallel arrays of scikit-learn's `tree_`."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from cobblers.columns.task import Task
+from cobblers.kernels.layout import BY_LEVEL, MISSING_LEFT, RULE_SHIFT, Floats, Ints, Longs
+from cobblers.trees.packed import Trees
+from cobblers.trees.statistics import ancestry, as_shares, impurity_decreases, statistics
+
+LEAF, UNDEFINED = -1, -2
+
+
+class TreeStructure:
+    """A read-only view. Node 0 is the root, and children come after their parent.
+
+    A split on a category has a `threshold` of NaN: see `is_categorical` and `left_levels`.
+    """
+
+    def __init__(self, tree: Trees, criterion: str, task: Task, n_levels: Longs) -> None:
+        self._tree, self._n_levels = tree, n_levels
+        nodes = self._nodes = statistics(tree, criterion, task.n_outputs)
+        is_split, rules = nodes.child >= 0, tree.nodes["rule"].astype(np.intp)
+        self._parents, self._depths = ancestry(nodes.child)
+
+        self.n_features, self.n_outputs = len(n_levels), task.n_outputs
+        self.n_classes, self.max_n_classes = np.array(task.widths), max(task.widths)
+        self.node_count = self.capacity = len(is_split)
+        self.n_leaves, self.max_depth = int((~is_split).sum()), int(self._depths.max())
+        self.children_left = np.where(is_split, nodes.child, LEAF).astype(np.intp)
+        self.children_right = np.where(is_split, nodes.child + 1, LEAF).astype(np.intp)
+        self.feature = np.where(is_split, rules >> RULE_SHIFT, UNDEFINED)
+        self.missing_go_to_left = (is_split & (rules & MISSING_LEFT > 0)).astype(np.uint8)
+        self.is_categorical = is_split & (n_levels[np.maximum(self.feature, 0)] > 0)
+        self.threshold = np.where(is_split, tree.nodes["threshold"], UNDEFINED)
+        self.threshold[self.is_categorical] = np.nan
+        self.impurity = nodes.impurity.view()
+        self.n_node_samples, self.weighted_n_node_samples = nodes.counts, nodes.weights
+        self.value = np.zeros((self.node_count, self.n_outputs, self.max_n_classes))
+        for output, values in enumerate(task.by_output(nodes.values)):
+            self.value[:, output, : values.shape[1]] = values
+        for array in vars(self).values():
+            if isinstance(array, np.ndarray) and array is not n_levels:
+                array.flags.writeable = False  # an edit would not reach the model
+
+    def left_levels(self, node: int) -> Longs:
+        """The codes of the levels that a split on a category sends left."""
+        codes = np.arange(self._n_levels[self.feature[node]])
+        _, rule, threshold = self._tree.nodes[node].item()
+        if not rule & BY_LEVEL:
+            return np.flatnonzero(codes <= threshold)
+        first = int(threshold) + 1
+        listed = self._tree.levels[first : first + self._tree.levels[first - 1]]
+        return np.flatnonzero(np.isin(codes, listed) != bool(rule & MISSING_LEFT))
+
+    def compute_node_depths(self) -> Longs:
+        """Each node's depth, counting the root as 1."""
+        return self._depths + 1
+
+    def compute_feature_importances(self, normalize: bool = True) -> Floats:
+        decreases = impurity_decreases(self._tree, self._nodes, self.n_features)
+        return as_shares(decreases) if normalize else decreases
+
+    def paths_to(self, leaves: Ints) -> Any:
+        """A sparse row for each leaf, with a 1 for every node from the root to it."""
+        ends = np.cumsum(self._depths[leaves] + 1)
+        visited, nodes, places = np.empty(ends[-1], np.intp), leaves.astype(np.intp), ends - 1
+        while len(nodes):
+            visited[places] = nodes
+            nodes, places = self._parents[nodes[nodes > 0]], places[nodes > 0] - 1
+        parts = (np.ones(len(visited), np.intp), visited, np.append(0, ends))
+        return sparse.csr_matrix(parts, shape=(len(leaves), self.node_count))
