@@ -1,6 +1,6 @@
 """Run work that releases the GIL on ordinary threads."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -10,16 +10,37 @@ Result = TypeVar("Result")
 
 def map_threads(
     function: Callable[[Item], Result], items: Sequence[Item], n_threads: int
-) -> Iterator[Result]:
-    """Yield the results in order. After an error or Ctrl-C, no further item is started."""
-    if min(n_threads, len(items)) <= 1:
-        yield from map(function, items)
-        return
-    pool = ThreadPoolExecutor(n_threads)
+) -> list[Result]:
+    """The results, in order. After an error or Ctrl-C, no further item is started.
+
+    The caller is one of the threads, which makes this pay from jobs of a millisecond on.
+    """
+    n_helpers = min(n_threads, len(items)) - 1
+    if n_helpers < 1:
+        return [function(item) for item in items]
+    results: dict[int, Result] = {}
+    places, stopped = iter(range(len(items))), False
+
+    def work() -> None:
+        nonlocal stopped
+        try:
+            for place in places:
+                results[place] = function(items[place])
+                if stopped:
+                    break
+        finally:
+            stopped = True
+
+    pool = ThreadPoolExecutor(n_helpers)
     try:
-        yield from pool.map(function, items)
+        helpers = [pool.submit(work) for _ in range(n_helpers)]
+        work()
+        for helper in helpers:
+            helper.result()
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        stopped = True
+        pool.shutdown(wait=False)
+    return [results[place] for place in range(len(items))]
 
 
 def slices(length: int, size: int) -> list[slice]:

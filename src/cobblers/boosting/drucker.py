@@ -53,7 +53,7 @@ class Drucker:
             return np.take_along_axis(table, np.take_along_axis(order, middle[:, None], 1), 1)
 
         blocks = slices(n_rows, _CELLS_PER_BLOCK // len(alphas)) or [slice(0, 0)]
-        return np.vstack(list(map_threads(medians, blocks, n_threads)))
+        return np.vstack(map_threads(medians, blocks, n_threads))
 
     def staged_scores(self, rounds: Rounds, data: Any) -> Iterator[Floats]:
         running = RunningMedian(count_rows(data))

@@ -30,7 +30,7 @@ from cobblers.kernels.adaboost import (
     judge_member,
 )
 from cobblers.kernels.lanes import WIDTH
-from cobblers.kernels.layout import Floats
+from cobblers.kernels.layout import Floats, aligned
 from cobblers.members.protocol import Learner, Response
 
 ALGORITHMS = {"SAMME": SAMME, "M1": M1, "SAMME.R": SAMME_R, "gentle": GENTLE}
@@ -101,13 +101,13 @@ class Reweighting:
         self._stumps: StumpLoop | None = None
         self._looked_for_stumps = False
         n_padded, n_columns = -(-n_rows // WIDTH) * WIDTH, len(method.baseline) // method.per_round
-        labels, prior = np.zeros(n_padded, np.int32), np.zeros(n_padded)
+        labels, prior = np.zeros(n_padded, np.int32), aligned(n_padded)
         labels[:n_rows], prior[:n_rows] = rows.y[0], rows.weights / rows.weights.sum()
         heaviest = rows.weights.max()
         log_prior = (
             np.log(rows.weights / heaviest) if rows.weights.min() < heaviest else np.empty(0)
         )
-        scores, top_score = np.zeros((n_columns, n_padded)), np.zeros(n_padded)
+        scores, top_score = aligned(n_columns, n_padded), aligned(n_padded)
         top_class, active = np.zeros(n_padded, np.int32), np.zeros(n_columns, np.int32)
         self.tally = Tally(n_rows, labels, prior, log_prior, scores, top_score, top_class, active)
 

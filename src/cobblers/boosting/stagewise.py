@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from joblib import effective_n_jobs
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, MetaEstimatorMixin, is_classifier
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Bunch, Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
@@ -153,7 +153,7 @@ class Stagewise(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
 
     def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
         """Yield the accuracy, or R2, after each round."""
-        metric = accuracy_score if is_classifier(self) else r2_score
+        metric = accuracy_score if isinstance(self, ClassifierMixin) else r2_score
         return (metric(y, stage, sample_weight=sample_weight) for stage in self.staged_predict(X))
 
     def staged_sample_weight(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[Floats]:
@@ -227,7 +227,10 @@ class Stagewise(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
 
     def _read_rows(self, X: Any, y: Any, sample_weight: Any) -> tuple[Task, Rows, NDArray[np.intp]]:
         """Also return the classes that have weight. The rows' labels are numbered among those."""
-        class_weight, classify = getattr(self, "class_weight", None), is_classifier(self)
+        class_weight, classify = (
+            getattr(self, "class_weight", None),
+            isinstance(self, ClassifierMixin),
+        )
         task, rows = read_rows(
             X, y, sample_weight, class_weight, classify=classify, multi_output=False
         )

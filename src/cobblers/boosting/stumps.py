@@ -8,8 +8,8 @@ import numpy as np
 from cobblers.boosting.protocol import Rounds
 from cobblers.kernels.adaboost import Tally, Variant
 from cobblers.kernels.lanes import WIDTH
-from cobblers.kernels.layout import NODE, TREE_START, Columns
-from cobblers.kernels.stump_index import TRACK, StumpIndex, fill_index, plan_tracks
+from cobblers.kernels.layout import NODE, TREE_START, Columns, Longs, aligned
+from cobblers.kernels.stump_index import SPARE_SLOTS, TRACK, StumpIndex, fill_index, plan_tracks
 from cobblers.kernels.stump_loop import Sides, Stumps, boost_stumps
 from cobblers.kernels.stump_search import StumpScratch, Weighing
 from cobblers.members.native import NativeLearner, NativeMembers
@@ -50,20 +50,21 @@ class StumpLoop:
         work = columns.codes.size + n_classes * (n_slots + n_rows) + 64 * self._n_levels
         self._most_rounds = min(_CELLS_PER_CALL // work + 1, _MOST_ROUNDS_PER_CALL)
         weighing = Weighing(
-            tally.labels, np.empty(n_rows), np.empty((n_classes, n_slots)), *np.ones((3, n_classes))
+            tally.labels, np.empty(n_rows), aligned(n_classes, n_slots), *np.ones((3, n_classes))
         )
         scratch = StumpScratch(
-            below=np.zeros((n_classes, n_slots)),
-            gains=np.full(n_slots, -np.inf),
-            bounds=np.full(n_slots, -np.inf),
-            track_bounds=np.empty(len(index.tracks)),
+            below=aligned(n_classes, n_slots),
+            gains=aligned(n_slots, fill=-np.inf),
+            bounds=aligned(n_slots, fill=-np.inf),
+            track_bounds=aligned(len(index.tracks), WIDTH),
             left=np.empty(n_classes),
+            running=aligned(n_classes, WIDTH),
             cells=np.empty((n_classes + 1) * self._n_levels),
             level_weights=np.empty(self._n_levels),
             level_keys=np.empty(self._n_levels),
         )
         sides = Sides(
-            groups=np.zeros(len(tally.labels), np.int8),
+            groups=np.zeros(n_rows + 64, np.int8),
             rows=np.empty(n_rows, np.int32),
             masses=np.empty((2, n_classes)),
             shares=np.empty((2, n_classes)),
@@ -103,9 +104,16 @@ class StumpLoop:
         return Rounds(members, errors[:, None], alphas[:, None], training_errors, shrinks), verdict
 
 
-def _most_bins(n_rows: int, n_classes: int) -> int:
-    """More bins cost more to scan, and fewer leave more rows to read."""
-    return WIDTH * math.ceil(2.5 * math.sqrt(n_rows) / WIDTH)
+def _bin_size(n_rows: int, n_classes: int) -> int:
+    """Small bins cost more to scan, and large ones leave more rows to read."""
+    return 6 + int(math.sqrt(n_rows * n_classes) / 6)
+
+
+def _padded_sizes(sizes: Longs) -> Longs:
+    """Even lengths, and most of them the same where that wastes little."""
+    usual = np.searchsorted(np.bincount(sizes).cumsum(), 0.9 * len(sizes))
+    padded: Longs = np.maximum(sizes, usual if usual <= sizes.mean() + 3 else 0)
+    return padded + padded % 2
 
 
 def _index(columns: Columns, n_classes: int) -> StumpIndex:
@@ -114,25 +122,27 @@ def _index(columns: Columns, n_classes: int) -> StumpIndex:
     n_tracks = (n_keys > 1) * (1 + (features["has_missing"] & ~features["by_level"]))
     owners = np.repeat(np.arange(len(features)), n_tracks)
     n_keys, by_level = n_keys[owners], features["by_level"][owners]
-    n_bins = np.where(by_level, n_keys, np.minimum(n_keys, _most_bins(n_rows, n_classes)))
     tracks = np.zeros(len(owners), TRACK)
-    tracks["feature"], tracks["by_level"], tracks["n_bins"] = owners, by_level, n_bins
+    tracks["feature"], tracks["by_level"] = owners, by_level
     tracks["n_keys"], tracks["first_key"] = n_keys, n_keys.cumsum() - n_keys
     tracks["missing_first"][1:] = owners[1:] == owners[:-1]
 
-    ends, last_key = np.zeros(n_keys.sum(), np.int32), np.zeros((n_bins + WIDTH).sum(), np.int32)
+    ends, last_key = np.zeros(n_keys.sum(), np.int32), np.zeros((n_keys + WIDTH).sum(), np.int32)
     row_starts, keys = np.zeros(n_rows + 1, np.int64), np.empty(n_rows, np.int32)
-    n_slots, n_listed = plan_tracks(columns, tracks, ends, last_key, row_starts[1:], keys)
-    row_starts.cumsum(out=row_starts)
+    sizes, bin_size = row_starts[1:], _bin_size(n_rows, n_classes)
+    n_slots, n_listed = plan_tracks(columns, tracks, bin_size, ends, last_key, sizes, keys)
+    n_slots += SPARE_SLOTS
+    _padded_sizes(sizes).cumsum(out=sizes)
     index = StumpIndex(
         tracks=tracks,
         ends=ends,
-        order=np.empty(n_listed, np.int32),
+        order=np.zeros(n_listed + WIDTH, np.int32),
+        closes=np.zeros(n_listed + WIDTH, np.int8),
         last_key=last_key,
         mixed=np.zeros(n_slots, np.int8),
         level_order=np.zeros(n_slots, np.int32),
         row_starts=row_starts,
-        row_slots=np.empty(n_listed, np.uint16 if n_slots <= 2**16 else np.uint32),
+        row_slots=np.empty(row_starts[-1], np.uint16 if n_slots <= 2**16 else np.uint32),
     )
     most_keys = n_keys.max(initial=0)
     places, slot_of = np.empty(most_keys, np.int64), np.empty(most_keys, np.int32)

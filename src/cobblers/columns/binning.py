@@ -5,8 +5,9 @@ from numpy.typing import NDArray
 
 from cobblers.base.threads import map_threads, slices
 from cobblers.columns.schema import Matrix
-from cobblers.kernels.coding import HASH_BITS, code_few_values, code_sorted
+from cobblers.kernels.coding import HASH_BITS, code_few_values, code_many_values
 from cobblers.kernels.layout import FEATURE, MAX_BINS, Columns, Floats, Longs
+from cobblers.kernels.sorting import MOST_DIGITS
 
 MAX_ROWS = 2**30 - 1  # node numbers are 32 bits wide
 MAX_FEATURES = 2**29 - 1
@@ -34,7 +35,7 @@ def bin_columns(X: Matrix, n_levels: Longs, n_threads: int) -> Columns:
         code_few_values(block, block.view(np.int64), table, codes[part], values, counts[part])
         values.sort(axis=1)
 
-    list(map_threads(code_block, slices(n_features, _BLOCK_CELLS // n_rows), n_threads))
+    map_threads(code_block, slices(n_features, _BLOCK_CELLS // n_rows), n_threads)
     is_ranked = np.where(by_level, n_levels > MAX_BINS, counts < 0)
     ranked = np.flatnonzero(is_ranked)
     n_present = np.isfinite(few_values).sum(axis=1)
@@ -49,28 +50,28 @@ def bin_columns(X: Matrix, n_levels: Longs, n_threads: int) -> Columns:
     ranks = np.empty((len(ranked), n_rows), np.int32)
     last_rank = np.zeros((len(ranked), MAX_BINS + 1), np.int32)
 
-    def code_column(j: int) -> None:
-        feature = features[j]
-        column, place = _read(X, slice(j, j + 1))[0], feature["ranked"]
-        feature["has_missing"] = column.max() == np.inf
-        if not by_level[j]:
-            ends, own_values = np.empty(n_rows + 1, np.int32), values[feature["first_value"] :]
-            feature["n_values"], feature["n_bins"] = code_sorted(
-                column, column.argsort(), ends, ranks[place], codes[j], last_rank[place], own_values
-            )
-        else:
-            codes[j] = 0
-            (ranks[place] if place >= 0 else codes[j])[:] = np.minimum(column, n_levels[j])
+    columns = Columns(features, codes, ranks, last_rank, values)
 
-    # Hashing has numbered a category's levels rightly, unless some have no rows.
-    unfinished = is_ranked | (by_level & ((counts < 0) | (n_present < n_levels)))
-    list(map_threads(code_column, np.flatnonzero(unfinished).tolist(), n_threads))
+    def rank_block(part: slice) -> None:
+        block, digits = _read(X, to_sort[part]), np.empty(MOST_DIGITS, np.int32)
+        sorting, scratch = np.empty((2, n_rows), np.int64), np.empty((2, n_rows + 1), np.int32)
+        code_many_values(
+            block, block.view(np.int64), to_sort[part], columns, sorting, digits, scratch
+        )
+
+    to_sort = np.flatnonzero(is_ranked & ~by_level)
+    map_threads(rank_block, slices(len(to_sort), _BLOCK_CELLS // n_rows), n_threads)
+    # Hashing has numbered a category's levels rightly, unless they are many or some have no rows.
+    for j in np.flatnonzero(by_level & (is_ranked | (counts < 0) | (n_present < n_levels))):
+        levels, codes[j] = np.minimum(_read(X, slice(j, j + 1))[0], n_levels[j]), 0
+        (ranks[features["ranked"][j]] if is_ranked[j] else codes[j])[:] = levels
+        features["has_missing"][j] = levels.max() == n_levels[j]
     cells = features["n_bins"] + 1
     features["first_bin"] = cells.cumsum() - cells
-    return Columns(features, codes, ranks, last_rank, values)
+    return columns
 
 
-def _read(X: Matrix, part: slice) -> Floats:
+def _read(X: Matrix, part: slice | Longs) -> Floats:
     """Columns as rows, with infinity for missing and no negative zero."""
     block: NDArray[np.floating] = X[:, part] if isinstance(X, np.ndarray) else X[:, part].toarray()
     result: Floats = np.add(block.T, 0.0, dtype=np.float64, order="C")

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cobblers.kernels.compiler import kernel, step, u
-from cobblers.kernels.lanes import WIDTH, gather, larger, load, splat, store, total, where
+from cobblers.kernels.lanes import WIDTH, Lanes, gather, larger, load, splat, store, total, where
 from cobblers.kernels.layout import TIE, Floats, Ints
 
 SAMME, M1, SAMME_R, GENTLE = 0, 1, 2, 3
@@ -44,6 +44,11 @@ class Tally(NamedTuple):
     top_score: Floats  # for more than two classes
     top_class: Ints
     active: Ints  # scratch, by column
+
+
+@step
+def is_discrete(variant: Variant) -> bool:
+    return (variant.algorithm == SAMME) | (variant.algorithm == M1)
 
 
 @step
@@ -107,7 +112,7 @@ def judge(
     """
     n_groups, n_classes = shares.shape
     error, alpha = error_of(shares, masses), variant.learning_rate
-    discrete = variant.algorithm in (SAMME, M1)
+    discrete = is_discrete(variant)
     chance = 0.5 if variant.algorithm == M1 else 1 - 1 / n_classes
     if error >= chance * (1 - TIE):
         return CHANCE, error, 0.0, 0.0
@@ -172,48 +177,64 @@ def fill_log_weights(tally: Tally, scale: float, weights: Floats) -> None:
 
 
 @step
-def add_votes(tally: Tally, groups: NDArray[Any], votes: Floats) -> float:
-    """Add each row's group's votes to its score, and return the ensemble's weighted error."""
-    n_groups, n_columns = votes.shape
-    n_active, lowest = 0, 0.0
-    for column in range(n_columns):
-        size = 0.0
-        for group in range(n_groups):
-            size, lowest = size + abs(votes[group, column]), min(lowest, votes[group, column])
-        tally.active[n_active] = column
-        n_active += size > 0
-    # While scores only rise, a class without a vote cannot take the lead.
-    afresh = lowest < 0 or n_columns == 1
-    if afresh:
-        n_active = n_columns
-    wrong, row, n_padded = splat(0.0), 0, tally.scores.shape[1]
-    weighted = len(tally.log_prior) > 0
-    while row < n_padded:
-        group = load(groups, row)
-        if afresh:
-            top, leader = splat(0.0 if n_columns == 1 else -np.inf), splat(0.0)
-        else:
-            top, leader = load(tally.top_score, row), load(tally.top_class, row)
-        for place in range(n_active):
-            column = place if afresh else tally.active[place]
-            if n_groups == 2:
-                vote = where(group > 0.0, votes[1, u(column)], votes[0, u(column)])
-            else:
-                vote = gather(votes, column, group * n_columns)
-            score = load(tally.scores, column * n_padded + row) + vote
-            store(tally.scores, column * n_padded + row, score)
-            label = column + (n_columns == 1)
-            leader = where((score > top) | ((score == top) & (leader > label)), label, leader)
-            top = larger(top, score)
-        if n_columns > 1:
-            store(tally.top_score, row, top)
-            store(tally.top_class, row, leader)
-        weight = (
-            load(tally.prior, row) if weighted or row + WIDTH == n_padded else splat(tally.prior[0])
-        )
-        wrong += where(leader == load(tally.labels, row), 0.0, weight)
+def _priors(tally: Tally, row: int) -> Lanes:
+    """Equal weights need not be read, except where the padding begins."""
+    if len(tally.log_prior) or row + WIDTH > tally.n_rows:
+        return load(tally.prior, row)
+    return splat(tally.prior[0])
+
+
+@step
+def _votes_of(group: Lanes, votes: Floats, column: int) -> Lanes:
+    if len(votes) == 2:
+        return where(group > 0.0, votes[1, u(column)], votes[0, u(column)])
+    return gather(votes, column, group * votes.shape[1])
+
+
+@step
+def _add_to_one_column(tally: Tally, groups: NDArray[Any], votes: Floats) -> float:
+    wrong, row = splat(0.0), 0
+    while row < tally.n_rows:
+        score = load(tally.scores, row) + _votes_of(load(groups, row), votes, row - row)
+        store(tally.scores, row, score)
+        wrong += where((score > 0.0) ^ (load(tally.labels, row) > 0.0), _priors(tally, row), 0.0)
         row += WIDTH
     return float(total(wrong))
+
+
+@step
+def _add_to_class_columns(tally: Tally, groups: NDArray[Any], votes: Floats) -> float:
+    n_active, afresh = 0, False
+    for column in range(votes.shape[1]):
+        tally.active[n_active], has_vote = column, False
+        for group in range(len(votes)):
+            has_vote |= votes[group, column] != 0
+            afresh |= votes[group, column] < 0
+        n_active += has_vote
+    wrong, row, n_padded = splat(0.0), 0, tally.scores.shape[1]
+    while row < tally.n_rows:
+        own_groups, top, leader = load(groups, row), splat(-np.inf), splat(0.0)
+        if not afresh:  # while scores only rise, a class without a vote cannot take the lead
+            top, leader = load(tally.top_score, row), load(tally.top_class, row)
+        for place in range(votes.shape[1] if afresh else n_active):
+            label = place if afresh else tally.active[place]
+            score = load(tally.scores, label * n_padded + row) + _votes_of(own_groups, votes, label)
+            store(tally.scores, label * n_padded + row, score)
+            leader = where((score > top) | ((score == top) & (leader > label)), label, leader)
+            top = larger(top, score)
+        store(tally.top_score, row, top)
+        store(tally.top_class, row, leader)
+        wrong += where(leader == load(tally.labels, row), 0.0, _priors(tally, row))
+        row += WIDTH
+    return float(total(wrong))
+
+
+@step
+def add_votes(tally: Tally, groups: NDArray[Any], votes: Floats) -> float:
+    """Add each row's group's votes to its score, and return the ensemble's weighted error."""
+    if votes.shape[1] == 1:
+        return _add_to_one_column(tally, groups, votes)
+    return _add_to_class_columns(tally, groups, votes)
 
 
 @kernel

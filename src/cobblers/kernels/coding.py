@@ -1,12 +1,10 @@
 """Turn columns of numbers into ranks and byte codes."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from cobblers.kernels.compiler import kernel, step, u
-from cobblers.kernels.layout import MAX_BINS, Bytes, Floats, Ints, Longs
+from cobblers.kernels.layout import MAX_BINS, Bytes, Columns, Floats, Ints, Longs
+from cobblers.kernels.sorting import sort_by_key, sort_words
 
 HASH_BITS = 12
 _EMPTY = -1
@@ -16,6 +14,32 @@ _EMPTY = -1
 def _slot_of(word: int) -> int:
     folded = u(word) ^ (u(word) >> u(32))
     return (folded * u(0x9E3779B97F4A7C15)) >> u(64 - HASH_BITS)
+
+
+@step
+def _code_small_integers(column: Floats, codes: Bytes, values: Floats, table: Longs) -> int:
+    """Most such columns are flags, counts or levels, which need no hashing. Return -1 for others."""
+    for start in range(0, len(column), 512):
+        part, part_codes, fits = column[start : start + 512], codes[start:], True
+        for row in range(len(part)):
+            code = np.int32(min(max(part[row], 0.0), MAX_BINS))
+            part_codes[row] = code
+            fits &= ((code == part[row]) & (code < MAX_BINS)) | (part[row] == np.inf)
+        if not fits:
+            return -1
+    for value in range(MAX_BINS + 1):
+        table[value] = 0
+    for row in range(len(column)):
+        table[codes[row]] = 1
+    count, has_gaps = 0, False
+    for value in range(MAX_BINS + 1):
+        if table[value]:
+            values[count], table[value] = value if value < MAX_BINS else np.inf, count
+            has_gaps |= value != count
+            count += 1
+    for row in range(len(column) if has_gaps else 0):
+        codes[row] = table[codes[row]]
+    return count
 
 
 @kernel
@@ -32,6 +56,9 @@ def code_few_values(
     for slot in range(len(code_in)):
         code_in[slot] = _EMPTY
     for j in range(len(columns)):
+        counts[j] = _code_small_integers(columns[j], codes[j], values[j], final_code)
+        if counts[j] >= 0:
+            continue
         count = 0
         for row in range(columns.shape[1]):
             word = words[j, row]
@@ -93,31 +120,70 @@ def cut_bins(ends: Ints, n_values: int, n_bins: int, last_rank: Ints) -> int:
     return count + 1
 
 
+@step
+def _in_order(word: int) -> int:
+    """A float's bits as an integer that sorts like it, halved so that differences fit."""
+    return (word ^ ((word >> 63) & (2**63 - 1))) >> 1
+
+
+@step
+def _sort_column(
+    column: Floats, words: Longs, sorting: Longs, digits: Ints, values: Floats, order: Ints
+) -> None:
+    """Sort by the leading 31 bits of the column's range, then settle what those leave open."""
+    n_rows, low, high, shift = len(column), 2**62, -(2**62), 0
+    for row in range(n_rows):
+        low, high = min(low, _in_order(words[row])), max(high, _in_order(words[row]))
+    while (high - low) >> shift >= 2**31:
+        shift += 1
+    for row in range(n_rows):
+        sorting[0, row] = (_in_order(words[row]) - low) >> shift << 32 | row
+    ordered = sorting[sort_words(sorting, n_rows, low - low, (high - low) >> shift, digits)]
+    for place in range(n_rows):
+        order[place] = ordered[place] & 0xFFFFFFFF
+        values[place] = column[u(order[place])]
+    place = 1
+    while place < n_rows:
+        if values[u(place)] < values[u(place - 1)]:
+            first, lead = place, ordered[place] >> 32
+            while first and ordered[first - 1] >> 32 == lead:
+                first -= 1
+            while place + 1 < n_rows and ordered[place + 1] >> 32 == lead:
+                place += 1
+            sort_by_key(values[first:], order[first:], place + 1 - first)
+        place += 1
+
+
 @kernel
-def code_sorted(
-    column: Floats,
-    order: NDArray[Any],
-    ends: Ints,
-    ranks: Ints,
-    codes: Bytes,
-    last_rank: Ints,
-    values: Floats,
-) -> tuple[int, int]:
-    """Rank and bin one column, given its sort order. Return its counts of values and bins."""
-    rank, previous = -1, -np.inf
-    for position in range(len(order)):
-        row = u(order[position])
-        rank += column[row] != previous
-        previous = values[u(rank)] = column[row]
-        ranks[row] = rank
-        ends[u(rank)] = position + 1
-    n_values = rank + (previous < np.inf)
-    n_bins = cut_bins(ends, n_values, int(MAX_BINS), last_rank)
-    code = 0
-    for rank in range(n_values):
-        ends[rank] = code
-        code += rank == last_rank[code]
-    ends[n_values] = n_bins
-    for row in range(len(ranks)):
-        codes[row] = ends[u(ranks[row])]
-    return n_values, n_bins
+def code_many_values(
+    block: Floats,
+    words: Longs,
+    chosen: Longs,
+    columns: Columns,
+    sorting: Longs,
+    digits: Ints,
+    scratch: Ints,
+) -> None:
+    """Rank and bin the chosen features, whose values are the rows of `block`."""
+    order, ends = scratch[0], scratch[1]
+    for k in range(len(chosen)):
+        feature = columns.features[chosen[k]]
+        values, codes = columns.values[feature.first_value :], columns.codes[chosen[k]]
+        ranks, last_rank = columns.ranks[feature.ranked], columns.last_rank[feature.ranked]
+        _sort_column(block[k], words[k], sorting, digits, values, order)
+        rank, previous = -1, -np.inf
+        for place in range(len(ranks)):
+            rank += values[place] != previous
+            previous = values[u(rank)] = values[place]
+            ranks[u(order[place])] = rank
+            ends[u(rank)] = place + 1
+        feature.has_missing = previous == np.inf
+        feature.n_values = rank + 1 - feature.has_missing
+        feature.n_bins = cut_bins(ends, feature.n_values, np.int64(MAX_BINS), last_rank)
+        code = 0
+        for rank in range(feature.n_values):
+            ends[rank] = code
+            code += rank == last_rank[u(code)]
+        ends[feature.n_values] = feature.n_bins
+        for row in range(len(ranks)):
+            codes[row] = ends[u(ranks[row])]

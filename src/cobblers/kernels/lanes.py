@@ -128,6 +128,7 @@ _binary([operator.mul, operator.imul], ir.IRBuilder.fmul)
 _binary([operator.truediv], ir.IRBuilder.fdiv)
 _binary([operator.and_, operator.iand], ir.IRBuilder.and_)
 _binary([operator.or_, operator.ior], ir.IRBuilder.or_)
+_binary([operator.xor], ir.IRBuilder.xor)
 _comparison(operator.lt, "<")
 _comparison(operator.le, "<=")
 _comparison(operator.gt, ">")
@@ -170,12 +171,12 @@ def zero_pair(_: _Emitter) -> Any:
 def gather(call: _Emitter) -> Any:
     """gather(array, offset, indices): the item at offset + index for each lane."""
     indices = call.ir.fptosi(call.values[2], ir.VectorType(_INT32, WIDTH))
-    result = _LANES.llvm(None)
+    result = ir.VectorType(call.context.get_data_type(call.types[0].dtype), WIDTH)(None)
     for lane in map(_INT32, range(WIDTH)):
         index = call.ir.sext(call.ir.extract_element(indices, lane), _INT64)
         item = call.ir.extract_element(call.ir.load(call.address(1, index), align=1), _INT32(0))
         result = call.ir.insert_element(result, item, lane)
-    return result
+    return result if result.type == _LANES.llvm else call.ir.sitofp(result, _LANES.llvm)
 
 
 @_operation(types.none)
@@ -254,6 +255,12 @@ def mantissa(call: _Emitter) -> Any:
     words = ir.VectorType(_INT64, WIDTH)
     fraction = call.ir.and_(call.ir.bitcast(call.values[0], words), words([2**52 - 1] * WIDTH))
     return call.ir.bitcast(call.ir.or_(fraction, words([1023 << 52] * WIDTH)), _LANES.llvm)
+
+
+@_operation(_LANES)
+def spread_last(call: _Emitter) -> Any:
+    """spread_last(lanes): the last lane in every lane."""
+    return call.shuffle(call.values[0], [WIDTH - 1] * WIDTH)
 
 
 @_operation(types.int64)

@@ -1,5 +1,6 @@
 """The arrays that kernels share with their callers, declared once."""
 
+import math
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -62,3 +63,11 @@ class Packed(NamedTuple):
     starts: Records  # TREE_START, with one more for the end
     nodes: Records  # NODE
     levels: Ints
+
+
+def aligned(*shape: int, fill: float = 0.0) -> Floats:
+    """An array that starts on a cache line: a vector that straddles two costs twice or more."""
+    size = math.prod(shape)
+    spacious = np.full(size + 8, fill) if fill else np.zeros(size + 8)
+    start = -spacious.ctypes.data % 64 // 8
+    return spacious[start : start + size].reshape(shape)

@@ -5,25 +5,6 @@ from cobblers.kernels.layout import TIE, Floats, Ints
 
 
 @step
-def sort_by_key(keys: Floats, items: Ints, count: int) -> None:
-    """Shell sort, ascending by key and then by item. It is quick on what is nearly sorted."""
-    gap = 1
-    while gap * 9 < count:
-        gap = 3 * gap + 1
-    while gap:
-        for end in range(gap, count):
-            key, item, at = keys[u(end)], items[u(end)], end
-            while at >= gap:
-                other, other_item = keys[u(at - gap)], items[u(at - gap)]
-                if other < key or (other == key and other_item < item):
-                    break
-                keys[u(at)], items[u(at)] = other, other_item
-                at -= gap
-            keys[u(at)], items[u(at)] = key, item
-        gap //= 3
-
-
-@step
 def level_keys(
     cells: Floats,
     base: int,

@@ -13,6 +13,7 @@ from cobblers.kernels.lanes import (
     zero_pair,
 )
 from cobblers.kernels.layout import MAX_BINS, Columns, Floats, Ints, Longs
+from cobblers.kernels.sorting import sort_words
 from cobblers.kernels.workspace import CODES, Candidates, Summary, Sums
 
 
@@ -107,24 +108,10 @@ def rank_at(values: Floats, low: int, high: int, threshold: float) -> int:
 
 @step
 def sort_rows(keys: Ints, n_rows: int, low: int, high: int, sorting: Longs, starts: Ints) -> int:
-    """Radix sort words of rank << 32 | place in the node. Return the row of `sorting` they end in."""
-    source, result = sorting[0], sorting[1]
+    """Sort words of rank << 32 | place in the node. Return the row of `sorting` that has them."""
     for i in range(n_rows):
-        source[i] = (int(keys[i]) << 32) | i
-    shift = 0
-    while (high - low) >> shift:
-        for digit in range(CODES + 1):
-            starts[digit] = 0
-        for i in range(n_rows):
-            starts[u(((((source[i] >> 32) - low) >> shift) & 255) + 1)] += 1
-        for digit in range(CODES):
-            starts[digit + 1] += starts[digit]
-        for i in range(n_rows):
-            digit = (((source[i] >> 32) - low) >> shift) & 255
-            result[u(starts[u(digit)])] = source[i]
-            starts[u(digit)] += 1
-        source, result, shift = result, source, shift + 8
-    return shift // 8 % 2
+        sorting[0, i] = (int(keys[i]) << 32) | i
+    return sort_words(sorting, n_rows, low, high, starts)
 
 
 @step

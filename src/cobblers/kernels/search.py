@@ -25,7 +25,7 @@ from cobblers.kernels.histograms import (
     list_seen,
 )
 from cobblers.kernels.layout import MAX_BINS, TIE, Columns, Ints
-from cobblers.kernels.levels import level_keys, sort_by_key
+from cobblers.kernels.levels import level_keys
 from cobblers.kernels.random import Stream, below, uniform
 from cobblers.kernels.ranked import (
     compare_all,
@@ -38,6 +38,7 @@ from cobblers.kernels.ranked import (
     walk_sorted,
     zoom,
 )
+from cobblers.kernels.sorting import sort_by_key
 from cobblers.kernels.workspace import (
     BATCH,
     CODES,
@@ -183,7 +184,7 @@ def find_split(
                 ordered, start = 0, 0
                 if way == _SORT:
                     least, most = -1 if missing_left else low, missing if has_missing else high
-                    ordered = sort_rows(keys, n_rows, least, most, search.sorting, bins)
+                    ordered = sort_rows(keys, n_rows, least, most, search.sorting, search.digits)
                 while start < n_rows - 1:
                     if way == _BINS:
                         clear = base < histograms.kept_start and missing_left == has_missing

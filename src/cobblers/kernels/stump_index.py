@@ -16,6 +16,10 @@ from cobblers.kernels.compiler import kernel, step, u
 from cobblers.kernels.lanes import WIDTH
 from cobblers.kernels.layout import Columns, Ints, Longs, Records
 
+# Rows are padded to like lengths, so that the loop over a row's slots ends where the processor
+# expects. The padding points to the last slots, which nothing reads.
+SPARE_SLOTS = 2 * WIDTH
+
 TRACK = np.dtype(
     [
         ("feature", np.int64),
@@ -39,11 +43,12 @@ class StumpIndex(NamedTuple):
     tracks: Records  # TRACK
     ends: Ints  # by track and key: how many rows have that key or a lower one
     order: Ints  # by track: the listed rows, sorted
+    closes: NDArray[np.int8]  # like `order`: 1 where the next row has another key
     last_key: Ints  # by slot
     mixed: NDArray[np.int8]  # by slot: 1 if the bin holds several keys
     level_order: Ints  # by slot: the levels that each category has, as last sorted
     row_starts: Longs
-    row_slots: NDArray[Any]  # by row: its slot in each track that lists it
+    row_slots: NDArray[Any]  # by row: its slot in each track that lists it, then spare slots
 
 
 @step
@@ -60,6 +65,13 @@ def _read_track(columns: Columns, track: Any, keys: Ints) -> None:
 
 
 @step
+def key_of(columns: Columns, track: Any, row: int) -> int:
+    ranked = columns.features[track.feature].ranked
+    rank = columns.codes[track.feature, row] + 0 if ranked < 0 else columns.ranks[ranked, row] + 0
+    return int((rank + track.missing_first) % track.n_keys)
+
+
+@step
 def listed_before(index: StumpIndex, track: Any, key: int) -> int:
     """Where the rows of a key start in `order`."""
     if key == 0:
@@ -70,9 +82,15 @@ def listed_before(index: StumpIndex, track: Any, key: int) -> int:
 
 @kernel
 def plan_tracks(
-    columns: Columns, tracks: Records, ends: Ints, last_key: Ints, row_sizes: Longs, keys: Ints
+    columns: Columns,
+    tracks: Records,
+    bin_size: int,
+    ends: Ints,
+    last_key: Ints,
+    row_sizes: Longs,
+    keys: Ints,
 ) -> tuple[int, int]:
-    """Count keys and cut bins, up to each track's `n_bins`. Return the slots and rows listed."""
+    """Count keys and cut bins of about this size. Return how many slots and listed rows there are."""
     n_rows, n_slots, n_listed = len(keys), 0, 0
     for t in range(len(tracks)):
         track = tracks[t]
@@ -82,13 +100,15 @@ def plan_tracks(
         for row in range(n_rows):
             if keys[row]:
                 own_ends[u(keys[row])] += 1
-        above, track.n_levels = 0, 0
+        above, commonest, track.n_levels = 0, 0, 0
         for key in range(track.n_keys - 1, -1, -1):
             size = own_ends[key] if key else n_rows - above
             own_ends[key] = n_rows - above
-            above += size
+            above, commonest = above + size, max(commonest, size)
             track.n_levels += size > 0
-        track.n_bins = cut_bins(own_ends, track.n_keys, track.n_bins, own_last)
+        wanted = ((n_rows - commonest) // (bin_size * WIDTH) + 1) * WIDTH
+        n_bins = track.n_keys if track.by_level else min(track.n_keys, wanted)
+        track.n_bins = cut_bins(own_ends, track.n_keys, n_bins, own_last)
         track.first_slot, track.first, track.n_listed = n_slots, n_listed, n_rows
         track.common_key = track.common_slot = -1
         for b in range(track.n_bins):
@@ -135,3 +155,10 @@ def fill_index(
                 places[u(own)] += 1
                 index.row_slots[u(cursors[row])] = slot_of[u(own)]
                 cursors[row] += 1
+        for key in range(track.n_keys if not track.by_level else 0):
+            if key != common:
+                index.closes[u(places[key] - 1)] = 1
+    n_slots = len(index.mixed)
+    for row in range(len(keys)):
+        for at in range(cursors[row], index.row_starts[row + 1]):
+            index.row_slots[at] = n_slots - 1 - at % SPARE_SLOTS

@@ -19,11 +19,13 @@ from cobblers.kernels.adaboost import (
     Variant,
     add_votes,
     error_of,
+    is_discrete,
     judge,
     log_weights,
     own_vote,
 )
 from cobblers.kernels.compiler import kernel, step, u
+from cobblers.kernels.lanes import lowest_bit, take_flags
 from cobblers.kernels.layout import (
     BY_LEVEL,
     MISSING_LEFT,
@@ -45,6 +47,7 @@ _WIDEST_SCALE = 1e30
 _LEAST_WEIGHT = 1e-250  # so that no true weight underflows
 # A sum from the histograms is good to about _MOST_DRIFT, so smaller sums come from the rows.
 _SMALL_SUM = 1e-4
+_CACHED_ROWS = 2**14  # beyond this, visiting rows out of order misses the cache
 
 
 class Sides(NamedTuple):
@@ -72,8 +75,12 @@ class Stumps(NamedTuple):
 
 @step
 def _add_row(index: StumpIndex, row: int, amount: float, histogram: Floats) -> None:
-    for at in range(u(index.row_starts[row]), u(index.row_starts[row + u(1)])):
-        histogram[u(index.row_slots[at])] += amount
+    at, end = u(index.row_starts[row]), u(index.row_starts[row + u(1)])
+    while at < end:  # lengths are even
+        first, second = u(index.row_slots[at]), u(index.row_slots[at + u(1)])
+        histogram[first] += amount
+        histogram[second] += amount
+        at += u(2)
 
 
 @step
@@ -130,7 +137,9 @@ def _list_side(index: StumpIndex, track: Any, cut: int, sides: Sides) -> tuple[i
 
 
 @step
-def _weigh_sides(n_small: int, small_is_left: bool, weighing: Weighing, sides: Sides) -> None:
+def _weigh_sides(
+    n_small: int, small_is_left: bool, variant: Variant, weighing: Weighing, sides: Sides
+) -> None:
     """Turn the left side's class weights, in masses[0], into both groups' weights and shares."""
     masses, n_classes = sides.masses, len(weighing.totals)
     for k in range(n_classes):
@@ -143,9 +152,9 @@ def _weigh_sides(n_small: int, small_is_left: bool, weighing: Weighing, sides: S
                 sides.shares[group, k] = masses[group, k]
             weight = to_shares(sides.shares[group])
         if attempt == 0:
-            # A SAMME.R or gentle vote depends on each side's shares, however light the side.
             redo_all = not min(error_of(sides.shares, masses), 1 - weight) > _SMALL_SUM
-            redo_small = weight < 100 * _SMALL_SUM
+            # A SAMME.R or gentle vote depends on the side's shares, however light it is.
+            redo_small = weight < _SMALL_SUM * (0.01 if is_discrete(variant) else 100)
         if attempt or not (redo_all or redo_small):
             break
         for k in range(n_classes):
@@ -154,6 +163,18 @@ def _weigh_sides(n_small: int, small_is_left: bool, weighing: Weighing, sides: S
             row = u(i if redo_all else sides.rows[i])
             label = u(weighing.labels[row])
             masses[u(sides.groups[row]), label] += weighing.weights[row] * weighing.scales[label]
+
+
+@step
+def _list_marked(sides: Sides) -> None:
+    """List the smaller side again, in memory order."""
+    count, start = 0, 0
+    while start < len(sides.rows):
+        marked = take_flags(sides.groups, start)
+        while marked:
+            sides.rows[u(count)] = start + lowest_bit(marked)
+            count, marked = count + 1, marked & (marked - 1)
+        start += 64
 
 
 @step
@@ -166,12 +187,16 @@ def _reweigh(
         weighing.scales[k] *= math.exp(-scale * on_large) if on_large else 1.0
         factors[k] = math.exp(scale * (on_large - on_small)) if on_large != on_small else 1.0
         sides.drift[k] += _ROUNDING * totals[k]
-    # With many classes, a discrete vote changes the weights of two.
+    if len(weighing.weights) > _CACHED_ROWS:
+        _list_marked(sides)
+    # With many classes, a discrete vote moves just two.
     count = 0
     for i in range(n_small):
         row = sides.rows[u(count)] = sides.rows[i]
         sides.groups[u(row)] = 0
-        count += factors[u(weighing.labels[u(row)])] != 1.0
+        count += len(totals) == 2 or factors[u(weighing.labels[u(row)])] != 1.0
+    if len(totals) == 2 and factors[0] == 1 and factors[1] == 1:
+        return
     for i in range(count):
         moved = u(sides.rows[i])
         label, old = u(weighing.labels[moved]), weighing.weights[moved]
@@ -238,10 +263,10 @@ def boost_stumps(
     for t in range(len(stumps.nodes)):
         while not _normalise(weighing, sides):
             _rebuild(index, tally, variant.scale, weighing, sides)
-        best, cut = best_stump(index, n_classes, weighing, scratch, sides.masses[0])
+        best, cut = best_stump(columns, index, n_classes, weighing, scratch, sides.masses[0])
         track = index.tracks[best]
         n_small, small_is_left = _list_side(index, track, cut, sides)
-        _weigh_sides(n_small, small_is_left, weighing, sides)
+        _weigh_sides(n_small, small_is_left, variant, weighing, sides)
         verdict, error, alpha, shrink = judge(
             variant, sides.shares, sides.masses, earlier, sides.votes
         )

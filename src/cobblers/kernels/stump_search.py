@@ -15,7 +15,9 @@ from cobblers.kernels.compiler import step, u
 from cobblers.kernels.criteria import NO_SPLIT, chance_gain
 from cobblers.kernels.lanes import (
     WIDTH,
+    Lanes,
     bits,
+    gather,
     lane,
     larger,
     largest,
@@ -25,13 +27,15 @@ from cobblers.kernels.lanes import (
     running_total,
     smaller,
     splat,
+    spread_last,
     store,
     total,
     where,
 )
-from cobblers.kernels.layout import TIE, Floats, Ints
-from cobblers.kernels.levels import level_keys, sort_by_key
-from cobblers.kernels.stump_index import StumpIndex, listed_before
+from cobblers.kernels.layout import TIE, Columns, Floats, Ints
+from cobblers.kernels.levels import level_keys
+from cobblers.kernels.sorting import sort_by_key
+from cobblers.kernels.stump_index import StumpIndex, key_of, listed_before
 
 # L (1 - L) is never taken to be less, so rounding cannot make an almost empty side look good.
 _LEAST_SPREAD = 1e-12
@@ -52,8 +56,9 @@ class StumpScratch(NamedTuple):
     below: Floats  # [class, slot]: true weight in the track up to and including the bin
     gains: Floats  # [slot]: of the split just after the bin
     bounds: Floats  # [slot]: on that split and on those inside the bin
-    track_bounds: Floats
+    track_bounds: Floats  # [track, lane]
     left: Floats  # [class]
+    running: Floats  # [class, lane]
     cells: Floats  # one category's true weights, in the tree grower's layout
     level_weights: Floats
     level_keys: Floats
@@ -73,46 +78,92 @@ def _fill_common_bins(index: StumpIndex, weighing: Weighing) -> None:
 
 
 @step
+def _spread(left: Lanes) -> Lanes:
+    return larger(left * (1.0 - left), _LEAST_SPREAD)
+
+
+@step
+def _squared_skews(own: Lanes, below: Lanes, inside: Lanes, left: Lanes, share: float) -> Any:
+    """One class's term at the end of each bin, and the most that it can be inside.
+
+    The skew is extreme where only this class's rows of the bin are left out, or only the others'.
+    """
+    skew = below - left * share
+    low, high = skew - own * (1 - share), skew + (inside - own) * share
+    return skew * skew, larger(low * low, high * high)
+
+
+@step
 def _score_edges(
     index: StumpIndex, track: Any, n_classes: int, weighing: Weighing, scratch: StumpScratch
-) -> tuple[float, float]:
-    """Fill a track's gains and bounds, and return the highest of each."""
-    histograms, below, shares = weighing.histograms, scratch.below, weighing.shares
-    n_slots, end = histograms.shape[1], track.first_slot + track.n_bins
-    best, best_bound, slot = splat(NO_SPLIT), splat(NO_SPLIT), track.first_slot
-    for k in range(n_classes):
+) -> tuple[Lanes, Lanes]:
+    """Fill a track's gains and bounds, and return the highest of each in every lane."""
+    histograms, below, shares, scales = (
+        weighing.histograms,
+        scratch.below,
+        weighing.shares,
+        weighing.scales,
+    )
+    n_slots, slot, end = histograms.shape[1], track.first_slot, track.first_slot + track.n_bins
+    best, best_bound, first, second = splat(NO_SPLIT), splat(NO_SPLIT), splat(0.0), splat(0.0)
+    scale0, scale1, share0, to_last = scales[0], scales[1], shares[0], ramp() - (track.n_bins - 1)
+    for k in range(2, n_classes):
         scratch.left[k] = 0.0
     while slot < end:
-        left, inside = splat(0.0), splat(0.0)
-        for k in range(n_classes):
-            own = load(histograms, k * n_slots + slot) * weighing.scales[k]
-            sums = running_total(own)
-            store(below, k * n_slots + slot, sums + scratch.left[k])
-            left, inside = left + (sums + scratch.left[k]), inside + own
-            scratch.left[k] += lane(sums, WIDTH - 1)
-        gain, bound = splat(0.0), splat(0.0)
-        # Two classes have the same skew but for its sign.
-        for k in range(1 if n_classes == 2 else n_classes):
-            own = load(histograms, k * n_slots + slot) * weighing.scales[k]
-            skew = load(below, k * n_slots + slot) - left * shares[k]
-            # Inside the bin the skew is extreme with only this class's rows left out, or only
-            # the others'.
-            low, high = skew - own * (1 - shares[k]), skew + (inside - own) * shares[k]
-            gain, bound = gain + skew * skew, bound + larger(low * low, high * high)
-        if n_classes == 2:
+        # The first two classes stay in registers.
+        own0, own1 = load(histograms, slot) * scale0, load(histograms, n_slots + slot) * scale1
+        first = spread_last(first) + running_total(own0)
+        second = spread_last(second) + running_total(own1)
+        store(below, slot, first)
+        store(below, n_slots + slot, second)
+        left, inside = first + second, own0 + own1
+        for k in range(2, n_classes):
+            own = load(histograms, k * n_slots + slot) * scales[u(k)]
+            sums = running_total(own) + scratch.left[u(k)]
+            store(below, k * n_slots + slot, sums)
+            left, inside, scratch.left[u(k)] = left + sums, inside + own, lane(sums, WIDTH - 1)
+        gain, bound = _squared_skews(own0, first, inside, left, share0)
+        if n_classes == 2:  # the other skew differs only in sign
             gain, bound = gain + gain, bound + bound
+        for k in range(1, n_classes if n_classes > 2 else 1):
+            own, sums = (
+                load(histograms, k * n_slots + slot) * scales[u(k)],
+                load(below, k * n_slots + slot),
+            )
+            at_end, at_most = _squared_skews(own, sums, inside, left, shares[u(k)])
+            gain, bound = gain + at_end, bound + at_most
         before = left - inside
-        spread = larger(left * (1.0 - left), _LEAST_SPREAD)
-        least = larger(smaller(spread, before * (1.0 - before)), _LEAST_SPREAD)  # it is concave
-        gain = where(ramp() + slot < end - 1, gain / spread, NO_SPLIT)
-        # No split gains more than twice its lighter side's weight, which settles the end bins.
-        bound = smaller(bound / least, smaller(left, 1.0 - before) * 2.0)
+        gain = where(to_last < 0.0, gain / _spread(left), NO_SPLIT)
+        # The spread is concave, so it is least at an end of the bin. And no split gains more
+        # than twice its lighter side's weight, which settles the first and the last bin.
+        bound = bound / smaller(_spread(left), _spread(before))
+        bound = smaller(bound, smaller(left, 1.0 - before) * 2.0)
         bound = where(load(index.mixed, slot) > 0.0, larger(bound, gain), gain)
         store(scratch.gains, slot, gain)
         store(scratch.bounds, slot, bound)
         best, best_bound = larger(best, gain), larger(best_bound, bound)
-        slot += WIDTH
-    return largest(best), largest(best_bound)
+        slot, to_last = slot + WIDTH, to_last + WIDTH
+    return best, best_bound
+
+
+@step
+def _score_rows(
+    index: StumpIndex, at: int, end: int, n_classes: int, weighing: Weighing, running: Floats
+) -> Lanes:
+    """The gains of splitting after each of a vector of sorted rows. `running` moves past them."""
+    rows = load(index.order, at)
+    weights, labels = gather(weighing.weights, 0, rows), gather(weighing.labels, 0, rows)
+    left, gain = splat(0.0), splat(0.0)
+    for k in range(n_classes):
+        own = where(labels == k, weights * weighing.scales[k], 0.0)
+        sums = spread_last(load(running, k * WIDTH)) + running_total(own)
+        store(running, k * WIDTH, sums)
+        left += sums
+    for k in range(n_classes):
+        skew = load(running, k * WIDTH) - left * weighing.shares[k]
+        gain += skew * skew
+    can_split = (load(index.closes, at) > 0.0) & (ramp() + at < end)
+    return where(can_split, gain / _spread(left), NO_SPLIT)
 
 
 @step
@@ -160,30 +211,40 @@ def _score_levels(
 
 @step
 def best_stump(
-    index: StumpIndex, n_classes: int, weighing: Weighing, scratch: StumpScratch, left: Floats
+    columns: Columns,
+    index: StumpIndex,
+    n_classes: int,
+    weighing: Weighing,
+    scratch: StumpScratch,
+    left: Floats,
 ) -> tuple[int, int]:
     """Return the track and the last key, or place of a level, on the left.
 
     Fill in each class's weight on that side. Of tied splits, the first wins.
     """
     _fill_common_bins(index, weighing)
-    impurity, top = 1.0, NO_SPLIT
+    impurity, top = 1.0, splat(NO_SPLIT)
     for k in range(n_classes):
         impurity -= weighing.shares[k] ** 2
     for t in range(len(index.tracks)):
         track = index.tracks[t]
         if track.by_level:
-            gain = bound = _score_levels(index, track, n_classes, weighing, impurity, scratch)
+            gain = bound = splat(
+                _score_levels(index, track, n_classes, weighing, impurity, scratch)
+            )
         else:
             gain, bound = _score_edges(index, track, n_classes, weighing, scratch)
-        top, scratch.track_bounds[t] = max(top, gain), bound
+        top = larger(top, gain)
+        store(scratch.track_bounds, t * WIDTH, bound)
 
-    tie = TIE * max(impurity, 0.0)
-    to_beat, best_track, best_cut = top - tie, 0, 0
+    tie = TIE * max(impurity, 1e-3)
+    to_beat, best_track, best_cut = largest(top) - tie, 0, 0
     for t in range(len(index.tracks)):
+        if not bits(load(scratch.track_bounds, t * WIDTH) >= to_beat):
+            continue
         track = index.tracks[t]
         start = track.first_slot
-        while start < track.first_slot + track.n_bins and scratch.track_bounds[t] >= to_beat:
+        while start < track.first_slot + track.n_bins:
             promising = bits(load(scratch.bounds, start) >= to_beat)
             while promising:
                 slot = start + lowest_bit(promising)
@@ -191,24 +252,21 @@ def best_stump(
                 is_first = slot == track.first_slot
                 if index.mixed[u(slot)] and scratch.bounds[u(slot)] >= to_beat:
                     for k in range(n_classes):
-                        scratch.left[k] = 0.0 if is_first else scratch.below[k, u(slot - 1)]
-                    first_key = 0 if is_first else index.last_key[u(slot - 1)] + 1
-                    at = listed_before(index, track, first_key)
-                    shift = (
-                        listed_before(index, track, first_key + 1)
-                        - index.ends[u(track.first_key + first_key)]
+                        before = 0.0 if is_first else scratch.below[k, u(slot - 1)]
+                        store(scratch.running, k * WIDTH, splat(before))
+                    at = listed_before(
+                        index, track, 0 if is_first else index.last_key[u(slot - 1)] + 1
                     )
-                    for key in range(first_key, index.last_key[u(slot)]):
-                        while at < index.ends[u(track.first_key + key)] + shift:
-                            row = u(index.order[u(at)])
-                            label = u(weighing.labels[row])
-                            scratch.left[label] += weighing.weights[row] * weighing.scales[label]
-                            at += 1
-                        gain = _gain(scratch.left, weighing.shares, n_classes)
-                        if gain >= to_beat:
-                            to_beat, best_track, best_cut = gain + tie, t, key
+                    end = listed_before(index, track, index.last_key[u(slot)] + 0)
+                    while at < end:
+                        gains = _score_rows(index, at, end, n_classes, weighing, scratch.running)
+                        while bits(gains >= to_beat):
+                            i = lowest_bit(bits(gains >= to_beat))
+                            to_beat, best_track = lane(gains, i) + tie, t
+                            best_cut = key_of(columns, track, index.order[at + i])
                             for k in range(n_classes):
-                                left[k] = scratch.left[k]
+                                left[k] = scratch.running[k, i]
+                        at += WIDTH
                 if scratch.gains[u(slot)] >= to_beat:
                     to_beat, best_track = scratch.gains[u(slot)] + tie, t
                     best_cut = (

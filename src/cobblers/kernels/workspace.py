@@ -131,6 +131,7 @@ class Candidates(NamedTuple):
 class Search(NamedTuple):
     keys: Ints  # one feature's ranks for the node's rows
     sorting: Longs  # [2, row]
+    digits: Ints
     features: Ints  # a permutation, shuffled as features are drawn
     batch: Longs  # [2, BATCH]: features, and their first cells
     constant: Ints  # [feature, 2]: a range of `rows` within which the feature does not vary

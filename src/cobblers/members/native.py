@@ -41,14 +41,15 @@ def as_native(estimator: Any) -> TreeEstimator | None:
     kind = _NATIVE.get(type(estimator))
     if kind is None:
         return None
-    tree, given = kind(), estimator.get_params(deep=False)
+    tree = kind()
     if type(estimator) is not kind:
+        given = estimator.get_params(deep=False)
         unknown = given.keys() - vars(tree).keys()
         if any(given[name] is not None for name in unknown) or not isinstance(
             given["criterion"], str
         ):
             return None
-    vars(tree).update({name: given[name] for name in vars(tree)})
+    vars(tree).update({name: getattr(estimator, name) for name in vars(tree)})
     return tree
 
 

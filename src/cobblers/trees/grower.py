@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from cobblers.columns.task import Task
 from cobblers.kernels.grow import grow
 from cobblers.kernels.lanes import WIDTH
-from cobblers.kernels.layout import NODE, Columns, Floats, Ints, Records
+from cobblers.kernels.layout import NODE, Columns, Floats, Ints, Records, aligned
+from cobblers.kernels.sorting import MOST_DIGITS
 from cobblers.kernels.workspace import (
     BATCH,
     CODES,
@@ -166,13 +167,14 @@ class NativeGrower:
                 kept_size=kept_size,
             ),
             Candidates(
-                np.zeros((2 * self._n_planes, n_codes + WIDTH)),
-                np.zeros(n_codes),
-                np.zeros(n_codes),
+                aligned(2 * self._n_planes, n_codes + WIDTH),
+                aligned(n_codes),
+                aligned(n_codes),
             ),
             Search(
                 keys=ints(n_rows + WIDTH),
                 sorting=np.empty((2, n_rows if rules["exact"] else 0), np.int64),
+                digits=ints(MOST_DIGITS),
                 features=ints(len(features)),
                 batch=np.zeros((2, BATCH), np.int64),
                 constant=ints(len(features), 2),

@@ -134,7 +134,7 @@ class Trees:
             walk(packed, block, rows)
 
         size = min(_CELLS_PER_CALL // max(X.shape[1], 1), _WALKS_PER_CALL // max(len(self), 1))
-        list(map_threads(run, slices(X.shape[0], size), n_threads))
+        map_threads(run, slices(X.shape[0], size), n_threads)
 
     def _renumbered(self) -> tuple["Trees", NDArray[Any]]:
         """The same trees on only the features that they use, and those features."""
