@@ -27,6 +27,10 @@ class Table:
     y: NDArray
     derived: bool = False  # reshaped from another table, to show a hard shape
 
+    def __post_init__(self) -> None:
+        # LightGBM and XGBoost refuse some characters in a column name.
+        self.frame.columns = [f"x{position}" for position in range(self.frame.shape[1])]
+
     def codes(self) -> NDArray[np.float64]:
         """The features for scikit-learn: ordinal codes, and the median for a missing number."""
         numbers = self.frame.apply(
@@ -77,7 +81,7 @@ def _listed(entry: dict) -> Table:
 
 
 def _magic() -> Table:
-    frame = pd.read_csv(DATA / "raw" / "magic04.data", header=None).add_prefix("x")
+    frame = pd.read_csv(DATA / "raw" / "magic04.data", header=None)
     target = frame.pop(frame.columns[-1])
     return _classification("magic", frame, target)
 
@@ -90,8 +94,6 @@ def _classification(name: str, frame: pd.DataFrame, target: pd.Series) -> Table:
 
 def _one_hot(table: Table) -> Table:
     frame = pd.get_dummies(table.frame, dtype=np.uint8)
-    # LightGBM and XGBoost refuse some characters of the levels in a column name.
-    frame.columns = [f"x{position}" for position in range(frame.shape[1])]
     return Table(f"{table.name}_one_hot", table.task, frame, table.y, derived=True)
 
 

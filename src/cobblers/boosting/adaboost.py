@@ -33,6 +33,9 @@ class AdaBoostClassifier(StagewiseClassifier):
         The first two count each member's predicted class, and the others its probabilities.
     class_weight : dict, "balanced" or None
         Multiplies the starting weights.
+    min_weight_fraction_leaf : float
+        The least share of the weight on each side of the default stump. With very uneven class
+        weights, 0.01 keeps the first stump from handing a light class a region of its own.
     target_error : float or None
         Stop once `history_.training_error` is this low.
     early_stopping : bool
@@ -60,6 +63,7 @@ class AdaBoostClassifier(StagewiseClassifier):
     """
 
     algorithm: str = "SAMME"
+    min_weight_fraction_leaf: float = 0.0
 
     allowed_parameters: ClassVar = STAGEWISE_PARAMETERS | {
         "algorithm": one_of(*ALGORITHMS),
@@ -67,7 +71,9 @@ class AdaBoostClassifier(StagewiseClassifier):
     }
 
     def _default_estimator(self) -> Any:
-        return DecisionTreeClassifier(max_depth=1)
+        return DecisionTreeClassifier(
+            max_depth=1, min_weight_fraction_leaf=self.min_weight_fraction_leaf
+        )
 
     def _choose_method(self, task: Task, rows: Rows, earlier: Method | None) -> Method:
         algorithm, n_classes, template = (

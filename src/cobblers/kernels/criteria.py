@@ -122,10 +122,11 @@ def lowest_cut(candidates: Candidates, count: int, least_gain: float) -> int:
 
 
 @step
-def chance_gain(n_levels: int, n_rows: int, impurity: float) -> float:
-    """What the best set of levels gains on pure noise, beyond what one threshold does.
+def optimism(n_levels: int, n_rows: int, impurity: float) -> float:
+    """How much less the best set of levels will gain on new rows than it does on these.
 
     Each level explains 1 / (n_rows - 1) of the impurity by chance, and cutting the ordered
-    levels in two captures 2 / pi of that. Without this handicap, many levels always win.
+    levels in two captures 2 / pi of that. What fits noise here costs as much again on new rows,
+    as in Mallows's Cp. Without this handicap, names and tickets would win every split.
     """
-    return 2 / math.pi * (n_levels - 2) * impurity / (n_rows - 1)
+    return 4 / math.pi * (n_levels - 2) * impurity / (n_rows - 1)

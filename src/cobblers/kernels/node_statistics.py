@@ -3,7 +3,7 @@
 import numpy as np
 
 from cobblers.kernels.compiler import kernel
-from cobblers.kernels.layout import Floats, Ints, Longs
+from cobblers.kernels.layout import TIE, Floats, Ints, Longs
 
 
 @kernel
@@ -37,7 +37,7 @@ def prune_upwards(child: Ints, costs: Floats, alpha: float, best: Floats, kept: 
     """Flag the splits of the subtree with the least impurity + alpha * leaves."""
     for node in range(len(child) - 1, -1, -1):
         as_split = np.inf if child[node] < 0 else best[child[node]] + best[child[node] + 1]
-        kept[node] = as_split < costs[node] + alpha
+        kept[node] = as_split < (costs[node] + alpha) * (1 - TIE)
         best[node] = min(as_split, costs[node] + alpha)
     for node in range(len(child)):
         if child[node] >= 0 and not kept[node]:

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from cobblers.kernels.compiler import step, u
-from cobblers.kernels.criteria import NO_SPLIT, best_gain, chance_gain, lowest_cut
+from cobblers.kernels.criteria import NO_SPLIT, best_gain, lowest_cut, optimism
 from cobblers.kernels.histograms import (
     accumulate,
     clear_bins,
@@ -95,10 +95,8 @@ def find_split(
     while to_beat < node.impurity:
         size = 0
         # As in scikit-learn, a constant feature counts as drawn, but drawing goes on until
-        # there is some split.
-        limit = (
-            rules.max_features if drawn < rules.max_features or to_beat > NO_SPLIT else drawn + 1
-        )
+        # there is a split that is not expected to do harm.
+        limit = rules.max_features if drawn < rules.max_features or to_beat >= 0 else drawn + 1
         while size < batch_size and drawn < min(limit, n_features):
             pick = u(drawn + below(stream, n_features - drawn) * rules.shuffle)
             feature = features[pick]
@@ -106,7 +104,7 @@ def find_split(
             batch[0, u(size)], batch[1, u(size)] = feature, size * CODES
             size += not is_constant(search.constant, feature, node)
             drawn += 1
-        if size == 0 and (drawn == n_features or to_beat > NO_SPLIT):
+        if size == 0 and (drawn == n_features or to_beat >= 0):
             break
         if size and batch_size > 1:
             count_codes(
@@ -162,7 +160,7 @@ def find_split(
                         cells, base, stride, bins, count, node.n_channels, rules.n_classes > 0,
                         candidates.cuts, candidates.gains,
                     )  # fmt: skip
-                    handicap = chance_gain(count, n_rows, node.impurity)
+                    handicap = optimism(count, n_rows, node.impurity)
                 sort_by_key(candidates.gains, bins, count)
                 has_missing = False  # it is one more level
             elif way == _BINS:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cobblers.kernels.compiler import step, u
-from cobblers.kernels.criteria import NO_SPLIT, chance_gain
+from cobblers.kernels.criteria import NO_SPLIT, optimism
 from cobblers.kernels.lanes import (
     WIDTH,
     Lanes,
@@ -198,7 +198,7 @@ def _score_levels(
         scratch.level_weights, scratch.level_keys,
     )  # fmt: skip
     sort_by_key(scratch.level_keys, order, count)
-    best, handicap = NO_SPLIT, chance_gain(count, len(weighing.weights), impurity)
+    best, handicap = NO_SPLIT, optimism(count, len(weighing.weights), impurity)
     for place in range(count - 1):
         for k in range(n_classes):
             scratch.left[k] += cells[u(2 * ((k >> 1) * track.n_bins + order[place]) + (k & 1))]

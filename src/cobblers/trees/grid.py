@@ -14,14 +14,17 @@ from cobblers.trees.packed import Trees
 class GridGrower:
     def __init__(self, X: Matrix, n_levels: Longs, n_steps: int, n_classes: int) -> None:
         columns = np.asarray(X.T if isinstance(X, np.ndarray) else X.T.toarray(), np.float64)
-        if (n_levels > 2).any() or np.isnan(columns).any():
+        if (n_levels > 2).any():
             raise ValueError(
-                "A grid of thresholds needs numbers, but X has categories or NaN. "
-                "StumpClassifier(n_steps=None) takes both."
+                "A grid of thresholds needs numbers, but X has categories. "
+                "StumpClassifier(n_steps=None) takes them."
             )
-        low, high = columns.min(axis=1, keepdims=True), columns.max(axis=1, keepdims=True)
+        low, high = (
+            np.nan_to_num(end.reduce(columns, axis=1))[:, None] for end in (np.fmin, np.fmax)
+        )
+        self._has_missing = np.isnan(columns).any(axis=1)
         self._thresholds = low + np.arange(-1, n_steps + 1) * ((high - low) / n_steps)
-        # A row goes left for every threshold from its cell on.
+        # A row goes left for every threshold from its cell on; a missing value never does.
         self._cells = np.array(list(map(np.searchsorted, self._thresholds, columns)))
         self._n_classes = n_classes
 
@@ -48,7 +51,8 @@ class GridGrower:
         counts, side_weights = np.bincount(sides[weights > 0], minlength=2), masses.sum(axis=1)
         root = (
             1,
-            int(feature) << RULE_SHIFT | int(counts[0] > counts[1]),
+            int(feature) << RULE_SHIFT
+            | int(counts[0] > counts[1] and not self._has_missing[feature]),
             self._thresholds[feature, step],
         )
         nodes = np.array([root, *zip((~0, ~1), counts, side_weights, strict=True)], NODE)

@@ -20,8 +20,8 @@ class StumpClassifier(TreeClassifier):
     ----------
     n_steps : int or None
         None tries every threshold. A number tries `min + j * (max - min) / n_steps` for j from
-        -1 to `n_steps`, as *Machine Learning in Action* does with 10; X must then be numbers,
-        with none missing. Of tied splits, the lowest feature wins, then the lowest threshold.
+        -1 to `n_steps`, as *Machine Learning in Action* does with 10; X must then have no
+        categories. Of tied splits, the lowest feature wins, then the lowest threshold.
     """
 
     n_steps: int | None = None
@@ -33,6 +33,5 @@ class StumpClassifier(TreeClassifier):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = self.n_steps is None
         tags.classifier_tags.poor_score = True
         return tags

@@ -1,0 +1,48 @@
+import pytest
+from sklearn.utils import estimator_checks
+
+import cobblers
+
+ESTIMATORS = [
+    cobblers.DecisionTreeClassifier(),
+    cobblers.DecisionTreeClassifier(splitter="random", criterion="entropy"),
+    cobblers.DecisionTreeRegressor(),
+    cobblers.DecisionTreeRegressor(criterion="absolute_error"),
+    cobblers.StumpClassifier(),
+    cobblers.StumpClassifier(n_steps=10),
+    cobblers.AdaBoostClassifier(n_estimators=10),
+    cobblers.AdaBoostClassifier(n_estimators=10, algorithm="M1"),
+    cobblers.AdaBoostClassifier(n_estimators=10, algorithm="SAMME.R"),
+    cobblers.AdaBoostClassifier(n_estimators=10, algorithm="gentle"),
+    cobblers.AdaBoostRegressor(n_estimators=5),
+    cobblers.LogitBoostClassifier(n_estimators=10),
+    cobblers.L2BoostRegressor(n_estimators=20),
+]
+
+WEIGHTS_AS_REPEATS = [
+    "check_sample_weight_equivalence_on_dense_data",
+    "check_sample_weight_equivalence_on_sparse_data",
+]
+
+
+def expected_failures(estimator):
+    if isinstance(estimator, cobblers.AdaBoostRegressor):
+        return dict.fromkeys(WEIGHTS_AS_REPEATS, "it resamples as many rows as there are")
+    return {}
+
+
+@pytest.mark.filterwarnings("ignore")
+@estimator_checks.parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.filterwarnings("ignore:The first member")
+@pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
+def test_column_names_are_checked(estimator):
+    estimator_checks.check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
+
+
+def test_every_public_estimator_is_checked():
+    public = {name for name in cobblers.__all__ if name.endswith(("Classifier", "Regressor"))}
+    assert public == {type(estimator).__name__ for estimator in ESTIMATORS}
