@@ -70,7 +70,7 @@ class AdaBoostClassifier(StagewiseClassifier):
         "class_weight": CLASS_WEIGHT,
     }
 
-    def _default_estimator(self) -> Any:
+    def _default_estimator(self, n_rows: int) -> Any:
         return DecisionTreeClassifier(
             max_depth=1, min_weight_fraction_leaf=self.min_weight_fraction_leaf
         )
@@ -100,7 +100,7 @@ class AdaBoostRegressor(RegressorMixin, Stagewise):  # type: ignore[misc]
     """AdaBoost.R2: members fitted to weighted resamples, combined by a weighted median.
 
     The other parameters and the attributes are those of `AdaBoostClassifier`. Training and
-    validation errors are mean squared errors, on at most 4,096 evenly spaced rows.
+    validation errors are mean squared errors, on at most 2,048 evenly spaced rows.
 
     Parameters
     ----------
@@ -114,7 +114,7 @@ class AdaBoostRegressor(RegressorMixin, Stagewise):  # type: ignore[misc]
 
     allowed_parameters: ClassVar = STAGEWISE_PARAMETERS | {"loss": one_of(*LOSSES)}
 
-    def _default_estimator(self) -> Any:
+    def _default_estimator(self, n_rows: int) -> Any:
         return DecisionTreeRegressor(max_depth=3)
 
     def _choose_method(self, task: Task, rows: Rows, earlier: Method | None) -> Method:

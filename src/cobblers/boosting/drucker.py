@@ -16,7 +16,7 @@ from cobblers.kernels.adaboost import LOG_FLOOR
 from cobblers.kernels.lanes import WIDTH
 from cobblers.kernels.layout import TIE, Floats
 from cobblers.kernels.median import advance_medians
-from cobblers.members.protocol import Learner, Response
+from cobblers.members.protocol import Learner, Needs, Response
 from cobblers.members.sampling import draw_counts
 
 LOSSES = {
@@ -26,7 +26,7 @@ LOSSES = {
 }
 
 # A running median costs rows times rounds each round, so errors are measured on this many rows.
-MOST_TRACKED_ROWS = 4096
+MOST_TRACKED_ROWS = 2048
 _CELLS_PER_BLOCK = 2**22
 
 
@@ -37,7 +37,7 @@ class Drucker:
 
     per_round = 1
     member_task = NUMBER
-    soft = False
+    needs = Needs()
 
     def start(self, rows: Rows) -> Standing:
         return Resampling(self, rows)

@@ -31,7 +31,7 @@ from cobblers.kernels.adaboost import (
 )
 from cobblers.kernels.lanes import WIDTH
 from cobblers.kernels.layout import Floats, aligned
-from cobblers.members.protocol import Learner, Response
+from cobblers.members.protocol import Learner, Needs, Response
 
 ALGORITHMS = {"SAMME": SAMME, "M1": M1, "SAMME.R": SAMME_R, "gentle": GENTLE}
 _REASONS: dict[int, StopReason | None] = {
@@ -60,8 +60,8 @@ class Exponential(Additive):
         return NUMBER if self.regresses else _YES_OR_NO if self.per_round > 1 else self.task
 
     @property
-    def soft(self) -> bool:
-        return self.algorithm in (SAMME_R, GENTLE)
+    def needs(self) -> Needs:
+        return Needs(soft=self.algorithm in (SAMME_R, GENTLE))
 
     @property
     def scale(self) -> float:

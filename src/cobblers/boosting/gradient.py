@@ -25,8 +25,10 @@ class _GradientBoosting(Stagewise):
     learning_rate: float = 0.1
     subsample: float = 1.0
 
-    def _default_estimator(self) -> Any:
-        return DecisionTreeRegressor(max_leaf_nodes=31, min_samples_leaf=20)
+    def _default_estimator(self, n_rows: int) -> Any:
+        # With leaves of 20 rows, a classroom example could not be split at all.
+        min_leaf = min(max((n_rows - 40) // 6, 1), 20)
+        return DecisionTreeRegressor(max_leaf_nodes=31, min_samples_leaf=min_leaf)
 
     def _choose_method(self, task: Task, rows: Rows, earlier: Method | None) -> Method:
         n_classes = sum(map(len, task.classes))
@@ -50,7 +52,8 @@ class LogitBoostClassifier(_GradientBoosting, StagewiseClassifier):
     Parameters
     ----------
     estimator : regressor or None
-        Fitted to each Newton step.
+        Fitted to each Newton step. By default a tree of 31 leaves of at least 20 rows, or fewer
+        on tables under 160 rows. As in LightGBM, a leaf's size is estimated from its weight.
     subsample : float
         The share of the rows, drawn without replacement, that each round sees.
     """

@@ -11,7 +11,7 @@ from cobblers.boosting.additive import Additive
 from cobblers.boosting.protocol import Rounds, Standing, StopReason
 from cobblers.columns.task import NUMBER, Rows
 from cobblers.kernels.layout import Floats
-from cobblers.members.protocol import Learner, Members, Response
+from cobblers.members.protocol import Learner, Members, Needs, Response
 
 # No row asks for a longer step, so a wrong label's pull is bounded (Friedman et al. 2000).
 LONGEST_STEP = 4.0
@@ -28,7 +28,7 @@ class Newton(Additive):
     n_threads: int
 
     member_task = NUMBER
-    soft = False
+    needs = Needs(sizes_by_weight=True)
 
     @property
     def per_round(self) -> int:

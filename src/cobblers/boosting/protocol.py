@@ -7,7 +7,7 @@ import numpy as np
 
 from cobblers.columns.task import Rows, Task
 from cobblers.kernels.layout import Floats
-from cobblers.members.protocol import Learner, Members, Response
+from cobblers.members.protocol import Learner, Members, Needs, Response
 
 StopReason = Literal[
     "n_estimators",
@@ -92,8 +92,7 @@ class Method(Protocol):
     def member_task(self) -> Task: ...
 
     @property
-    def soft(self) -> bool:
-        """Whether it reads a classifier's probabilities."""
+    def needs(self) -> Needs: ...
 
     def start(self, rows: Rows) -> Standing: ...
 

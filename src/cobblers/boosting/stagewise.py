@@ -78,7 +78,7 @@ class Stagewise(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
 
     allowed_parameters: ClassVar[Mapping[str, Allowed]]
 
-    def _default_estimator(self) -> Any:
+    def _default_estimator(self, n_rows: int) -> Any:
         raise NotImplementedError
 
     def _choose_method(self, task: Task, rows: Rows, earlier: Method | None) -> Method:
@@ -101,14 +101,13 @@ class Stagewise(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
 
         live_task = Task([classes[live] for classes in task.classes])
         method = self._choose_method(live_task, train, earlier.method if earlier else None)
-        template = self._template()
+        template = self._template(len(train))
         learner = prepare_learner(
             template,
             train.X,
             method.member_task,
-            soft=method.soft,
-            earlier=earlier.rounds.members if earlier else None,
-            n_threads=effective_n_jobs(self.n_jobs),
+            method.needs._replace(n_threads=effective_n_jobs(self.n_jobs)),
+            earlier.rounds.members if earlier else None,
         )
         rounds = earlier.rounds if earlier else Rounds.none(learner.nobody, method.per_round)
         owner, validation, weights = type(self).__name__, None, rows.weights
@@ -222,8 +221,8 @@ class Stagewise(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
             tags.input_tags.sparse, tags.input_tags.allow_nan = member.sparse, member.allow_nan
         return tags
 
-    def _template(self) -> Any:
-        return self._default_estimator() if self.estimator is None else self.estimator
+    def _template(self, n_rows: int = 0) -> Any:
+        return self._default_estimator(n_rows) if self.estimator is None else self.estimator
 
     def _read_rows(self, X: Any, y: Any, sample_weight: Any) -> tuple[Task, Rows, NDArray[np.intp]]:
         """Also return the classes that have weight. The rows' labels are numbered among those."""

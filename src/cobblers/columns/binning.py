@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from cobblers.base.threads import map_threads, slices
 from cobblers.columns.schema import Matrix
-from cobblers.kernels.coding import HASH_BITS, code_few_values, code_many_values
-from cobblers.kernels.layout import FEATURE, MAX_BINS, Columns, Floats, Longs
+from cobblers.kernels.coding import HASH_BITS, code_few_values, code_many_values, copy_by_row
+from cobblers.kernels.layout import FEATURE, MAX_BINS, Bytes, Columns, Floats, Longs
 from cobblers.kernels.sorting import MOST_DIGITS
 
 MAX_ROWS = 2**30 - 1  # node numbers are 32 bits wide
@@ -43,10 +43,14 @@ def bin_columns(X: Matrix, n_levels: Longs, n_threads: int) -> Columns:
     features["n_bins"] = np.where(is_ranked, 1, features["n_values"])
     features["has_missing"] = counts > n_present
     features["ranked"] = np.where(is_ranked, is_ranked.cumsum() - 1, -1)
-    sizes = np.where(is_ranked, n_rows, n_present)
+    sizes = np.where(by_level, n_levels, np.where(is_ranked, n_rows, n_present))
     features["first_value"] = sizes.cumsum() - sizes
     values = np.empty(sizes.sum())
-    values[np.repeat(~is_ranked, sizes)] = few_values[np.isfinite(few_values) & ~is_ranked[:, None]]
+    hashed = ~(is_ranked | by_level)
+    values[np.repeat(hashed, sizes)] = few_values[np.isfinite(few_values) & hashed[:, None]]
+    level_starts = np.repeat(features["first_value"][by_level], n_levels[by_level])
+    level_places = np.flatnonzero(np.repeat(by_level, sizes))
+    values[level_places] = level_places - level_starts
     ranks = np.empty((len(ranked), n_rows), np.int32)
     last_rank = np.zeros((len(ranked), MAX_BINS + 1), np.int32)
 
@@ -66,9 +70,22 @@ def bin_columns(X: Matrix, n_levels: Longs, n_threads: int) -> Columns:
         levels, codes[j] = np.minimum(_read(X, slice(j, j + 1))[0], n_levels[j]), 0
         (ranks[features["ranked"][j]] if is_ranked[j] else codes[j])[:] = levels
         features["has_missing"][j] = levels.max() == n_levels[j]
-    cells = features["n_bins"] + 1
-    features["first_bin"] = cells.cumsum() - cells
+    rank_bits = np.frexp(features["n_values"])[1]
+    extra = features["rank_size"] = np.where(is_ranked, (rank_bits + 7) // 8, 1)
+    extra = extra * is_ranked
+    features["rank_offset"] = np.where(
+        is_ranked, n_features + extra.cumsum() - extra, np.arange(n_features)
+    )
     return columns
+
+
+def lay_out_by_row(columns: Columns) -> Bytes:
+    """Each row's codes, then its ranks: a small node then reads one or two cache lines a row."""
+    features, n_rows = columns.features, columns.codes.shape[1]
+    row_size = max((features["rank_offset"] + features["rank_size"]).max(), len(features))
+    by_row = np.zeros((n_rows + 64 // row_size + 1, row_size), np.uint8)  # reads may overshoot
+    copy_by_row(columns, by_row)
+    return by_row
 
 
 def _read(X: Matrix, part: slice | Longs) -> Floats:

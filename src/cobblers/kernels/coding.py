@@ -187,3 +187,18 @@ def code_many_values(
         ends[feature.n_values] = feature.n_bins
         for row in range(len(ranks)):
             codes[row] = ends[u(ranks[row])]
+
+
+@kernel
+def copy_by_row(columns: Columns, by_row: Bytes) -> None:
+    n_rows = columns.codes.shape[1]
+    for start in range(0, n_rows, 64):
+        block, size = by_row[start:], min(64, n_rows - start)
+        for j in range(len(columns.features)):
+            feature, codes = columns.features[j], columns.codes[j, start:]
+            for row in range(size):
+                block[row, j] = codes[row]
+            for byte in range(feature.rank_size if feature.ranked >= 0 else 0):
+                ranks, offset = columns.ranks[feature.ranked, start:], u(feature.rank_offset + byte)
+                for row in range(size):
+                    block[row, offset] = ranks[row] >> 8 * byte

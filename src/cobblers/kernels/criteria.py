@@ -12,11 +12,9 @@ from cobblers.kernels.lanes import (
     exponent,
     lane,
     larger,
-    largest,
     load,
     mantissa,
     smaller,
-    smallest,
     splat,
     store,
     where,
@@ -93,8 +91,10 @@ def _gains(left: Floats, k: int, on_left: Lanes, totals: Floats, node: Summary, 
 
 
 @step
-def best_gain(candidates: Candidates, count: int, totals: Floats, node: Summary, rules: Any) -> Any:
-    """Score the candidates, and return the highest gain among those that the rules allow."""
+def best_gains(
+    candidates: Candidates, count: int, totals: Floats, node: Summary, rules: Any
+) -> Any:
+    """Score the candidates, and return each lane's highest gain that the rules allow."""
     left, best, k = candidates.left, splat(NO_SPLIT), 0
     while k < count:
         on_left = left_weights(left, k, node, rules)
@@ -107,18 +107,18 @@ def best_gain(candidates: Candidates, count: int, totals: Floats, node: Summary,
         store(candidates.gains, k, gains)
         best = larger(best, gains)
         k += WIDTH
-    return largest(best)
+    return best
 
 
 @step
-def lowest_cut(candidates: Candidates, count: int, least_gain: float) -> int:
-    """The lowest of the scored candidates that gain at least so much."""
-    lowest, k = splat(np.inf), 0
-    while k < count:
+def lowest_cuts(candidates: Candidates, first: int, last: int, least_gain: float) -> Lanes:
+    """Each lane's lowest cut among the scored candidates that gain at least so much."""
+    lowest, k = splat(np.inf), first
+    while k < last:
         cuts = where(load(candidates.gains, k) >= least_gain, load(candidates.cuts, k), np.inf)
         lowest = smaller(lowest, cuts)
         k += WIDTH
-    return int(smallest(lowest))
+    return lowest
 
 
 @step

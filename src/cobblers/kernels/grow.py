@@ -1,4 +1,4 @@
-"""Grow a tree: depth first, or best split first where the leaves are limited."""
+"""Grow trees: depth first, or best split first where the leaves are limited."""
 
 from typing import Any
 
@@ -6,24 +6,28 @@ import numpy as np
 
 from cobblers.kernels.compiler import kernel, step, u
 from cobblers.kernels.criteria import NO_SPLIT
-from cobblers.kernels.histograms import count_codes, kept_base
+from cobblers.kernels.histograms import count_codes, count_uncommon, kept_base
 from cobblers.kernels.lanes import lowest_bit
-from cobblers.kernels.layout import TIE, Columns, Ints, Records
-from cobblers.kernels.leaves import make_leaf
-from cobblers.kernels.partition import partition
-from cobblers.kernels.random import Stream
-from cobblers.kernels.search import find_split, is_constant
+from cobblers.kernels.layout import TIE, Ints, Records
+from cobblers.kernels.leaves import class_leaf, mean_leaf
+from cobblers.kernels.partition import partition, write_thresholds
+from cobblers.kernels.search import draw_next, find_split, is_constant
 from cobblers.kernels.survey import GRID, survey
 from cobblers.kernels.workspace import (
     BATCH,
+    CODES,
     Candidates,
     Growth,
+    Harvest,
     Histograms,
+    Job,
     Search,
     Summary,
     Sums,
-    Target,
+    Table,
 )
+
+DONE, PAUSED, NEEDS_LEVELS = 0, 1, 2
 
 # Queue priorities of nodes not yet searched. The smaller sibling must come first.
 _LARGER, _SMALLER = 1e308, np.inf
@@ -69,24 +73,28 @@ def _release(entry: Any, rules: Any) -> None:
 
 
 @step
-def _start(target: Target, growth: Growth, search: Search, rules: Any) -> None:
+def _start(job: Job, growth: Growth, search: Search, rules: Any) -> None:
+    weights, rows, samples = job.weights[rules.tree], growth.rows[0], growth.samples[0]
     n_rows, weight = 0, 0.0
-    for i in range(len(target.order)):
-        row = growth.rows[u(n_rows)] = target.order[i]
-        weight += target.weights[u(row)]
-        n_rows += target.weights[u(row)] > 0
+    for row in job.order:
+        rows[u(n_rows)], samples[u(2 * n_rows)] = row, weights[u(row)]
+        samples[u(2 * n_rows + 1)] = job.outputs[0, u(row)]
+        n_rows, weight = n_rows + (weights[u(row)] > 0), weight + weights[u(row)]
     rules.weight_scale = 1.0  # a power of two, so that whole weights stay exact
     while weight * rules.weight_scale > 0.5:
         rules.weight_scale /= 2
     while weight * rules.weight_scale <= 0.25:
         rules.weight_scale *= 2
     weight *= rules.weight_scale
-    rules.min_weight = max(rules.min_weight_share * weight * (1 - TIE), GRID)
+    rules.min_tree_weight = max(rules.min_weight_share * weight * (1 - TIE), GRID)
     rules.min_gain = rules.min_decrease * rules.n_problems * weight * (1 - TIE)
-    rules.root_row, rules.free_kept, rules.noise = growth.rows[0], (1 << rules.n_kept) - 1, 0.0
+    rules.root_row, rules.free_kept, rules.noise = rows[0], (1 << rules.n_kept) - 1, 0.0
     rules.n_nodes, rules.n_values, rules.n_levels, rules.n_open = 1, 0, 0, 1
-    for j in range(len(search.features)):
-        search.features[j], search.constant[j, 1] = j, 0
+    for place in range(len(search.features)):
+        search.features[place] = job.features[rules.tree, place]
+        search.constant[search.features[place], 1] = 0
+    for place in range(len(search.features) if rules.shuffle else 0):
+        draw_next(search.features, place, job.streams[rules.tree])
     for label in range(rules.n_classes):
         growth.pure_value[label] = -1
     root = growth.open[0]
@@ -97,7 +105,7 @@ def _start(target: Target, growth: Growth, search: Search, rules: Any) -> None:
 
 @step
 def _keep_histograms(
-    columns: Columns,
+    table: Table,
     rows: Ints,
     node: Summary,
     entry: Any,
@@ -113,16 +121,19 @@ def _keep_histograms(
     own = cells[2 * base : 2 * (base + histograms.kept_size)]
     for at in range(len(own)):
         own[at] = 0.0
-    size = 0
-    for j in range(len(columns.features)):
-        batch[0, size], batch[1, size] = j, base + columns.features[j].first_bin
+    size, by_row = 0, node.n_rows < rules.by_row_below
+    unread = histograms.seen[len(histograms.seen) - BATCH * CODES :]
+    if len(table.common):
+        count_uncommon(table, rows, node, sums, histograms.kept_stride, own)
+    for place in range(0 if len(table.common) else len(search.features)):
+        feature = search.features[place] + 0
+        batch[0, size], batch[1, size] = feature, base + table.first_bins[feature]
         # Out of depth-first order, a note that a feature is constant can be overwritten.
-        size += rules.best_first or not is_constant(search.constant, np.int32(j), node)
-        if size == BATCH or (size and j == len(columns.features) - 1):
+        size += rules.best_first or not is_constant(search.constant, feature, node)
+        if size == BATCH or (size and place == len(search.features) - 1):
             count_codes(
-                columns.codes, batch, size, histograms.kept_stride, rows, node, sums, cells,
-                histograms.unread,
-            )  # fmt: skip
+                table, batch, size, histograms.kept_stride, rows, by_row, node, sums, cells, unread
+            )
             size = 0
     if entry.sibling_kept >= 0:
         siblings = cells[2 * kept_base(histograms, np.int64(entry.sibling_kept)) :]
@@ -131,9 +142,9 @@ def _keep_histograms(
 
 
 @step
-def _open_children(index: int, growth: Growth, rules: Any) -> None:
+def _open_children(index: int, growth: Growth, nodes: Records, rules: Any) -> None:
     parent, left = growth.open[u(index)], rules.n_nodes
-    growth.nodes[u(index)].child = left
+    nodes[u(index)].child = left
     rules.n_nodes += 2
     growth.open[u(left)].first, growth.open[u(left)].last = parent.first, parent.middle
     growth.open[u(left + 1)].first, growth.open[u(left + 1)].last = parent.middle, parent.last
@@ -152,70 +163,99 @@ def _open_children(index: int, growth: Growth, rules: Any) -> None:
 
 @kernel
 def grow(
-    columns: Columns,
-    target: Target,
+    table: Table,
+    job: Job,
     growth: Growth,
     sums: Sums,
     histograms: Histograms,
     candidates: Candidates,
     search: Search,
     settings: Records,
-    stream: Stream,
-) -> bool:
-    """Start a tree, or carry on with an unfinished one. Return whether it is finished.
-
-    It stops early after a bounded amount of work, and when `growth.levels` is nearly full.
-    """
-    rules, rows, work = settings[0], growth.rows, 0
-    if rules.n_open == 0:
-        _start(target, growth, search, rules)
-    while rules.n_open:
-        if work > _WORK_PER_CALL or rules.n_levels + len(histograms.bins) >= len(growth.levels):
-            return False
-        index = _pop(growth.queue, growth.open, rules)
-        entry = growth.open[u(index)]
-        has_room = rules.n_nodes + 1 < 2 * rules.max_leaves
-        if has_room and entry.gain >= _LARGER:
-            first, n_rows = np.int64(entry.first), entry.last - entry.first
-            work += n_rows * rules.max_features
-            entry.gain = NO_SPLIT
-            may_split = entry.depth < rules.max_depth and n_rows >= rules.min_split
-            if rules.n_classes:
-                last_label = target.labels[u(rows[u(entry.last - 1)])]
-                may_split &= target.labels[u(rows[u(first)])] != last_label
-            worth_keeping = may_split and n_rows >= rules.keep_from
-            fills = entry.sibling_kept >= 0 or (
-                worth_keeping and entry.kept < 0 and rules.free_kept != 0
-            )
-            while may_split or fills:
-                as_root = fills or entry.kept >= 0
-                node = survey(target, rows, first, n_rows, as_root, sums, rules)
-                if fills:
-                    _keep_histograms(columns, rows, node, entry, sums, histograms, search, rules)
-                    fills = False
-                if index == 0 and not rules.n_classes:
-                    rules.noise = 1e-9 * node.impurity
-                if as_root and not (worth_keeping and node.impurity > rules.noise):
-                    _release(entry, rules)
-                    continue  # survey again, in the node's own terms
-                if node.impurity > 0:
-                    split = find_split(
-                        columns, rows, node, np.int64(entry.kept), sums, histograms, candidates,
-                        search, rules, stream,
-                    )  # fmt: skip
-                    if split.gain > NO_SPLIT and max(split.gain, 0.0) >= rules.min_gain:
-                        entry.gain = split.gain
-                        entry.middle = first + partition(
-                            columns, node, split, search, histograms.seen, growth,
-                            growth.nodes[u(index)], rules,
-                        )  # fmt: skip
-                break
-            if rules.best_first and entry.gain > NO_SPLIT:
-                _push(growth.queue, growth.open, index, rules)
+    harvest: Harvest,
+) -> int:
+    """Start or carry on with the job's tree number `settings.tree`, then grow those after it."""
+    rules, work = settings[0], 0
+    while rules.tree < len(job.weights):
+        start, stream = harvest.starts[rules.tree], job.streams[rules.tree]
+        tree = Harvest(
+            harvest.starts,
+            harvest.nodes[start.node :],
+            harvest.levels[start.level :],
+            harvest.values[start.value :],
+            harvest.variances[start.value :],
+        )
+        if rules.n_open == 0:
+            _start(job, growth, search, rules)
+        while rules.n_open:
+            if work > _WORK_PER_CALL:
+                return PAUSED
+            if rules.n_levels + len(histograms.bins) >= len(tree.levels):
+                return NEEDS_LEVELS
+            index = _pop(growth.queue, growth.open, rules)
+            entry = growth.open[u(index)]
+            first, n_rows = entry.first + 0, entry.last - entry.first
+            rows = growth.rows[u(entry.depth & 1)][u(first) : u(entry.last)]
+            samples = growth.samples[u(entry.depth & 1)][u(2 * first) :]
+            has_room = rules.n_nodes + 1 < 2 * rules.max_leaves
+            if has_room and entry.gain >= _LARGER:
+                work += (n_rows + 8) * rules.max_features
+                entry.gain = NO_SPLIT
+                may_split = (entry.depth < rules.max_depth) & (n_rows >= rules.min_split)
+                # Samples stay grouped by class, so the first and the last tell if a node is pure.
+                may_split &= (rules.n_classes == 0) | (samples[1] != samples[u(2 * n_rows - 1)])
+                worth_keeping = may_split & (n_rows >= rules.keep_from)
+                fills = (entry.sibling_kept >= 0) | worth_keeping & (entry.kept < 0) & (
+                    rules.free_kept != 0
+                )
+                while may_split | fills:
+                    as_root = fills or entry.kept >= 0
+                    node = survey(job.outputs, rows, samples, first, as_root, sums, rules)
+                    if fills:
+                        _keep_histograms(table, rows, node, entry, sums, histograms, search, rules)
+                        fills = False
+                    if index == 0 and not rules.n_classes:
+                        rules.noise = 1e-9 * node.impurity
+                    if as_root and not (worth_keeping and node.impurity > rules.noise):
+                        _release(entry, rules)
+                        continue  # survey again, in the node's own terms
+                    if node.impurity > 0:
+                        find_split(
+                            table,
+                            rows,
+                            node,
+                            entry.kept + 0,
+                            sums,
+                            histograms,
+                            candidates,
+                            search,
+                            rules,
+                            stream,
+                        )
+                        gain = search.best[0].gain
+                        if gain > NO_SPLIT and max(gain, 0.0) >= rules.min_gain:
+                            entry.gain = gain
+                            partition(
+                                table, node, index, search, histograms.seen, growth, tree, rules
+                            )
+                    break
+                if rules.best_first and entry.gain > NO_SPLIT:
+                    _push(growth.queue, growth.open, index, rules)
+                    continue
+            if has_room and entry.gain > NO_SPLIT:
+                _open_children(index, growth, tree.nodes, rules)
                 continue
-        if has_room and entry.gain > NO_SPLIT:
-            _open_children(index, growth, rules)
-        else:
             _release(entry, rules)
-            make_leaf(target, index, growth, rules)
-    return True
+            if rules.n_classes:
+                value, weight = class_leaf(samples, n_rows, growth.pure_value, tree, rules)
+            else:
+                value, weight = mean_leaf(job.outputs, rows, samples, tree, rules)
+            leaf = tree.nodes[u(index)]
+            leaf.child, leaf.rule, leaf.threshold = ~value, n_rows, weight
+            for i in range(n_rows if len(growth.value_of_row) else 0):
+                growth.value_of_row[u(rows[i])] = value
+        write_thresholds(table, growth.open, tree.nodes, rules.n_nodes)
+        rules.tree += 1
+        end = harvest.starts[rules.tree]
+        end.node, end.value = start.node + rules.n_nodes, start.value + rules.n_values
+        end.level = start.level + rules.n_levels
+    return DONE

@@ -6,22 +6,23 @@ from cobblers.kernels.compiler import step, u
 from cobblers.kernels.lanes import (
     WIDTH,
     Lanes,
+    differing_bytes,
     lane,
     load_pair,
     lowest_bit,
+    pair,
     ramp,
     store,
     take_flags,
     where,
-    zero_pair,
 )
 from cobblers.kernels.layout import Bytes, Floats, Ints, Longs
-from cobblers.kernels.workspace import BATCH, CODES, Candidates, Histograms, Summary, Sums
+from cobblers.kernels.workspace import BATCH, CODES, Candidates, Histograms, Summary, Sums, Table
 
 
 @step
-def _add(cells: Floats, pair: int, amount: Lanes) -> None:
-    store(cells, 2 * pair, load_pair(cells, 2 * pair) + amount)
+def _add(cells: Floats, cell: int, amount: Lanes) -> None:
+    store(cells, 2 * cell, load_pair(cells, 2 * cell) + amount)
 
 
 @step
@@ -30,12 +31,20 @@ def kept_base(histograms: Histograms, kept: int) -> int:
 
 
 @step
+def _count(codes: Bytes, at: int, amount: Lanes, cells: Floats, seen: Bytes, marks: int) -> None:
+    code = codes[u(at)]
+    _add(cells, code + 0, amount)
+    seen[u(marks + code)] = 1
+
+
+@step
 def count_codes(
-    codes: Bytes,
+    table: Table,
     batch: Longs,
     size: int,
     stride: int,
     rows: Ints,
+    by_row: bool,
     node: Summary,
     sums: Sums,
     cells: Floats,
@@ -45,30 +54,55 @@ def count_codes(
 
     Additions to one bin wait for each other, so the passes are interleaved to hide that.
     """
-    codes0, codes1 = codes[u(batch[0, 0])], codes[u(batch[0, 1])]
-    codes2, codes3 = codes[u(batch[0, 2])], codes[u(batch[0, 3])]
+    matrix = table.by_row if by_row else table.codes
+    row_step, feature_step = (matrix.shape[1], 1) if by_row else (1, matrix.shape[1])
+    flat = matrix.reshape(matrix.size)
+    codes0, codes1 = flat[u(batch[0, 0] * feature_step) :], flat[u(batch[0, 1] * feature_step) :]
+    codes2, codes3 = flat[u(batch[0, 2] * feature_step) :], flat[u(batch[0, 3] * feature_step) :]
     for p in range(node.n_planes):
-        plane = sums.planes[p]
-        at, shift = plane.at, p * stride
-        base0, base1 = batch[1, 0] + shift, batch[1, 1] + shift
-        base2, base3 = batch[1, 2] + shift, batch[1, 3] + shift
-        for i in range(plane.first, plane.last):
-            row, amount = u(rows[u(node.first + i)]), load_pair(sums.amounts, 2 * (at + i))
-            code = int(codes0[row])
-            _add(cells, base0 + code, amount)
-            seen[u(code)] = 1
+        plane, own = sums.planes[p], cells[u(2 * p * stride) :]
+        cells0, cells1 = own[u(2 * batch[1, 0]) :], own[u(2 * batch[1, 1]) :]
+        cells2, cells3 = own[u(2 * batch[1, 2]) :], own[u(2 * batch[1, 3]) :]
+        i, end, amounts = plane.first, plane.last, sums.amounts[u(2 * plane.at) :]
+        while i < end:
+            at, amount = rows[u(i)] * row_step, load_pair(amounts, 2 * i)
+            _count(codes0, at, amount, cells0, seen, 0 * CODES)
             if size > 1:
-                code = int(codes1[row])
-                _add(cells, base1 + code, amount)
-                seen[u(CODES + code)] = 1
+                _count(codes1, at, amount, cells1, seen, 1 * CODES)
             if size > 2:
-                code = int(codes2[row])
-                _add(cells, base2 + code, amount)
-                seen[u(2 * CODES + code)] = 1
+                _count(codes2, at, amount, cells2, seen, 2 * CODES)
             if size > 3:
-                code = int(codes3[row])
-                _add(cells, base3 + code, amount)
-                seen[u(3 * CODES + code)] = 1
+                _count(codes3, at, amount, cells3, seen, 3 * CODES)
+            i += 1
+
+
+@step
+def count_uncommon(
+    table: Table, rows: Ints, node: Summary, sums: Sums, stride: int, cells: Floats
+) -> None:
+    """Count every feature, visiting only the cells that lack their feature's usual code."""
+    n_features, codes = len(table.features), table.by_row.reshape(table.by_row.size)
+    last_chunk = len(table.common) - 1
+    in_last = ~(-2 << (n_features - 1) % 64)
+    for p in range(node.n_planes):
+        plane, own = sums.planes[p], cells[u(2 * p * stride) :]
+        for i in range(plane.first, plane.last):
+            at, amount = (
+                rows[u(i)] * table.by_row.shape[1],
+                load_pair(sums.amounts, 2 * (plane.at + i)),
+            )
+            for chunk in range(last_chunk + 1):
+                unusual = differing_bytes(codes, at + 64 * chunk, table.common[chunk])
+                unusual &= in_last if chunk == last_chunk else -1
+                while unusual:
+                    j = 64 * chunk + lowest_bit(unusual)
+                    _add(own, table.first_bins[u(j)] + codes[u(at + j)], amount)
+                    unusual &= unusual - 1
+        for j in range(n_features):
+            rest = load_pair(sums.totals, 2 * p)
+            for cell in range(table.first_bins[j], table.first_bins[j + 1]):
+                rest -= load_pair(own, 2 * cell)
+            _add(own, table.first_bins[j] + table.common[j >> 6, j & 63], rest)
 
 
 @step
@@ -127,12 +161,12 @@ def accumulate(
     """Make one candidate for each listed bin: that bin and those before it go left."""
     for p in range(n_planes):
         first, second = candidates.left[2 * p], candidates.left[2 * p + 1]
-        running = zero_pair()
+        running = pair(0.0, 0.0)
         for k in range(count):
             at = 2 * (base + p * stride + bins[k])
             running += load_pair(cells, at)
             if clear:
-                store(cells, at, zero_pair())
+                store(cells, at, pair(0.0, 0.0))
             first[k], second[k] = lane(running, 0), lane(running, 1)
     k = 0
     while k < count:
@@ -146,4 +180,4 @@ def clear_bins(
 ) -> None:
     for p in range(n_planes):
         for k in range(count):
-            store(cells, 2 * (base + p * stride + bins[k]), zero_pair())
+            store(cells, 2 * (base + p * stride + bins[k]), pair(0.0, 0.0))

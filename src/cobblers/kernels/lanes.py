@@ -71,6 +71,14 @@ class _Emitter:
         items = ir.VectorType(self.context.get_data_type(self.types[0].dtype), count)
         return self.ir.bitcast(self.ir.gep(array.data, [offset]), items.as_pointer())
 
+    def word(self, shift: Any = None) -> Any:
+        return self.ir.load(self.ir.bitcast(self.address(4, shift), _INT32.as_pointer()), align=1)
+
+    def as_lanes(self, items: Any) -> Any:
+        if isinstance(items.type.element, ir.IntType):
+            return self.ir.sitofp(items, _LANES.llvm)
+        return self.ir.fpext(items, _LANES.llvm)
+
     def extreme(self, comparison: str, first: Any, second: Any) -> Any:
         return self.ir.select(self.ir.fcmp_ordered(comparison, first, second), first, second)
 
@@ -150,9 +158,9 @@ def ramp(_: _Emitter) -> Any:
 
 @_operation(_LANES)
 def load(call: _Emitter) -> Any:
-    """load(array, offset): consecutive items of a float64 or signed integer array."""
+    """load(array, offset): consecutive items of a float or signed integer array."""
     items = call.ir.load(call.address(WIDTH), align=1)
-    return items if items.type == _LANES.llvm else call.ir.sitofp(items, _LANES.llvm)
+    return call.as_lanes(items)
 
 
 @_operation(_PAIR)
@@ -162,9 +170,10 @@ def load_pair(call: _Emitter) -> Any:
 
 
 @_operation(_PAIR)
-def zero_pair(_: _Emitter) -> Any:
-    """zero_pair(): two zeros."""
-    return _PAIR.llvm(None)
+def pair(call: _Emitter) -> Any:
+    """pair(a, b): two scalars as one short vector."""
+    first = call.ir.insert_element(_PAIR.llvm(None), call.scalar(0, types.float64), _INT32(0))
+    return call.ir.insert_element(first, call.scalar(1, types.float64), _INT32(1))
 
 
 @_operation(_LANES)
@@ -176,7 +185,28 @@ def gather(call: _Emitter) -> Any:
         index = call.ir.sext(call.ir.extract_element(indices, lane), _INT64)
         item = call.ir.extract_element(call.ir.load(call.address(1, index), align=1), _INT32(0))
         result = call.ir.insert_element(result, item, lane)
-    return result if result.type == _LANES.llvm else call.ir.sitofp(result, _LANES.llvm)
+    return call.as_lanes(result)
+
+
+@_operation(types.int64)
+def load_word(call: _Emitter) -> Any:
+    """load_word(bytes, offset): four bytes as a little-endian integer."""
+    return call.ir.zext(call.word(), _INT64)
+
+
+@_operation(_LANES)
+def gather_words(call: _Emitter) -> Any:
+    """gather_words(bytes, offset, fields): a masked word for each lane.
+
+    `fields` is an int32 array: each lane's further offset, then each lane's mask.
+    """
+    fields = call.context.make_array(call.types[2])(call.context, call.ir, call.values[2]).data
+    words = ir.VectorType(_INT32, WIDTH)(None)
+    for lane in map(_INT32, range(WIDTH)):
+        shift = call.ir.sext(call.ir.load(call.ir.gep(fields, [lane])), _INT64)
+        words = call.ir.insert_element(words, call.word(shift), lane)
+    masks = call.ir.bitcast(call.ir.gep(fields, [_INT32(WIDTH)]), words.type.as_pointer())
+    return call.ir.sitofp(call.ir.and_(words, call.ir.load(masks, align=1)), _LANES.llvm)
 
 
 @_operation(types.none)
@@ -276,6 +306,15 @@ def take_flags(call: _Emitter) -> Any:
     flags = call.ir.load(address, align=1)
     call.ir.store(flags.type(None), address, align=1)
     return call.ir.bitcast(call.ir.icmp_unsigned("!=", flags, flags.type(None)), _INT64)
+
+
+@_operation(types.int64)
+def differing_bytes(call: _Emitter) -> Any:
+    """differing_bytes(bytes, offset, others): a bit for each of 64 bytes unlike the others'."""
+    own = call.ir.load(call.address(64), align=1)
+    others = call.context.make_array(call.types[2])(call.context, call.ir, call.values[2]).data
+    others = call.ir.load(call.ir.bitcast(others, own.type.as_pointer()), align=1)
+    return call.ir.bitcast(call.ir.icmp_unsigned("!=", own, others), _INT64)
 
 
 @_operation(types.int64)

@@ -23,8 +23,9 @@ FEATURE = np.dtype(
         ("n_values", np.int64),  # distinct values, or levels; also the rank of a missing value
         ("n_bins", np.int64),  # also the code of a missing value
         ("first_value", np.int64),  # offset into Columns.values
-        ("first_bin", np.int64),  # offset into a histogram of all features
         ("ranked", np.int64),  # row of Columns.ranks, or -1 where the code is the rank
+        ("rank_size", np.int64),  # bytes that a rank needs
+        ("rank_offset", np.int64),  # within a row of `by_row`
         ("has_missing", np.bool_),
         ("by_level", np.bool_),  # splits as a set; a level's rank is its own number
     ],
@@ -39,7 +40,7 @@ class Columns(NamedTuple):
     codes: Bytes  # [feature, row]
     ranks: Ints  # [ranked feature, row]: place among the distinct values
     last_rank: Ints  # [ranked feature, bin]
-    values: Floats  # each numeric feature's distinct values, ascending
+    values: Floats  # each feature's distinct values or level numbers, ascending
 
 
 # A split sends a row to `child` (left) or `child + 1`; children come after their parent.

@@ -3,8 +3,8 @@
 from typing import Any
 
 from cobblers.kernels.compiler import step, u
-from cobblers.kernels.layout import TIE, Floats
-from cobblers.kernels.workspace import Growth, Target
+from cobblers.kernels.layout import TIE, Floats, Ints
+from cobblers.kernels.workspace import Harvest
 
 
 @step
@@ -19,54 +19,40 @@ def to_shares(weights: Floats) -> float:
 
 
 @step
-def _class_leaf(target: Target, first: int, last: int, growth: Growth, rules: Any) -> Any:
-    rows, labels = growth.rows, target.labels
-    label, weight, pure = labels[u(rows[u(first)])], 0.0, True
-    for i in range(first, last):
-        weight += target.weights[u(rows[u(i)])]
-        pure &= labels[u(rows[u(i)])] == label
-    if pure and growth.pure_value[u(label)] >= 0:
-        return growth.pure_value[u(label)], weight
-    if pure:
-        growth.pure_value[u(label)] = rules.n_values
-    shares = growth.values[rules.n_values]
+def class_leaf(samples: Floats, n_rows: int, pure_value: Ints, tree: Harvest, rules: Any) -> Any:
+    """Return the leaf's row of the value table, and its weight."""
+    label, weight = int(samples[1]), 0.0
+    for i in range(n_rows):
+        weight += samples[u(2 * i)]
+    if samples[1] == samples[u(2 * n_rows - 1)]:
+        if pure_value[u(label)] >= 0:
+            return pure_value[u(label)], weight
+        pure_value[u(label)] = rules.n_values
+    shares = tree.values[u(rules.n_values)]
     for k in range(len(shares)):
         shares[k] = 0.0
-    for i in range(first, last):
-        shares[u(labels[u(rows[u(i)])])] += target.weights[u(rows[u(i)])]
+    for i in range(n_rows):
+        shares[u(int(samples[u(2 * i + 1)]))] += samples[u(2 * i)]
     to_shares(shares)
     rules.n_values += 1
     return rules.n_values - 1, weight
 
 
 @step
-def _mean_leaf(target: Target, first: int, last: int, growth: Growth, rules: Any) -> Any:
+def mean_leaf(outputs: Floats, rows: Ints, samples: Floats, tree: Harvest, rules: Any) -> Any:
+    """Return the leaf's row of the value table, and its weight."""
     weight, variance = 0.0, 0.0
-    for output in range(len(target.outputs)):
-        values = target.outputs[output]
-        origin = values[u(growth.rows[u(first)])]
+    for output in range(len(outputs)):
+        origin = outputs[output, u(rows[0])] if output else samples[1]
         weight, total, squares = 0.0, 0.0, 0.0
-        for i in range(first, last):
-            row = u(growth.rows[u(i)])
-            amount, value = target.weights[row], values[row] - origin
+        for i in range(len(rows)):
+            value = (outputs[output, u(rows[i])] if output else samples[u(2 * i + 1)]) - origin
+            amount = samples[u(2 * i)]
             weight, total = weight + amount, total + amount * value
             squares += amount * value * value
         mean = total / weight
-        growth.values[u(rules.n_values), output] = origin + mean
+        tree.values[u(rules.n_values), output] = origin + mean
         variance += max(squares / weight - mean * mean, 0.0)
-    growth.variances[u(rules.n_values)] = variance
+    tree.variances[u(rules.n_values)] = variance
     rules.n_values += 1
     return rules.n_values - 1, weight
-
-
-@step
-def make_leaf(target: Target, index: int, growth: Growth, rules: Any) -> None:
-    first, last = growth.open[u(index)].first, growth.open[u(index)].last
-    if rules.n_classes:
-        value, weight = _class_leaf(target, first, last, growth, rules)
-    else:
-        value, weight = _mean_leaf(target, first, last, growth, rules)
-    leaf = growth.nodes[u(index)]
-    leaf.child, leaf.rule, leaf.threshold = ~value, last - first, weight
-    for i in range(first, last if len(growth.value_of_row) else first):
-        growth.value_of_row[u(growth.rows[u(i)])] = value

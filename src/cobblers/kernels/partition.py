@@ -6,9 +6,31 @@ import numpy as np
 
 from cobblers.kernels.compiler import step, u
 from cobblers.kernels.histograms import list_seen
-from cobblers.kernels.layout import BY_LEVEL, MISSING_LEFT, RULE_SHIFT, Bytes, Columns, Ints
-from cobblers.kernels.ranked import put_missing_first, read_keys
-from cobblers.kernels.workspace import Growth, Search, Split, Summary
+from cobblers.kernels.lanes import (
+    WIDTH,
+    bits,
+    larger,
+    largest,
+    load,
+    load_pair,
+    ramp,
+    smaller,
+    smallest,
+    splat,
+    store,
+    total,
+    where,
+)
+from cobblers.kernels.layout import (
+    BY_LEVEL,
+    MISSING_LEFT,
+    RULE_SHIFT,
+    Bytes,
+    Ints,
+    Records,
+)
+from cobblers.kernels.ranked import read_keys
+from cobblers.kernels.workspace import Growth, Harvest, Search, Summary, Table
 
 
 @step
@@ -47,55 +69,95 @@ def write_set(
 
 @step
 def partition(
-    columns: Columns,
+    table: Table,
     node: Summary,
-    split: Split,
+    index: int,
     search: Search,
     seen: Bytes,
     growth: Growth,
-    record: Any,
+    tree: Harvest,
     rules: Any,
-) -> int:
-    """Move the left child's rows to the front, keeping their order. Return how many they are."""
-    rows, keys, cut = growth.rows, search.keys, split.cut
-    column = columns.features[u(split.feature)]
-    _, highest = read_keys(columns, split.feature, rows, node, keys)
-    if column.by_level:
+) -> None:
+    """Move the samples to the other side of the arrays, the left child's first, keeping order."""
+    split, entry, record = search.best[0], growth.open[u(index)], tree.nodes[u(index)]
+    column, keys, cut, side = (
+        table.features[u(split.feature)],
+        search.keys,
+        split.cut,
+        entry.depth & 1,
+    )
+    first, n_rows, missing = node.first, node.n_rows, column.n_values
+    rows = growth.rows[u(side)][u(first) : u(first + n_rows)]
+    read_keys(table, split.feature, rows, n_rows < rules.by_row_below, keys)
+    if split.n_levels:
         for k in range(split.n_levels):
             seen[u(search.best_levels[k])] = k > split.cut
-        for i in range(node.n_rows):
+        for i in range(n_rows):
             keys[i] = seen[u(keys[i])]
         cut = 0
-    elif split.missing_left:
-        put_missing_first(keys, node.n_rows, column.n_values)
 
-    n_left, lower, upper = 0, 0, column.n_values
-    for i in range(node.n_rows):
-        row, key = rows[u(node.first + i)], keys[i]
-        rows[u(node.first + n_left)] = growth.spare[u(i - n_left)] = row
-        goes_right = (cut - key) >> 63  # all ones or all zeros, so that nothing branches
-        n_left += 1 + goes_right
-        lower = max(lower, key & ~goes_right)
-        upper = min(upper, (key | ~goes_right) & 0x7FFFFFFF)
-    for i in range(node.n_rows - n_left):
-        rows[u(node.first + n_left + i)] = growth.spare[i]
+    on_left, lower, upper, has_missing, i = splat(0.0), splat(0.0), splat(missing), 0, 0
+    stand_in = -1.0 if split.missing_left else float(missing)
+    while i < n_rows:
+        inside, own = ramp() + i < n_rows, load(keys, i)
+        has_missing |= bits(inside & (own == missing))
+        own = where(inside, where(own == missing, stand_in, own), missing)
+        store(keys, i, own)
+        goes_left = own <= cut
+        on_left = where(goes_left, on_left + 1.0, on_left)
+        lower, upper = (
+            where(goes_left, larger(lower, own), lower),
+            where(goes_left, upper, smaller(upper, own)),
+        )
+        i += WIDTH
+    n_left = int(total(on_left))
 
-    more_left = 2 * n_left > node.n_rows
-    if column.by_level:
+    samples, moved_rows, moved = (
+        growth.samples[u(side)],
+        growth.rows[u(1 - side)],
+        growth.samples[u(1 - side)],
+    )
+    left, right = first, first + n_left
+    for i in range(n_rows):
+        goes_right = (cut - keys[i]) >> 63  # all ones or all zeros, so that nothing branches
+        to = left + ((right - left) & goes_right)
+        moved_rows[u(to)] = rows[i]
+        store(moved, 2 * to, load_pair(samples, 2 * (first + i)))
+        left, right = left + 1 + goes_right, right - goes_right
+
+    entry.middle, more_left = first + n_left, 2 * n_left > n_rows
+    missing_left = split.missing_left if has_missing else more_left
+    entry.lower, entry.upper, record.threshold = largest(lower), smallest(upper), split.threshold
+    if split.n_levels:
         missing_left = write_set(
-            search.best_levels, split.n_levels, split.cut + 1, column.n_values, more_left, seen,
-            growth.levels, rules.n_levels,
-        )  # fmt: skip
-        record.threshold = rules.n_levels
-        rules.n_levels += growth.levels[rules.n_levels] + 1
-    else:
-        missing_left = split.missing_left if highest == column.n_values else more_left
-        record.threshold = np.inf
-        if upper < column.n_values:
-            values, at = columns.values, column.first_value
-            record.threshold = threshold_between(
-                values[u(at + lower)], values[u(at + upper)], split.threshold
-            )
-    flags = BY_LEVEL * column.by_level + MISSING_LEFT * missing_left
-    record.rule = split.feature << RULE_SHIFT | flags
-    return n_left
+            search.best_levels,
+            split.n_levels,
+            split.cut + 1,
+            missing,
+            more_left,
+            seen,
+            tree.levels,
+            rules.n_levels,
+        )
+        entry.lower, record.threshold = -1, rules.n_levels
+        rules.n_levels += tree.levels[rules.n_levels] + 1
+    record.rule = (
+        split.feature << RULE_SHIFT | BY_LEVEL * (split.n_levels > 0) | MISSING_LEFT * missing_left
+    )
+
+
+@step
+def write_thresholds(table: Table, opened: Records, nodes: Records, n_nodes: int) -> None:
+    """Turn ranks into values. In a loop of their own, the cache misses overlap."""
+    for index in range(n_nodes):
+        record, entry = nodes[index], opened[index]
+        if record.child >= 0 and entry.lower >= 0:
+            column = table.features[u(record.rule >> RULE_SHIFT)]
+            if entry.upper == column.n_values:
+                record.threshold = np.inf
+            else:
+                lower, upper = (
+                    table.values[u(column.first_value + entry.lower)],
+                    table.values[u(column.first_value + entry.upper)],
+                )
+                record.threshold = threshold_between(lower, upper, record.threshold)

@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cobblers.kernels.compiler import kernel, step, u
-from cobblers.kernels.layout import Floats, Ints
+from cobblers.kernels.criteria import x_log2_x
+from cobblers.kernels.lanes import WIDTH, load, running_total, splat, spread_last, store
+from cobblers.kernels.layout import Floats
 
 Stream: TypeAlias = NDArray[np.uint64]
 
@@ -27,30 +29,39 @@ def uniform(stream: Stream) -> float:
 
 
 @step
-def below(stream: Stream, limit: int) -> int:
+def below(stream: Stream, limit: int) -> Any:
     """An integer in [0, limit)."""
-    return int(uniform(stream) * limit)
+    return np.int64((next_word(stream) >> u(32)) * u(limit) >> u(32))
 
 
 @kernel
-def draw_by_weight(cumulative: Floats, stream: Stream, guide: Ints, counts: Floats) -> None:
-    """Draw as many rows as there are, with replacement, given their cumulative weights.
+def draw_by_weight(weights: Floats, stream: Stream, scratch: Floats, counts: Floats) -> None:
+    """Draw as many rows as there are, with replacement, each in proportion to its weight.
 
-    `guide` (zeros) learns where each of n equal slices of the total weight starts, so that a
-    draw looks at a row or two and not at log n.
+    Sorted uniform points have exponential gaps, so they can be made in order and merged with the
+    cumulative weights, with no search and no jumping about in memory.
     """
-    n_rows = len(cumulative)
-    per_weight = n_rows / cumulative[n_rows - 1]
-    for row in range(n_rows - 1):
-        guide[u(min(int(cumulative[row] * per_weight), n_rows) + 1)] = row + 1
-    for part in range(n_rows):
-        guide[part + 1] = max(guide[part + 1], guide[part])
-    for _ in range(n_rows):
-        point = uniform(stream) * n_rows
-        found = u(guide[u(int(point))])
-        found += u(cumulative[found] * per_weight < point)
-        found = min(found, u(n_rows - 1))
-        found += u(cumulative[found] * per_weight < point)
-        while found < n_rows and cumulative[found] * per_weight < point:
-            found += u(1)
-        counts[min(found, u(n_rows - 1))] += 1.0
+    points, ends, n_rows = scratch[0], scratch[1], len(weights)
+    for at in range(len(points)):
+        points[at] = 1.0 - uniform(stream)
+    reached, at = splat(0.0), 0
+    while at <= n_rows:
+        own = load(points, at)
+        reached = spread_last(reached) - running_total(x_log2_x(own) / own)
+        store(points, at, reached)
+        at += WIDTH
+    total = 0.0
+    for row in range(n_rows):
+        total = ends[row] = total + weights[row]
+    scale = points[n_rows] / total
+    for row in range(n_rows):
+        ends[row] = ends[row] * scale if ends[row] < total else np.inf
+    row, drawn = 0, 0
+    while drawn < n_rows:
+        hits = points[u(drawn)] < ends[u(row)]
+        drawn += hits
+        counts[u(row)] = drawn
+        row += 1 - hits
+    while row:
+        counts[u(row)] -= counts[u(row - 1)]
+        row -= 1

@@ -1,47 +1,56 @@
-"""Candidate splits straight from the ranks of a node's rows, without bins."""
+"""One feature's ranks for a node's rows, and candidate splits from sorting them."""
 
 from cobblers.kernels.compiler import step, u
 from cobblers.kernels.lanes import (
     WIDTH,
+    bits,
     lane,
+    larger,
+    largest,
     load,
     load_pair,
+    load_word,
+    pair,
     ramp,
+    smaller,
+    smallest,
     splat,
     store,
     where,
-    zero_pair,
 )
-from cobblers.kernels.layout import MAX_BINS, Columns, Floats, Ints, Longs
+from cobblers.kernels.layout import MAX_BINS, Ints, Longs
 from cobblers.kernels.sorting import sort_words
-from cobblers.kernels.workspace import CODES, Candidates, Summary, Sums
+from cobblers.kernels.workspace import CODES, Candidates, Summary, Sums, Table
 
 
 @step
-def read_keys(
-    columns: Columns, feature: int, rows: Ints, node: Summary, keys: Ints
-) -> tuple[int, int]:
-    """Copy out a feature's ranks for the node's rows. Return the lowest and the highest."""
-    ranked, low, high = columns.features[u(feature)].ranked, 2**31, -1
-    if ranked < 0:
-        codes = columns.codes[u(feature)]
-        for i in range(node.n_rows):
-            key = keys[i] = codes[u(rows[u(node.first + i)])]
-            low, high = min(low, key), max(high, key)
+def rank_mask(size: int) -> int:
+    return (1 << 8 * size) - 1
+
+
+@step
+def read_keys(table: Table, feature: int, rows: Ints, by_row: bool, keys: Ints) -> None:
+    column = table.features[u(feature)]
+    if by_row or column.ranked >= 0:
+        offset, mask = column.rank_offset, rank_mask(column.rank_size)
+        for i in range(len(rows)):
+            keys[i] = load_word(table.by_row, rows[i] * table.by_row.shape[1] + offset) & mask
     else:
-        ranks = columns.ranks[u(ranked)]
-        for i in range(node.n_rows):
-            rank = keys[i] = ranks[u(rows[u(node.first + i)])]
-            low, high = min(low, rank), max(high, rank)
-    return low, high
+        codes = table.codes[u(feature)]
+        for i in range(len(rows)):
+            keys[i] = codes[u(rows[i])]
 
 
 @step
-def highest_present(keys: Ints, n_rows: int, missing: int) -> int:
-    high = -1
-    for i in range(n_rows):
-        high = max(high, keys[i] if keys[i] != missing else -1)
-    return high
+def key_range(keys: Ints, n_rows: int, missing: int) -> tuple[int, int, bool]:
+    """The lowest rank, the highest that is not missing, and whether any is."""
+    low, high, has_missing, i = splat(missing), splat(-1.0), 0, 0
+    while i < n_rows:
+        own = where(ramp() + i < n_rows, load(keys, i), keys[0])
+        low, high = smaller(low, own), larger(high, where(own == missing, -1.0, own))
+        has_missing |= bits(own == missing)
+        i += WIDTH
+    return int(smallest(low)), int(largest(high)), has_missing != 0
 
 
 @step
@@ -56,62 +65,18 @@ def zoom(keys: Ints, n_rows: int, low: int, high: int) -> int:
 
 
 @step
-def put_missing_first(keys: Ints, n_rows: int, missing: int) -> None:
+def sort_rows(
+    keys: Ints, n_rows: int, first_key: int, high: int, sorting: Longs, digits: Ints
+) -> int:
+    """Sort words of rank << 32 | place in the node, with one rank moved to the front as -1.
+
+    Return the row of `sorting` that has them.
+    """
+    low = high
     for i in range(n_rows):
-        keys[i] = -1 if keys[i] == missing else keys[i]
-
-
-@step
-def compare_all(keys: Ints, node: Summary, sums: Sums, candidates: Candidates) -> None:
-    """Make each row's rank a candidate. For a few rows, comparing all pairs beats any sort."""
-    left, k = candidates.left, 0
-    while k < node.n_rows:
-        store(candidates.cuts, k, where(ramp() + k < node.n_rows, load(keys, k), -1.0))
-        k += WIDTH
-    k = 0
-    while k < node.n_rows:
-        cuts = load(candidates.cuts, k)
-        for p in range(node.n_planes):
-            plane = sums.planes[p]
-            first, second = splat(0.0), splat(0.0)
-            for i in range(plane.first, plane.last):
-                goes_left = cuts >= candidates.cuts[u(i)]
-                first = where(goes_left, first + sums.amounts[u(2 * (plane.at + i))], first)
-                second = where(goes_left, second + sums.amounts[u(2 * (plane.at + i) + 1)], second)
-            store(left, 2 * p * left.shape[1] + k, first)
-            store(left, (2 * p + 1) * left.shape[1] + k, second)
-        k += WIDTH
-
-
-@step
-def cut_at(cut: int, keys: Ints, node: Summary, sums: Sums, candidates: Candidates) -> None:
-    """Make one candidate."""
-    for p in range(node.n_planes):
-        plane, running = sums.planes[p], zero_pair()
-        for i in range(plane.first, plane.last):
-            running += load_pair(sums.amounts, 2 * (plane.at + i)) * (1.0 * (keys[u(i)] <= cut))
-        store(candidates.left, 2 * p * candidates.left.shape[1], splat(lane(running, 0)))
-        store(candidates.left, (2 * p + 1) * candidates.left.shape[1], splat(lane(running, 1)))
-    store(candidates.cuts, 0, splat(cut))
-
-
-@step
-def rank_at(values: Floats, low: int, high: int, threshold: float) -> int:
-    """The highest rank from low up to, but not including, high whose value is at most so much."""
-    span = high - low
-    while span > 1:
-        half = span >> 1
-        low += half * (values[u(low + half)] <= threshold)
-        span -= half
-    return low
-
-
-@step
-def sort_rows(keys: Ints, n_rows: int, low: int, high: int, sorting: Longs, starts: Ints) -> int:
-    """Sort words of rank << 32 | place in the node. Return the row of `sorting` that has them."""
-    for i in range(n_rows):
-        sorting[0, i] = (int(keys[i]) << 32) | i
-    return sort_words(sorting, n_rows, low, high, starts)
+        key = -1 if keys[i] == first_key else keys[i]
+        sorting[0, i], low = key << 32 | i, min(low, key)
+    return sort_words(sorting, n_rows, low, high, digits)
 
 
 @step
@@ -121,17 +86,15 @@ def walk_sorted(
     """Make the next candidates from sorted rows, carrying on from the last call's sums."""
     count = min(CODES, node.n_rows - 1 - start)
     for p in range(node.n_planes):
-        plane = sums.planes[p]
+        first, last, at = sums.planes[p].first, sums.planes[p].last, sums.planes[p].at
         firsts, seconds = candidates.left[2 * p], candidates.left[2 * p + 1]
-        first, second = (firsts[CODES - 1], seconds[CODES - 1]) if start else (0.0, 0.0)
+        running = pair(firsts[CODES - 1], seconds[CODES - 1]) if start else pair(0.0, 0.0)
         for k in range(count):
             i = ordered[u(start + k)] & 0xFFFFFFFF
-            adds = (i >= plane.first) & (i < plane.last)
-            first += sums.amounts[u(2 * (plane.at + i))] * adds
-            second += sums.amounts[u(2 * (plane.at + i) + 1)] * adds
-            firsts[k], seconds[k] = first, second
+            running += load_pair(sums.amounts, 2 * (at + i)) * (1.0 * ((i >= first) & (i < last)))
+            firsts[k], seconds[k] = lane(running, 0), lane(running, 1)
     for k in range(count):
         rank = ordered[u(start + k)] >> 32
-        candidates.cuts[k] = rank if rank != ordered[u(start + k + 1)] >> 32 else -1
+        candidates.cuts[k] = rank | -(rank == ordered[u(start + k + 1)] >> 32)
     store(candidates.cuts, count, splat(-1.0))
     return count

@@ -1,10 +1,11 @@
 """Send rows down fitted trees."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
 from cobblers.kernels.compiler import kernel, step, u
+from cobblers.kernels.lanes import WIDTH, gather, load, store, where
 from cobblers.kernels.layout import (
     BY_LEVEL,
     MISSING_LEFT,
@@ -17,6 +18,22 @@ from cobblers.kernels.layout import (
 )
 
 BLOCK = 256  # rows that stay in cache while every tree reads them
+SMALL_TREE = 63  # nodes, up to which testing every split on vectors of rows beats walking
+
+
+class Cells(NamedTuple):
+    """Rows of a matrix in either memory order: X[i, j] is flat[i * row_step + j * feature_step]."""
+
+    flat: NDArray[Any]
+    row_step: int
+    feature_step: int
+    n_rows: int
+
+
+class WalkScratch(NamedTuple):
+    at: Ints  # [BLOCK]: each row's node
+    moving: Ints  # [BLOCK]
+    sides: Ints  # [BLOCK]: by level, 1 for those in a set
 
 
 @step
@@ -30,49 +47,104 @@ def _in_set(levels: Ints, at: int, level: float) -> bool:
 
 
 @step
-def _descend(nodes: Records, levels: Ints, X: NDArray[Any], at: Ints, moving: Ints) -> None:
+def _walk(
+    nodes: Records, levels: Ints, X: Cells, first: int, start: int, end: int, scratch: WalkScratch
+) -> None:
     """Take every row one level down at a time, so that many walks are in flight at once."""
-    n_moving = len(X) if nodes[0].child >= 0 else 0
-    for row in range(len(X)):
-        at[row], moving[row] = 0, row
+    at, moving = scratch.at, scratch.moving
+    n_moving = end - start if nodes[0].child >= 0 else 0
+    for i in range(end - start):
+        at[u(start + i)], moving[i] = 0, start + i
     while n_moving:
         still = 0
         for i in range(n_moving):
-            walker = u(moving[i])
-            node = nodes[u(at[walker])]
-            x, missing_left = X[walker, u(node.rule >> RULE_SHIFT)], (node.rule & MISSING_LEFT) != 0
+            row = moving[i]
+            node = nodes[u(at[u(row)])]
+            x = X.flat[u((first + row) * X.row_step + (node.rule >> RULE_SHIFT) * X.feature_step)]
+            missing_left = (node.rule & MISSING_LEFT) != 0
             if node.rule & BY_LEVEL:
                 right = _in_set(levels, int(node.threshold), x) == missing_left
             else:
-                right = (x > node.threshold) | ((x != x) & (not missing_left))  # noqa: PLR0124
-            at[walker] = node.child + right
-            moving[u(still)] = walker
+                right = (x > node.threshold) | ((x != x) & (not missing_left))
+            at[u(row)], moving[u(still)] = node.child + right, row
             still += nodes[u(node.child + right)].child >= 0
         n_moving = still
 
 
+@step
+def _sweep(
+    nodes: Records, levels: Ints, X: Cells, first: int, size: int, scratch: WalkScratch
+) -> bool:
+    """Apply each split in turn to whole vectors of rows. Give up on a set of high levels."""
+    for row in range(size):
+        scratch.at[row] = 0
+    for index in range(len(nodes)):
+        node = nodes[index]
+        if node.child < 0:
+            continue
+        start = first + (node.rule >> RULE_SHIFT) * X.feature_step
+        by_level, threshold, beyond = node.rule & BY_LEVEL, node.threshold, 0
+        with_missing = node.child + 1 - (node.rule & MISSING_LEFT)
+        other = node.child + (node.rule & MISSING_LEFT)
+        if by_level:
+            members = levels[int(threshold) + 1 :][: levels[int(threshold)]]
+            beyond = members[len(members) - 1] + 1
+            if beyond >= BLOCK:
+                return False
+            for level in range(beyond + 1):
+                scratch.sides[level] = 0
+            for level in members:
+                scratch.sides[level] = 1
+        row, missing_left = 0, node.rule & MISSING_LEFT
+        while row < size:
+            x, at = load(X.flat, start + row), load(scratch.at, row)
+            if by_level:
+                apart = gather(scratch.sides, 0, where(x < beyond, x, beyond)) > 0.0
+            else:
+                apart = x > threshold if missing_left else x <= threshold
+            store(scratch.at, row, where(at == index, where(apart, other, with_missing), at))
+            row += WIDTH
+    return True
+
+
+@step
+def _descend(trees: Packed, tree: int, X: Cells, first: int, scratch: WalkScratch) -> int:
+    """Leave in `scratch.at` the leaves of a block of rows, and return its size."""
+    start, size, swept = trees.starts[tree], min(BLOCK, X.n_rows - first), 0
+    nodes, levels = (
+        trees.nodes[start.node : trees.starts[tree + 1].node],
+        trees.levels[start.level :],
+    )
+    whole = size // WIDTH * WIDTH
+    if whole and X.row_step == 1 and len(nodes) <= SMALL_TREE:
+        swept = whole * _sweep(nodes, levels, X, first, whole, scratch)
+    _walk(nodes, levels, X, first, swept, size, scratch)
+    return size
+
+
 @kernel
-def find_leaves(trees: Packed, tree: int, X: NDArray[Any], leaves: Ints, moving: Ints) -> None:
-    """Give each row the number of its leaf in one tree."""
-    start = trees.starts[tree]
-    nodes, levels = trees.nodes[start.node :], trees.levels[start.level :]
-    for first in range(0, len(X), BLOCK):
-        _descend(nodes, levels, X[first : first + BLOCK], leaves[first:], moving)
+def find_leaves(
+    trees: Packed, tree: int, X: Cells, as_values: bool, leaves: Ints, scratch: WalkScratch
+) -> None:
+    """Give each row its leaf in one tree: the node's number, or its row of the value table."""
+    nodes = trees.nodes[trees.starts[tree].node :]
+    for first in range(0, X.n_rows, BLOCK):
+        for row in range(_descend(trees, tree, X, first, scratch)):
+            leaf = scratch.at[row]
+            leaves[u(first + row)] = ~nodes[u(leaf)].child if as_values else leaf
 
 
 @kernel
 def add_leaf_values(
-    trees: Packed, values: Floats, columns: Longs, X: NDArray[Any], sums: Floats, scratch: Ints
+    trees: Packed, values: Floats, columns: Longs, X: Cells, sums: Floats, scratch: WalkScratch
 ) -> None:
     """Add each tree's leaf values to the rows' sums, from that tree's column on."""
-    at, width = scratch[0], values.shape[1]
-    for first in range(0, len(X), BLOCK):
-        block, block_sums = X[first : first + BLOCK], sums[first:]
+    for first in range(0, X.n_rows, BLOCK):
+        block_sums = sums[first:]
         for tree in range(len(columns)):
-            start = trees.starts[tree]
-            nodes = trees.nodes[start.node :]
-            _descend(nodes, trees.levels[start.level :], block, at, scratch[1])
-            for row in range(len(block)):
-                value = u(start.value + ~nodes[u(at[row])].child)
-                for k in range(width):
-                    block_sums[row, u(columns[tree] + k)] += values[value, k]
+            start, column = trees.starts[tree], u(columns[tree])
+            nodes, own = trees.nodes[start.node :], values[start.value :]
+            for row in range(_descend(trees, tree, X, first, scratch)):
+                value = u(~nodes[u(scratch.at[row])].child)
+                for k in range(u(values.shape[1])):
+                    block_sums[row, column + k] += own[value, k]

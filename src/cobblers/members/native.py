@@ -15,7 +15,7 @@ from cobblers.columns.schema import Matrix, Schema
 from cobblers.columns.targets import Labels, apply_class_weight
 from cobblers.columns.task import Task
 from cobblers.kernels.layout import Floats
-from cobblers.members.protocol import Response
+from cobblers.members.protocol import Needs, Response
 from cobblers.trees.base import FittedTree, TreeEstimator
 from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
 from cobblers.trees.nursery import Nursery
@@ -108,14 +108,17 @@ class NativeMembers:
 
 class NativeLearner:
     def __init__(
-        self, template: TreeEstimator, X: Any, task: Task, schema: Schema | None, n_threads: int
+        self, template: TreeEstimator, X: Any, task: Task, schema: Schema | None, needs: Needs
     ) -> None:
         check_parameters(template, template.allowed_parameters)
         schema, self.data = Schema.learn(X) if schema is None else (schema, schema.encode(X))
         n_levels = schema.n_levels
-        settings = template.resolve(self.data.shape[0], n_levels, task)
+        settings = replace(
+            template.resolve(self.data.shape[0], n_levels, task),
+            sizes_by_weight=needs.sizes_by_weight,
+        )
         self.nursery = Nursery(
-            self.data, n_levels, settings, task, exact=False, n_threads=n_threads
+            self.data, n_levels, settings, task, exact=False, n_threads=needs.n_threads
         )
         self.nobody = NativeMembers(
             template, schema, task, settings, Trees.join([], sum(task.widths))

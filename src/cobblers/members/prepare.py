@@ -7,11 +7,11 @@ from sklearn.base import is_classifier, is_regressor
 from cobblers.columns.task import Task
 from cobblers.members.foreign import ForeignLearner
 from cobblers.members.native import NativeLearner, NativeMembers, as_native
-from cobblers.members.protocol import Learner, Members
+from cobblers.members.protocol import Learner, Members, Needs
 
 
 def prepare_learner(
-    estimator: Any, X: Any, task: Task, *, soft: bool, earlier: Members | None, n_threads: int
+    estimator: Any, X: Any, task: Task, needs: Needs, earlier: Members | None
 ) -> Learner:
     """Prepare for members that answer `task`, and that can follow the `earlier` ones."""
     if hasattr(estimator, "__sklearn_tags__") and (is_regressor if task.classes else is_classifier)(
@@ -25,6 +25,6 @@ def prepare_learner(
     if tree is None:
         if earlier is not None:
             earlier.read(X, "the warm-started model")
-        return ForeignLearner(estimator, X, task, soft)
+        return ForeignLearner(estimator, X, task, needs.soft)
     schema = earlier.schema if isinstance(earlier, NativeMembers) else None
-    return NativeLearner(tree, X, task, schema, n_threads)
+    return NativeLearner(tree, X, task, schema, needs)

@@ -20,6 +20,14 @@ class Response(NamedTuple):
         return self.table[self.groups]
 
 
+class Needs(NamedTuple):
+    """What an ensemble method wants of its learner."""
+
+    soft: bool = False  # a classifier's probabilities, and not just its class
+    sizes_by_weight: bool = False  # a tree may estimate the size of a leaf from its weight
+    n_threads: int = 1
+
+
 class Members(Protocol):
     """Fitted members, in order."""
 

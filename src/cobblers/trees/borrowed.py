@@ -36,7 +36,7 @@ class BorrowedGrower:
         impurity_scale = scale ** _POWER_OF_UNIT.get(settings.criterion, 0)
         parameters = asdict(settings) | {"ccp_alpha": 0.0, "random_state": seed}
         parameters["min_impurity_decrease"] *= impurity_scale
-        del parameters["n_steps"]
+        del parameters["n_steps"], parameters["n_features"], parameters["sizes_by_weight"]
         model = (DecisionTreeClassifier if task.classes else DecisionTreeRegressor)(**parameters)
 
         ranks, categories = self._ranks, np.flatnonzero(self._n_levels > 2)
@@ -88,7 +88,8 @@ class BorrowedGrower:
         for k in np.flatnonzero(by_level):
             values, starts = sides[int(missing_left[k])]
             members = np.unique(values[starts[k] : starts[k + 1]])
-            members = members[~np.isnan(members)].astype(int).tolist() or [-1]
+            members = members[~np.isnan(members)].astype(int).tolist()
+            members = members or [self._n_levels[features[k]]]  # a set is never empty
             thresholds[k] = len(levels)
             levels += [len(members), *members]
         flags = BY_LEVEL * by_level + MISSING_LEFT * missing_left

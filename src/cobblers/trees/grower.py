@@ -2,15 +2,17 @@
 
 import math
 import threading
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cobblers.columns.binning import lay_out_by_row
 from cobblers.columns.task import Task
-from cobblers.kernels.grow import grow
+from cobblers.kernels.grow import DONE, NEEDS_LEVELS, grow
 from cobblers.kernels.lanes import WIDTH
-from cobblers.kernels.layout import NODE, Columns, Floats, Ints, Records, aligned
+from cobblers.kernels.layout import NODE, TREE_START, Bytes, Columns, Floats, Ints, Records, aligned
 from cobblers.kernels.sorting import MOST_DIGITS
 from cobblers.kernels.workspace import (
     BATCH,
@@ -20,20 +22,24 @@ from cobblers.kernels.workspace import (
     OPEN,
     PLANE,
     RULES,
+    SPLIT,
     SQUARES,
     Candidates,
     Growth,
+    Harvest,
     Histograms,
+    Job,
     Search,
     Sums,
-    Target,
+    Table,
 )
 from cobblers.trees.packed import Trees
 from cobblers.trees.settings import TreeSettings
 
 _CRITERIA = {"gini": SQUARES, "squared_error": SQUARES, "entropy": ENTROPY, "error": ERROR}
 _KEPT_BYTES = 2**25  # per thread
-_NO_INTS, _NO_OUTPUTS = np.empty(0, np.int32), np.empty((0, 0))
+_CACHED_BYTES = 2**23
+_SMALL_TABLE = 255  # rows
 
 
 class Grown(NamedTuple):
@@ -53,86 +59,127 @@ class _Scratch(NamedTuple):
 class NativeGrower:
     """Grows trees on one binned table, from any number of threads."""
 
-    def __init__(self, columns: Columns, settings: TreeSettings, task: Task, exact: bool) -> None:
-        self.columns, self._task = columns, task
-        n_features, n_rows = columns.codes.shape
+    def __init__(
+        self, columns: Columns, settings: TreeSettings, task: Task, exact: bool, track_rows: bool
+    ) -> None:
+        features, codes, _, last_rank, values = columns
+        by_row = lay_out_by_row(columns)
+        by_column = codes if by_row.nbytes > _CACHED_BYTES else np.empty((0, 0), np.uint8)
+        first_bins = np.append(0, (features["n_bins"] + 1).cumsum()).astype(np.int32)
+        self._table = Table(
+            features, by_column, by_row, _common_codes(codes), first_bins, last_rank, values
+        )
+        self._task, self._settings, self._track_rows = task, settings, track_rows
+        n_features, n_rows = codes.shape
+        self._n_rows = n_rows
         # Several outputs of classes are grown as the numbers of their one-hot coding.
         n_classes = task.widths[0] if task.classes and task.n_outputs == 1 else 0
+        counted_leaf = 1 if settings.sizes_by_weight else settings.min_samples_leaf
         self._width = sum(task.widths)
         self._n_layers = 1 if n_classes else self._width
-        self._n_planes = ((n_classes + 1) // 2 or self._width) + (settings.min_samples_leaf > 1)
-        self._kept_stride = int(columns.features["n_bins"].sum()) + n_features
-        is_stump, every_feature = settings.max_depth == 1, settings.max_features == n_features
+        self._n_planes = ((n_classes + 1) // 2 or self._width) + (counted_leaf > 1)
+        self._kept_stride = int(first_bins[-1])
+        is_stump, every_feature = (
+            settings.max_depth == 1,
+            settings.max_features == settings.n_features,
+        )
         keeps = every_feature and not is_stump and settings.splitter == "best"
-        most_leaves = min(2 ** min(settings.max_depth, 31), n_rows)
+        most_leaves = min(
+            2 ** min(settings.max_depth, 31), settings.max_leaf_nodes or n_rows, n_rows
+        )
         n_kept = min(_KEPT_BYTES // (16 * self._kept_stride * self._n_planes), most_leaves, 32)
-        rules: Any = np.zeros(1, RULES)
+        self._rules = np.zeros(1, RULES)
         for name, value in {
             "criterion": _CRITERIA[settings.criterion],
             "n_classes": n_classes,
             "n_problems": task.n_outputs,
             "max_depth": settings.max_depth,
-            "max_leaves": min(settings.max_leaf_nodes or most_leaves, most_leaves),
+            "max_leaves": most_leaves,
             "max_features": settings.max_features,
             "min_split": settings.min_samples_split,
-            "min_leaf": settings.min_samples_leaf,
+            "min_leaf": counted_leaf,
+            "min_leaf_by_weight": settings.min_samples_leaf
+            * (counted_leaf < settings.min_samples_leaf),
             "min_weight_share": settings.min_weight_fraction_leaf,
+            "few_rows": 8 + 2 * min(settings.max_features, WIDTH),
+            "by_row_below": n_rows // 32 if by_column.size else n_rows + 1,
             # Subtracting a histogram must cost less than counting the rows would.
-            "keep_from": max(64, 4 * self._kept_stride * self._n_planes // n_features),
+            "keep_from": max(64, 3 * self._kept_stride * self._n_planes // n_features),
             "n_kept": n_kept if keeps and n_kept > 1 else 0,
             "best_first": settings.max_leaf_nodes is not None,
             "random_cuts": settings.splitter == "random",
             "exact": exact or is_stump,
+            "always_sets": exact or is_stump or n_rows <= _SMALL_TABLE,
             "shuffle": not (is_stump and every_feature),
         }.items():
-            rules[name] = value
-        self._rules, self._min_decrease = rules, settings.min_impurity_decrease
+            self._rules[name] = value
         self._local = threading.local()
 
-    def grow(self, y: NDArray[Any], weights: Floats, seed: int) -> Grown:
-        local = self._local
+    def grow(self, y: NDArray[Any], weights: Floats, seeds: Sequence[int], features: Ints) -> Grown:
+        local, n_trees = self._local, len(seeds)
         if not hasattr(local, "scratch"):
-            local.scratch, local.y = self._allocate(), None
+            local.scratch, local.y, local.harvest = self._allocate(), None, None
         if local.y is not y:
-            local.y, local.target = y, self._aim(y, local.scratch.rules)
-        target, stream = local.target._replace(weights=weights), np.array([seed], np.uint64)
-        while not grow(self.columns, target, *local.scratch, stream):
-            growth, used = local.scratch.growth, local.scratch.rules["n_levels"][0]
-            if 2 * used > len(growth.levels):
-                levels = np.concatenate([growth.levels, growth.levels])
-                local.scratch = local.scratch._replace(growth=growth._replace(levels=levels))
-        growth, used = local.scratch.growth, local.scratch.rules[0]
-        variances = growth.variances[: used["n_values"]]
-        tree = Trees.single(
-            growth.nodes[: used["n_nodes"]].view(np.uint8).copy().view(NODE),
-            growth.levels[: used["n_levels"]].copy(),
-            growth.values[: used["n_values"]].copy(),
-            variances.copy() if not self._task.classes and variances.any() else None,
+            local.y, local.aim = y, self._aim(y, local.scratch.rules)
+        if local.harvest is None or len(local.harvest.starts) <= n_trees:
+            local.harvest = self._allocate_harvest(n_trees)
+        scratch, job = (
+            local.scratch,
+            Job(*local.aim, weights, features, np.array(seeds, np.uint64)[:, None].copy()),
         )
-        return Grown(tree, growth.value_of_row)
+        scratch.rules["tree"] = 0
+        while (state := grow(self._table, job, *scratch, local.harvest)) != DONE:
+            if state == NEEDS_LEVELS:
+                more = np.empty(
+                    len(local.harvest.levels) + 2 * len(scratch.histograms.bins), np.int32
+                )
+                local.harvest = local.harvest._replace(levels=np.append(local.harvest.levels, more))
+        starts, nodes, levels, values, variances = local.harvest
+        n_nodes, n_values, n_levels = starts[n_trees].item()
+        trees = Trees(
+            _copy_records(starts[: n_trees + 1]),
+            _copy_records(nodes[:n_nodes]),
+            levels[:n_levels].copy(),
+            values[:n_values].copy(),
+            variances[:n_values].copy()
+            if not self._task.classes and variances[:n_values].any()
+            else None,
+        )
+        return Grown(trees, scratch.growth.value_of_row if self._track_rows else None)
 
-    def _aim(self, y: NDArray[Any], rules: Records) -> Target:
-        labels, outputs, scale = _NO_INTS, _NO_OUTPUTS, 1.0
-        order = np.arange(y.shape[1], dtype=np.int32)
-        if rules["n_classes"]:
-            labels = y[0]
-            narrow = labels.astype(np.min_scalar_type(self._width))  # so that it sorts by radix
-            order = narrow.argsort(kind="stable").astype(np.int32)
-        elif self._task.classes:
-            pairs = zip(y, self._task.widths, strict=True)
-            outputs = (
-                np.vstack([codes == np.arange(width)[:, None] for codes, width in pairs]) * 1.0
-            )
+    def _aim(self, y: NDArray[Any], rules: Records) -> tuple[Floats, Ints]:
+        outputs, order, scale = y, np.arange(y.shape[1], dtype=np.int32), 1.0
+        if not self._task.classes:
+            scale = unit_scale(max(y.max(), -y.min()))
+        elif self._task.n_outputs == 1:
+            narrow = y[0].astype(np.min_scalar_type(self._width))  # so that it sorts by radix
+            outputs, order = y.astype(np.float64), narrow.argsort(kind="stable").astype(np.int32)
         else:
-            outputs, scale = y, unit_scale(max(y.max(), -y.min()))
-        rules["output_scale"], rules["min_decrease"] = scale, self._min_decrease * scale * scale
-        return Target(labels, outputs, np.empty(0), order)
+            pairs = zip(y, self._task.widths, strict=True)
+            outputs = 1.0 * np.vstack(
+                [codes == np.arange(width)[:, None] for codes, width in pairs]
+            )
+        rules["output_scale"] = scale
+        rules["min_decrease"] = self._settings.min_impurity_decrease * scale * scale
+        return outputs, order
+
+    def _allocate_harvest(self, n_trees: int) -> Harvest:
+        """Room for the largest possible trees. Pages that are never touched cost no memory."""
+        n_leaves = n_trees * int(self._rules["max_leaves"][0])
+        return Harvest(
+            np.zeros(n_trees + 1, TREE_START),
+            np.empty(2 * n_leaves, NODE),
+            np.empty(4 * CODES, np.int32),
+            np.empty((n_leaves, self._width)),
+            np.empty(n_leaves),
+        )
 
     def _allocate(self) -> _Scratch:
-        features, rules = self.columns.features, self._rules[0]
-        n_rows, n_leaves = self.columns.codes.shape[1], int(rules["max_leaves"])
+        features, rules = self._table.features, self._rules[0]
+        n_rows, n_leaves = self._n_rows, int(rules["max_leaves"])
         most_levels = int(features["n_values"].max(initial=0, where=features["by_level"]))
         n_codes = (max(CODES, most_levels + 1) // 64 + 1) * 64
+        n_candidates = max(n_codes, 2 * WIDTH * rules["few_rows"]) + WIDTH
         # The odd stride keeps planes from competing for the same cache sets.
         stride = BATCH * CODES + n_codes + 4
         kept_start, kept_size = stride * self._n_planes, self._kept_stride * self._n_planes
@@ -144,22 +191,17 @@ class NativeGrower:
 
         return _Scratch(
             Growth(
-                rows=ints(n_rows),
-                spare=ints(n_rows),
+                rows=ints(2, n_rows),
+                samples=np.empty((2, 2 * n_rows)),
                 open=np.empty(2 * n_leaves, OPEN),
                 queue=ints(n_leaves + 1),
-                nodes=np.empty(2 * n_leaves, NODE),
-                values=np.empty((n_leaves, self._width)),
-                variances=np.empty(n_leaves),
-                levels=ints(4 * n_codes),
                 pure_value=ints(self._width),
-                value_of_row=ints(n_rows),
+                value_of_row=ints(n_rows * self._track_rows),
             ),
             Sums(np.zeros(self._n_planes, PLANE), amounts.ravel(), np.zeros(2 * self._n_planes)),
             Histograms(
                 cells=np.zeros(2 * (kept_start + rules["n_kept"] * kept_size)),
-                seen=np.zeros(stride, np.uint8),
-                unread=np.zeros(BATCH * CODES, np.uint8),
+                seen=np.zeros(stride + BATCH * CODES, np.uint8),
                 bins=ints(n_codes),
                 stride=stride,
                 kept_start=kept_start,
@@ -167,21 +209,40 @@ class NativeGrower:
                 kept_size=kept_size,
             ),
             Candidates(
-                aligned(2 * self._n_planes, n_codes + WIDTH),
-                aligned(n_codes),
-                aligned(n_codes),
+                aligned(2 * self._n_planes, n_candidates),
+                aligned(n_candidates),
+                aligned(n_candidates),
             ),
             Search(
+                best=np.zeros(1, SPLIT),
+                best_levels=ints(n_codes),
+                features=ints(self._settings.n_features),
+                constant=ints(len(features) + 1, 2),
+                batch=np.zeros((2, WIDTH), np.int64),
                 keys=ints(n_rows + WIDTH),
                 sorting=np.empty((2, n_rows if rules["exact"] else 0), np.int64),
                 digits=ints(MOST_DIGITS),
-                features=ints(len(features)),
-                batch=np.zeros((2, BATCH), np.int64),
-                constant=ints(len(features), 2),
-                best_levels=ints(n_codes),
+                fields=ints(3, WIDTH),
+                lane_keys=aligned(n_rows if rules["random_cuts"] else rules["few_rows"], WIDTH),
+                lane_scratch=aligned(2, WIDTH),
             ),
             self._rules.copy(),
         )
+
+
+def _common_codes(codes: Bytes) -> Bytes:
+    """Each feature's usual code, if skipping those saves time. A sample of the rows tells."""
+    sample = codes[:, :: codes.shape[1] // 64 + 1]
+    common = np.sort(sample, axis=1, kind="stable")[:, sample.shape[1] // 2]
+    # Finding the others costs a mispredicted branch for every 64 features.
+    n_chunks = -(-len(common) // 64)
+    cost = (sample != common[:, None]).mean() * len(common) + 6 * n_chunks
+    return np.resize(common, (n_chunks if cost < 0.7 * len(common) else 0, 64))
+
+
+def _copy_records(records: Records) -> Records:
+    """As bytes, since NumPy copies records field by field."""
+    return records.view(np.uint8).copy().view(records.dtype)
 
 
 def unit_scale(size: float) -> float:

@@ -1,5 +1,6 @@
 """Prepare a table once, then grow any number of trees on it."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -36,21 +37,31 @@ class Nursery:
         exact: bool,
         n_threads: int = 1,
     ) -> None:
-        self.settings, self._task = settings, task
+        self.settings, self._task, self._exact = settings, task, exact
+        self._every_feature = np.arange(X.shape[1], dtype=np.int32)[None]
         self.columns: Columns | None = None
-        self._grower: GridGrower | BorrowedGrower | NativeGrower
+        self._other: GridGrower | BorrowedGrower | None = None
         is_rare = settings.monotonic_cst or settings.criterion in ("absolute_error", "poisson")
         if settings.n_steps:
-            self._grower = GridGrower(X, n_levels, settings.n_steps, task.widths[0])
+            self._other = GridGrower(X, n_levels, settings.n_steps, task.widths[0])
         elif is_rare or (_is_too_sparse(X) and settings.criterion != "error"):
-            self._grower = BorrowedGrower(X, n_levels, settings, task)
+            self._other = BorrowedGrower(X, n_levels, settings, task)
         else:
             self.columns = bin_columns(X, n_levels, n_threads)
-            self._grower = NativeGrower(self.columns, settings, task, exact)
+
+    @cached_property
+    def _native(self) -> NativeGrower:
+        """Made on demand, since the stump loop needs only the columns."""
+        assert self.columns is not None
+        return NativeGrower(self.columns, self.settings, self._task, self._exact, True)
 
     def grow(self, y: NDArray[Any], weights: Floats, seed: int) -> Grown:
         """Grow a tree on the rows of positive weight. `y` is coded, [output, row]."""
-        grown, settings, task = self._grower.grow(y, weights, seed), self.settings, self._task
+        settings, task = self.settings, self._task
+        if self._other:
+            grown = self._other.grow(y, weights, seed)
+        else:
+            grown = self._native.grow(y, weights[None], [seed], self._every_feature)
         if not settings.ccp_alpha:
             return grown
         nodes = statistics(grown.tree, settings.criterion, task.n_outputs)

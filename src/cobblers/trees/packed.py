@@ -19,7 +19,14 @@ from cobblers.kernels.layout import (
     Packed,
     Records,
 )
-from cobblers.kernels.walk import BLOCK, add_leaf_values, find_leaves
+from cobblers.kernels.walk import (
+    BLOCK,
+    SMALL_TREE,
+    Cells,
+    WalkScratch,
+    add_leaf_values,
+    find_leaves,
+)
 
 _CELLS_PER_CALL = 2**20  # of X, copied at once
 _WALKS_PER_CALL = 2**20  # so that Ctrl-C is answered
@@ -55,8 +62,12 @@ class Trees:
     def join(cls, parts: Sequence["Trees"], width: int) -> "Trees":
         if len(parts) == 1:
             return parts[0]
-        sizes = [np.diff(part.starts.view(np.int64).reshape(-1, 3), axis=0) for part in parts]
-        starts = np.concatenate([np.zeros((1, 3), np.int64), *sizes]).cumsum(axis=0)
+        ends = np.concatenate(
+            [np.zeros(3, np.int64), *(part.starts.view(np.int64) for part in parts)]
+        )
+        sizes = np.diff(ends.reshape(-1, 3), axis=0)
+        sizes = sizes[sizes[:, 0] > 0]  # the other steps lead back to 0, for the next part
+        starts = np.concatenate([np.zeros((1, 3), np.int64), sizes]).cumsum(axis=0)
         variances = [
             np.zeros(len(part.values)) if part.variances is None else part.variances
             for part in (parts if any(part.variances is not None for part in parts) else ())
@@ -91,34 +102,31 @@ class Trees:
             None if self.recorded is None else self.recorded[nodes],
         )
 
-    def leaves(self, tree: int, X: Matrix) -> Ints:
-        """The node number of each row's leaf in one tree."""
+    def leaves(self, tree: int, X: Matrix, as_values: bool = False) -> Ints:
+        """Each row's leaf in one tree: its node number, or its row of the tree's value table."""
         leaves = np.empty(X.shape[0], np.int32)
 
-        def walk(packed: Packed, block: NDArray[Any], rows: slice) -> None:
-            find_leaves(packed, 0, block, leaves[rows], np.empty(BLOCK, np.int32))
+        def walk(packed: Packed, cells: Cells, rows: slice, scratch: WalkScratch) -> None:
+            find_leaves(packed, 0, cells, as_values, leaves[rows], scratch)
 
         (self if len(self) == 1 else self.part(tree, tree + 1))._by_blocks(walk, X, 1)
         return leaves
 
     def value_rows(self, tree: int, X: Matrix) -> Ints:
-        """Each row's place in one tree's own value table."""
-        rows: Ints = ~self.nodes["child"][self.starts[tree]["node"] :][self.leaves(tree, X)]
-        return rows
+        return self.leaves(tree, X, as_values=True)
 
     def add_values(
         self, X: Matrix, values: Floats, columns: Longs, sums: Floats, n_threads: int
     ) -> None:
         """Add to `sums` what each tree's leaf has in `values`, starting at that tree's column."""
 
-        def walk(packed: Packed, block: NDArray[Any], rows: slice) -> None:
-            scratch = np.empty((2, BLOCK), np.int32)
-            add_leaf_values(packed, values, columns, block, sums[rows], scratch)
+        def walk(packed: Packed, cells: Cells, rows: slice, scratch: WalkScratch) -> None:
+            add_leaf_values(packed, values, columns, cells, sums[rows], scratch)
 
         self._by_blocks(walk, X, n_threads)
 
     def _by_blocks(
-        self, walk: Callable[[Packed, NDArray[Any], slice], None], X: Matrix, n_threads: int
+        self, walk: Callable[[Packed, Cells, slice, WalkScratch], None], X: Matrix, n_threads: int
     ) -> None:
         """Threads split the rows, never the sum over trees, so their number changes nothing."""
         trees = self
@@ -127,11 +135,16 @@ class Trees:
             X = X[:, used].tocsr()
         packed = Packed(trees.starts, trees.nodes, trees.levels)
 
+        # Enough small trees repay a copy that puts each feature's values side by side.
+        by_column = len(self.nodes) <= SMALL_TREE * len(self) and len(self.nodes) > X.shape[1]
+
         def run(rows: slice) -> None:
-            block = X[rows] if isinstance(X, np.ndarray) else X[rows].toarray()
-            block = np.require(block, requirements="CA").view()
-            block.flags.writeable = False  # one compiled version for writable and read-only
-            walk(packed, block, rows)
+            walk(
+                packed,
+                _cells(X, rows, by_column),
+                rows,
+                WalkScratch(*np.empty((3, BLOCK), np.int32)),
+            )
 
         size = min(_CELLS_PER_CALL // max(X.shape[1], 1), _WALKS_PER_CALL // max(len(self), 1))
         map_threads(run, slices(X.shape[0], size), n_threads)
@@ -143,3 +156,17 @@ class Trees:
         used, places = np.unique(rules[splits] >> RULE_SHIFT, return_inverse=True)
         rules[splits] = places << RULE_SHIFT | rules[splits] & ((1 << RULE_SHIFT) - 1)
         return replace(self, nodes=nodes), used
+
+
+def _cells(X: Matrix, rows: slice, by_column: bool) -> Cells:
+    first, n_rows = rows.start, rows.stop - rows.start
+    if not isinstance(X, np.ndarray):
+        X, first = X[rows].toarray(order="F"), 0
+    elif not (
+        X.flags.aligned and (X.flags.f_contiguous or (X.flags.c_contiguous and not by_column))
+    ):
+        X, first = np.array(X[rows], order="F"), 0
+    row_step, feature_step = (1, len(X)) if X.flags.f_contiguous else (X.shape[1], 1)
+    flat = X.ravel("K")[first * row_step :]
+    flat.flags.writeable = False  # one compiled version serves read-only input too
+    return Cells(flat, row_step, feature_step, n_rows)

@@ -38,12 +38,15 @@ class TreeSettings:
     min_samples_split: int
     min_samples_leaf: int
     min_weight_fraction_leaf: float
+    n_features: int  # that a tree may use
     max_features: int
     max_leaf_nodes: int | None
     min_impurity_decrease: float
     ccp_alpha: float
     monotonic_cst: tuple[int, ...] | None
     n_steps: int | None = None  # of the stump's grid
+    # Take a leaf's size to be its share of its parent's weight, which spares counting rows.
+    sizes_by_weight: bool = False
 
     @classmethod
     def of(cls, tree: Any, n_rows: int, n_levels: Longs, task: Task) -> "TreeSettings":
@@ -55,6 +58,7 @@ class TreeSettings:
             min_samples_split=max(_count(tree.min_samples_split, n_rows), 2 * min_leaf),
             min_samples_leaf=min_leaf,
             min_weight_fraction_leaf=tree.min_weight_fraction_leaf,
+            n_features=len(n_levels),
             max_features=count_features(tree.max_features, len(n_levels)),
             max_leaf_nodes=tree.max_leaf_nodes,
             min_impurity_decrease=tree.min_impurity_decrease,
@@ -64,7 +68,9 @@ class TreeSettings:
 
     @classmethod
     def stump(cls, criterion: str, n_features: int, n_steps: int | None = None) -> "TreeSettings":
-        return cls(criterion, "best", 1, 2, 1, 0.0, n_features, None, 0.0, 0.0, None, n_steps)
+        return cls(
+            criterion, "best", 1, 2, 1, 0.0, n_features, n_features, None, 0.0, 0.0, None, n_steps
+        )
 
 
 def count_features(max_features: Any, n_features: int) -> int:

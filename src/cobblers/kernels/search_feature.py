@@ -1,0 +1,174 @@
+"""Search one feature.
+
+| Feature in the node                            | Candidates from                   |
+| ---------------------------------------------- | --------------------------------- |
+| a value per bin, or rows spread over many bins | a histogram of byte codes         |
+| rows crowded into a few wide bins              | a histogram over the node's range |
+| wide bins, where the tree must be exact        | sorting the ranks                 |
+| a category                                     | a histogram, its levels reordered |
+"""
+
+from typing import Any
+
+import numpy as np
+
+from cobblers.kernels.compiler import step, u
+from cobblers.kernels.criteria import best_gains, lowest_cuts, optimism
+from cobblers.kernels.histograms import (
+    accumulate,
+    clear_bins,
+    count_keys,
+    kept_base,
+    list_filled,
+    list_seen,
+)
+from cobblers.kernels.lanes import largest, smallest
+from cobblers.kernels.layout import MAX_BINS, TIE, Ints
+from cobblers.kernels.levels import level_keys
+from cobblers.kernels.random import Stream, below, uniform
+from cobblers.kernels.ranked import key_range, read_keys, sort_rows, walk_sorted, zoom
+from cobblers.kernels.search_lanes import note_constant
+from cobblers.kernels.sorting import sort_by_key
+from cobblers.kernels.workspace import (
+    BATCH,
+    CODES,
+    Candidates,
+    Histograms,
+    Search,
+    Summary,
+    Sums,
+    Table,
+)
+
+FEW_BINS = 8
+
+# Where a feature's histogram is, unless it is a kept one.
+IN_BATCH, UNCOUNTED = -1, -2
+
+
+@step
+def _move_last_to_front(bins: Ints, count: int) -> None:
+    last = bins[u(count - 1)]
+    for k in range(count - 1):
+        bins[u(count - 1 - k)] = bins[u(count - 2 - k)]
+    bins[0] = last
+
+
+@step
+def search_feature(
+    table: Table,
+    rows: Ints,
+    node: Summary,
+    place: int,
+    kept: int,
+    sums: Sums,
+    histograms: Histograms,
+    candidates: Candidates,
+    search: Search,
+    rules: Any,
+    stream: Stream,
+) -> None:
+    """Improve on the best split with one feature of the batch."""
+    feature, best, n_rows = search.batch[0, u(place)], search.best[0], node.n_rows
+    column, cells, bins, keys = (
+        table.features[u(feature)],
+        histograms.cells,
+        histograms.bins,
+        search.keys,
+    )
+    count, base, stride, missing = 0, place * CODES, histograms.stride, column.n_bins
+    if kept >= 0:
+        base, stride = (
+            kept_base(histograms, kept) + table.first_bins[u(feature)],
+            histograms.kept_stride,
+        )
+        count = list_filled(histograms, base, missing + 1, node, rules)
+    elif kept == IN_BATCH:
+        count = list_seen(histograms.seen, base, missing + 1, bins)
+    recount = kept == UNCOUNTED or (column.ranked >= 0 and (rules.exact or count < FEW_BINS))
+    varies, sorts, has_missing, low, high, shift = count > 1, False, False, 0, 0, -1
+    if kept == IN_BATCH and (recount or not varies):
+        clear_bins(cells, base, stride, bins, count, node.n_planes)
+    if recount:
+        read_keys(table, feature, rows, n_rows < rules.by_row_below, keys)
+        low, high, has_missing = key_range(keys, n_rows, column.n_values)
+        varies, missing = low < high + has_missing, column.n_values
+        sorts = rules.exact and not column.by_level
+        if varies and not sorts:
+            if not column.by_level:
+                shift, missing = zoom(keys, n_rows, low, high), MAX_BINS
+            base, stride = BATCH * CODES, histograms.stride
+            count_keys(keys, node, sums, histograms)
+            count = list_seen(histograms.seen, base, missing + 1, bins)
+    if not varies:
+        note_constant(search.constant, feature, node, not varies)
+        return
+
+    handicap, only_cut, tie = 0.0, -1, TIE * node.impurity
+    if column.by_level:
+        if rules.random_cuts:
+            for k in range(count):
+                candidates.gains[k] = uniform(stream)
+            only_cut = below(stream, count - 1)
+        else:
+            by_class = rules.n_classes > 0
+            level_keys(
+                cells,
+                base,
+                stride,
+                bins,
+                count,
+                node.n_channels,
+                by_class,
+                candidates.cuts,
+                candidates.gains,
+            )
+            handicap = optimism(count, n_rows, node.impurity)
+        sort_by_key(candidates.gains, bins, count)
+        has_missing = False  # it is one more level
+    elif not sorts:
+        has_missing = bins[u(count - 1)] == missing
+
+    for missing_left in range(1 + has_missing):
+        side, start = 0, 0
+        if sorts:
+            first_key = missing if missing_left else -1
+            side = sort_rows(
+                keys,
+                n_rows,
+                first_key,
+                missing if has_missing else high,
+                search.sorting,
+                search.digits,
+            )
+        elif missing_left:
+            _move_last_to_front(bins, count)
+        while start < n_rows - 1:
+            if sorts:
+                count = walk_sorted(search.sorting[side], start, node, sums, candidates)
+            else:
+                clear = base < histograms.kept_start and missing_left == has_missing
+                accumulate(cells, base, stride, bins, count, node.n_planes, clear, candidates)
+                if missing_left:
+                    candidates.cuts[0] = -1.0
+                for k in range(count if only_cut >= 0 else 0):
+                    candidates.cuts[k] = k if k == only_cut else -1
+            start += CODES if sorts else n_rows
+            gain = largest(best_gains(candidates, count, sums.totals, node, rules))
+            if not gain - handicap > best.to_beat:
+                continue
+            cut = int(smallest(lowest_cuts(candidates, count - count, count, gain - tie)))
+            if column.by_level:
+                for k in range(count):
+                    search.best_levels[k] = bins[k]
+            elif shift >= 0:
+                cut = min(low + ((bins[u(cut)] + 1) << shift) - 1, high)
+            elif not sorts:
+                cut = (
+                    bins[u(cut)]
+                    if column.ranked < 0
+                    else table.last_rank[u(column.ranked), u(bins[u(cut)])]
+                )
+            best.gain, best.to_beat, best.threshold = gain, gain - handicap + tie, np.nan
+            best.feature, best.cut, best.missing_left = feature, cut, missing_left
+            best.n_levels = count * column.by_level

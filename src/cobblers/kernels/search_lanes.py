@@ -1,0 +1,182 @@
+"""Search a vector of features at once, one to a lane, by comparing rows' ranks with cuts.
+
+A node of few rows takes every row's rank as a cut, which is exact and beats any sort. A random
+splitter takes one drawn cut, whatever the node's size.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from cobblers.kernels.compiler import step, u
+from cobblers.kernels.criteria import best_gains, lowest_cuts
+from cobblers.kernels.lanes import (
+    WIDTH,
+    Lanes,
+    bits,
+    gather,
+    gather_words,
+    lane,
+    larger,
+    largest,
+    load,
+    lowest_bit,
+    smaller,
+    splat,
+    store,
+    where,
+)
+from cobblers.kernels.layout import TIE, Floats, Ints
+from cobblers.kernels.random import Stream, below, uniform
+from cobblers.kernels.ranked import rank_mask
+from cobblers.kernels.workspace import Candidates, Search, Summary, Sums, Table
+
+_SCAN_BELOW = 16  # rows, under which looking up each one's value beats a binary search
+
+
+@step
+def note_constant(constant: Ints, feature: int, node: Summary, is_so: bool) -> None:
+    """Remember it for the node's descendants. The spare last row takes the other notes."""
+    row = u(feature if is_so else len(constant) - 1)
+    constant[row, 0], constant[row, 1] = node.first, node.first + node.n_rows
+
+
+@step
+def _rank_at(values: Floats, low: int, high: int, threshold: float) -> int:
+    """The highest rank from low up to, but not including, high whose value is at most so much."""
+    span = high - low
+    while span > 1:
+        half = span >> 1
+        low += half * (values[u(low + half)] <= threshold)
+        span -= half
+    return low
+
+
+@step
+def _draw_cuts(
+    table: Table, n_rows: int, size: int, low: Lanes, high: Lanes, search: Search, stream: Stream
+) -> Lanes:
+    """Draw each threshold evenly between the extreme values, and leave it in lane_scratch[0]."""
+    scratch, varies = search.lane_scratch, low < high
+    for place in range(size):
+        scratch[0, place] = uniform(stream)
+        scratch[1, place] = table.features[u(search.batch[0, place])].first_value
+    share, first = load(scratch, 0), where(varies, load(scratch, WIDTH), 0.0)
+    lowest = gather(table.values, 0, where(varies, first + low, 0.0))
+    thresholds = (
+        lowest * (1.0 - share) + gather(table.values, 0, where(varies, first + high, 0.0)) * share
+    )
+    cuts = low
+    store(scratch, 0, thresholds)
+    if n_rows < _SCAN_BELOW:
+        for i in range(n_rows):
+            keys = load(search.lane_keys, i * WIDTH)
+            keys = where(keys < high, keys, low)
+            values = gather(table.values, 0, where(varies, first + keys, 0.0))
+            cuts = larger(cuts, where(values <= thresholds, keys, low))
+    else:
+        for place in range(size):
+            own = table.values[int(lane(first, place)) :]
+            scratch[1, place] = _rank_at(
+                own, int(lane(low, place)), int(lane(high, place)), scratch[0, place]
+            )
+        cuts = load(scratch, WIDTH)
+    return where(varies, cuts, high)
+
+
+@step
+def _sum_left(
+    keys: Floats, first: int, last: int, node: Summary, sums: Sums, candidates: Candidates
+) -> None:
+    """For the candidates first:last, add up the rows whose rank is at most the cut."""
+    left, k = candidates.left, first
+    while k < last:
+        cuts = load(candidates.cuts, k)
+        for p in range(node.n_planes):
+            plane, one, other = sums.planes[p], splat(0.0), splat(0.0)
+            i, end, at = plane.first, plane.last, plane.at
+            while i < end:
+                goes_left = load(keys, i * WIDTH) <= cuts
+                one = where(goes_left, one + sums.amounts[u(2 * (at + i))], one)
+                other = where(goes_left, other + sums.amounts[u(2 * (at + i) + 1)], other)
+                i += 1
+            store(left, 2 * p * left.shape[1] + k, one)
+            store(left, (2 * p + 1) * left.shape[1] + k, other)
+        k += WIDTH
+
+
+@step
+def search_lanes(
+    table: Table,
+    rows: Ints,
+    node: Summary,
+    size: int,
+    skip_levels: bool,
+    sums: Sums,
+    candidates: Candidates,
+    search: Search,
+    rules: Any,
+    stream: Stream,
+) -> int:
+    """Improve on the best split with the batch. Return a bit for each category that was skipped."""
+    fields, keys, n_rows, skipped = search.fields, search.lane_keys, node.n_rows, 0
+    store(fields, WIDTH, splat(0.0))  # a lane without a feature reads as constant
+    store(fields, 2 * WIDTH, splat(-2.0))
+    for place in range(size):
+        column = table.features[u(search.batch[0, place])]
+        skips = column.by_level & skip_levels
+        fields[0, place], fields[2, place] = column.rank_offset, column.n_values
+        fields[1, place] = 0 if skips else rank_mask(column.rank_size)
+        skipped |= skips << place
+    missing, low, top, high = load(fields, 2 * WIDTH), splat(np.inf), splat(-1.0), splat(-1.0)
+    for i in range(n_rows):
+        own = gather_words(table.by_row, rows[i] * table.by_row.shape[1], fields)
+        store(keys, i * WIDTH, own)
+        low, top, high = (
+            smaller(low, own),
+            larger(top, own),
+            where(own < missing, larger(high, own), high),
+        )
+    varying = bits(low < top)
+    for place in range(size if n_rows > 2 else 0):
+        note_constant(
+            search.constant, search.batch[0, place], node, (varying | skipped) >> place & 1 == 0
+        )
+    if not varying:
+        return skipped
+
+    has_missing = bits(top == missing) & varying
+    count = WIDTH if rules.random_cuts else n_rows * WIDTH
+    drawn = splat(0.0)
+    if rules.random_cuts:
+        drawn = _draw_cuts(table, n_rows, size, low, high, search, stream)
+        # Missing values against the rest comes up as often as a gap between two rows does.
+        if has_missing and below(stream, n_rows) == 0:
+            drawn = where(top == missing, high, drawn)
+    end = 0
+    for missing_left in range(2 if has_missing else 1):
+        for i in range(n_rows if missing_left else 0):
+            own = load(keys, i * WIDTH)
+            store(keys, i * WIDTH, where(own == missing, -1.0, own))
+        for i in range(count // WIDTH):
+            store(
+                candidates.cuts,
+                end + i * WIDTH,
+                drawn if rules.random_cuts else load(keys, i * WIDTH),
+            )
+        _sum_left(keys, end, end + count, node, sums, candidates)
+        end += count
+
+    best, tie = search.best[0], TIE * node.impurity
+    gains = best_gains(candidates, end, sums.totals, node, rules)
+    gain = largest(gains)
+    if gain > best.to_beat:
+        place = lowest_bit(bits(gains >= gain - tie))
+        cut = lane(lowest_cuts(candidates, end - end, count, gain - tie), place)
+        best.missing_left = cut == np.inf
+        if cut == np.inf:
+            cut = lane(lowest_cuts(candidates, count, end, gain - tie), place)
+        best.gain, best.to_beat, best.feature = gain, gain + tie, search.batch[0, u(place)]
+        best.cut, best.n_levels = cut, 0
+        best.threshold = search.lane_scratch[0, u(place)] if rules.random_cuts else np.nan
+    return skipped
