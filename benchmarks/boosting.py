@@ -1,5 +1,6 @@
 """Boosting and single trees, side by side with scikit-learn, LightGBM and XGBoost."""
 
+from dataclasses import replace
 from types import ModuleType
 from typing import Any
 
@@ -24,7 +25,7 @@ def estimator(library: ModuleType, family: str, table: Table, **parameters: Any)
 
 
 def adaboost_sides(rounds: int, depth: int | None = None) -> tuple[Side, Side]:
-    """Ours and scikit-learn's. With no `depth`, each boosts its default learner."""
+    """Ours and scikit-learn's, on the same array. With no `depth`, the default learners."""
 
     def build(ensembles: ModuleType, trees: ModuleType, table: Table, **parameters: Any) -> Any:
         learner = estimator(trees, "DecisionTree", table, max_depth=depth) if depth else None
@@ -38,12 +39,14 @@ def adaboost_sides(rounds: int, depth: int | None = None) -> tuple[Side, Side]:
     ours = Side(
         OURS,
         lambda table: build(cobblers, cobblers, table, n_jobs=THREADS),
+        needs_codes=True,
         count_rounds=count_rounds,
     )
     theirs = Side(
         SKLEARN,
         lambda table: build(ensemble, tree, table),
         needs_codes=True,
+        warms_up=False,
         may_scale=True,
         count_rounds=count_rounds,
     )
@@ -60,16 +63,17 @@ def xgboost_side(**parameters: Any) -> Side:
     return Side(XGBOOST, lambda table: estimator(xgboost, "XGB", table, **parameters))
 
 
-def two_class_stumps(rounds: int = 500) -> Suite:
+def stumps_on_frames(rounds: int = 500) -> Suite:
+    """Each side takes the frame as it is, except scikit-learn, which cannot."""
     ours, theirs = adaboost_sides(rounds)
     stumps = {"n_estimators": rounds, "max_depth": 1}
     return Suite(
-        f"{rounds} stumps, two classes",
+        f"{rounds} stumps, two classes, from frames with categories",
         (TWO_CLASSES,),
-        ours,
+        replace(ours, needs_codes=False),
         (theirs, lightgbm_side(num_leaves=2, **stumps), xgboost_side(**stumps)),
         (
-            Speedup((SKLEARN,), mean_target=300, counts_derived=False),
+            Speedup((SKLEARN,), counts_derived=False),
             Speedup((LIGHTGBM, XGBOOST), mean_target=5, each_target=2),
         ),
         takes_derived=True,
@@ -104,7 +108,8 @@ FULL_TREES = (
 )
 
 SUITES = {
-    "stumps": two_class_stumps(),
+    "stumps": against_sklearn("500 stumps, two classes", (TWO_CLASSES,), adaboost_sides(500), 300),
+    "frames": stumps_on_frames(),
     "many": against_sklearn("200 stumps, many classes", (MANY_CLASSES,), adaboost_sides(200), 100),
     "depth3": against_sklearn("50 trees of depth 3", CLASSIFICATION, adaboost_sides(50, 3), 15),
     "deep": against_sklearn("50 trees of depth 10", CLASSIFICATION, adaboost_sides(50, 10), 15),

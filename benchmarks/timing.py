@@ -13,7 +13,7 @@ from tables import REGRESSION, Table
 
 THREADS = 2
 
-_MOST_REPEATS = 5
+_MOST_REPEATS = 9
 _SECONDS_FOR_REPEATS = 1.0
 _SECONDS_FOR_SLOW_SIDE = 2.0
 _WARM_UP_ROUNDS = 2
@@ -26,6 +26,7 @@ class Side:
     name: str
     build: Callable[[Table], Any]
     needs_codes: bool = False
+    warms_up: bool = True  # compiles or starts threads on its first fit
     may_scale: bool = False  # so slow that a few rounds may stand for all of them
     count_rounds: Callable[[Any], int] | None = None  # for a model that may stop early
 
@@ -68,7 +69,7 @@ def _measure_split(
         per_round = _time_fit(probe, X_train, y_train) / _WARM_UP_ROUNDS
         asked = min(wanted, max(_WARM_UP_ROUNDS, int(_SECONDS_FOR_SLOW_SIDE / per_round)))
         model.set_params(n_estimators=asked)
-    elif not side.needs_codes and seed == 0:
+    elif side.warms_up and seed == 0:
         # A whole fit, since a late round may be the first to compile something.
         clone(model).fit(X_train, y_train)
 

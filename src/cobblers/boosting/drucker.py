@@ -1,7 +1,7 @@
 """AdaBoost.R2 (Drucker 1997): resample towards the rows with large errors; predict the median."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +19,7 @@ from cobblers.kernels.median import advance_medians
 from cobblers.members.protocol import Learner, Needs, Response
 from cobblers.members.sampling import draw_counts
 
-LOSSES = {
+LOSSES: dict[str, Callable[[Floats], Floats]] = {
     "linear": lambda errors: errors,
     "square": np.square,
     "exponential": lambda errors: -np.expm1(-errors),

@@ -159,7 +159,7 @@ class Reweighting:
         return add_member_votes(self.tally, padded, votes)
 
     def _with_bounds(self, rounds: Rounds) -> Rounds:
-        """Turn the logs of each round's factor into the exponential loss, which bounds the error."""
+        """Turn each round's log factor into the exponential loss, which bounds the error."""
         log_losses = np.append(self._log_loss, rounds.bounds).cumsum()
         self._alphas, self._log_loss = self._alphas + rounds.alphas.sum(), log_losses[-1]
         bounds = np.exp(np.minimum(log_losses[1:], 0))

@@ -76,7 +76,7 @@ class Standing(Protocol):
     def advance(
         self, learner: Learner, seed: int, limit: int, target_error: float
     ) -> tuple[Rounds, StopReason | None]:
-        """Fit and add a round, or up to `limit` where that is faster. Say why no more can follow."""
+        """Fit and add a round, or up to `limit` where that is faster. Say why if it must stop."""
 
     def row_weights(self) -> Floats:
         """How much the next member would attend to each row, up to a factor."""

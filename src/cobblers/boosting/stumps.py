@@ -56,7 +56,7 @@ class StumpLoop:
             below=aligned(n_classes, n_slots),
             gains=aligned(n_slots, fill=-np.inf),
             bounds=aligned(n_slots, fill=-np.inf),
-            track_bounds=aligned(len(index.tracks), WIDTH),
+            promising=np.empty(n_slots // WIDTH + 1, np.int32),
             left=np.empty(n_classes),
             running=aligned(n_classes, WIDTH),
             cells=np.empty((n_classes + 1) * self._n_levels),
@@ -106,14 +106,14 @@ class StumpLoop:
 
 def _bin_size(n_rows: int, n_classes: int) -> int:
     """Small bins cost more to scan, and large ones leave more rows to read."""
-    return 6 + int(math.sqrt(n_rows * n_classes) / 6)
+    return 7 + int(math.sqrt(n_rows * n_classes) / 6)
 
 
 def _padded_sizes(sizes: Longs) -> Longs:
     """Even lengths, and most of them the same where that wastes little."""
     usual = np.searchsorted(np.bincount(sizes).cumsum(), 0.9 * len(sizes))
     padded: Longs = np.maximum(sizes, usual if usual <= sizes.mean() + 3 else 0)
-    return padded + padded % 2
+    return padded + (padded & 1)
 
 
 def _index(columns: Columns, n_classes: int) -> StumpIndex:
@@ -139,7 +139,10 @@ def _index(columns: Columns, n_classes: int) -> StumpIndex:
         order=np.zeros(n_listed + WIDTH, np.int32),
         closes=np.zeros(n_listed + WIDTH, np.int8),
         last_key=last_key,
+        spans=np.empty((n_slots, 2), np.int64),
         mixed=np.zeros(n_slots, np.int8),
+        has_edge=np.zeros(n_slots, np.int8),
+        owners=np.repeat(np.arange(len(tracks), dtype=np.int32), -(-tracks["n_bins"] // WIDTH)),
         level_order=np.zeros(n_slots, np.int32),
         row_starts=row_starts,
         row_slots=np.empty(row_starts[-1], np.uint16 if n_slots <= 2**16 else np.uint32),

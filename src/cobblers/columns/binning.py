@@ -92,4 +92,5 @@ def _read(X: Matrix, part: slice | Longs) -> Floats:
     """Columns as rows, with infinity for missing and no negative zero."""
     block: NDArray[np.floating] = X[:, part] if isinstance(X, np.ndarray) else X[:, part].toarray()
     result: Floats = np.add(block.T, 0.0, dtype=np.float64, order="C")
-    return np.fmin(result, np.inf, out=result)
+    result[np.isnan(result)] = np.inf
+    return result

@@ -195,7 +195,7 @@ def _votes_of(group: Lanes, votes: Floats, column: int) -> Lanes:
 def _add_to_one_column(tally: Tally, groups: NDArray[Any], votes: Floats) -> float:
     wrong, row = splat(0.0), 0
     while row < tally.n_rows:
-        score = load(tally.scores, row) + _votes_of(load(groups, row), votes, row - row)
+        score = load(tally.scores, row) + _votes_of(load(groups, row), votes, 0)
         store(tally.scores, row, score)
         wrong += where((score > 0.0) ^ (load(tally.labels, row) > 0.0), _priors(tally, row), 0.0)
         row += WIDTH

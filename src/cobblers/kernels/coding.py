@@ -18,7 +18,7 @@ def _slot_of(word: int) -> int:
 
 @step
 def _code_small_integers(column: Floats, codes: Bytes, values: Floats, table: Longs) -> int:
-    """Most such columns are flags, counts or levels, which need no hashing. Return -1 for others."""
+    """Flags, counts and levels need no hashing. Return their count of values, or -1 for others."""
     for start in range(0, len(column), 512):
         part, part_codes, fits = column[start : start + 512], codes[start:], True
         for row in range(len(part)):
@@ -138,7 +138,7 @@ def _sort_column(
         shift += 1
     for row in range(n_rows):
         sorting[0, row] = (_in_order(words[row]) - low) >> shift << 32 | row
-    ordered = sorting[sort_words(sorting, n_rows, low - low, (high - low) >> shift, digits)]
+    ordered = sorting[sort_words(sorting, n_rows, 0, (high - low) >> shift, digits)]
     for place in range(n_rows):
         order[place] = ordered[place] & 0xFFFFFFFF
         values[place] = column[u(order[place])]
@@ -179,7 +179,7 @@ def code_many_values(
             ends[u(rank)] = place + 1
         feature.has_missing = previous == np.inf
         feature.n_values = rank + 1 - feature.has_missing
-        feature.n_bins = cut_bins(ends, feature.n_values, np.int64(MAX_BINS), last_rank)
+        feature.n_bins = cut_bins(ends, feature.n_values, MAX_BINS, last_rank)
         code = 0
         for rank in range(feature.n_values):
             ends[rank] = code

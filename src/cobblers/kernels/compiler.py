@@ -33,4 +33,12 @@ def kernel(function: Function) -> Function:
 def step(function: Function) -> Function:
     """Compile a part of a kernel into its callers. Python cannot call it."""
     compiled = numba.njit(**_OPTIONS, forceinline=True, no_cpython_wrapper=True)(function)
+    resolve = compiled.get_call_template
+    # Numba would compile it anew for every literal and every width of integer that it is given.
+    compiled.get_call_template = lambda kinds, named: resolve(tuple(map(_plain, kinds)), named)
     return cast(Function, compiled)
+
+
+def _plain(kind: Any) -> Any:
+    kind = numba.types.unliteral(kind)
+    return numba.int64 if kind in (numba.int32, numba.uint8) else kind

@@ -117,7 +117,7 @@ def _keep_histograms(
     """Count every feature. Taking the result from the parent's leaves the sibling's."""
     entry.kept = lowest_bit(rules.free_kept)
     rules.free_kept &= rules.free_kept - 1
-    base, cells, batch = kept_base(histograms, np.int64(entry.kept)), histograms.cells, search.batch
+    base, cells, batch = kept_base(histograms, entry.kept), histograms.cells, search.batch
     own = cells[2 * base : 2 * (base + histograms.kept_size)]
     for at in range(len(own)):
         own[at] = 0.0
@@ -126,7 +126,7 @@ def _keep_histograms(
     if len(table.common):
         count_uncommon(table, rows, node, sums, histograms.kept_stride, own)
     for place in range(0 if len(table.common) else len(search.features)):
-        feature = search.features[place] + 0
+        feature = search.features[place]
         batch[0, size], batch[1, size] = feature, base + table.first_bins[feature]
         # Out of depth-first order, a note that a feature is constant can be overwritten.
         size += rules.best_first or not is_constant(search.constant, feature, node)
@@ -136,7 +136,7 @@ def _keep_histograms(
             )
             size = 0
     if entry.sibling_kept >= 0:
-        siblings = cells[2 * kept_base(histograms, np.int64(entry.sibling_kept)) :]
+        siblings = cells[2 * kept_base(histograms, entry.sibling_kept) :]
         for at in range(len(own)):
             siblings[at] -= own[at]
 
@@ -165,13 +165,13 @@ def _open_children(index: int, growth: Growth, nodes: Records, rules: Any) -> No
 def grow(
     table: Table,
     job: Job,
+    harvest: Harvest,
     growth: Growth,
     sums: Sums,
     histograms: Histograms,
     candidates: Candidates,
     search: Search,
     settings: Records,
-    harvest: Harvest,
 ) -> int:
     """Start or carry on with the job's tree number `settings.tree`, then grow those after it."""
     rules, work = settings[0], 0
@@ -193,7 +193,7 @@ def grow(
                 return NEEDS_LEVELS
             index = _pop(growth.queue, growth.open, rules)
             entry = growth.open[u(index)]
-            first, n_rows = entry.first + 0, entry.last - entry.first
+            first, n_rows = entry.first, entry.last - entry.first
             rows = growth.rows[u(entry.depth & 1)][u(first) : u(entry.last)]
             samples = growth.samples[u(entry.depth & 1)][u(2 * first) :]
             has_room = rules.n_nodes + 1 < 2 * rules.max_leaves
@@ -223,7 +223,7 @@ def grow(
                             table,
                             rows,
                             node,
-                            entry.kept + 0,
+                            entry.kept,
                             sums,
                             histograms,
                             candidates,

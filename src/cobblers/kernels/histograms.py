@@ -33,7 +33,7 @@ def kept_base(histograms: Histograms, kept: int) -> int:
 @step
 def _count(codes: Bytes, at: int, amount: Lanes, cells: Floats, seen: Bytes, marks: int) -> None:
     code = codes[u(at)]
-    _add(cells, code + 0, amount)
+    _add(cells, code, amount)
     seen[u(marks + code)] = 1
 
 
@@ -66,9 +66,9 @@ def count_codes(
         i, end, amounts = plane.first, plane.last, sums.amounts[u(2 * plane.at) :]
         while i < end:
             at, amount = rows[u(i)] * row_step, load_pair(amounts, 2 * i)
-            _count(codes0, at, amount, cells0, seen, 0 * CODES)
+            _count(codes0, at, amount, cells0, seen, 0)
             if size > 1:
-                _count(codes1, at, amount, cells1, seen, 1 * CODES)
+                _count(codes1, at, amount, cells1, seen, CODES)
             if size > 2:
                 _count(codes2, at, amount, cells2, seen, 2 * CODES)
             if size > 3:

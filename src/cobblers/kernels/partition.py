@@ -63,7 +63,7 @@ def write_set(
             missing_left = k < n_left
     for k in range(count):
         seen[u(ordered[k])] = (k < n_left) != missing_left
-    levels[at] = list_seen(seen, np.int64(0), missing, levels[at + 1 :])
+    levels[at] = list_seen(seen, 0, missing, levels[at + 1 :])
     return missing_left
 
 

@@ -35,7 +35,7 @@ def draw_next(features: Ints, drawn: int, stream: Stream) -> int:
     pick = u(drawn + below(stream, len(features) - drawn))
     feature = features[pick]
     features[pick], features[u(drawn)] = features[u(drawn)], feature
-    return feature + 0
+    return int(feature)
 
 
 @step
@@ -77,7 +77,7 @@ def find_split(
         )
         while size < most and drawn < limit:
             if rotates:
-                feature = features[u(turn + drawn - n_features * (turn + drawn >= n_features))] + 0
+                feature = features[u(turn + drawn - n_features * (turn + drawn >= n_features))]
             else:
                 feature = draw_next(features, drawn, stream)
             batch[0, u(size)], batch[1, u(size)] = feature, size * CODES

@@ -101,7 +101,7 @@ def search_feature(
             count_keys(keys, node, sums, histograms)
             count = list_seen(histograms.seen, base, missing + 1, bins)
     if not varies:
-        note_constant(search.constant, feature, node, not varies)
+        note_constant(search.constant, feature, node, True)
         return
 
     handicap, only_cut, tie = 0.0, -1, TIE * node.impurity
@@ -157,7 +157,7 @@ def search_feature(
             gain = largest(best_gains(candidates, count, sums.totals, node, rules))
             if not gain - handicap > best.to_beat:
                 continue
-            cut = int(smallest(lowest_cuts(candidates, count - count, count, gain - tie)))
+            cut = int(smallest(lowest_cuts(candidates, 0, count, gain - tie)))
             if column.by_level:
                 for k in range(count):
                     search.best_levels[k] = bins[k]

@@ -172,7 +172,7 @@ def search_lanes(
     gain = largest(gains)
     if gain > best.to_beat:
         place = lowest_bit(bits(gains >= gain - tie))
-        cut = lane(lowest_cuts(candidates, end - end, count, gain - tie), place)
+        cut = lane(lowest_cuts(candidates, 0, count, gain - tie), place)
         best.missing_left = cut == np.inf
         if cut == np.inf:
             cut = lane(lowest_cuts(candidates, count, end, gain - tie), place)

@@ -45,7 +45,10 @@ class StumpIndex(NamedTuple):
     order: Ints  # by track: the listed rows, sorted
     closes: NDArray[np.int8]  # like `order`: 1 where the next row has another key
     last_key: Ints  # by slot
+    spans: Longs  # [slot, 2]: the places in `order` after which a split is inside the bin
     mixed: NDArray[np.int8]  # by slot: 1 if the bin holds several keys
+    has_edge: NDArray[np.int8]  # by slot: 1 if a threshold can follow the bin
+    owners: Ints  # by vector of slots: its track
     level_order: Ints  # by slot: the levels that each category has, as last sorted
     row_starts: Longs
     row_slots: NDArray[Any]  # by row: its slot in each track that lists it, then spare slots
@@ -67,7 +70,7 @@ def _read_track(columns: Columns, track: Any, keys: Ints) -> None:
 @step
 def key_of(columns: Columns, track: Any, row: int) -> int:
     ranked = columns.features[track.feature].ranked
-    rank = columns.codes[track.feature, row] + 0 if ranked < 0 else columns.ranks[ranked, row] + 0
+    rank = columns.codes[track.feature, row] if ranked < 0 else columns.ranks[ranked, row]
     return int((rank + track.missing_first) % track.n_keys)
 
 
@@ -90,7 +93,7 @@ def plan_tracks(
     row_sizes: Longs,
     keys: Ints,
 ) -> tuple[int, int]:
-    """Count keys and cut bins of about this size. Return how many slots and listed rows there are."""
+    """Count keys and cut bins of about this size. Return the counts of slots and listed rows."""
     n_rows, n_slots, n_listed = len(keys), 0, 0
     for t in range(len(tracks)):
         track = tracks[t]
@@ -146,6 +149,8 @@ def fill_index(
                 level_slot += 1
             if key == index.last_key[slot]:
                 index.mixed[slot] = key > first_key
+                index.has_edge[slot] = not track.by_level and key < track.n_keys - 1
+                index.spans[slot, 0], index.spans[slot, 1] = places[first_key], places[key]
                 slot, first_key = slot + 1, key + 1
         common = track.common_key
         for row in range(len(keys)):

@@ -47,7 +47,7 @@ _WIDEST_SCALE = 1e30
 _LEAST_WEIGHT = 1e-250  # so that no true weight underflows
 # A sum from the histograms is good to about _MOST_DRIFT, so smaller sums come from the rows.
 _SMALL_SUM = 1e-4
-_CACHED_ROWS = 2**14  # beyond this, visiting rows out of order misses the cache
+_CACHED_ROWS = 2**15  # beyond this, visiting rows out of order misses the cache
 
 
 class Sides(NamedTuple):
@@ -120,13 +120,13 @@ def _list_side(index: StumpIndex, track: Any, cut: int, sides: Sides) -> tuple[i
     """List and mark the smaller side's rows. Return their count, and whether it is the left."""
     ends, n_rows = index.ends[track.first_key :], len(index.row_starts) - 1
     order = index.level_order[track.first_slot :]
-    n_left = 0 if track.by_level else ends[cut] + 0
+    n_left = 0 if track.by_level else ends[cut]
     for place in range(cut + 1 if track.by_level else 0):
         n_left += ends[order[place]] - (ends[order[place] - 1] if order[place] else 0)
     is_left, count = 2 * n_left <= n_rows, 0
     first, last = (0, cut + 1) if is_left else (cut + 1, track.n_levels)
     for place in range(first, last if track.by_level else first + 1):
-        low, high = (order[place] + 0, order[place] + 1) if track.by_level else (first, last)
+        low, high = (order[place], order[place] + 1) if track.by_level else (first, last)
         start = listed_before(index, track, low)
         size = listed_before(index, track, high) - start
         for i in range(size):
@@ -179,30 +179,38 @@ def _list_marked(sides: Sides) -> None:
 
 @step
 def _reweigh(
-    index: StumpIndex, n_small: int, scale: float, weighing: Weighing, sides: Sides
+    index: StumpIndex, n_classes: int, n_small: int, scale: float, weighing: Weighing, sides: Sides
 ) -> None:
-    factors, totals = sides.factors, weighing.totals
-    for k in range(len(totals)):
+    factors, totals, rows = sides.factors, weighing.totals, sides.rows
+    for k in range(n_classes):
         on_large, on_small = own_vote(sides.votes[0], k), own_vote(sides.votes[1], k)
         weighing.scales[k] *= math.exp(-scale * on_large) if on_large else 1.0
         factors[k] = math.exp(scale * (on_large - on_small)) if on_large != on_small else 1.0
         sides.drift[k] += _ROUNDING * totals[k]
-    if len(weighing.weights) > _CACHED_ROWS:
+    if len(rows) > _CACHED_ROWS:
         _list_marked(sides)
-    # With many classes, a discrete vote moves just two.
-    count = 0
-    for i in range(n_small):
-        row = sides.rows[u(count)] = sides.rows[i]
-        sides.groups[u(row)] = 0
-        count += len(totals) == 2 or factors[u(weighing.labels[u(row)])] != 1.0
-    if len(totals) == 2 and factors[0] == 1 and factors[1] == 1:
-        return
+    else:
+        for row in range(len(rows)):
+            sides.groups[row] = 0
+    count = n_small if factors[0] != 1 else 0
+    if n_classes > 2:  # a discrete vote moves just two of them
+        count = 0
+        for i in range(n_small):
+            rows[u(count)] = rows[i]
+            count += factors[u(weighing.labels[u(rows[i])])] != 1.0
+    first, second = 0.0, 0.0  # in registers, two classes' changes do not wait on memory
     for i in range(count):
-        moved = u(sides.rows[i])
-        label, old = u(weighing.labels[moved]), weighing.weights[moved]
-        new = weighing.weights[moved] = max(old * factors[label], _LEAST_WEIGHT)
-        totals[label] += new - old
-        _add_row(index, moved, new - old, weighing.histograms[label])
+        moved = u(rows[i])
+        label, old = weighing.labels[moved], weighing.weights[moved]
+        new = old * factors[u(label)]
+        new = weighing.weights[moved] = new if new > _LEAST_WEIGHT else _LEAST_WEIGHT
+        if n_classes == 2:
+            first, second = first + (new - old) * (1 - label), second + (new - old) * label
+        else:
+            totals[u(label)] += new - old
+        _add_row(index, moved, new - old, weighing.histograms[u(label)])
+    totals[0] += first
+    totals[1] += second
 
 
 @step
@@ -223,7 +231,7 @@ def _write_split(
     if track.by_level:
         missing_left = write_set(
             level_order[track.first_slot :], track.n_levels, cut + 1, column.n_values, more_left,
-            sides.seen, levels, np.int64(0),
+            sides.seen, levels, 0,
         )  # fmt: skip
         used = levels[0] + 1
     else:
@@ -274,7 +282,7 @@ def boost_stumps(
             return t, verdict
         earlier += alpha
         training_error = add_votes(tally, sides.groups, sides.votes)
-        _reweigh(index, n_small, variant.scale, weighing, sides)
+        _reweigh(index, n_classes, n_small, variant.scale, weighing, sides)
 
         nodes, at = stumps.nodes[t], stumps.level_starts[t]
         more_left = not small_is_left

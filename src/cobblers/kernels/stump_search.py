@@ -9,8 +9,6 @@ split gains sum_k (l_k - p_k L)^2 / (L (1 - L)); each term's root is called a sk
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from cobblers.kernels.compiler import step, u
 from cobblers.kernels.criteria import NO_SPLIT, optimism
 from cobblers.kernels.lanes import (
@@ -35,7 +33,7 @@ from cobblers.kernels.lanes import (
 from cobblers.kernels.layout import TIE, Columns, Floats, Ints
 from cobblers.kernels.levels import level_keys
 from cobblers.kernels.sorting import sort_by_key
-from cobblers.kernels.stump_index import StumpIndex, key_of, listed_before
+from cobblers.kernels.stump_index import StumpIndex, key_of
 
 # L (1 - L) is never taken to be less, so rounding cannot make an almost empty side look good.
 _LEAST_SPREAD = 1e-12
@@ -56,7 +54,7 @@ class StumpScratch(NamedTuple):
     below: Floats  # [class, slot]: true weight in the track up to and including the bin
     gains: Floats  # [slot]: of the split just after the bin
     bounds: Floats  # [slot]: on that split and on those inside the bin
-    track_bounds: Floats  # [track, lane]
+    promising: Ints  # vectors of slots
     left: Floats  # [class]
     running: Floats  # [class, lane]
     cells: Floats  # one category's true weights, in the tree grower's layout
@@ -83,67 +81,79 @@ def _spread(left: Lanes) -> Lanes:
 
 
 @step
-def _squared_skews(own: Lanes, below: Lanes, inside: Lanes, left: Lanes, share: float) -> Any:
-    """One class's term at the end of each bin, and the most that it can be inside.
+def _sum_below(index: StumpIndex, weighing: Weighing, below: Floats) -> None:
+    n_slots = weighing.histograms.shape[1]
+    for k in range(len(below)):
+        scale, before, previous = weighing.scales[k], splat(0.0), -1
+        for vector in range(len(index.owners)):
+            own = load(weighing.histograms, k * n_slots + vector * WIDTH) * scale
+            sums, before = running_total(own), before * (1.0 * (index.owners[vector] == previous))
+            store(below, k * n_slots + vector * WIDTH, before + sums)
+            before, previous = before + spread_last(sums), index.owners[vector]
 
-    The skew is extreme where only this class's rows of the bin are left out, or only the others'.
+
+@step
+def _score_two_classes(slot: int, weighing: Weighing, below: Floats) -> tuple[Lanes, Lanes]:
+    """The gain at the end of each bin, and a bound on those inside.
+
+    Gain is convex in the two weights on the left, so within a bin it is highest at an edge or at
+    a corner, where all of one class's rows are on the left and none of the other's.
     """
-    skew = below - left * share
-    low, high = skew - own * (1 - share), skew + (inside - own) * share
-    return skew * skew, larger(low * low, high * high)
+    n_slots, share, other_share = below.shape[1], weighing.shares[0], weighing.shares[1]
+    own = load(weighing.histograms, slot) * weighing.scales[0]
+    other = load(weighing.histograms, n_slots + slot) * weighing.scales[1]
+    left = load(below, slot) + load(below, n_slots + slot)
+    skew = load(below, slot) - left * share  # the other's differs only in sign
+    low, low_spread = skew - own * other_share, _spread(left - own)
+    high, high_spread = skew + other * share, _spread(left - other)
+    bound = larger(low * low * high_spread, high * high * low_spread) / (low_spread * high_spread)
+    return skew * skew / _spread(left) * 2.0, bound * 2.0
+
+
+@step
+def _score_many_classes(slot: int, weighing: Weighing, below: Floats) -> tuple[Lanes, Lanes]:
+    """The same where the corners are too many: each class's skew is bounded by itself."""
+    histograms, shares, scales = weighing.histograms, weighing.shares, weighing.scales
+    n_slots, left, inside, gain, bound = (
+        below.shape[1],
+        splat(0.0),
+        splat(0.0),
+        splat(0.0),
+        splat(0.0),
+    )
+    for k in range(len(below)):
+        left += load(below, k * n_slots + slot)
+        inside += load(histograms, k * n_slots + slot) * scales[k]
+    for k in range(len(below)):
+        own = load(histograms, k * n_slots + slot) * scales[k]
+        skew = load(below, k * n_slots + slot) - left * shares[k]
+        # It is extreme with only this class's rows of the bin left out, or only the others'.
+        furthest = larger(own * (1 - shares[k]) - skew, skew + (inside - own) * shares[k])
+        gain, bound = gain + skew * skew, bound + furthest * furthest
+    # The spread is concave, so it is least at an end of the bin. And no split gains more than
+    # twice its lighter side's weight, which settles the first and the last bin.
+    before = left - inside
+    bound = bound / smaller(_spread(left), _spread(before))
+    return gain / _spread(left), smaller(bound, smaller(left, 1.0 - before) * 2.0)
 
 
 @step
 def _score_edges(
-    index: StumpIndex, track: Any, n_classes: int, weighing: Weighing, scratch: StumpScratch
-) -> tuple[Lanes, Lanes]:
-    """Fill a track's gains and bounds, and return the highest of each in every lane."""
-    histograms, below, shares, scales = (
-        weighing.histograms,
-        scratch.below,
-        weighing.shares,
-        weighing.scales,
-    )
-    n_slots, slot, end = histograms.shape[1], track.first_slot, track.first_slot + track.n_bins
-    best, best_bound, first, second = splat(NO_SPLIT), splat(NO_SPLIT), splat(0.0), splat(0.0)
-    scale0, scale1, share0, to_last = scales[0], scales[1], shares[0], ramp() - (track.n_bins - 1)
-    for k in range(2, n_classes):
-        scratch.left[k] = 0.0
-    while slot < end:
-        # The first two classes stay in registers.
-        own0, own1 = load(histograms, slot) * scale0, load(histograms, n_slots + slot) * scale1
-        first = spread_last(first) + running_total(own0)
-        second = spread_last(second) + running_total(own1)
-        store(below, slot, first)
-        store(below, n_slots + slot, second)
-        left, inside = first + second, own0 + own1
-        for k in range(2, n_classes):
-            own = load(histograms, k * n_slots + slot) * scales[u(k)]
-            sums = running_total(own) + scratch.left[u(k)]
-            store(below, k * n_slots + slot, sums)
-            left, inside, scratch.left[u(k)] = left + sums, inside + own, lane(sums, WIDTH - 1)
-        gain, bound = _squared_skews(own0, first, inside, left, share0)
-        if n_classes == 2:  # the other skew differs only in sign
-            gain, bound = gain + gain, bound + bound
-        for k in range(1, n_classes if n_classes > 2 else 1):
-            own, sums = (
-                load(histograms, k * n_slots + slot) * scales[u(k)],
-                load(below, k * n_slots + slot),
-            )
-            at_end, at_most = _squared_skews(own, sums, inside, left, shares[u(k)])
-            gain, bound = gain + at_end, bound + at_most
-        before = left - inside
-        gain = where(to_last < 0.0, gain / _spread(left), NO_SPLIT)
-        # The spread is concave, so it is least at an end of the bin. And no split gains more
-        # than twice its lighter side's weight, which settles the first and the last bin.
-        bound = bound / smaller(_spread(left), _spread(before))
-        bound = smaller(bound, smaller(left, 1.0 - before) * 2.0)
-        bound = where(load(index.mixed, slot) > 0.0, larger(bound, gain), gain)
+    index: StumpIndex, n_classes: int, weighing: Weighing, scratch: StumpScratch
+) -> Lanes:
+    """Fill the gains and bounds of all thresholds, and return each lane's highest gain."""
+    best = splat(NO_SPLIT)
+    for vector in range(len(index.owners)):
+        slot = vector * WIDTH
+        if n_classes == 2:
+            gain, bound = _score_two_classes(slot, weighing, scratch.below)
+        else:
+            gain, bound = _score_many_classes(slot, weighing, scratch.below)
+        gain = where(load(index.has_edge, slot) > 0.0, gain, NO_SPLIT)
         store(scratch.gains, slot, gain)
-        store(scratch.bounds, slot, bound)
-        best, best_bound = larger(best, gain), larger(best_bound, bound)
-        slot, to_last = slot + WIDTH, to_last + WIDTH
-    return best, best_bound
+        store(scratch.bounds, slot, where(load(index.mixed, slot) > 0.0, larger(bound, gain), gain))
+        best = larger(best, gain)
+    return best
 
 
 @step
@@ -194,7 +204,7 @@ def _score_levels(
             weight = weighing.histograms[k, u(first + order[place])] * weighing.scales[k]
             cells[u(2 * ((k >> 1) * track.n_bins + order[place]) + (k & 1))] = max(weight, 1e-100)
     level_keys(
-        cells, np.int64(0), track.n_bins, order, count, n_classes + np.int64(0), count > 0,
+        cells, 0, track.n_bins, order, count, n_classes, count > 0,
         scratch.level_weights, scratch.level_keys,
     )  # fmt: skip
     sort_by_key(scratch.level_keys, order, count)
@@ -223,56 +233,44 @@ def best_stump(
     Fill in each class's weight on that side. Of tied splits, the first wins.
     """
     _fill_common_bins(index, weighing)
-    impurity, top = 1.0, splat(NO_SPLIT)
+    _sum_below(index, weighing, scratch.below)
+    impurity, top = 1.0, _score_edges(index, n_classes, weighing, scratch)
     for k in range(n_classes):
         impurity -= weighing.shares[k] ** 2
     for t in range(len(index.tracks)):
         track = index.tracks[t]
         if track.by_level:
-            gain = bound = splat(
-                _score_levels(index, track, n_classes, weighing, impurity, scratch)
-            )
-        else:
-            gain, bound = _score_edges(index, track, n_classes, weighing, scratch)
-        top = larger(top, gain)
-        store(scratch.track_bounds, t * WIDTH, bound)
+            top = larger(top, _score_levels(index, track, n_classes, weighing, impurity, scratch))
 
     tie = TIE * max(impurity, 1e-3)
-    to_beat, best_track, best_cut = largest(top) - tie, 0, 0
-    for t in range(len(index.tracks)):
-        if not bits(load(scratch.track_bounds, t * WIDTH) >= to_beat):
-            continue
-        track = index.tracks[t]
-        start = track.first_slot
-        while start < track.first_slot + track.n_bins:
-            promising = bits(load(scratch.bounds, start) >= to_beat)
-            while promising:
-                slot = start + lowest_bit(promising)
-                promising &= promising - 1
-                is_first = slot == track.first_slot
-                if index.mixed[u(slot)] and scratch.bounds[u(slot)] >= to_beat:
+    to_beat, best_slot, best_place, count = largest(top) - tie, 0, -1, 0
+    for vector in range(len(index.owners)):
+        scratch.promising[u(count)] = vector
+        count += bits(load(scratch.bounds, vector * WIDTH) >= to_beat) != 0
+    for vector in scratch.promising[:count]:
+        first_slot = index.tracks[u(index.owners[u(vector)])].first_slot
+        promising = bits(load(scratch.bounds, vector * WIDTH) >= to_beat)
+        while promising:
+            slot = vector * WIDTH + lowest_bit(promising)
+            promising &= promising - 1
+            at, end = index.spans[u(slot), 0], index.spans[u(slot), 1]
+            for k in range(n_classes):
+                before = scratch.below[k, u(max(slot - 1, 0))] * (slot > first_slot)
+                store(scratch.running, k * WIDTH, splat(before))
+            while at < end:
+                gains = _score_rows(index, at, end, n_classes, weighing, scratch.running)
+                while bits(gains >= to_beat):
+                    i = lowest_bit(bits(gains >= to_beat))
+                    to_beat, best_slot, best_place = lane(gains, i) + tie, slot, at + i
                     for k in range(n_classes):
-                        before = 0.0 if is_first else scratch.below[k, u(slot - 1)]
-                        store(scratch.running, k * WIDTH, splat(before))
-                    at = listed_before(
-                        index, track, 0 if is_first else index.last_key[u(slot - 1)] + 1
-                    )
-                    end = listed_before(index, track, index.last_key[u(slot)] + 0)
-                    while at < end:
-                        gains = _score_rows(index, at, end, n_classes, weighing, scratch.running)
-                        while bits(gains >= to_beat):
-                            i = lowest_bit(bits(gains >= to_beat))
-                            to_beat, best_track = lane(gains, i) + tie, t
-                            best_cut = key_of(columns, track, index.order[at + i])
-                            for k in range(n_classes):
-                                left[k] = scratch.running[k, i]
-                        at += WIDTH
-                if scratch.gains[u(slot)] >= to_beat:
-                    to_beat, best_track = scratch.gains[u(slot)] + tie, t
-                    best_cut = (
-                        slot - track.first_slot if track.by_level else index.last_key[u(slot)]
-                    )
-                    for k in range(n_classes):
-                        left[k] = scratch.below[k, u(slot)]
-            start += WIDTH
-    return best_track, best_cut
+                        left[k] = scratch.running[k, i]
+                at += WIDTH
+            if scratch.gains[u(slot)] >= to_beat:
+                to_beat, best_slot, best_place = scratch.gains[u(slot)] + tie, slot, -1
+                for k in range(n_classes):
+                    left[k] = scratch.below[k, u(slot)]
+    best = index.owners[best_slot // WIDTH]
+    track = index.tracks[best]
+    if best_place >= 0:
+        return best, key_of(columns, track, index.order[best_place])
+    return best, best_slot - track.first_slot if track.by_level else index.last_key[best_slot]

@@ -38,7 +38,7 @@ class WalkScratch(NamedTuple):
 
 @step
 def _in_set(levels: Ints, at: int, level: float) -> bool:
-    span, low = levels[u(at)] + 0, at + 1
+    span, low = levels[u(at)], at + 1
     while span > 1:
         half = span >> 1
         low += half * (levels[u(low + half)] <= level)

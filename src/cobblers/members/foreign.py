@@ -80,7 +80,7 @@ class ForeignMembers:
             raise ValueError(
                 f"A member predicted {labels[unknown][0]!r}, which is not a class of y."
             )
-        return codes.astype(np.int32)
+        return np.asarray(codes, np.int32)
 
 
 class ForeignLearner:

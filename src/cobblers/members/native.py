@@ -49,8 +49,7 @@ def as_native(estimator: Any) -> TreeEstimator | None:
             given["criterion"], str
         ):
             return None
-    vars(tree).update({name: getattr(estimator, name) for name in vars(tree)})
-    return tree
+    return kind(**{name: getattr(estimator, name) for name in vars(tree)})
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,7 +131,7 @@ class NativeLearner:
         weights = weights if counts is None else weights * counts
         if self.class_weight is not None:
             labels = Labels(self.nobody.task.classes, y)
-            weights = weights * apply_class_weight(self.class_weight, labels, None)
+            weights = weights * np.asarray(apply_class_weight(self.class_weight, labels, None))
         tree, groups = self.nursery.grow(y, weights, seed)
         groups = (
             groups.copy() if groups is not None and weights.all() else tree.value_rows(0, self.data)

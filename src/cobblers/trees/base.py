@@ -104,11 +104,8 @@ class TreeEstimator(BaseEstimator):  # type: ignore[misc]
     ) -> str:
         """The rules as indented text, by default in the column names seen at `fit`."""
         structure, schema = self.tree_, self._fitted.schema
-        default = schema.header.names
-        default = (
-            [f"x{j}" for j in range(structure.n_features)] if default is None else list(default)
-        )
-        names = default if feature_names is None else list(feature_names)
+        given = schema.header.names if feature_names is None else feature_names
+        names = [f"x{j}" for j in range(structure.n_features)] if given is None else list(given)
         if len(names) != structure.n_features:
             raise ValueError(f"feature_names needs {structure.n_features} names, got {len(names)}.")
         return tree_text(structure, schema, self._fitted.task, names, max_depth, decimals)
@@ -146,7 +143,7 @@ class TreeEstimator(BaseEstimator):  # type: ignore[misc]
 
 class TreeClassifier(ClassifierMixin, TreeEstimator):  # type: ignore[misc]
     def predict_proba(self, X: Any, check_input: bool = True) -> Any:
-        """Each class's share of the weight in the row's leaf; a list if there are several outputs."""
+        """Each class's share of the weight in the row's leaf; a list for several outputs."""
         table = self._leaf_values(self._read(X))
         return self._fitted.task.probabilities(table)
 

@@ -87,8 +87,8 @@ class BorrowedGrower:
         by_level = self._n_levels[features] > 2
         for k in np.flatnonzero(by_level):
             values, starts = sides[int(missing_left[k])]
-            members = np.unique(values[starts[k] : starts[k + 1]])
-            members = members[~np.isnan(members)].astype(int).tolist()
+            codes = np.unique(values[starts[k] : starts[k + 1]])
+            members = codes[~np.isnan(codes)].astype(int).tolist()
             members = members or [self._n_levels[features[k]]]  # a set is never empty
             thresholds[k] = len(levels)
             levels += [len(members), *members]
@@ -117,7 +117,7 @@ def _as_float32(ranks: NDArray[Any]) -> NDArray[np.float32]:
     return ranks.astype(np.float32)
 
 
-def _dense_ranks(X: Floats) -> NDArray[np.float32]:
+def _dense_ranks(X: NDArray[Any]) -> NDArray[np.float32]:
     ranks = np.array([_as_float32(np.unique(column, return_inverse=True)[1]) for column in X.T]).T
     ranks[np.isnan(X)] = np.nan
     return ranks
@@ -141,7 +141,7 @@ def _sparse_ranks(X: Any) -> Any:
     return sparse.csc_array(parts, X.shape)
 
 
-def _ranks_by_mean(codes: Floats, y: NDArray[Any], weights: Floats) -> Floats:
+def _ranks_by_mean(codes: NDArray[Any], y: NDArray[Any], weights: Floats) -> Floats:
     """Order a category's levels by their mean target, shrunk by one row of the overall mean."""
     present = ~np.isnan(codes)
     levels = codes[present].astype(np.intp)

@@ -35,7 +35,7 @@ class _DecisionTree(TreeEstimator):
     monotonic_cst: Any = None
 
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
-        """The `ccp_alphas` at which pruning removes splits, and the leaves' `impurities` at each."""
+        """The `ccp_alphas` at which pruning removes splits, and the `impurities` at each."""
         full = clone(self).set_params(ccp_alpha=0.0).fit(X, y, sample_weight)._fitted
         nodes = statistics(full.tree, full.settings.criterion, full.task.n_outputs)
         alphas, impurities = pruning_path(nodes)

@@ -22,7 +22,7 @@ class GridGrower:
         low, high = (
             np.nan_to_num(end.reduce(columns, axis=1))[:, None] for end in (np.fmin, np.fmax)
         )
-        self._has_missing = np.isnan(columns).any(axis=1)
+        self._has_missing = np.isnan(columns.sum(axis=1))
         self._thresholds = low + np.arange(-1, n_steps + 1) * ((high - low) / n_steps)
         # A row goes left for every threshold from its cell on; a missing value never does.
         self._cells = np.array(list(map(np.searchsorted, self._thresholds, columns)))

@@ -123,12 +123,12 @@ class NativeGrower:
             local.y, local.aim = y, self._aim(y, local.scratch.rules)
         if local.harvest is None or len(local.harvest.starts) <= n_trees:
             local.harvest = self._allocate_harvest(n_trees)
-        scratch, job = (
-            local.scratch,
-            Job(*local.aim, weights, features, np.array(seeds, np.uint64)[:, None].copy()),
+        scratch, (outputs, order) = local.scratch, local.aim
+        job = Job(
+            outputs, order, weights, features, np.array([[seed] for seed in seeds], np.uint64)
         )
         scratch.rules["tree"] = 0
-        while (state := grow(self._table, job, *scratch, local.harvest)) != DONE:
+        while (state := grow(self._table, job, local.harvest, *scratch)) != DONE:
             if state == NEEDS_LEVELS:
                 more = np.empty(
                     len(local.harvest.levels) + 2 * len(scratch.histograms.bins), np.int32

@@ -3,10 +3,11 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from cobblers.columns.task import Task
-from cobblers.kernels.layout import BY_LEVEL, MISSING_LEFT, RULE_SHIFT, Floats, Ints, Longs
+from cobblers.kernels.layout import BY_LEVEL, MISSING_LEFT, RULE_SHIFT, Floats, Longs
 from cobblers.trees.packed import Trees
 from cobblers.trees.statistics import ancestry, as_shares, impurity_decreases, statistics
 
@@ -63,7 +64,7 @@ class TreeStructure:
         decreases = impurity_decreases(self._tree, self._nodes, self.n_features)
         return as_shares(decreases) if normalize else decreases
 
-    def paths_to(self, leaves: Ints) -> Any:
+    def paths_to(self, leaves: NDArray[np.intp]) -> Any:
         """A sparse row for each leaf, with a 1 for every node from the root to it."""
         ends = np.cumsum(self._depths[leaves] + 1)
         visited, nodes, places = np.empty(ends[-1], np.intp), leaves.astype(np.intp), ends - 1
