@@ -10,18 +10,18 @@ from sklearn import ensemble, tree
 
 import cobblers
 from harness import Speedup, Suite, main
-from tables import MANY_CLASSES, REGRESSION, TWO_CLASSES, Table
+from tables import (
+    CLASSIFICATION,
+    EVERY_TASK,
+    MANY_CLASSES,
+    REGRESSION,
+    TWO_CLASSES,
+    Table,
+    estimator,
+)
 from timing import THREADS, Side
 
 OURS, SKLEARN, LIGHTGBM, XGBOOST = "cobblers", "scikit-learn", "LightGBM", "XGBoost"
-CLASSIFICATION = (TWO_CLASSES, MANY_CLASSES)
-EVERY_TASK = (*CLASSIFICATION, REGRESSION)
-
-
-def estimator(library: ModuleType, family: str, table: Table, **parameters: Any) -> Any:
-    """A seeded classifier or regressor, whichever the table calls for."""
-    kind = "Regressor" if table.task == REGRESSION else "Classifier"
-    return getattr(library, family + kind)(random_state=0, **parameters)
 
 
 def adaboost_sides(rounds: int, depth: int | None = None) -> tuple[Side, Side]:

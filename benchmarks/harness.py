@@ -16,7 +16,7 @@ import cobblers
 from tables import TEST_SHARE, Table, load_tables, table_names
 from timing import THREADS, Result, Side, measure
 
-_LIBRARIES = ("numpy", "numba", "sklearn", "lightgbm", "xgboost")
+_LIBRARIES = ("numpy", "numba", "sklearn", "lightgbm", "xgboost", "sklearnex", "ydf")
 
 Row = dict[str, Result]  # by the name of the side
 

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from types import ModuleType
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,6 +19,8 @@ DATA = Path(os.environ.get("COBBLERS_DATA") or CHECKOUT.parent / "shared" / "dat
 TEST_SHARE = 0.2
 
 TWO_CLASSES, MANY_CLASSES, REGRESSION = "two classes", "many classes", "regression"
+CLASSIFICATION = (TWO_CLASSES, MANY_CLASSES)
+EVERY_TASK = (*CLASSIFICATION, REGRESSION)
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,12 @@ class Table:
         strata = None if self.task == REGRESSION else self.y
         rows = np.arange(len(self.y))
         return train_test_split(rows, test_size=TEST_SHARE, random_state=seed, stratify=strata)
+
+
+def estimator(library: ModuleType, family: str, table: Table, **parameters: Any) -> Any:
+    """A seeded classifier or regressor, whichever the table calls for."""
+    kind = "Regressor" if table.task == REGRESSION else "Classifier"
+    return getattr(library, family + kind)(random_state=0, **parameters)
 
 
 def table_names() -> list[str]:

@@ -28,6 +28,7 @@ class Side:
     needs_codes: bool = False
     warms_up: bool = True  # compiles or starts threads on its first fit
     may_scale: bool = False  # so slow that a few rounds may stand for all of them
+    least_rounds: int = _WARM_UP_ROUNDS
     count_rounds: Callable[[Any], int] | None = None  # for a model that may stop early
 
 
@@ -66,9 +67,14 @@ def _measure_split(
 
     if side.may_scale and not full:
         probe = clone(model).set_params(n_estimators=_WARM_UP_ROUNDS)
+        if side.warms_up:
+            probe.fit(X_train, y_train)
         per_round = _time_fit(probe, X_train, y_train) / _WARM_UP_ROUNDS
         asked = min(wanted, max(_WARM_UP_ROUNDS, int(_SECONDS_FOR_SLOW_SIDE / per_round)))
-        model.set_params(n_estimators=asked)
+        # Preparation makes the probe look slow, and would be scaled up with the rounds.
+        asked = wanted if asked >= wanted / 8 and side.warms_up else max(asked, side.least_rounds)
+        model.set_params(n_estimators=asked - asked % THREADS)
+        asked = model.get_params()["n_estimators"]
     elif side.warms_up and seed == 0:
         # A whole fit, since a late round may be the first to compile something.
         clone(model).fit(X_train, y_train)

@@ -17,6 +17,13 @@ ESTIMATORS = [
     cobblers.AdaBoostRegressor(n_estimators=5),
     cobblers.LogitBoostClassifier(n_estimators=10),
     cobblers.L2BoostRegressor(n_estimators=20),
+    cobblers.BaggingClassifier(n_estimators=5),
+    cobblers.BaggingClassifier(n_estimators=5, max_features=0.8, bootstrap_features=True),
+    cobblers.BaggingRegressor(n_estimators=5),
+    cobblers.RandomForestClassifier(5),
+    cobblers.RandomForestRegressor(5, oob_score=True),
+    cobblers.ExtraTreesClassifier(5),
+    cobblers.ExtraTreesRegressor(5),
 ]
 
 WEIGHTS_AS_REPEATS = [
@@ -26,7 +33,7 @@ WEIGHTS_AS_REPEATS = [
 
 
 def expected_failures(estimator):
-    if isinstance(estimator, cobblers.AdaBoostRegressor):
+    if isinstance(estimator, cobblers.AdaBoostRegressor) or getattr(estimator, "bootstrap", False):
         return dict.fromkeys(WEIGHTS_AS_REPEATS, "it resamples as many rows as there are")
     return {}
 

@@ -4,6 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from cobblers.bagging.estimators import BaggingClassifier, BaggingRegressor
+    from cobblers.bagging.forests import (
+        ExtraTreesClassifier,
+        ExtraTreesRegressor,
+        RandomForestClassifier,
+        RandomForestRegressor,
+    )
     from cobblers.boosting.adaboost import AdaBoostClassifier, AdaBoostRegressor
     from cobblers.boosting.gradient import L2BoostRegressor, LogitBoostClassifier
     from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
@@ -14,6 +21,12 @@ __version__ = "0.1.0"
 __all__ = [
     "AdaBoostClassifier",
     "AdaBoostRegressor",
+    "BaggingClassifier",
+    "BaggingRegressor",
+    "ExtraTreesClassifier",
+    "ExtraTreesRegressor",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
     "L2BoostRegressor",
@@ -25,6 +38,12 @@ __all__ = [
 _HOMES = {
     "AdaBoostClassifier": "boosting.adaboost",
     "AdaBoostRegressor": "boosting.adaboost",
+    "BaggingClassifier": "bagging.estimators",
+    "BaggingRegressor": "bagging.estimators",
+    "ExtraTreesClassifier": "bagging.forests",
+    "ExtraTreesRegressor": "bagging.forests",
+    "RandomForestClassifier": "bagging.forests",
+    "RandomForestRegressor": "bagging.forests",
     "DecisionTreeClassifier": "trees.estimators",
     "DecisionTreeRegressor": "trees.estimators",
     "L2BoostRegressor": "boosting.gradient",
@@ -34,6 +53,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "diagnostics":
+        return import_module(f"{__name__}.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

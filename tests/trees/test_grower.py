@@ -82,11 +82,11 @@ def test_binned_trees_fit_every_row_that_can_be_told_apart(seed):
         max_leaf_nodes=rng.choice([None, 10**6]),
     )
     settings = template.resolve(len(X), schema.n_levels, task)
-    nursery = Nursery(matrix, schema.n_levels, settings, task, exact=False)
+    nursery = Nursery(matrix, schema.n_levels, settings, task, exact=False, track_rows=True)
     coded = np.ascontiguousarray(y.T, np.int32 if task.classes else float)
     for _ in range(2):  # the second tree reuses the scratch arrays
         bag = weights * rng.integers(0, 3, len(X))
-        tree, value_rows = nursery.grow(coded, bag, seed)
+        tree, value_rows = nursery.grow(coded, bag[None], [seed])
         walked = tree.value_rows(0, matrix)
         np.testing.assert_array_equal(walked[bag > 0], value_rows[bag > 0])
         fitted = task.predictions(tree.values[walked]).reshape(y.shape)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def progress(label: str, total: int, shown: bool) -> Iterator[Callable[[int], None]]:
+def progress(label: str, total: int | None, shown: bool) -> Iterator[Callable[[int], None]]:
     """Yield a function that takes the number of steps done so far."""
     if not shown:
         yield lambda _: None

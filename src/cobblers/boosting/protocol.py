@@ -52,7 +52,7 @@ class Rounds(NamedTuple):
         return len(self.alphas)
 
     def first(self, count: int) -> "Rounds":
-        members = self.members.first(count * self.alphas.shape[1])
+        members = self.members.take(range(count * self.alphas.shape[1]))
         return Rounds(members, *(figures[:count] for figures in self[1:]))
 
     def followed_by(self, others: Sequence["Rounds"]) -> "Rounds":

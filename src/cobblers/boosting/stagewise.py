@@ -8,9 +8,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from joblib import effective_n_jobs
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
+from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score, r2_score
-from sklearn.utils import Bunch, Tags, get_tags
+from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
 from cobblers.base.parameters import (
@@ -32,8 +32,9 @@ from cobblers.boosting.loop import Limits, Validation, boost, hold_out
 from cobblers.boosting.protocol import Method, Rounds, StopReason
 from cobblers.columns.task import Rows, Task, read_rows
 from cobblers.kernels.layout import Floats
-from cobblers.members.native import as_native
+from cobblers.members.ensemble import Ensemble
 from cobblers.members.prepare import prepare_learner
+from cobblers.members.protocol import Members
 from cobblers.trees.statistics import as_shares
 
 STAGEWISE_PARAMETERS = {
@@ -62,7 +63,7 @@ class BoostedModel:
 
 
 @dataclass(eq=False, repr=False)
-class Stagewise(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+class Stagewise(Ensemble):
     estimator: Any = None
     _: KW_ONLY
     n_estimators: int = 50
@@ -177,11 +178,9 @@ class Stagewise(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
             standing.absorb(responses, alphas)
             yield rows.spread(as_shares(standing.row_weights()), 0.0)
 
-    @property
-    def estimators_(self) -> list[Any]:
-        """The members in order; a round with one for each class has them side by side."""
+    def _fitted_members(self) -> Members:
         check_is_fitted(self)
-        return self._model.rounds.members.estimators
+        return self._model.rounds.members
 
     @property
     def estimator_weights_(self) -> Floats:
@@ -203,23 +202,6 @@ class Stagewise(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         if rounds.n_rounds == 0:
             return np.zeros(self.n_features_in_)
         return as_shares(rounds.alphas.ravel() @ rounds.members.importances())
-
-    def __len__(self) -> int:
-        check_is_fitted(self)
-        return len(self._model.rounds.members)
-
-    def __bool__(self) -> bool:
-        return True
-
-    def __getitem__(self, index: Any) -> Any:
-        return self.estimators_[index]
-
-    def __sklearn_tags__(self) -> Tags:
-        tags, template = super().__sklearn_tags__(), self._template()
-        if hasattr(template, "__sklearn_tags__"):
-            member = get_tags(as_native(template) or template).input_tags
-            tags.input_tags.sparse, tags.input_tags.allow_nan = member.sparse, member.allow_nan
-        return tags
 
     def _template(self, n_rows: int = 0) -> Any:
         return self._default_estimator(n_rows) if self.estimator is None else self.estimator
@@ -251,10 +233,6 @@ class Stagewise(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
                 "that warm_start carries on from."
             )
         return model
-
-    def _read(self, X: Any) -> Any:
-        check_is_fitted(self)
-        return self._model.rounds.members.read(X, type(self).__name__)
 
     def _scores(self, X: Any) -> Floats:
         data = self._read(X)

@@ -14,8 +14,7 @@ from cobblers.kernels.stump_loop import Sides, Stumps, boost_stumps
 from cobblers.kernels.stump_search import StumpScratch, Weighing
 from cobblers.members.native import NativeLearner, NativeMembers
 from cobblers.members.protocol import Learner
-from cobblers.trees.packed import Trees
-from cobblers.trees.settings import TreeSettings
+from cobblers.trees.packed import NO_VARIANCES, Trees
 
 _CELLS_PER_CALL = 2**28  # of the table, at worst, so that Ctrl-C is answered
 _MOST_ROUNDS_PER_CALL = 1024
@@ -27,10 +26,8 @@ class StumpLoop:
         """A loop that makes the same members as this learner would, if there is one."""
         if not isinstance(learner, NativeLearner) or learner.class_weight is not None:
             return None
-        columns = learner.nursery.columns
-        if columns is None or learner.nursery.settings != TreeSettings.stump(
-            "gini", len(columns.codes)
-        ):
+        columns = learner.nursery.stump_columns
+        if columns is None:
             return None
         index = _index(columns, learner.nobody.task.widths[0])
         splits = (index.tracks["n_levels"] > 1).any()
@@ -98,6 +95,7 @@ class StumpLoop:
             stumps.nodes[:count].ravel(),
             levels,
             stumps.values[:count].reshape(-1, n_classes),
+            NO_VARIANCES,
         )
         errors, alphas, training_errors, shrinks = stumps.history[:, :count]
         members = replace(self._nobody, trees=trees)

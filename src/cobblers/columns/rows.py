@@ -1,9 +1,9 @@
-"""Count and pick rows of any container."""
+"""Count and pick rows, or columns, of any container."""
 
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from cobblers.columns.containers import frame_library, series_library
@@ -32,3 +32,32 @@ def take_rows(X: Any, rows: ArrayLike) -> Any:
         return np.asanyarray(X)[positions]
     taken = [X[position] for position in positions.tolist()]
     return tuple(taken) if isinstance(X, tuple) else taken
+
+
+def take_columns(X: Any, columns: NDArray[Any]) -> Any:
+    """Pick columns by position. A frame stays one, so it takes each column once."""
+    library = frame_library(X)
+    if library is None:
+        return X.tocsr()[:, columns] if sparse.issparse(X) else np.asarray(X)[:, columns]
+    once = np.unique(columns).tolist()
+    if library == "pandas":
+        return X.iloc[:, once]
+    return X[:, once] if library == "polars" else X.select(once)
+
+
+def replace_column(X: Any, column: int, source: Any) -> Any:
+    """A copy of X with one column taken from a table of the same kind and shape."""
+    library = frame_library(X)
+    if library == "polars":
+        return X.with_columns(source.to_series(column))
+    if library == "pyarrow":
+        return X.set_column(column, X.schema.field(column), source.column(column))
+    if library == "pandas":
+        changed = X.copy()
+        changed.isetitem(column, source.iloc[:, column].array)
+        return changed
+    if sparse.issparse(X):
+        return sparse.hstack([X[:, :column], source[:, [column]], X[:, column + 1 :]], X.format)
+    changed = np.array(X)
+    changed[:, column] = np.asarray(source)[:, column]
+    return changed

@@ -69,6 +69,12 @@ class Schema:
         _refuse_infinity(matrix, self.header)
         return matrix
 
+    def select(self, columns: Sequence[int]) -> "Schema":
+        """The schema of some of the columns."""
+        labels = self.header.labels and tuple(self.header.labels[column] for column in columns)
+        codings = {place: self.codings[j] for place, j in enumerate(columns) if j in self.codings}
+        return Schema(Header(len(columns), labels), codings)
+
     def encode_column(self, column: int, values: NDArray[Any]) -> NDArray[np.float64]:
         """Convert some values of one column."""
         with naming(self.header.describe(column)):

@@ -48,6 +48,19 @@ def read_values(y: Any, n_rows: int, *, multi_output: bool) -> NDArray[np.float6
         return np.array([_read_finite_numbers(output) for output in outputs])
 
 
+def read_groups(groups: Any, n_rows: int) -> NDArray[np.int32]:
+    """Number the groups, which may be named by values of any kind."""
+    given = groups if series_library(groups) else as_array(groups, "groups")
+    if (shape := getattr(given, "shape", (len(given),))) != (n_rows,):
+        raise ValueError(f"groups has shape {shape}, but X needs shape {(n_rows,)}.")
+    with naming("groups"):
+        column = as_categories(read_series(given))
+        codes = column.recode(column.present(), -1, np.int32)
+        if codes.min() < 0:
+            raise ColumnError(_MISSING_MESSAGE.format(codes.argmin()))
+    return codes
+
+
 def check_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:
     """Return a new array with one weight per row; None stays None."""
     if sample_weight is None:

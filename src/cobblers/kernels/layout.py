@@ -55,6 +55,9 @@ class Columns(NamedTuple):
 NODE = np.dtype([("child", np.int32), ("rule", np.int32), ("threshold", np.float64)], align=True)
 MISSING_LEFT, BY_LEVEL, RULE_SHIFT = 1, 2, 2
 
+# The variance, summed over the outputs, of a leaf that has any.
+VARIANCE = np.dtype([("value", np.int64), ("variance", np.float64)])
+
 TREE_START = np.dtype([("node", np.int64), ("value", np.int64), ("level", np.int64)], align=True)
 
 

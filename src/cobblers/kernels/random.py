@@ -65,3 +65,16 @@ def draw_by_weight(weights: Floats, stream: Stream, scratch: Floats, counts: Flo
     while row:
         counts[u(row)] -= counts[u(row - 1)]
         row -= 1
+
+
+@kernel
+def draw_bags(streams: Stream, n_draws: int, replace: bool, counts: Floats) -> None:
+    """For each stream, count how often each unit comes up in so many even draws."""
+    n_units = counts.shape[1]
+    for bag in range(len(counts)):
+        stream, own, wanted = streams[bag], counts[bag], n_draws
+        for _ in range(n_draws if replace else 0):
+            own[u(below(stream, n_units))] += 1.0
+        for unit in range(0 if replace else n_units):
+            taken = below(stream, n_units - unit) < wanted
+            own[unit], wanted = taken, wanted - taken

@@ -47,6 +47,14 @@ def _in_set(levels: Ints, at: int, level: float) -> bool:
 
 
 @step
+def child_of(node: Any, levels: Ints, x: float) -> int:
+    missing_left = (node.rule & MISSING_LEFT) != 0
+    if node.rule & BY_LEVEL:
+        return int(node.child + (_in_set(levels, int(node.threshold), x) == missing_left))
+    return int(node.child + ((x > node.threshold) | ((x != x) & (not missing_left))))
+
+
+@step
 def _walk(
     nodes: Records, levels: Ints, X: Cells, first: int, start: int, end: int, scratch: WalkScratch
 ) -> None:
@@ -61,13 +69,9 @@ def _walk(
             row = moving[i]
             node = nodes[u(at[u(row)])]
             x = X.flat[u((first + row) * X.row_step + (node.rule >> RULE_SHIFT) * X.feature_step)]
-            missing_left = (node.rule & MISSING_LEFT) != 0
-            if node.rule & BY_LEVEL:
-                right = _in_set(levels, int(node.threshold), x) == missing_left
-            else:
-                right = (x > node.threshold) | ((x != x) & (not missing_left))
-            at[u(row)], moving[u(still)] = node.child + right, row
-            still += nodes[u(node.child + right)].child >= 0
+            child = at[u(row)] = child_of(node, levels, x)
+            moving[u(still)] = row
+            still += nodes[u(child)].child >= 0
         n_moving = still
 
 

@@ -1,39 +1,24 @@
-"""Members that are any scikit-learn estimator. They see the user's own rows and labels."""
+"""Members that are any scikit-learn estimator."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn import config_context
-from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
-from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import has_fit_parameter
+from sklearn.utils.parallel import Parallel, delayed
 
-from cobblers.base.seeds import derive_seed
+from cobblers.base.threads import map_threads, slices
+from cobblers.columns.containers import frame_library
 from cobblers.columns.header import Header
-from cobblers.columns.rows import take_rows
+from cobblers.columns.rows import take_columns
 from cobblers.columns.task import Task
-from cobblers.kernels.layout import Floats
-from cobblers.members.protocol import Response
-from cobblers.members.sampling import draw_counts
-
-
-def weight_parameter(estimator: Any) -> str | None:
-    """The keyword under which `fit` takes row weights: a pipeline's go to its last step."""
-    if isinstance(estimator, Pipeline):
-        name, last = estimator.steps[-1]
-        inner = weight_parameter(last)
-        return inner and f"{name}__{inner}"
-    return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
-
-
-def seeded_clone(estimator: Any, seed: int) -> Any:
-    member = clone(estimator)
-    names = [name for name in member.get_params() if name.split("__")[-1] == "random_state"]
-    return member.set_params(**{name: derive_seed(seed, name) for name in names})
+from cobblers.kernels.layout import Floats, Ints
+from cobblers.members.aligned import aligned_probabilities, class_numbers
+from cobblers.members.fitting import fit_member
+from cobblers.members.protocol import Drawer, Needs, Response, as_votes, joined_features
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,78 +27,108 @@ class ForeignMembers:
     task: Task
     soft: bool  # whether classifiers answer with probabilities, or with one class
     estimators: list[Any]
+    features: tuple[Ints | None, ...] = ()
 
     def __len__(self) -> int:
         return len(self.estimators)
 
-    def first(self, count: int) -> Self:
-        return replace(self, estimators=self.estimators[:count])
+    def take(self, indices: Sequence[int]) -> Self:
+        features = tuple(self.features[index] for index in indices if self.features)
+        return replace(
+            self, estimators=[self.estimators[index] for index in indices], features=features
+        )
 
     def followed_by(self, others: Sequence[Self]) -> Self:
-        return replace(self, estimators=[e for part in (self, *others) for e in part.estimators])
+        parts = (self, *others)
+        estimators = [member for part in parts for member in part.estimators]
+        return replace(self, estimators=estimators, features=joined_features(parts))
 
     def read(self, X: Any, owner: str) -> Any:
         self.header.check(X, owner)
         return X
 
+    def input_of(self, index: int, data: Any) -> Any:
+        own = self.features[index] if self.features else None
+        return data if own is None else take_columns(data, own)
+
     def respond(self, index: int, data: Any) -> Response:
-        member = self.estimators[index]
-        if not self.task.classes:
-            table = np.array(member.predict(data), np.float64).reshape(-1, self.task.n_outputs)
+        member, X, classes = self.estimators[index], self.input_of(index, data), self.task.classes
+        if not classes:
+            table = np.array(member.predict(X), np.float64).reshape(-1, self.task.n_outputs)
         elif self.soft:
-            shares = member.predict_proba(data)
-            table = np.zeros((len(shares), self.task.widths[0]))
-            table[:, self._codes(member.classes_)] = shares
+            table = aligned_probabilities(member, X, classes[0])
         else:
-            return Response(np.eye(self.task.widths[0]), self._codes(member.predict(data)))
+            return Response(np.eye(len(classes[0])), class_numbers(classes[0], member.predict(X)))
         if not np.isfinite(table).all():
             raise ValueError(f"{type(member).__name__} predicted NaN or infinity.")
         return Response(table, np.arange(len(table), dtype=np.int32))
 
-    def importances(self) -> Floats:
-        return np.array([member.feature_importances_ for member in self.estimators])
+    def total(self, data: Any, hard: bool, n_threads: int) -> Floats:
+        def answer(index: int) -> Floats:
+            table, groups = self.respond(index, data)
+            return (as_votes(table, self.task) if hard else table)[groups]
 
-    def _codes(self, labels: Any) -> NDArray[np.int32]:
-        classes, labels = self.task.classes[0], np.ravel(labels)
-        codes = np.searchsorted(classes, labels).clip(max=len(classes) - 1)
-        if (unknown := classes[codes] != labels).any():
-            raise ValueError(
-                f"A member predicted {labels[unknown][0]!r}, which is not a class of y."
+        sums: Any = 0.0
+        for part in slices(len(self), 2 * n_threads):
+            sums = sum(map_threads(answer, range(len(self))[part], n_threads), sums)
+        return np.asarray(sums)
+
+    def importances(self) -> Floats:
+        rows: list[Any] = []
+        for member, own in zip_longest(self.estimators, self.features):
+            if isinstance(member, DummyClassifier):  # it stood in where a sample had one class
+                rows.append(np.zeros(self.header.n_features or 0))
+                continue
+            values = member.feature_importances_
+            rows.append(
+                values if own is None else np.bincount(own, values, self.header.n_features or 0)
             )
-        return np.asarray(codes, np.int32)
+        return np.array(rows)
 
 
 class ForeignLearner:
-    def __init__(self, template: Any, X: Any, task: Task, soft: bool) -> None:
-        if soft and task.classes and not hasattr(template, "predict_proba"):
+    def __init__(self, template: Any, X: Any, task: Task, needs: Needs) -> None:
+        if needs.soft and task.classes and not hasattr(template, "predict_proba"):
             raise ValueError(f"This needs members with predict_proba, which {template!r} lacks.")
-        self.template, self.data = template, X
-        self.nobody = ForeignMembers(Header.of(X), task, soft, [])
-        self._weight_parameter = weight_parameter(template)
+        self.template, self.data, self._needs = template, X, needs
+        self.nobody = ForeignMembers(Header.of(X), task, needs.soft, [])
 
     def fit(
         self, y: NDArray[Any], weights: Floats | None, seed: int, counts: Floats | None = None
     ) -> tuple[ForeignMembers, Response]:
-        task, X = self.nobody.task, self.data
-        if weights is not None and weights.min() == weights.max():
-            weights = None
-        if weights is not None and self._weight_parameter is None:
-            drawn = draw_counts(weights if counts is None else weights * counts, seed)
-            weights, counts = None, drawn
-        if counts is not None:
-            rows = np.repeat(np.arange(len(counts)), counts.astype(np.intp))
-            X, y, weights = (
-                take_rows(X, rows),
-                y[:, rows],
-                None if weights is None else weights[rows],
-            )
-        one_class = bool(task.classes) and y.min() == y.max()  # which many estimators refuse
-        member = DummyClassifier() if one_class else seeded_clone(self.template, seed)
-        arguments = {}
-        if weights is not None and not one_class:
-            arguments[str(self._weight_parameter)] = weights / weights.mean()
-        # These weights are the ensemble's own, not metadata that the user could have requested.
-        with config_context(enable_metadata_routing=False):
-            member.fit(X, task.decode(y), **arguments)
+        member = fit_member(
+            self.template, self.data, y, self.nobody.task, weights, counts, seed, {}
+        )
         members = replace(self.nobody, estimators=[member])
         return members, members.respond(0, self.data)
+
+    def fit_bags(
+        self, y: NDArray[Any], draw: Drawer, wanted: range, report: Callable[[int], None]
+    ) -> ForeignMembers:
+        features: list[Ints] = []
+
+        def job(index: int) -> Any:
+            counts, weights, columns, [seed] = draw(range(index, index + 1))
+            X, own_weights = self.data, None if weights is None else weights.ravel()
+            if columns is not None:
+                features.append(np.unique(columns[0]) if frame_library(X) else columns[0])
+                X = take_columns(X, features[-1])
+            task, metadata = self.nobody.task, self._needs.metadata or {}
+            return delayed(fit_member)(
+                self.template, X, y, task, own_weights, counts[0], seed, metadata
+            )
+
+        estimators = []
+        for member in run_in_order(map(job, wanted), self._needs.n_threads):
+            estimators.append(member)
+            report(wanted.start + len(estimators))
+        return replace(self.nobody, estimators=estimators, features=tuple(features))
+
+
+def run_in_order(jobs: Any, n_jobs: int) -> Any:
+    """Joblib's results, as they come where its back end can do that."""
+    try:
+        parallel = Parallel(n_jobs, return_as="generator")
+    except ValueError:
+        parallel = Parallel(n_jobs)
+    return parallel(jobs)

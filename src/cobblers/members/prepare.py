@@ -4,10 +4,13 @@ from typing import Any
 
 from sklearn.base import is_classifier, is_regressor
 
+from cobblers.base.parameters import check_parameters
+from cobblers.columns.schema import Schema
 from cobblers.columns.task import Task
 from cobblers.members.foreign import ForeignLearner
 from cobblers.members.native import NativeLearner, NativeMembers, as_native
 from cobblers.members.protocol import Learner, Members, Needs
+from cobblers.trees.nursery import is_borrowed
 
 
 def prepare_learner(
@@ -19,12 +22,29 @@ def prepare_learner(
     ):
         wanted = "classifier" if task.classes else "regressor"
         raise ValueError(f"The estimator must be a {wanted}, which {estimator!r} is not.")
-    tree = as_native(estimator)
-    if earlier is not None and isinstance(earlier, NativeMembers) != (tree is not None):
+    learner = _native_learner(estimator, X, task, needs, earlier)
+    if earlier is not None and isinstance(earlier, NativeMembers) != (learner is not None):
         raise ValueError("warm_start cannot change between trees and other estimators.")
+    if earlier is not None and learner is None:
+        earlier.read(X, "the warm-started model")
+    return learner or ForeignLearner(estimator, X, task, needs)
+
+
+def _native_learner(
+    estimator: Any, X: Any, task: Task, needs: Needs, earlier: Members | None
+) -> NativeLearner | None:
+    tree = as_native(estimator)
     if tree is None:
-        if earlier is not None:
-            earlier.read(X, "the warm-started model")
-        return ForeignLearner(estimator, X, task, needs.soft)
-    schema = earlier.schema if isinstance(earlier, NativeMembers) else None
-    return NativeLearner(tree, X, task, schema, needs)
+        return None
+    check_parameters(tree, tree.allowed_parameters)
+    if isinstance(earlier, NativeMembers):
+        schema, matrix = earlier.schema, earlier.schema.encode(X, "the warm-started model")
+    else:
+        schema, matrix = Schema.learn(X)
+    if needs.n_features:  # only our own grower can leave out features of a shared table
+        if getattr(tree, "monotonic_cst", None) is not None:
+            return None
+        settings = tree.resolve(matrix.shape[0], schema.n_levels, task)
+        if settings.n_steps or is_borrowed(matrix, settings):
+            return None
+    return NativeLearner(tree, schema, matrix, task, needs)

@@ -1,11 +1,13 @@
 """What the ensemble methods ask of a learner and of the members that it makes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, Self
 
+import numpy as np
 from numpy.typing import NDArray
 
 from cobblers.columns.header import Header
+from cobblers.columns.task import Task
 from cobblers.kernels.layout import Floats, Ints
 
 
@@ -20,12 +22,39 @@ class Response(NamedTuple):
         return self.table[self.groups]
 
 
+def as_votes(table: Floats, task: Task) -> Floats:
+    """Give all of each output's probability to its likeliest class."""
+    return np.hstack([np.eye(part.shape[1])[part.argmax(axis=1)] for part in task.by_output(table)])
+
+
+def joined_features(parts: Sequence["Members"]) -> tuple[Ints | None, ...]:
+    if not any(part.features for part in parts):
+        return ()
+    return tuple(own for part in parts for own in part.features or [None] * len(part))
+
+
 class Needs(NamedTuple):
     """What an ensemble method wants of its learner."""
 
     soft: bool = False  # a classifier's probabilities, and not just its class
     sizes_by_weight: bool = False  # a tree may estimate the size of a leaf from its weight
     n_threads: int = 1
+    bagging: bool = False  # it calls `fit_bags`, and never `fit`
+    n_features: int | None = None  # that each member gets, if not simply all
+    metadata: Mapping[str, Any] | None = None  # routed to the members' `fit`
+
+
+class Bags(NamedTuple):
+    """What each of some members is fitted on."""
+
+    counts: Floats  # [member, row]: how often it has the row
+    weights: Floats | None  # [row] or [member, row]
+    features: Ints | None  # [member, place], ascending
+    seeds: list[int]
+
+
+class Drawer(Protocol):
+    def __call__(self, members: range) -> Bags: ...
 
 
 class Members(Protocol):
@@ -37,9 +66,13 @@ class Members(Protocol):
     @property
     def estimators(self) -> list[Any]: ...
 
+    @property
+    def features(self) -> Sequence[Ints | None]:
+        """Each member's columns, or None for all. Empty if no member has its own."""
+
     def __len__(self) -> int: ...
 
-    def first(self, count: int) -> Self: ...
+    def take(self, indices: Sequence[int]) -> Self: ...
 
     def followed_by(self, others: Sequence[Self]) -> Self: ...
 
@@ -47,6 +80,9 @@ class Members(Protocol):
         """Check X, and put it in the form that `respond` takes."""
 
     def respond(self, index: int, data: Any) -> Response: ...
+
+    def total(self, data: Any, hard: bool, n_threads: int) -> Floats:
+        """The sum of the members' answers by row; with `hard`, of their votes."""
 
     def importances(self) -> Floats:
         """A row of feature importances for each member."""
@@ -70,3 +106,8 @@ class Learner(Protocol):
 
         Each row is used `counts` times (by default once), with its weight each time.
         """
+
+    def fit_bags(
+        self, y: NDArray[Any], draw: Drawer, wanted: range, report: Callable[[int], None]
+    ) -> Members:
+        """Fit the wanted members in parallel, reporting how many exist so far."""

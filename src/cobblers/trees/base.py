@@ -75,7 +75,9 @@ class TreeEstimator(BaseEstimator):  # type: ignore[misc]
         schema, matrix = Schema.learn(rows.X)
         settings = self.resolve(len(rows), schema.n_levels, task)
         nursery = Nursery(matrix, schema.n_levels, settings, task, exact=True)
-        grown = nursery.grow(rows.y, rows.weights, root_seed(getattr(self, "random_state", 0)))
+        grown = nursery.grow(
+            rows.y, rows.weights[None], [root_seed(getattr(self, "random_state", 0))]
+        )
         return self.adopt(FittedTree(grown.tree, schema, task, settings))
 
     def predict(self, X: Any, check_input: bool = True) -> NDArray[Any]:

@@ -4,7 +4,6 @@ It works in float32 with absolute tolerances, so it is given ranks and a rescale
 splits are then put back in the data's own terms.
 """
 
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -34,10 +33,11 @@ class BorrowedGrower:
         settings, task = self._settings, self._task
         origin, scale = (0.0, 1.0) if task.classes else _rescaling(y, weights, settings.criterion)
         impurity_scale = scale ** _POWER_OF_UNIT.get(settings.criterion, 0)
-        parameters = asdict(settings) | {"ccp_alpha": 0.0, "random_state": seed}
+        kind = DecisionTreeClassifier if task.classes else DecisionTreeRegressor
+        parameters = {name: value for name, value in vars(settings).items() if name in vars(kind())}
+        parameters |= {"ccp_alpha": 0.0, "random_state": seed}
         parameters["min_impurity_decrease"] *= impurity_scale
-        del parameters["n_steps"], parameters["n_features"], parameters["sizes_by_weight"]
-        model = (DecisionTreeClassifier if task.classes else DecisionTreeRegressor)(**parameters)
+        model = kind(**parameters)
 
         ranks, categories = self._ranks, np.flatnonzero(self._n_levels > 2)
         ranks = ranks.copy() if len(categories) else ranks

@@ -33,7 +33,7 @@ from cobblers.kernels.workspace import (
     Sums,
     Table,
 )
-from cobblers.trees.packed import Trees
+from cobblers.trees.packed import Trees, list_variances
 from cobblers.trees.settings import TreeSettings
 
 _CRITERIA = {"gini": SQUARES, "squared_error": SQUARES, "entropy": ENTROPY, "error": ERROR}
@@ -83,7 +83,9 @@ class NativeGrower:
             settings.max_depth == 1,
             settings.max_features == settings.n_features,
         )
-        keeps = every_feature and not is_stump and settings.splitter == "best"
+        keeps = (
+            every_feature and not (is_stump or settings.has_subsets) and settings.splitter == "best"
+        )
         most_leaves = min(
             2 ** min(settings.max_depth, 31), settings.max_leaf_nodes or n_rows, n_rows
         )
@@ -141,9 +143,7 @@ class NativeGrower:
             _copy_records(nodes[:n_nodes]),
             levels[:n_levels].copy(),
             values[:n_values].copy(),
-            variances[:n_values].copy()
-            if not self._task.classes and variances[:n_values].any()
-            else None,
+            list_variances(None if self._task.classes else variances[:n_values]),
         )
         return Grown(trees, scratch.growth.value_of_row if self._track_rows else None)
 

@@ -1,6 +1,7 @@
 """Prepare a table once, then grow any number of trees on it."""
 
-from functools import cached_property
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,11 @@ from numpy.typing import NDArray
 from cobblers.columns.binning import bin_columns
 from cobblers.columns.schema import Matrix
 from cobblers.columns.task import Task
-from cobblers.kernels.layout import Columns, Floats, Longs
+from cobblers.kernels.layout import Columns, Floats, Ints, Longs
 from cobblers.trees.borrowed import BorrowedGrower
 from cobblers.trees.grid import GridGrower
 from cobblers.trees.grower import Grown, NativeGrower
+from cobblers.trees.packed import Trees
 from cobblers.trees.pruning import prune
 from cobblers.trees.settings import TreeSettings
 from cobblers.trees.statistics import statistics
@@ -24,7 +26,8 @@ _MOST_SPARSE_CELLS, _MOST_CELLS_PER_ENTRY = 2**26, 50
 class Nursery:
     """Picks the grower that the settings and the data call for, and prunes what it grows.
 
-    With `exact`, every threshold is tried; otherwise large nodes try up to 255 per feature.
+    With `exact`, every threshold is tried; otherwise large nodes try up to 255 per feature. With
+    `track_rows`, the grower says which leaf each row ended up in.
     """
 
     def __init__(
@@ -35,37 +38,65 @@ class Nursery:
         task: Task,
         *,
         exact: bool,
+        track_rows: bool = False,
         n_threads: int = 1,
     ) -> None:
-        self.settings, self._task, self._exact = settings, task, exact
-        self._every_feature = np.arange(X.shape[1], dtype=np.int32)[None]
-        self.columns: Columns | None = None
-        self._other: GridGrower | BorrowedGrower | None = None
-        is_rare = settings.monotonic_cst or settings.criterion in ("absolute_error", "poisson")
+        self.settings, self._task, self._n_features = settings, task, X.shape[1]
+        self._make_native = partial(
+            NativeGrower, settings=settings, task=task, exact=exact, track_rows=track_rows
+        )
+        self.stump_columns: Columns | None = None  # for the stump loop, where it could serve
+        self._grower: GridGrower | BorrowedGrower | NativeGrower | None = None
         if settings.n_steps:
-            self._other = GridGrower(X, n_levels, settings.n_steps, task.widths[0])
-        elif is_rare or (_is_too_sparse(X) and settings.criterion != "error"):
-            self._other = BorrowedGrower(X, n_levels, settings, task)
+            self._grower = GridGrower(X, n_levels, settings.n_steps, task.widths[0])
+        elif is_borrowed(X, settings):
+            self._grower = BorrowedGrower(X, n_levels, settings, task)
+        elif settings == TreeSettings.stump("gini", X.shape[1]):
+            self.stump_columns = bin_columns(X, n_levels, n_threads)
         else:
-            self.columns = bin_columns(X, n_levels, n_threads)
+            self._grower = self._make_native(bin_columns(X, n_levels, n_threads))
 
-    @cached_property
-    def _native(self) -> NativeGrower:
-        """Made on demand, since the stump loop needs only the columns."""
-        assert self.columns is not None
-        return NativeGrower(self.columns, self.settings, self._task, self._exact, True)
+    def grow(
+        self, y: NDArray[Any], weights: Floats, seeds: Sequence[int], features: Ints | None = None
+    ) -> Grown:
+        """Grow a tree for each seed, on the rows to which its row of `weights` gives any.
 
-    def grow(self, y: NDArray[Any], weights: Floats, seed: int) -> Grown:
-        """Grow a tree on the rows of positive weight. `y` is coded, [output, row]."""
+        `y` is coded, [output, row]. Only the native grower takes each tree's own `features`.
+        """
         settings, task = self.settings, self._task
-        if self._other:
-            grown = self._other.grow(y, weights, seed)
+        if self._grower is None:
+            assert self.stump_columns is not None
+            self._grower = self._make_native(self.stump_columns)
+        if isinstance(self._grower, NativeGrower):
+            if features is None:
+                features = np.arange(self._n_features, dtype=np.int32)[None].repeat(
+                    len(seeds), axis=0
+                )
+            grown = self._grower.grow(y, weights, seeds, features)
         else:
-            grown = self._native.grow(y, weights[None], [seed], self._every_feature)
+            each = [
+                self._grower.grow(y, own, seed) for own, seed in zip(weights, seeds, strict=True)
+            ]
+            grown = Grown(
+                Trees.join([tree for tree, _ in each], sum(task.widths)), each[-1].value_rows
+            )
         if not settings.ccp_alpha:
             return grown
-        nodes = statistics(grown.tree, settings.criterion, task.n_outputs)
-        return Grown(prune(grown.tree, nodes, settings.ccp_alpha, not task.classes), None)
+        pruned = [
+            prune(
+                tree,
+                statistics(tree, settings.criterion, task.n_outputs),
+                settings.ccp_alpha,
+                not task.classes,
+            )
+            for tree in grown.tree.each()
+        ]
+        return Grown(Trees.join(pruned, sum(task.widths)), None)
+
+
+def is_borrowed(X: Matrix, settings: TreeSettings) -> bool:
+    is_rare = settings.monotonic_cst or settings.criterion in ("absolute_error", "poisson")
+    return bool(is_rare or (_is_too_sparse(X) and settings.criterion != "error"))
 
 
 def _is_too_sparse(X: Matrix) -> bool:

@@ -13,6 +13,7 @@ from cobblers.kernels.layout import (
     NODE,
     RULE_SHIFT,
     TREE_START,
+    VARIANCE,
     Floats,
     Ints,
     Longs,
@@ -27,6 +28,8 @@ from cobblers.kernels.walk import (
     add_leaf_values,
     find_leaves,
 )
+
+NO_VARIANCES = np.empty(0, VARIANCE)
 
 _CELLS_PER_CALL = 2**20  # of X, copied at once
 _WALKS_PER_CALL = 2**20  # so that Ctrl-C is answered
@@ -43,7 +46,7 @@ class Trees:
     nodes: Records
     levels: Ints
     values: Floats  # [value row, class or output]
-    variances: Floats | None = None  # by value row; None if all are 0
+    variances: Records  # VARIANCE, by value row; in a full tree, few leaves have one
     recorded: Floats | None = None  # [node, values and impurity], where leaves do not give them
 
     @classmethod
@@ -56,7 +59,7 @@ class Trees:
         recorded: Floats | None = None,
     ) -> "Trees":
         starts = np.array([(0, 0, 0), (len(nodes), len(values), len(levels))], TREE_START)
-        return cls(starts, nodes, levels, values, variances, recorded)
+        return cls(starts, nodes, levels, values, list_variances(variances), recorded)
 
     @classmethod
     def join(cls, parts: Sequence["Trees"], width: int) -> "Trees":
@@ -68,10 +71,10 @@ class Trees:
         sizes = np.diff(ends.reshape(-1, 3), axis=0)
         sizes = sizes[sizes[:, 0] > 0]  # the other steps lead back to 0, for the next part
         starts = np.concatenate([np.zeros((1, 3), np.int64), sizes]).cumsum(axis=0)
-        variances = [
-            np.zeros(len(part.values)) if part.variances is None else part.variances
-            for part in (parts if any(part.variances is not None for part in parts) else ())
-        ]
+        variances = [NO_VARIANCES]
+        for part, first in zip(parts, np.cumsum([0, *map(len, parts)]).tolist(), strict=False):
+            if len(part.variances):
+                variances.append(_shifted(part.variances, starts[first, 1]))
         recorded = [part.recorded for part in parts if part.recorded is not None]
         if 0 < len(recorded) < len(parts):
             raise ValueError("warm_start cannot change the members' criterion or monotonic_cst.")
@@ -82,7 +85,7 @@ class Trees:
             nodes.view(NODE),
             np.concatenate([np.empty(0, np.int32), *(part.levels for part in parts)]),
             np.concatenate([np.empty((0, width)), *(part.values for part in parts)]),
-            np.concatenate(variances) if variances else None,
+            np.concatenate([part.view(np.uint8) for part in variances]).view(VARIANCE),
             np.concatenate(recorded) if recorded else None,
         )
 
@@ -98,9 +101,19 @@ class Trees:
             self.nodes[nodes],
             self.levels[levels],
             self.values[values],
-            None if self.variances is None else self.variances[values],
+            _shifted(
+                self.variances[
+                    slice(*self.variances["value"].searchsorted([values.start, values.stop]))
+                ],
+                -values.start,
+            )
+            if len(self.variances)
+            else NO_VARIANCES,
             None if self.recorded is None else self.recorded[nodes],
         )
+
+    def each(self) -> list["Trees"]:
+        return [self.part(index, index + 1) for index in range(len(self))]
 
     def leaves(self, tree: int, X: Matrix, as_values: bool = False) -> Ints:
         """Each row's leaf in one tree: its node number, or its row of the tree's value table."""
@@ -131,7 +144,8 @@ class Trees:
         """Threads split the rows, never the sum over trees, so their number changes nothing."""
         trees = self
         if not isinstance(X, np.ndarray):
-            trees, used = self._renumbered()
+            used = self.used_features()
+            trees = self.on_features(used)
             X = X[:, used].tocsr()
         packed = Packed(trees.starts, trees.nodes, trees.levels)
 
@@ -141,7 +155,7 @@ class Trees:
         def run(rows: slice) -> None:
             walk(
                 packed,
-                _cells(X, rows, by_column),
+                as_cells(X, rows, by_column),
                 rows,
                 WalkScratch(*np.empty((3, BLOCK), np.int32)),
             )
@@ -149,16 +163,34 @@ class Trees:
         size = min(_CELLS_PER_CALL // max(X.shape[1], 1), _WALKS_PER_CALL // max(len(self), 1))
         map_threads(run, slices(X.shape[0], size), n_threads)
 
-    def _renumbered(self) -> tuple["Trees", NDArray[Any]]:
-        """The same trees on only the features that they use, and those features."""
+    def used_features(self) -> NDArray[Any]:
+        return np.unique(self.nodes["rule"][self.nodes["child"] >= 0] >> RULE_SHIFT)
+
+    def on_features(self, features: NDArray[Any]) -> "Trees":
+        """The same trees for X[:, features], which are ascending and include all that are used."""
         nodes = self.nodes.copy()
         rules, splits = nodes["rule"], nodes["child"] >= 0
-        used, places = np.unique(rules[splits] >> RULE_SHIFT, return_inverse=True)
+        places = np.searchsorted(features, rules[splits] >> RULE_SHIFT)
         rules[splits] = places << RULE_SHIFT | rules[splits] & ((1 << RULE_SHIFT) - 1)
-        return replace(self, nodes=nodes), used
+        return replace(self, nodes=nodes)
 
 
-def _cells(X: Matrix, rows: slice, by_column: bool) -> Cells:
+def list_variances(by_value_row: Floats | None) -> Records:
+    if by_value_row is None:
+        return NO_VARIANCES
+    rows = np.flatnonzero(by_value_row > 0)
+    listed = np.empty(len(rows), VARIANCE)
+    listed["value"], listed["variance"] = rows, by_value_row[rows]
+    return listed
+
+
+def _shifted(variances: Records, shift: int) -> Records:
+    moved = variances.view(np.int64).copy()
+    moved[::2] += shift
+    return moved.view(VARIANCE)
+
+
+def as_cells(X: Matrix, rows: slice, by_column: bool) -> Cells:
     first, n_rows = rows.start, rows.stop - rows.start
     if not isinstance(X, np.ndarray):
         X, first = X[rows].toarray(order="F"), 0

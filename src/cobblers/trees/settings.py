@@ -47,6 +47,7 @@ class TreeSettings:
     n_steps: int | None = None  # of the stump's grid
     # Take a leaf's size to be its share of its parent's weight, which spares counting rows.
     sizes_by_weight: bool = False
+    has_subsets: bool = False  # each tree has its own features, perhaps with repeats
 
     @classmethod
     def of(cls, tree: Any, n_rows: int, n_levels: Longs, task: Task) -> "TreeSettings":

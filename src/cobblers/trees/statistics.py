@@ -29,7 +29,9 @@ def statistics(tree: Trees, criterion: str, n_outputs: int) -> Statistics:
     counts, weights = tree.nodes["rule"].astype(np.int64), np.array(tree.nodes["threshold"])
     value_rows = np.maximum(~child, 0)
     values = tree.values[value_rows]
-    variances = np.zeros(len(child)) if tree.variances is None else tree.variances[value_rows]
+    variances = np.zeros(len(tree.values))
+    variances[tree.variances["value"]] = tree.variances["variance"]
+    variances = variances[value_rows]
     merge_upwards(child, counts, weights, values, variances)
     if tree.recorded is not None:
         return Statistics(child, counts, weights, tree.recorded[:, :-1], tree.recorded[:, -1])

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from cobblers.base.tables import plain
 from cobblers.columns.schema import Schema
 from cobblers.columns.task import Task
 from cobblers.trees.structure import TreeStructure
@@ -30,7 +31,7 @@ def tree_text(
         if tree.children_left[node] < 0 or depth == max_depth:
             lines.append(f"{'|   ' * depth}|--- {_outcome(tree, node, task, decimals)}")
             continue
-        left, right = _conditions(tree, node, schema, _plain(names[tree.feature[node]]), decimals)
+        left, right = _conditions(tree, node, schema, plain(names[tree.feature[node]]), decimals)
         waiting.append((tree.children_right[node], depth + 1, right))
         waiting.append((tree.children_left[node], depth + 1, left))
     return "\n".join(lines) + "\n"
@@ -44,7 +45,7 @@ def _conditions(
     if tree.is_categorical[node]:
         levels, codes = schema.levels(feature), tree.left_levels(node)
         codes = np.setdiff1d(np.arange(len(levels)), codes) if missing_side == 0 else codes
-        shown = [_plain(levels[code]) for code in codes[:_MOST_LEVELS_SHOWN]]
+        shown = [plain(levels[code]) for code in codes[:_MOST_LEVELS_SHOWN]]
         shown += [f"and {len(codes) - len(shown)} more"] * (len(codes) > len(shown))
         sides = [f"{name} in {{{', '.join(shown)}}}"]
         sides.insert(missing_side, f"{name} is anything else")
@@ -62,7 +63,7 @@ def _outcome(tree: TreeStructure, node: int, task: Task, decimals: int) -> str:
     values = tree.value[node]
     if task.classes:
         parts = [
-            f"{_plain(classes[shares.argmax()])} ({shares.max():.0%})"
+            f"{plain(classes[shares.argmax()])} ({shares.max():.0%})"
             for classes, shares in zip(task.classes, values, strict=True)
         ]
     else:
@@ -74,8 +75,3 @@ def _outcome(tree: TreeStructure, node: int, task: Task, decimals: int) -> str:
     more = ", splits further" if tree.children_left[node] >= 0 else ""
     kind = "class" if task.classes else "value"
     return f"{kind}: {', '.join(parts)}; {n_rows} row{'s' * int(n_rows != 1)}{more}"
-
-
-def _plain(value: Any) -> str:
-    """Escape line breaks and terminal codes in the user's text."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(value))

@@ -1,0 +1,1 @@
+"""Bagging: members fitted side by side, each to a random sample. Forests bag trees."""

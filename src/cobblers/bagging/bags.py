@@ -1,0 +1,96 @@
+"""Which rows and features each member gets. Bags are drawn again from seeds, never stored."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cobblers.base.seeds import derive_seed
+from cobblers.columns.targets import Labels, apply_class_weight
+from cobblers.kernels.layout import Floats, Ints
+from cobblers.kernels.random import draw_bags
+from cobblers.members.protocol import Bags
+
+
+@dataclass(frozen=True, eq=False)
+class Sampling:
+    """How rows are drawn, evenly, from those that had weight."""
+
+    n_given: int
+    positions: NDArray[np.intp] | None  # of those rows among the user's, if they are not all
+    groups: Ints | None  # numbered from 0; whole groups are drawn
+    n_draws: int  # of rows or groups
+    replace: bool
+
+    @property
+    def n_rows(self) -> int:
+        return self.n_given if self.positions is None else len(self.positions)
+
+    @property
+    def n_units(self) -> int:
+        return self.n_rows if self.groups is None else int(self.groups.max()) + 1
+
+    @property
+    def leaves_rows_out(self) -> bool:
+        return self.replace or self.n_draws < self.n_units
+
+    def has_rows_of(self, other: "Sampling") -> bool:
+        own, others = (each.given_positions(np.arange(each.n_rows)) for each in (self, other))
+        return self.n_given == other.n_given and np.array_equal(own, others)
+
+    def counts(self, seeds: list[int]) -> Floats:
+        """[member, row]: how often each is drawn."""
+        if not self.leaves_rows_out:
+            return np.ones((len(seeds), self.n_rows))
+        counts = np.zeros((len(seeds), self.n_units))
+        # A stream unlike the one that the member itself starts from this seed.
+        streams = ~np.array(seeds, np.uint64)[:, None].copy()
+        draw_bags(streams, self.n_draws, self.replace, counts)
+        return counts if self.groups is None else counts.take(self.groups, axis=1)
+
+    def drawn_rows(self, seed: int) -> NDArray[np.intp]:
+        """One bag as positions among the user's rows, ascending, with repeats."""
+        counts = self.counts([seed])[0].astype(np.intp)
+        return self.given_positions(np.repeat(np.arange(self.n_rows), counts))
+
+    def given_positions(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
+        return rows if self.positions is None else self.positions[rows]
+
+
+@dataclass(frozen=True, eq=False)
+class Drawing:
+    """Everything that a fit draws."""
+
+    seed: int
+    sampling: Sampling
+    weights: Floats | None
+    balanced: Labels | None  # to weigh the classes evenly within each bag
+    n_features: int
+    n_drawn_features: int | None
+    replace_features: bool
+
+    def seeds(self, members: range) -> list[int]:
+        return [derive_seed(self.seed, member) for member in members]
+
+    def __call__(self, members: range) -> Bags:
+        seeds = self.seeds(members)
+        counts = self.sampling.counts(seeds)
+        weights: Any = self.weights
+        if self.balanced:
+            factors = [
+                np.asarray(apply_class_weight("balanced", self.balanced, own)) for own in counts
+            ]
+            weights = (
+                np.array(factors) / np.maximum(counts, 1) * (1 if weights is None else weights)
+            )
+        features = None
+        if self.n_drawn_features:
+            draws = [
+                np.random.default_rng(seed).choice(
+                    self.n_features, self.n_drawn_features, self.replace_features
+                )
+                for seed in seeds
+            ]
+            features = np.sort(np.array(draws, np.int32), axis=1)
+        return Bags(counts, weights, features, seeds)

@@ -1,0 +1,295 @@
+"""What every bagging estimator does."""
+
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, ClassVar, Self, cast
+
+import numpy as np
+from joblib import effective_n_jobs
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.metrics import get_scorer
+from sklearn.utils.validation import check_is_fitted
+
+from cobblers.bagging.bags import Drawing, Sampling
+from cobblers.bagging.model import BaggedModel
+from cobblers.bagging.out_of_bag import OutOfBag
+from cobblers.base.parameters import (
+    BOOLEAN,
+    N_JOBS,
+    RANDOM_STATE,
+    VERBOSE,
+    Allowed,
+    check_parameters,
+    instance,
+    integer,
+    one_of,
+)
+from cobblers.base.progress import progress
+from cobblers.base.seeds import root_seed
+from cobblers.columns.header import Header
+from cobblers.columns.targets import Labels, read_groups
+from cobblers.columns.task import Rows, Task, read_rows
+from cobblers.kernels.layout import Floats
+from cobblers.members.ensemble import Ensemble
+from cobblers.members.prepare import prepare_learner
+from cobblers.members.protocol import Members, Needs
+from cobblers.trees.statistics import as_shares
+
+BAGGING_PARAMETERS = {
+    "n_estimators": integer(1) | one_of("auto"),
+    "bootstrap": BOOLEAN,
+    "oob_score": BOOLEAN | instance("a scorer's name", str) | Allowed(callable, "a function"),
+    "warm_start": BOOLEAN,
+    "n_jobs": N_JOBS,
+    "random_state": RANDOM_STATE,
+    "verbose": VERBOSE,
+}
+VOTING = {"voting": one_of("soft", "hard")}
+
+AUTO_FIRST, AUTO_STEP, AUTO_MOST = 50, 25, 2000
+_OOB_ATTRIBUTES = ("oob_score_", "oob_curve_", "oob_decision_function_", "oob_prediction_")
+
+
+class Bagged(Ensemble):
+    allowed_parameters: ClassVar[Mapping[str, Allowed]]
+
+    def _feature_sampling(self, n_features: int) -> tuple[int | None, bool]:
+        """How many features each member gets (None for all, in order), and if with replacement."""
+        return None, False
+
+    def _route(self, metadata: dict[str, Any]) -> Mapping[str, Any]:
+        if metadata:
+            raise TypeError(f"fit() got unexpected keyword arguments: {sorted(metadata)}.")
+        return {}
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, **metadata: Any
+    ) -> Self:
+        """Fit the members. With `groups`, a bag has all of a group's rows or none of them."""
+        check_parameters(self, self.allowed_parameters)
+        if isinstance(self.oob_score, str):
+            get_scorer(self.oob_score)  # an unknown name fails now, and not after the work
+        class_weight = getattr(self, "class_weight", None)
+        per_bag = class_weight == "balanced_subsample" and self.bootstrap
+        class_weight = (
+            None
+            if per_bag
+            else "balanced"
+            if class_weight == "balanced_subsample"
+            else class_weight
+        )
+        classify = isinstance(self, ClassifierMixin)
+        multi_output = self.__sklearn_tags__().target_tags.multi_output
+        task, rows = read_rows(
+            X, y, sample_weight, class_weight, classify=classify, multi_output=multi_output
+        )
+        rows, earlier = rows.unitless(), self._earlier_model(task)
+        drawing = self._plan_drawing(
+            rows, groups, earlier, Labels(task.classes, rows.y) if per_bag else None
+        )
+
+        template, n_threads, routed = (
+            self._template(),
+            effective_n_jobs(self.n_jobs),
+            self._route(metadata),
+        )
+        hard = classify and (self.voting == "hard" or not hasattr(template, "predict_proba"))
+        needs = Needs(
+            soft=not hard,
+            n_threads=n_threads,
+            bagging=True,
+            n_features=drawing.n_drawn_features,
+            metadata={name: rows.own_part(value) for name, value in routed.items()},
+        )
+        learner = prepare_learner(
+            template, rows.X, task, needs, earlier.members if earlier else None
+        )
+        model = (
+            replace(earlier, hard=hard)
+            if earlier
+            else BaggedModel(learner.nobody, task, hard, drawing.seed, ())
+        )
+        is_auto, owner, out_of_bag = self.n_estimators == "auto", type(self).__name__, None
+        if self.oob_score or is_auto:
+            out_of_bag = OutOfBag(task, rows, model.members.read(rows.X, owner), self.oob_score)
+        most = AUTO_MOST if is_auto else self.n_estimators
+        with progress(owner, None if is_auto else most, bool(self.verbose)) as report:
+            while True:
+                done = len(model.bags)
+                if out_of_bag:
+                    out_of_bag.follow(model, n_threads)
+                settled = bool(
+                    is_auto and done >= AUTO_FIRST and out_of_bag and out_of_bag.is_settled()
+                )
+                if settled or done >= most:
+                    break
+                wanted = range(done, (done // AUTO_STEP + 1) * AUTO_STEP if is_auto else most)
+                members = model.members.followed_by(
+                    [learner.fit_bags(rows.y, drawing, wanted, report)]
+                )
+                bags = [(drawing.sampling, seed) for seed in drawing.seeds(wanted)]
+                model = replace(model, members=members, bags=(*model.bags, *bags))
+
+        self._adopt(model, template)
+        self.stop_reason_ = "settled" if settled else "limit" if is_auto else "n_estimators"
+        if out_of_bag:
+            self._record_out_of_bag(out_of_bag, rows)
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The members' mean prediction, or the class with the most probability or votes."""
+        table = self._mean(X)
+        return self._model.task.predictions(table)
+
+    def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
+        """Yield the predictions of the first member, the first two, and so on."""
+        data = self._read(X)
+        return map(self._model.task.predictions, self._model.staged_means(data))
+
+    def member_predictions(
+        self, X: Any, *, only: str | None = None, proba: bool = False
+    ) -> NDArray[Any]:
+        """Each member's prediction for each row, as [row, member], then any classes or outputs.
+
+        Parameters
+        ----------
+        only : {None, "in_bag", "out_of_bag"}
+            Return a masked array that shows only these entries. X must be the training rows.
+        proba : bool
+            Give class probabilities in place of classes.
+        """
+        data, model = self._read(X), self._model
+        if only not in (None, "in_bag", "out_of_bag"):
+            raise ValueError(f"only must be None, 'in_bag' or 'out_of_bag'. Got {only!r} instead.")
+        if proba and not model.task.classes:
+            raise ValueError("A regressor has no probabilities.")
+        responses = (model.respond(index, data) for index in range(len(self)))
+        table = np.stack(
+            [(own if proba else model.task.predictions(own))[groups] for own, groups in responses],
+            axis=1,
+        )
+        if only is None:
+            return table
+        hidden = np.ones(table.shape, bool)
+        for index, (sampling, seed) in enumerate(model.bags):
+            left_out = sampling.given_positions(model.left_out(index, len(table)))
+            hidden[sampling.drawn_rows(seed) if only == "in_bag" else left_out, index] = False
+        return np.ma.masked_array(table, hidden)
+
+    def with_members(self, indices: Sequence[int]) -> Self:
+        """A fitted copy that has only these members. One that is named twice counts twice."""
+        chosen = np.arange(len(self))[np.asarray(indices, np.intp)].tolist()
+        if not chosen:
+            raise ValueError("An ensemble needs at least one member.")
+        smaller = copy(self).set_params(n_estimators=len(chosen))
+        smaller._adopt(self._model.take(chosen), self.estimator_)
+        return cast("Self", smaller)
+
+    @property
+    def estimators_samples_(self) -> list[NDArray[np.intp]]:
+        """Each member's rows, with repeats."""
+        check_is_fitted(self)
+        return [sampling.drawn_rows(seed) for sampling, seed in self._model.bags]
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """The members' mean importances, by impurity for trees.
+
+        They favour columns with many values; `diagnostics.oob_importances` does not.
+        """
+        return as_shares(self._fitted_members().importances().sum(axis=0))
+
+    def _fitted_members(self) -> Members:
+        check_is_fitted(self)
+        return self._model.members
+
+    def _mean(self, X: Any) -> Floats:
+        data = self._read(X)
+        return self._model.mean(data, effective_n_jobs(self.n_jobs))
+
+    def _earlier_model(self, task: Task) -> BaggedModel | None:
+        if not (self.warm_start and hasattr(self, "_model")):
+            return None
+        if not self._model.task.matches(task):
+            raise ValueError("warm_start needs the same classes and outputs as the earlier fit.")
+        if self.n_estimators != "auto" and self.n_estimators < len(self):
+            raise ValueError(
+                f"n_estimators={self.n_estimators} is less than the {len(self)} members that "
+                "warm_start carries on from."
+            )
+        if self.n_estimators == len(self):
+            message = "Warm-start fitting without increasing n_estimators does not fit new trees."
+            warnings.warn(message, stacklevel=3)
+        return self._model
+
+    def _plan_drawing(
+        self, rows: Rows, groups: Any, earlier: BaggedModel | None, balanced: Labels | None
+    ) -> Drawing:
+        positions = None if len(rows) == rows.n_given else rows.positions
+        if groups is not None:
+            groups = np.unique(
+                read_groups(groups, rows.n_given)[rows.positions], return_inverse=True
+            )[1].astype(np.int32)
+        sampling = Sampling(rows.n_given, positions, groups, 0, bool(self.bootstrap))
+        size = 1.0 if self.max_samples is None else self.max_samples
+        if isinstance(size, Integral):
+            n_draws = int(size) * sampling.n_units // len(rows)
+        else:
+            n_draws = int(size * sampling.n_units)
+        if n_draws > sampling.n_units and not self.bootstrap:
+            raise ValueError(
+                f"max_samples={size} is more than the {len(rows)} rows, and bootstrap is off."
+            )
+        sampling = replace(sampling, n_draws=max(n_draws, 1))
+        if self.oob_score or self.n_estimators == "auto":
+            if not sampling.leaves_rows_out:
+                raise ValueError(
+                    "Out of bag estimation, for oob_score or n_estimators='auto', needs "
+                    "bootstrap=True or a max_samples that leaves rows out."
+                )
+            if earlier and not all(map(sampling.has_rows_of, {own for own, _ in earlier.bags})):
+                raise ValueError("Out-of-bag results need the same rows as the earlier fit.")
+        n_features = Header.of(rows.X).n_features or 1
+        seed = earlier.seed if earlier else root_seed(self.random_state)
+        weights = None if rows.weights.max() == 1 else rows.weights
+        return Drawing(
+            seed, sampling, weights, balanced, n_features, *self._feature_sampling(n_features)
+        )
+
+    def _adopt(self, model: BaggedModel, template: Any) -> None:
+        self._model, self.estimator_, self.n_estimators_ = model, template, len(model.bags)
+        model.task.describe(model.members.header, self)
+        for name in _OOB_ATTRIBUTES:
+            self.__dict__.pop(name, None)
+
+    def _record_out_of_bag(self, out_of_bag: OutOfBag, rows: Rows) -> None:
+        task, table = self._model.task, rows.spread(out_of_bag.table(), np.nan)
+        self.oob_curve_, self.oob_score_ = np.array(out_of_bag.curve), out_of_bag.curve[-1]
+        if not task.classes:
+            self.oob_prediction_ = task.predictions(table)
+        elif task.n_outputs > 1 and len(set(task.widths)) == 1:
+            self.oob_decision_function_ = np.stack(task.by_output(table), axis=2)
+        else:
+            self.oob_decision_function_ = task.probabilities(table)
+
+
+class BaggedClassifier(ClassifierMixin, Bagged):  # type: ignore[misc]
+    def predict_proba(self, X: Any) -> Any:
+        """The members' mean probabilities, or with hard voting each class's share of the votes."""
+        table = self._mean(X)
+        return self._model.task.probabilities(table)
+
+    def predict_log_proba(self, X: Any) -> Any:
+        """The logarithm of `predict_proba`."""
+        with np.errstate(divide="ignore"):
+            table = np.log(self._mean(X))
+        return self._model.task.probabilities(table)
+
+    def staged_predict_proba(self, X: Any) -> Iterator[Any]:
+        """Yield the probabilities of the first member, the first two, and so on."""
+        data = self._read(X)
+        return map(self._model.task.probabilities, self._model.staged_means(data))

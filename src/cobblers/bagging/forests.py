@@ -1,0 +1,131 @@
+"""Random forests and extra trees: bagging with trees that draw features at each split."""
+
+from dataclasses import KW_ONLY, dataclass, fields
+from typing import Any, ClassVar
+
+import numpy as np
+from joblib import effective_n_jobs
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import RegressorMixin
+from sklearn.utils import Tags
+
+from cobblers.bagging.base import BAGGING_PARAMETERS, VOTING, Bagged, BaggedClassifier
+from cobblers.base.parameters import CLASS_WEIGHT, NONE, integer, one_of, share
+from cobblers.base.threads import map_threads
+from cobblers.members.native import NativeMembers
+from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
+from cobblers.trees.settings import CLASS_CRITERIA, TREE_PARAMETERS, VALUE_CRITERIA
+
+_SHARED = (
+    BAGGING_PARAMETERS | TREE_PARAMETERS | {"max_samples": NONE | integer(1) | share("()", np.inf)}
+)
+_TREE_FIELDS = {field.name for field in fields(DecisionTreeRegressor)} - {
+    "splitter",
+    "random_state",
+}
+
+
+@dataclass(eq=False, repr=False)
+class _Forest(Bagged):
+    n_estimators: Any = 100
+    _: KW_ONLY
+    max_depth: int | None = None
+    min_samples_split: int | float = 2
+    min_samples_leaf: int | float = 1
+    min_weight_fraction_leaf: float = 0.0
+    max_leaf_nodes: int | None = None
+    min_impurity_decrease: float = 0.0
+    bootstrap: bool = True
+    oob_score: Any = False
+    n_jobs: int | None = None
+    random_state: Any = None
+    verbose: int = 0
+    warm_start: bool = False
+    ccp_alpha: float = 0.0
+    max_samples: int | float | None = None
+    monotonic_cst: Any = None
+
+    _tree: ClassVar[type]
+    _splitter: ClassVar[str] = "best"
+
+    def apply(self, X: Any) -> NDArray[np.intp]:
+        """The node number of each row's leaf, as [row, tree]."""
+        data, members = self._read(X), self._model.members
+        assert isinstance(members, NativeMembers)
+        leaves = map_threads(
+            lambda tree: tree.leaves(0, data), members.trees.each(), effective_n_jobs(self.n_jobs)
+        )
+        return np.array(leaves, np.intp).T
+
+    def decision_path(self, X: Any) -> tuple[Any, NDArray[np.intp]]:
+        """The trees' decision paths side by side, and the column at which each tree starts."""
+        leaves = self.apply(X).T
+        paths = [tree.tree_.paths_to(own) for tree, own in zip(self, leaves, strict=True)]
+        return sparse.hstack(paths, "csr"), np.cumsum([0, *(path.shape[1] for path in paths)])
+
+    def _template(self) -> Any:
+        return self._tree(
+            splitter=self._splitter, **{name: getattr(self, name) for name in _TREE_FIELDS}
+        )
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class _ClassForest(BaggedClassifier, _Forest):
+    criterion: str = "gini"
+    max_features: int | float | str | None = "sqrt"
+    class_weight: Any = None
+    voting: str = "soft"
+
+    _tree: ClassVar[type] = DecisionTreeClassifier
+    allowed_parameters: ClassVar = (
+        _SHARED
+        | VOTING
+        | {
+            "criterion": CLASS_CRITERIA,
+            "class_weight": CLASS_WEIGHT | one_of("balanced_subsample"),
+        }
+    )
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class _ValueForest(RegressorMixin, _Forest):  # type: ignore[misc]
+    criterion: str = "squared_error"
+    max_features: int | float | str | None = 1.0
+
+    _tree: ClassVar[type] = DecisionTreeRegressor
+    allowed_parameters: ClassVar = _SHARED | {"criterion": VALUE_CRITERIA}
+
+
+class RandomForestClassifier(_ClassForest):
+    """A random forest, with scikit-learn's parameters and the additions of `BaggingClassifier`."""
+
+
+class RandomForestRegressor(_ValueForest):
+    """A random forest, with scikit-learn's parameters and the additions of `BaggingRegressor`."""
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ExtraTreesClassifier(_ClassForest):
+    """A forest whose thresholds are drawn at random too. By default each tree sees every row."""
+
+    bootstrap: bool = False
+    _splitter: ClassVar[str] = "random"
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ExtraTreesRegressor(_ValueForest):
+    """A forest whose thresholds are drawn at random too. By default each tree sees every row."""
+
+    bootstrap: bool = False
+    _splitter: ClassVar[str] = "random"

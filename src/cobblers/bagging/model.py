@@ -1,0 +1,50 @@
+"""A fitted bag of members."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cobblers.bagging.bags import Sampling
+from cobblers.columns.task import Task
+from cobblers.kernels.layout import Floats
+from cobblers.members.protocol import Members, Response, as_votes
+
+
+@dataclass(frozen=True, eq=False)
+class BaggedModel:
+    members: Members
+    task: Task
+    hard: bool  # count votes, instead of averaging probabilities
+    seed: int
+    bags: tuple[tuple[Sampling, int], ...]  # each member's way of drawing rows, and its seed
+
+    def take(self, indices: Sequence[int]) -> Self:
+        return replace(
+            self, members=self.members.take(indices), bags=tuple(self.bags[i] for i in indices)
+        )
+
+    def respond(self, index: int, data: Any) -> Response:
+        table, groups = self.members.respond(index, data)
+        return Response(as_votes(table, self.task) if self.hard else table, groups)
+
+    def mean(self, data: Any, n_threads: int) -> Floats:
+        return self.members.total(data, self.hard, n_threads) / len(self.members)
+
+    def staged_means(self, data: Any) -> Iterator[Floats]:
+        sums: Any = 0.0
+        for index in range(len(self.members)):
+            sums = sums + self.respond(index, data).by_row
+            yield sums / (index + 1)
+
+    def left_out(self, index: int, n_given: int) -> NDArray[np.intp]:
+        """The rows, among those that had weight, that a member never saw."""
+        sampling, seed = self.bags[index]
+        if sampling.n_given != n_given:
+            raise ValueError(
+                f"Out-of-bag results need the {sampling.n_given} rows that the members were "
+                f"fitted on, in the same order, but X has {n_given}."
+            )
+        return np.flatnonzero(sampling.counts([seed])[0] == 0)

@@ -1,0 +1,135 @@
+"""Out-of-bag predictions and scores, gathered one member at a time."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import get_scorer
+
+from cobblers.bagging.model import BaggedModel
+from cobblers.base.threads import map_threads, slices
+from cobblers.columns.rows import take_rows
+from cobblers.columns.task import Rows, Task
+from cobblers.kernels.layout import Floats, Longs
+from cobblers.kernels.out_of_bag import Ballot, cast_ballots
+from cobblers.members.protocol import Response
+
+# n_estimators="auto" stops once having finitely many members adds less than this share to the
+# squared error. Where the error is next to nothing, a share of the target's variance stands in.
+SETTLED, LEAST_ERROR = 0.005, 0.01
+
+
+def class_counts(task: Task) -> Longs:
+    return np.array(task.widths if task.classes else [0] * task.n_outputs, np.int64)
+
+
+class OutOfBag:
+    """`metric` is True for accuracy or R2, a scorer's name, or a function of y and predictions."""
+
+    def __init__(self, task: Task, rows: Rows, data: Any, metric: Any) -> None:
+        self._task, self._rows, self._data, self._metric = task, rows, data, metric
+        n_rows, self._y = len(rows), rows.y.astype(np.float64)
+        # Sums of squares would lose a target's small differences under a large offset.
+        self._origin = 0.0 if task.classes else self._y.mean(axis=1)
+        self._y -= np.reshape(self._origin, (-1, 1))
+        sums, losses = np.zeros((n_rows, sum(task.widths))), np.zeros((n_rows, task.n_outputs))
+        self._ballot = Ballot(sums, np.zeros(n_rows), np.zeros(n_rows), losses)
+        self.curve: list[float] = []
+
+    def follow(self, model: BaggedModel, n_threads: int) -> None:
+        """Add the model's members that have not been counted yet."""
+
+        def ask(index: int) -> tuple[Longs, Response | None]:
+            rows = model.left_out(index, self._rows.n_given)
+            return rows, model.respond(index, take_rows(self._data, rows)) if len(rows) else None
+
+        waiting = range(len(self.curve), len(model.members))
+        for part in slices(len(waiting), 8 * n_threads):
+            for rows, response in map_threads(ask, waiting[part], n_threads):
+                if response:
+                    table, widths = response.table - self._origin, class_counts(self._task)
+                    cast_ballots(table, response.groups, rows, self._y, widths, self._ballot)
+                self.curve.append(self._score())
+
+    def table(self) -> Floats:
+        """The mean answer for each row; NaN for those that every member saw."""
+        with np.errstate(invalid="ignore"):
+            means: Floats = self._ballot.sums / self._ballot.counts[:, None] + self._origin
+        return means
+
+    def is_settled(self) -> bool:
+        """Whether more members would hardly change the predictions."""
+        sums, squares, counts, _ = self._ballot
+        known = counts > 1
+        if not known.any():
+            return True
+        means, n_answers = sums[known] / counts[known, None], counts[known]
+        spreads = (squares[known] - n_answers * (means**2).sum(axis=1)) / (n_answers - 1)
+        truth = self._y.T[known]
+        if self._task.classes:
+            pairs = zip(self._rows.y[:, known], self._task.widths, strict=True)
+            truth = np.hstack([codes[:, None] == np.arange(width) for codes, width in pairs])
+        error = max(
+            ((means - truth) ** 2).sum(axis=1).mean(), LEAST_ERROR * truth.var(axis=0).sum()
+        )
+        return bool(spreads.mean() / len(self.curve) <= SETTLED * error + 1e-12 * squares.mean())
+
+    def _score(self) -> float:
+        known, losses = self._ballot.counts > 0, self._ballot.losses
+        n_known = np.count_nonzero(known)
+        if n_known == 0:
+            return np.nan
+        if not isinstance(self._metric, bool | np.bool_):
+            return self._score_with_metric(known)
+        if self._task.classes:
+            return (
+                1
+                - np.count_nonzero(losses.any(axis=1) if losses.shape[1] > 1 else losses > 0)
+                / n_known
+            )
+        errors = losses.sum(axis=0) / n_known
+        variances = (self._y if n_known == len(known) else self._y.compress(known, axis=1)).var(
+            axis=1
+        )
+        unexplained = np.divide(errors, variances, out=1.0 * (errors > 0), where=variances > 0)
+        return float(1 - unexplained.mean())
+
+    def _score_with_metric(self, known: NDArray[np.bool_]) -> float:
+        table, y = self.table()[known], self._task.decode(self._rows.y[:, known])
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # the first members may have left out only one class
+            if callable(self._metric):
+                return float(self._metric(y, self._task.predictions(table)))
+            stand_in = (_KnownClasses if self._task.classes else _KnownValues)(self._task)
+            try:
+                return float(get_scorer(self._metric)(stand_in, table, y))
+            except ValueError:
+                n_classes = sum(len(np.unique(codes)) for codes in self._rows.y[:, known])
+                if self._task.classes and n_classes < sum(self._task.widths):
+                    return np.nan
+                raise
+
+
+class _Known(BaseEstimator):  # type: ignore[misc]
+    """Lets a scorer read predictions that exist already, which it is given in place of X."""
+
+    def __init__(self, task: Task) -> None:
+        self.task = task
+
+    def predict(self, table: Floats) -> Any:
+        return self.task.predictions(table)
+
+
+class _KnownValues(RegressorMixin, _Known):  # type: ignore[misc]
+    pass
+
+
+class _KnownClasses(ClassifierMixin, _Known):  # type: ignore[misc]
+    @property
+    def classes_(self) -> Any:
+        return self.task.classes[0] if self.task.n_outputs == 1 else self.task.classes
+
+    def predict_proba(self, table: Floats) -> Any:
+        return self.task.probabilities(table)

@@ -1,0 +1,34 @@
+"""Plain-text tables, for results that print themselves."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from numbers import Integral, Real
+from typing import Any
+
+
+def plain(value: Any) -> str:
+    """The user's text with line breaks and terminal codes escaped."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(value))
+
+
+def format_table(header: Sequence[Any], rows: Iterable[Sequence[Any]]) -> str:
+    """The first column is aligned left and the others right. Floats get four digits."""
+    lines = [[_cell(value) for value in row] for row in (header, *rows)]
+    widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
+
+    def padded(place: int, text: str) -> str:
+        padding = " " * (widths[place] - _width(text))
+        return padding + text if place else text + padding
+
+    return "\n".join("  ".join(map(padded, range(len(line)), line)).rstrip() for line in lines)
+
+
+def _cell(value: Any) -> str:
+    if not isinstance(value, Real) or isinstance(value, Integral):
+        return plain(value)
+    number = float(value)
+    return f"{number:.4f}" if 0.01 <= abs(number) < 100 or number == 0 else f"{number:.4g}"
+
+
+def _width(text: str) -> int:
+    return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text)

@@ -1,0 +1,40 @@
+"""A classifier's output with a column for each of the ensemble's classes, whichever it saw."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cobblers.kernels.layout import Floats, Ints
+
+
+def class_numbers(classes: NDArray[Any], labels: Any) -> Ints:
+    labels = np.ravel(labels)
+    numbers = np.searchsorted(classes, labels).clip(max=len(classes) - 1)
+    if (unknown := classes[numbers] != labels).any():
+        raise ValueError(f"A member has the class {labels[unknown][0]!r}, which y does not.")
+    return np.asarray(numbers, np.int32)
+
+
+def aligned_probabilities(member: Any, X: Any, classes: NDArray[Any]) -> Floats:
+    shares = member.predict_proba(X)
+    table = np.zeros((len(shares), len(classes)))
+    table[:, class_numbers(classes, member.classes_)] = shares
+    return table
+
+
+def aligned_decisions(member: Any, X: Any, classes: NDArray[Any]) -> Floats:
+    """`decision_function`, in which a class that the member never saw scores below all others."""
+    seen = class_numbers(classes, member.classes_)
+    if len(seen) == 1:
+        own = np.ones((len(member.predict(X)), 1))
+    else:
+        own = np.asarray(member.decision_function(X), np.float64)
+    if len(seen) == len(classes) > 1:
+        return own
+    if len(classes) == 2:
+        return own[:, 0] * (1 if seen[0] else -1)
+    own = np.column_stack([-own, own]) if own.ndim == 1 else own
+    table = np.repeat(np.minimum(own.min(axis=1, keepdims=True), 0) - 1, len(classes), axis=1)
+    table[:, seen] = own
+    return table

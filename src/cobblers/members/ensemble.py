@@ -1,0 +1,44 @@
+"""What every ensemble of copies of one estimator does."""
+
+from typing import Any
+
+from sklearn.base import BaseEstimator, MetaEstimatorMixin
+from sklearn.utils import Tags, get_tags
+
+from cobblers.members.native import as_native
+from cobblers.members.protocol import Members
+
+
+class Ensemble(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+    """It is a sequence of its members."""
+
+    def _template(self) -> Any:
+        """The estimator that members are copies of."""
+        raise NotImplementedError
+
+    def _fitted_members(self) -> Members:
+        raise NotImplementedError
+
+    @property
+    def estimators_(self) -> list[Any]:
+        """The fitted members, in order."""
+        return self._fitted_members().estimators
+
+    def __len__(self) -> int:
+        return len(self._fitted_members())
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.estimators_[index]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags, template = super().__sklearn_tags__(), self._template()
+        if hasattr(template, "__sklearn_tags__") and not isinstance(template, type):
+            member = get_tags(as_native(template) or template).input_tags
+            tags.input_tags.sparse, tags.input_tags.allow_nan = member.sparse, member.allow_nan
+        return tags
+
+    def _read(self, X: Any) -> Any:
+        return self._fitted_members().read(X, type(self).__name__)

@@ -1,0 +1,126 @@
+import numpy as np
+import pytest
+from sklearn import datasets, metrics
+from sklearn.base import clone, is_classifier
+from sklearn.linear_model import LogisticRegression, Ridge
+
+from cobblers import (
+    BaggingClassifier,
+    BaggingRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+from reference.tables import noisy_data
+
+MODELS = [
+    RandomForestClassifier(6, max_depth=4),
+    RandomForestClassifier(6, max_depth=4, voting="hard"),
+    RandomForestRegressor(6),
+    BaggingClassifier(LogisticRegression(), 6, max_features=3),
+    BaggingRegressor(Ridge(), 6, bootstrap=False, max_samples=0.7),
+]
+
+
+@pytest.mark.parametrize("model", MODELS, ids=repr)
+def test_a_row_hears_only_from_members_that_never_saw_it(model):
+    X, y = noisy_data()
+    weights = np.arange(300) % 10 > 0
+    model = clone(model).set_params(oob_score=True, random_state=0).fit(X, y, weights)
+    classify = is_classifier(model)
+    answers = model.member_predictions(X, proba=classify).reshape(300, 6, -1)
+    seen = np.column_stack([np.isin(np.arange(300), bag) for bag in model.estimators_samples_])
+    unseen = ~seen & weights[:, None]
+    for count in range(1, 7):
+        known = unseen[:, :count].any(axis=1)
+        means = (answers * unseen[..., None])[known, :count].sum(axis=1) / unseen[
+            known, :count
+        ].sum(axis=1)[:, None]
+        expected = (
+            (means.argmax(axis=1) == y[known]).mean()
+            if classify
+            else metrics.r2_score(y[known], means)
+        )
+        assert model.oob_curve_[count - 1] == pytest.approx(expected)
+    table = model.oob_decision_function_ if classify else model.oob_prediction_[:, None]
+    np.testing.assert_allclose(table[known], means, atol=1e-12)
+    assert np.isnan(table[~known]).all()
+    assert model.oob_score_ == model.oob_curve_[-1]
+    np.testing.assert_array_equal(~model.member_predictions(X, only="in_bag").mask, seen)
+    np.testing.assert_array_equal(~model.member_predictions(X, only="out_of_bag").mask, unseen)
+    with pytest.raises(ValueError, match="300 rows"):
+        model.member_predictions(X[:10], only="out_of_bag")
+
+
+def test_rows_never_out_of_bag_are_left_out_of_the_score():
+    X = np.random.default_rng(0).random((100, 1))
+    model = RandomForestRegressor(5, oob_score=True, random_state=0).fit(X, 100 + X[:, 0])
+    assert np.isnan(model.oob_prediction_).any()
+    assert model.oob_score_ > 0.99
+
+
+@pytest.mark.parametrize("class_weight", ["balanced", "balanced_subsample"])
+def test_a_rare_class_is_left_out_like_any_other(class_weight):
+    y = np.arange(1000) < 30
+    X = np.random.default_rng(0).normal(size=(1000, 3)) + 8 * y[:, None]
+    model = RandomForestClassifier(
+        30, class_weight=class_weight, oob_score="recall", random_state=0
+    ).fit(X, y)
+    assert model.oob_score_ > 0.95
+    assert model[0].tree_.value[0, 0] == pytest.approx(
+        0.5, abs=1e-9 if "sub" in class_weight else 0.15
+    )
+
+
+def test_scorers_get_probabilities_and_functions_get_labels():
+    X, y = noisy_data()
+    labels = np.array(["no", "yes"])[y]
+    model = RandomForestClassifier(30, oob_score="roc_auc", random_state=0).fit(X, labels)
+    assert model.oob_score_ == pytest.approx(
+        metrics.roc_auc_score(y, model.oob_decision_function_[:, 1])
+    )
+    model.set_params(oob_score=lambda truth, said: np.mean((truth == "yes") & (said == "yes"))).fit(
+        X, labels
+    )
+    assert model.oob_score_ == np.mean(y & model.oob_decision_function_.argmax(axis=1))
+    assert not hasattr(model.set_params(oob_score=False).fit(X, y), "oob_score_")
+
+
+def test_groups_stay_together():
+    rng = np.random.default_rng(0)
+    groups = np.repeat(np.arange(40), 5)
+    X, y = (
+        rng.normal(size=(40, 4))[groups] + 0.01 * rng.normal(size=(200, 4)),
+        rng.permutation(40)[groups] % 2,
+    )
+    model = RandomForestClassifier(oob_score=True, random_state=0)
+    assert model.fit(X, y).oob_score_ > 0.95
+    assert model.fit(X, y, groups=[f"g{group}" for group in groups]).oob_score_ < 0.7
+    assert (
+        np.ptp(np.bincount(model.estimators_samples_[0], minlength=200).reshape(40, 5), axis=1) == 0
+    ).all()
+
+
+def test_several_outputs():
+    X, y = noisy_data()
+    Y = np.column_stack([y, X[:, 2] > 0])
+    forest = RandomForestClassifier(40, oob_score=True, random_state=0).fit(X, Y)
+    assert forest.oob_score_ == pytest.approx(
+        metrics.accuracy_score(Y, forest.oob_decision_function_.argmax(axis=1))
+    )
+    forest = RandomForestRegressor(40, oob_score=True, random_state=0).fit(X, X[:, :2] * [1, 5])
+    assert forest.oob_score_ == pytest.approx(
+        metrics.r2_score(X[:, :2] * [1, 5], forest.oob_prediction_)
+    )
+
+
+def test_auto_stops_where_more_members_hardly_matter():
+    X, y = datasets.make_friedman1(1500, noise=1, random_state=0)
+    auto = RandomForestRegressor("auto", random_state=0).fit(X[:500], y[:500])
+    assert auto.stop_reason_ == "settled"
+    assert 50 < auto.n_estimators_ == len(auto) == len(auto.oob_curve_) < 1000
+    many = RandomForestRegressor(1500, random_state=0).fit(X[:500], y[:500])
+    np.testing.assert_allclose(many.with_members(range(len(auto))).predict(X), auto.predict(X))
+    assert auto.score(X[500:], y[500:]) == pytest.approx(many.score(X[500:], y[500:]), abs=0.004)
+    assert len(clone(auto).fit(X[:500], y[:500] + 1.7e9)) == pytest.approx(len(auto), abs=25)
+    assert len(BaggingRegressor(Ridge(), "auto", random_state=0).fit(X, y)) == 50
+    assert len(RandomForestClassifier("auto").fit(X, np.zeros(1500))) == 50
