@@ -64,7 +64,8 @@ def fit_member(
     if weights is not None and weights.min() == weights.max():
         weights = None
     if weights is not None and keyword is None:
-        weights, counts = None, _resample(weights, counts, seed)
+        counts = _resample(weights, counts, seed)
+        weights = None
     member, arguments = seeded_clone(template, seed), dict(metadata)
     if counts is not None:
         rows = np.repeat(np.arange(n_rows), counts.astype(np.intp))
