@@ -198,3 +198,26 @@ def test_a_fitted_model_does_not_depend_on_later_parameters(model):
     np.testing.assert_array_equal(model.feature_importances_, importances)
     if is_classifier(model):
         np.testing.assert_array_equal(model.predict_proba(X).argmax(axis=1), before)
+
+
+@each_estimator
+def test_an_array_of_numbers_as_text_is_numbers(model):
+    X, y = noisy_data()
+    as_text = clone(model).fit(X.astype(str), y)
+    np.testing.assert_array_equal(
+        as_text.predict(X.round(3).astype(str).tolist()), clone(model).fit(X, y).predict(X.round(3))
+    )
+
+
+def test_a_warm_start_says_that_it_cannot_learn_new_levels():
+    model = cobblers.RandomForestRegressor(2, warm_start=True).fit([["a"], ["b"]], [0, 1])
+    with pytest.warns(UserWarning, match="takes them as missing"):
+        model.set_params(n_estimators=4).fit([["a"], ["c"]], [0, 1])
+
+
+@pytest.mark.parametrize("size", [1e170, 1e-170])
+def test_sizes_whose_squares_do_not_fit_a_float_are_refused(size):
+    X, y = noisy_data()
+    for arguments in [(y * size,), (y, np.full(300, size))]:
+        with pytest.raises(ValueError, match="between 1e-150 and 1e150"):
+            cobblers.L2BoostRegressor().fit(X, *arguments)

@@ -286,3 +286,48 @@ def test_ctrl_c_stops_an_endless_fit_and_keeps_the_model(estimator):
     with pytest.raises(KeyboardInterrupt):
         model.set_params(n_estimators=10**9).fit(X, y)
     np.testing.assert_array_equal(model.predict_proba(X), before)
+
+
+def test_early_stopping_is_not_fooled_by_a_flat_error_rate():
+    X, y = datasets.make_classification(5000, weights=[0.95], flip_y=0, random_state=0)
+    model = AdaBoostClassifier(
+        n_estimators=300, learning_rate=0.1, early_stopping=True, random_state=0
+    )
+    assert len(model.fit(X, y)) > 20
+
+
+def test_the_stop_reason_holds_for_the_rounds_that_are_kept():
+    model = AdaBoostClassifier(
+        early_stopping=True,
+        target_error=0.05,
+        n_estimators=500,
+        n_iter_no_change=500,
+        random_state=0,
+    ).fit(*noisy_data())
+    assert (model.stop_reason_ == "target_error") == (model.history_.training_error[-1] <= 0.05)
+
+
+def test_one_heavy_row_does_not_stop_the_trees_from_growing():
+    X, y = datasets.make_friedman1(600, random_state=0)
+    model = L2BoostRegressor(random_state=0).fit(X[:300], y[:300], [1e4] + [1] * 299)
+    assert model.score(X[300:], y[300:]) > 0.7
+
+
+def test_a_given_tree_keeps_its_least_leaf_size():
+    model = LogitBoostClassifier(DecisionTreeRegressor(min_samples_leaf=20), n_estimators=30)
+    assert min(tree.tree_.n_node_samples.min() for tree in model.fit(*noisy_data())) == 20
+
+
+def test_a_warm_start_keeps_every_earlier_round_and_its_parameters():
+    X, y = noisy_data()
+    model = L2BoostRegressor(DecisionTreeRegressor(max_depth=4), warm_start=True, random_state=0)
+    model.fit(X[:150], y[:150]).set_params(n_estimators=120, early_stopping=True)
+    assert len(model.fit(X[150:], y[150:])) >= 100
+    model.set_params(n_estimators=130, early_stopping=False, estimator__max_depth=2).fit(X, y)
+    assert (model[0].max_depth, model[-1].max_depth) == (4, 2)
+
+
+def test_gentle_members_cannot_weigh_classes_that_they_never_see():
+    model = AdaBoostClassifier(DecisionTreeClassifier(class_weight={1: 50}), algorithm="gentle")
+    with pytest.raises(ValueError, match="cannot name classes"):
+        model.fit(*three_classes())

@@ -142,6 +142,9 @@ class Bagged(Ensemble):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The members' mean prediction, or the class with the most probability or votes."""
+        if (found := self._one_row(X)) and (task := self._model.task).n_outputs == 1:
+            table, largest = found
+            return task.classes[0][largest : largest + 1].copy() if task.classes else table[0]
         table = self._mean(X)
         return self._model.task.predictions(table)
 
@@ -208,6 +211,8 @@ class Bagged(Ensemble):
         return self._model.members
 
     def _mean(self, X: Any) -> Floats:
+        if found := self._one_row(X):
+            return found[0]
         data = self._read(X)
         return self._model.mean(data, effective_n_jobs(self.n_jobs))
 

@@ -2,19 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cobblers.bagging.bags import Sampling
+from cobblers.base.caches import FieldsOnly
+from cobblers.base.threads import map_threads, slices
 from cobblers.columns.task import Task
 from cobblers.kernels.layout import Floats
+from cobblers.members.native import NativeMembers
 from cobblers.members.protocol import Members, Response, as_votes
+from cobblers.trees.predictor import Predictor
 
 
 @dataclass(frozen=True, eq=False)
-class BaggedModel:
+class BaggedModel(FieldsOnly):
     members: Members
     task: Task
     hard: bool  # count votes, instead of averaging probabilities
@@ -30,8 +35,25 @@ class BaggedModel:
         table, groups = self.members.respond(index, data)
         return Response(as_votes(table, self.task) if self.hard else table, groups)
 
+    @cached_property
+    def predictor(self) -> Predictor | None:
+        members = self.members
+        if not isinstance(members, NativeMembers):
+            return None
+        values = as_votes(members.trees.values, self.task) if self.hard else members.trees.values
+        columns, baseline = np.zeros(len(members), np.int64), np.zeros(values.shape[1])
+        return Predictor(members.trees, members.schema, values, columns, baseline, len(members))
+
     def mean(self, data: Any, n_threads: int) -> Floats:
-        return self.members.total(data, self.hard, n_threads) / len(self.members)
+        if self.predictor:
+            return self.predictor.table(data, n_threads)
+        sums: Any = 0.0
+        for part in slices(len(self.members), 2 * n_threads):
+            indices = range(len(self.members))[part]
+            sums = sum(
+                map_threads(lambda i: self.respond(i, data).by_row, indices, n_threads), sums
+            )
+        return np.asarray(sums / len(self.members))
 
     def staged_means(self, data: Any) -> Iterator[Floats]:
         sums: Any = 0.0

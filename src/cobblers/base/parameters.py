@@ -66,7 +66,9 @@ RANDOM_STATE = NONE | integer(0) | instance("a RandomState", np.random.RandomSta
 CLASS_WEIGHT = NONE | one_of("balanced") | instance("a dict or a list of dicts", Mapping, list)
 N_JOBS = NONE | Allowed(lambda n: isinstance(n, Integral) and n != 0, "an integer other than 0")
 ESTIMATOR = Allowed(
-    lambda value: hasattr(value, "fit") and hasattr(value, "predict") and type(value) is not type,
+    lambda value: (
+        hasattr(value, "fit") and hasattr(value, "predict") and not isinstance(value, type)
+    ),
     "an estimator with fit and predict",
 )
 

@@ -1,7 +1,8 @@
 """Run work that releases the GIL on ordinary threads."""
 
+import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -41,6 +42,25 @@ def map_threads(
         stopped = True
         pool.shutdown(wait=False)
     return [results[place] for place in range(len(items))]
+
+
+def interruptibly(function: Callable[[], Result], is_long: bool) -> Result:
+    """Make a call that Ctrl-C cannot break into. If it is long, Ctrl-C leaves it behind."""
+    if not is_long or threading.current_thread() is not threading.main_thread():
+        return function()
+    outcome: Future[Result] = Future()
+
+    def work() -> None:
+        try:
+            outcome.set_result(function())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    worker = threading.Thread(target=work, daemon=True)
+    worker.start()
+    while worker.is_alive():
+        worker.join(0.1)
+    return outcome.result()
 
 
 def slices(length: int, size: int) -> list[slice]:

@@ -14,6 +14,7 @@ from cobblers.boosting.protocol import Method
 from cobblers.boosting.stagewise import STAGEWISE_PARAMETERS, Stagewise
 from cobblers.columns.task import Rows, Task
 from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
+from cobblers.trees.settings import TREE_PARAMETERS
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -39,8 +40,8 @@ class AdaBoostClassifier(StagewiseClassifier):
     target_error : float or None
         Stop once `history_.training_error` is this low.
     early_stopping : bool
-        Hold out `validation_fraction` of the rows, stop when their error has not improved for
-        `n_iter_no_change` rounds, and keep the rounds up to the best.
+        Hold out `validation_fraction` of the rows, stop when their Brier score has not improved
+        for `n_iter_no_change` rounds, and keep the rounds up to the best.
     warm_start : bool
         Carry on from the rounds already fitted.
     n_jobs : int or None
@@ -68,6 +69,7 @@ class AdaBoostClassifier(StagewiseClassifier):
     allowed_parameters: ClassVar = STAGEWISE_PARAMETERS | {
         "algorithm": one_of(*ALGORITHMS),
         "class_weight": CLASS_WEIGHT,
+        "min_weight_fraction_leaf": TREE_PARAMETERS["min_weight_fraction_leaf"],
     }
 
     def _default_estimator(self, n_rows: int) -> Any:
@@ -91,8 +93,20 @@ class AdaBoostClassifier(StagewiseClassifier):
             regresses,
         ):
             raise ValueError("warm_start cannot change the algorithm.")
+        if self.algorithm == "gentle" and n_classes > 2 and _weighs_named_classes(template):
+            raise ValueError(
+                "With more than two classes, gentle members tell one class from the rest, so their "
+                "class_weight cannot name classes. Give it to AdaBoostClassifier instead."
+            )
         baseline = np.zeros(1 if n_classes == 2 else n_classes)
         return Exponential(baseline, algorithm, float(self.learning_rate), task, regresses)
+
+
+def _weighs_named_classes(estimator: Any) -> bool:
+    parameters = estimator.get_params().items()
+    return any(
+        name.endswith("class_weight") and isinstance(value, dict) for name, value in parameters
+    )
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -10,9 +10,12 @@ from scipy.special import expit, softmax
 
 from cobblers.boosting.protocol import Rounds
 from cobblers.columns.rows import count_rows
-from cobblers.kernels.layout import Floats
+from cobblers.kernels.layout import Floats, Longs
 from cobblers.members.native import NativeMembers
 from cobblers.members.protocol import Response
+from cobblers.trees.packed import Trees
+from cobblers.trees.predictor import Predictor
+from cobblers.trees.steps import are_stumps, as_search_tree, fold_stumps
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,16 +38,28 @@ class Additive(ABC):
             votes = self.votes(table, np.full(len(table), alphas[column]))
             scores[:, column : column + votes.shape[1]] += votes.take(groups, axis=0)
 
+    def leaf_votes(self, rounds: Rounds, trees: Trees) -> tuple[Floats, Longs]:
+        """The trees' value table as votes, and the first column of the score that each adds to."""
+        alphas = np.repeat(rounds.alphas.ravel(), np.diff(trees.starts["value"]))
+        return self.votes(trees.values, alphas), np.arange(len(trees)) % rounds.alphas.shape[1]
+
+    def predictor(self, rounds: Rounds) -> Predictor | None:
+        if not isinstance(rounds.members, NativeMembers):
+            return None
+        trees, schema, width = rounds.members.trees, rounds.members.schema, len(self.baseline)
+        votes, columns = self.leaf_votes(rounds, trees)
+        if not are_stumps(trees):
+            return Predictor(trees, schema, votes, columns, self.baseline)
+        constant, functions = fold_stumps(trees, votes, columns, width)
+        folded = Trees.join([as_search_tree(steps) for steps in functions], width)
+        return Predictor(
+            folded, schema, folded.values, np.zeros(len(folded), np.int64), self.baseline + constant
+        )
+
     def scores(self, rounds: Rounds, data: Any, n_threads: int) -> Floats:
         scores = np.tile(self.baseline, (count_rows(data), 1))
-        if isinstance(rounds.members, NativeMembers):
-            trees, per_round = rounds.members.trees, rounds.alphas.shape[1]
-            alphas = np.repeat(rounds.alphas.ravel(), np.diff(trees.starts["value"]))
-            columns = np.arange(len(trees)) % per_round
-            trees.add_values(data, self.votes(trees.values, alphas), columns, scores, n_threads)
-        else:
-            for responses, alphas in rounds.responses(data):
-                self.add_round(scores, responses, alphas)
+        for responses, alphas in rounds.responses(data):
+            self.add_round(scores, responses, alphas)
         return scores
 
     def staged_scores(self, rounds: Rounds, data: Any) -> Iterator[Floats]:

@@ -96,6 +96,9 @@ class Resampling:
         predictions = responses[0].by_row[:, 0]
         return self._add(predictions, self._losses(predictions), alphas[0])
 
+    def smooth_error(self) -> float:
+        return self._error
+
     def advance(
         self, learner: Learner, seed: int, limit: int, target_error: float
     ) -> tuple[Rounds, StopReason | None]:
@@ -125,4 +128,5 @@ class Resampling:
         self._log_weights += alpha * losses
         self._alphas += alpha
         medians = self._median.add(predictions[self._tracked], alpha)
-        return float((self._tracked_shares * (medians - self._tracked_y) ** 2).sum())
+        self._error = float((self._tracked_shares * (medians - self._tracked_y) ** 2).sum())
+        return self._error

@@ -87,6 +87,11 @@ class Exponential(Additive):
         shares: Floats = softmax(log_expit(scores * self.scale), axis=1)
         return shares
 
+    def brier_score(self, scores: Floats, rows: Rows) -> float:
+        misses = self.probabilities(scores[:, : len(rows)].T)
+        misses[np.arange(len(rows)), rows.y[0]] -= 1
+        return float(np.average((misses**2).sum(axis=1), weights=rows.weights)) / 2
+
     def start(self, rows: Rows) -> Standing:
         return OneAgainstRest(self, rows) if self.per_round > 1 else Reweighting(self, rows)
 
@@ -95,7 +100,7 @@ class Reweighting:
     """Each row's score, from which its weight follows."""
 
     def __init__(self, method: Exponential, rows: Rows) -> None:
-        self.method, n_rows = method, len(rows)
+        self.method, self._rows, n_rows = method, rows, len(rows)
         self._y: NDArray[Any] = rows.y * 2.0 - 1 if method.regresses else rows.y
         self._alphas = self._log_loss = 0.0
         self._stumps: StumpLoop | None = None
@@ -110,6 +115,9 @@ class Reweighting:
         scores, top_score = aligned(n_columns, n_padded), aligned(n_padded)
         top_class, active = np.zeros(n_padded, np.int32), np.zeros(n_columns, np.int32)
         self.tally = Tally(n_rows, labels, prior, log_prior, scores, top_score, top_class, active)
+
+    def smooth_error(self) -> float:
+        return self.method.brier_score(self.tally.scores, self._rows)
 
     def row_weights(self) -> Floats:
         weights = np.empty(self.tally.n_rows)
@@ -185,11 +193,15 @@ class OneAgainstRest:
     """Gentle AdaBoost with more than two classes: a two-class ensemble for each."""
 
     def __init__(self, method: Exponential, rows: Rows) -> None:
-        self._rows = rows
+        self._method, self._rows = method, rows
         self._parts = [
             Reweighting(method, replace(rows, y=(rows.y == label).astype(np.int32)))
             for label in range(method.per_round)
         ]
+
+    def smooth_error(self) -> float:
+        scores = np.vstack([part.tally.scores for part in self._parts])
+        return self._method.brier_score(scores, self._rows)
 
     def row_weights(self) -> Floats:
         each = [part.row_weights() for part in self._parts]

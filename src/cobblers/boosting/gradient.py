@@ -14,6 +14,7 @@ from cobblers.boosting.newton import Newton
 from cobblers.boosting.protocol import Method
 from cobblers.boosting.stagewise import STAGEWISE_PARAMETERS, Stagewise
 from cobblers.columns.task import Rows, Task
+from cobblers.members.protocol import Needs
 from cobblers.trees.estimators import DecisionTreeRegressor
 
 _SHARED = STAGEWISE_PARAMETERS | {"subsample": number(0, 1, "(]")}
@@ -38,8 +39,10 @@ class _GradientBoosting(Stagewise):
             baseline = prior_log_odds(rows.y[0], rows.weights, n_classes)
         else:
             baseline = np.average(rows.y, axis=1, weights=rows.weights)
-        rate, n_threads = float(self.learning_rate), effective_n_jobs(self.n_jobs)
-        return Newton(baseline, n_classes, rate, self.subsample, n_threads)
+        # One heavy row would make all the others look too few for a leaf.
+        by_weight = self.estimator is None and bool(rows.weights.max() == rows.weights.min())
+        needs = Needs(sizes_by_weight=by_weight, n_threads=effective_n_jobs(self.n_jobs))
+        return Newton(baseline, n_classes, float(self.learning_rate), self.subsample, needs)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -53,7 +56,8 @@ class LogitBoostClassifier(_GradientBoosting, StagewiseClassifier):
     ----------
     estimator : regressor or None
         Fitted to each Newton step. By default a tree of 31 leaves of at least 20 rows, or fewer
-        on tables under 160 rows. As in LightGBM, a leaf's size is estimated from its weight.
+        on tables under 160 rows. Unless rows have weights, their number is estimated from the
+        loss's curvature, as in LightGBM.
     subsample : float
         The share of the rows, drawn without replacement, that each round sees.
     """

@@ -15,8 +15,9 @@ from cobblers.members.protocol import Learner
 class Validation:
     """The ensemble's error on held-out rows, round by round."""
 
-    def __init__(self, standing: Standing, data: Any, patience: int) -> None:
+    def __init__(self, standing: Standing, data: Any, patience: int, n_earlier: int) -> None:
         self._standing, self._data, self._patience = standing, data, patience
+        self._n_earlier = n_earlier  # rounds from before a warm start, which all stay
         self.errors: list[float] = []
         self.best = 0  # how many rounds gave the least error
 
@@ -26,8 +27,11 @@ class Validation:
 
     def follow(self, rounds: Rounds) -> None:
         for responses, alphas in rounds.responses(self._data):
-            self.errors.append(self._standing.absorb(responses, alphas))
-            if not self.best or self.errors[-1] < self.errors[self.best - 1] * (1 - TIE):
+            self._standing.absorb(responses, alphas)
+            self.errors.append(self._standing.smooth_error())
+            if len(self.errors) <= max(self._n_earlier, 1) or self.errors[-1] < self.errors[
+                self.best - 1
+            ] * (1 - TIE):
                 self.best = len(self.errors)
 
 

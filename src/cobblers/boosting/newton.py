@@ -25,10 +25,9 @@ class Newton(Additive):
     n_classes: int
     learning_rate: float
     subsample: float
-    n_threads: int
+    needs: Needs
 
     member_task = NUMBER
-    needs = Needs(sizes_by_weight=True)
 
     @property
     def per_round(self) -> int:
@@ -49,7 +48,7 @@ class Descent:
         if method.n_classes:
             labels = np.arange(method.n_classes)[-method.per_round :, None]
             self._truth = (rows.y == labels).astype(np.float64)
-        self._measure()
+        self._loss = self._measure()
 
     def row_weights(self) -> Floats:
         weights: Floats = self._prior * np.maximum(np.abs(self._residuals).sum(axis=0), _LEAST)
@@ -57,7 +56,11 @@ class Descent:
 
     def absorb(self, responses: Sequence[Response], alphas: Floats) -> float:
         self._method.add_round(self._scores.T, responses, alphas)
-        return self._measure()
+        self._loss = self._measure()
+        return self._loss
+
+    def smooth_error(self) -> float:
+        return self._loss
 
     def advance(
         self, learner: Learner, seed: int, limit: int, target_error: float
@@ -78,7 +81,7 @@ class Descent:
             misses = steps - response.table[:, 0].take(response.groups)
             return member, response, float((weights * misses * misses).sum() / weights.sum())
 
-        fits = map_threads(fit, range(method.per_round), method.n_threads)
+        fits = map_threads(fit, range(method.per_round), method.needs.n_threads)
         members, responses, errors = zip(*fits, strict=True)
         alphas = [method.learning_rate] * method.per_round
         loss = self.absorb(responses, np.array(alphas))

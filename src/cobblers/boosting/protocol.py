@@ -78,6 +78,9 @@ class Standing(Protocol):
     ) -> tuple[Rounds, StopReason | None]:
         """Fit and add a round, or up to `limit` where that is faster. Say why if it must stop."""
 
+    def smooth_error(self) -> float:
+        """What early stopping watches. An error rate stays flat for too many rounds."""
+
     def row_weights(self) -> Floats:
         """How much the next member would attend to each row, up to a factor."""
 

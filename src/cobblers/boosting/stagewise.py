@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
+from cobblers.base.caches import FieldsOnly
 from cobblers.base.parameters import (
     BOOLEAN,
     ESTIMATOR,
@@ -35,6 +37,7 @@ from cobblers.kernels.layout import Floats
 from cobblers.members.ensemble import Ensemble
 from cobblers.members.prepare import prepare_learner
 from cobblers.members.protocol import Members
+from cobblers.trees.predictor import Predictor
 from cobblers.trees.statistics import as_shares
 
 STAGEWISE_PARAMETERS = {
@@ -53,13 +56,17 @@ STAGEWISE_PARAMETERS = {
 
 
 @dataclass(frozen=True, eq=False)
-class BoostedModel:
+class BoostedModel(FieldsOnly):
     method: Method
     rounds: Rounds
     task: Task
     live: NDArray[np.intp]  # the classes that had any weight; the method knows no others
     seed: int
     most_rounds: int
+
+    @cached_property
+    def predictor(self) -> Predictor | None:
+        return self.method.predictor(self.rounds) if isinstance(self.method, Additive) else None
 
 
 @dataclass(eq=False, repr=False)
@@ -117,11 +124,15 @@ class Stagewise(Ensemble):
             standing = method.start(train)
             if held is not None:
                 held_data = learner.nobody.read(held.X, owner)
-                validation = Validation(method.start(held), held_data, self.n_iter_no_change)
+                validation = Validation(
+                    method.start(held), held_data, self.n_iter_no_change, rounds.n_rounds
+                )
             limits = Limits(self.n_estimators, self.target_error, validation)
             with progress(owner, self.n_estimators, bool(self.verbose)) as report:
                 rounds, reason = boost(standing, learner, rounds, limits, seed, report)
             if validation:
+                if validation.best < rounds.n_rounds and reason in ("target_error", "perfect_fit"):
+                    reason = "early_stopping"  # the rounds that got there are not kept
                 rounds, standing = rounds.first(validation.best), method.start(rows)
                 for responses, alphas in rounds.responses(rounds.members.read(rows.X, owner)):
                     standing.absorb(responses, alphas)
@@ -235,8 +246,12 @@ class Stagewise(Ensemble):
         return model
 
     def _scores(self, X: Any) -> Floats:
-        data = self._read(X)
-        return self._model.method.scores(self._model.rounds, data, effective_n_jobs(self.n_jobs))
+        if found := self._one_row(X):
+            return found[0]
+        data, model, n_threads = self._read(X), self._model, effective_n_jobs(self.n_jobs)
+        if model.predictor:
+            return model.predictor.table(data, n_threads)
+        return model.method.scores(model.rounds, data, n_threads)
 
     def _staged_scores(self, X: Any) -> Iterator[Floats]:
         data = self._read(X)
@@ -244,7 +259,9 @@ class Stagewise(Ensemble):
 
     def _padded(self, figures: Floats, fill: float) -> Floats:
         missing = (self._model.most_rounds - len(figures)) * figures.shape[1]
-        return np.append(figures, np.full(missing, fill))
+        padded = np.append(figures, np.full(missing, fill))
+        padded.flags.writeable = False  # an edit would not reach the model
+        return padded
 
 
 def _history(rounds: Rounds, validation: Validation | None) -> Bunch:

@@ -1,7 +1,6 @@
 """Drive the fused loop that boosts Gini stumps."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from cobblers.kernels.layout import NODE, TREE_START, Columns, Longs, aligned
 from cobblers.kernels.stump_index import SPARE_SLOTS, TRACK, StumpIndex, fill_index, plan_tracks
 from cobblers.kernels.stump_loop import Sides, Stumps, boost_stumps
 from cobblers.kernels.stump_search import StumpScratch, Weighing
-from cobblers.members.native import NativeLearner, NativeMembers
+from cobblers.members.native import NativeLearner
 from cobblers.members.protocol import Learner
 from cobblers.trees.packed import NO_VARIANCES, Trees
 
@@ -31,17 +30,17 @@ class StumpLoop:
             return None
         index = _index(columns, learner.nobody.task.widths[0])
         splits = (index.tracks["n_levels"] > 1).any()
-        return cls(columns, index, learner.nobody, variant, tally) if splits else None
+        return cls(columns, index, learner, variant, tally) if splits else None
 
     def __init__(
         self,
         columns: Columns,
         index: StumpIndex,
-        nobody: NativeMembers,
+        learner: NativeLearner,
         variant: Variant,
         tally: Tally,
     ) -> None:
-        self._nobody, self._n_classes = nobody, nobody.task.widths[0]
+        self._learner, self._n_classes = learner, learner.nobody.task.widths[0]
         n_classes, n_rows, n_slots = self._n_classes, tally.n_rows, len(index.mixed)
         self._n_levels = int(index.tracks["n_keys"].max(initial=0, where=index.tracks["by_level"]))
         work = columns.codes.size + n_classes * (n_slots + n_rows) + 64 * self._n_levels
@@ -98,7 +97,7 @@ class StumpLoop:
             NO_VARIANCES,
         )
         errors, alphas, training_errors, shrinks = stumps.history[:, :count]
-        members = replace(self._nobody, trees=trees)
+        members = self._learner.as_members(trees)
         return Rounds(members, errors[:, None], alphas[:, None], training_errors, shrinks), verdict
 
 

@@ -12,7 +12,7 @@ from cobblers.columns.codings import EMPTY, PLAIN, Coding
 from cobblers.columns.containers import EXACT_INTEGER_LIMIT
 from cobblers.columns.header import Header
 from cobblers.columns.tables import Matrix, as_table, convert_numbers, read_column
-from cobblers.columns.values import naming, read_array
+from cobblers.columns.values import naming, parse_numbers, read_array
 
 __all__ = ["Matrix", "Schema"]
 
@@ -43,6 +43,8 @@ class Schema:
             for position in (*unread, *rounded):
                 with naming(header.describe(position)):
                     column = read_column(table, position, header)
+                    # A frame's text has a dtype that says so. An array has one for all columns.
+                    column = column if header.labels else parse_numbers(column)
                     coding = Coding.learn(column)
                     matrix[:, position] = coding.encode(column)
                 if coding is not PLAIN:
@@ -64,8 +66,9 @@ class Schema:
             matrix = np.array(dense, dtype=np.float64, order="F")
         for position in sorted({*unread, *coded}):
             with naming(self.header.describe(position)):
-                column = read_column(table, position, given)
-                matrix[:, position] = self._coding(position).encode(column)
+                column, coding = read_column(table, position, given), self._coding(position)
+                column = column if given.labels or coding.levels else parse_numbers(column)
+                matrix[:, position] = coding.encode(column)
         _refuse_infinity(matrix, self.header)
         return matrix
 
@@ -79,6 +82,11 @@ class Schema:
         """Convert some values of one column."""
         with naming(self.header.describe(column)):
             return self._coding(column).encode(read_array(values))
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether an array of finite floats, of the right width, is its own encoding."""
+        return self.header.names is None and all(c.kind == "nothing" for c in self.codings.values())
 
     @property
     def n_levels(self) -> NDArray[np.int64]:

@@ -15,8 +15,16 @@ from sklearn.exceptions import DataConversionWarning
 from cobblers.columns.containers import as_array, frame_column, frame_library, series_library
 from cobblers.columns.rows import take_rows
 from cobblers.columns.series import one_row_per_code, read_series
-from cobblers.columns.values import ColumnError, as_categories, as_quantities, kinds_in, naming
+from cobblers.columns.values import (
+    ColumnError,
+    as_categories,
+    as_quantities,
+    kinds_in,
+    naming,
+    parse_numbers,
+)
 
+_LARGEST = 1e150  # its square is finite
 _MISSING_MESSAGE = "contains NaN or another missing value, first in row {}."
 _INFINITY_MESSAGE = "contains infinity or a value too large for float64."
 
@@ -45,7 +53,10 @@ def read_values(y: Any, n_rows: int, *, multi_output: bool) -> NDArray[np.float6
     """Read regression targets into a new array of shape (n_outputs, n_rows)."""
     outputs = _split_outputs(y, n_rows, multi_output)
     with naming("Input y"):
-        return np.array([_read_finite_numbers(output) for output in outputs])
+        values = np.array([_read_finite_numbers(output) for output in outputs])
+    if (size := max(values.max(), -values.min())) and not 1 / _LARGEST <= size <= _LARGEST:
+        raise ValueError(f"The largest size in y must be between 1e-150 and 1e150: {size}.")
+    return values
 
 
 def read_groups(groups: Any, n_rows: int) -> NDArray[np.int32]:
@@ -78,6 +89,10 @@ def check_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None
         raise ValueError(f"sample_weight must not be negative, but is {weights[row]} in row {row}.")
     if not weights.any():
         raise ValueError("sample_weight is zero for every row; at least one must be positive.")
+    if not 1 / _LARGEST <= weights.max() <= _LARGEST:
+        raise ValueError(
+            f"The largest sample_weight must be between 1e-150 and 1e150: {weights.max()}."
+        )
     return weights
 
 
@@ -150,7 +165,7 @@ def _read_classes(output: Any) -> tuple[NDArray[Any], NDArray[np.int32]]:
 
 
 def _read_finite_numbers(series: Any) -> NDArray[np.float64]:
-    column = read_series(series)
+    column = parse_numbers(read_series(series))
     quantities = as_quantities(column)
     if quantities is None or quantities.kind != "numbers":
         kinds = kinds_in(as_categories(column).present()) - {"numbers"}

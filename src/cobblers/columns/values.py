@@ -223,6 +223,23 @@ def as_quantities(column: Column) -> Quantities | None:
     return distinct.take(column.recode(levels, -1, np.intp))
 
 
+def parse_numbers(column: Column) -> Column:
+    """Read a column whose every text is a number as numbers, as NumPy would."""
+    if isinstance(column, Quantities) or "text" not in kinds_in(column.levels):
+        return column
+    try:
+        levels = [
+            _parse_number(level) if isinstance(level, str) else level for level in column.levels
+        ]
+    except ValueError:
+        return column
+    return as_quantities(Categories(column.codes, levels)) or column
+
+
+def _parse_number(text: str) -> float:
+    return int(text) if text.isdecimal() else float(text.strip() or "nan")
+
+
 def as_categories(column: Column) -> Categories:
     """View a column as codes into its distinct values."""
     if isinstance(column, Categories):

@@ -108,7 +108,7 @@ def _measure_tree(
 ) -> None:
     assert isinstance(model.members, NativeMembers)
     tree, widths = model.members.trees.part(index, index + 1), class_counts(model.task)
-    used = np.arange(X.shape[1]) if isinstance(X, np.ndarray) else tree.used_features()
+    used = np.arange(X.shape[1]) if isinstance(X, np.ndarray) else tree.used_features(X.shape[1])
     if not isinstance(X, np.ndarray):
         tree, X = tree.on_features(used), X.tocsr()[:, used]
     packed, found = Packed(tree.starts, tree.nodes, tree.levels), np.zeros((len(rises), len(used)))

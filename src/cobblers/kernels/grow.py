@@ -7,10 +7,10 @@ import numpy as np
 from cobblers.kernels.compiler import kernel, step, u
 from cobblers.kernels.criteria import NO_SPLIT
 from cobblers.kernels.histograms import count_codes, count_uncommon, kept_base
-from cobblers.kernels.lanes import lowest_bit
 from cobblers.kernels.layout import TIE, Ints, Records
 from cobblers.kernels.leaves import class_leaf, mean_leaf
 from cobblers.kernels.partition import partition, write_thresholds
+from cobblers.kernels.scalars import lowest_bit
 from cobblers.kernels.search import draw_next, find_split, is_constant
 from cobblers.kernels.survey import GRID, survey
 from cobblers.kernels.workspace import (

@@ -3,20 +3,9 @@
 from typing import Any
 
 from cobblers.kernels.compiler import step, u
-from cobblers.kernels.lanes import (
-    WIDTH,
-    Lanes,
-    differing_bytes,
-    lane,
-    load_pair,
-    lowest_bit,
-    pair,
-    ramp,
-    store,
-    take_flags,
-    where,
-)
+from cobblers.kernels.lanes import WIDTH, Lanes, lane, load_pair, pair, ramp, store, where
 from cobblers.kernels.layout import Bytes, Floats, Ints, Longs
+from cobblers.kernels.scalars import differing_bytes, lowest_bit, take_flags
 from cobblers.kernels.workspace import BATCH, CODES, Candidates, Histograms, Summary, Sums, Table
 
 

@@ -9,7 +9,6 @@ from cobblers.kernels.lanes import (
     largest,
     load,
     load_pair,
-    load_word,
     pair,
     ramp,
     smaller,
@@ -19,6 +18,7 @@ from cobblers.kernels.lanes import (
     where,
 )
 from cobblers.kernels.layout import MAX_BINS, Ints, Longs
+from cobblers.kernels.scalars import load_word
 from cobblers.kernels.sorting import sort_words
 from cobblers.kernels.workspace import CODES, Candidates, Summary, Sums, Table
 

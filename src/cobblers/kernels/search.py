@@ -5,9 +5,10 @@ from typing import Any
 from cobblers.kernels.compiler import step, u
 from cobblers.kernels.criteria import NO_SPLIT
 from cobblers.kernels.histograms import count_codes
-from cobblers.kernels.lanes import WIDTH, lowest_bit
+from cobblers.kernels.lanes import WIDTH
 from cobblers.kernels.layout import Ints
 from cobblers.kernels.random import Stream, below
+from cobblers.kernels.scalars import lowest_bit
 from cobblers.kernels.search_feature import IN_BATCH, UNCOUNTED, search_feature
 from cobblers.kernels.search_lanes import search_lanes
 from cobblers.kernels.workspace import (

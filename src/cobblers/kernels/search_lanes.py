@@ -20,7 +20,6 @@ from cobblers.kernels.lanes import (
     larger,
     largest,
     load,
-    lowest_bit,
     smaller,
     splat,
     store,
@@ -29,6 +28,7 @@ from cobblers.kernels.lanes import (
 from cobblers.kernels.layout import TIE, Floats, Ints
 from cobblers.kernels.random import Stream, below, uniform
 from cobblers.kernels.ranked import rank_mask
+from cobblers.kernels.scalars import lowest_bit
 from cobblers.kernels.workspace import Candidates, Search, Summary, Sums, Table
 
 _SCAN_BELOW = 16  # rows, under which looking up each one's value beats a binary search

@@ -25,7 +25,6 @@ from cobblers.kernels.adaboost import (
     own_vote,
 )
 from cobblers.kernels.compiler import kernel, step, u
-from cobblers.kernels.lanes import lowest_bit, take_flags
 from cobblers.kernels.layout import (
     BY_LEVEL,
     MISSING_LEFT,
@@ -38,6 +37,7 @@ from cobblers.kernels.layout import (
 )
 from cobblers.kernels.leaves import to_shares
 from cobblers.kernels.partition import threshold_between, write_set
+from cobblers.kernels.scalars import lowest_bit, take_flags
 from cobblers.kernels.stump_index import StumpIndex, listed_before
 from cobblers.kernels.stump_search import StumpScratch, Weighing, best_stump
 

@@ -20,7 +20,6 @@ from cobblers.kernels.lanes import (
     larger,
     largest,
     load,
-    lowest_bit,
     ramp,
     running_total,
     smaller,
@@ -32,6 +31,7 @@ from cobblers.kernels.lanes import (
 )
 from cobblers.kernels.layout import TIE, Columns, Floats, Ints
 from cobblers.kernels.levels import level_keys
+from cobblers.kernels.scalars import lowest_bit
 from cobblers.kernels.sorting import sort_by_key
 from cobblers.kernels.stump_index import StumpIndex, key_of
 

@@ -5,6 +5,7 @@ from typing import Any
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.utils import Tags, get_tags
 
+from cobblers.kernels.layout import Floats
 from cobblers.members.native import as_native
 from cobblers.members.protocol import Members
 
@@ -39,6 +40,12 @@ class Ensemble(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
             member = get_tags(as_native(template) or template).input_tags
             tags.input_tags.sparse, tags.input_tags.allow_nan = member.sparse, member.allow_nan
         return tags
+
+    def _one_row(self, X: Any) -> tuple[Floats, int] | None:
+        """The short way in for serving, where the usual checks would take most of the time."""
+        model = getattr(self, "_model", None)
+        predictor = None if model is None else model.predictor
+        return None if predictor is None else predictor.one_row(X)
 
     def _read(self, X: Any) -> Any:
         return self._fitted_members().read(X, type(self).__name__)

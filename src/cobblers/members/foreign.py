@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from sklearn.dummy import DummyClassifier
 from sklearn.utils.parallel import Parallel, delayed
 
-from cobblers.base.threads import map_threads, slices
 from cobblers.columns.containers import frame_library
 from cobblers.columns.header import Header
 from cobblers.columns.rows import take_columns
@@ -18,7 +17,7 @@ from cobblers.columns.task import Task
 from cobblers.kernels.layout import Floats, Ints
 from cobblers.members.aligned import aligned_probabilities, class_numbers
 from cobblers.members.fitting import fit_member
-from cobblers.members.protocol import Drawer, Needs, Response, as_votes, joined_features
+from cobblers.members.protocol import Drawer, Needs, Response, joined_features
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,16 +61,6 @@ class ForeignMembers:
         if not np.isfinite(table).all():
             raise ValueError(f"{type(member).__name__} predicted NaN or infinity.")
         return Response(table, np.arange(len(table), dtype=np.int32))
-
-    def total(self, data: Any, hard: bool, n_threads: int) -> Floats:
-        def answer(index: int) -> Floats:
-            table, groups = self.respond(index, data)
-            return (as_votes(table, self.task) if hard else table)[groups]
-
-        sums: Any = 0.0
-        for part in slices(len(self), 2 * n_threads):
-            sums = sum(map_threads(answer, range(len(self))[part], n_threads), sums)
-        return np.asarray(sums)
 
     def importances(self) -> Floats:
         rows: list[Any] = []

@@ -3,20 +3,21 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import zip_longest
-from typing import Any, Self
+from itertools import repeat
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn import tree as sklearn_tree
 
+from cobblers.base.caches import FieldsOnly
 from cobblers.base.threads import map_threads, slices
 from cobblers.columns.header import Header
 from cobblers.columns.schema import Matrix, Schema
 from cobblers.columns.targets import Labels, apply_class_weight
 from cobblers.columns.task import Task
 from cobblers.kernels.layout import Floats, Ints
-from cobblers.members.protocol import Drawer, Needs, Response, as_votes, joined_features
+from cobblers.members.protocol import Drawer, Needs, Response, joined_features
 from cobblers.trees.base import FittedTree, TreeEstimator
 from cobblers.trees.collector import TreeCollector
 from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
@@ -56,13 +57,17 @@ def as_native(estimator: Any) -> TreeEstimator | None:
     return kind(**{name: getattr(estimator, name) for name in vars(tree)})
 
 
-@dataclass(frozen=True, eq=False)
-class NativeMembers:
+class Recipe(NamedTuple):
     template: TreeEstimator
+    settings: TreeSettings
+
+
+@dataclass(frozen=True, eq=False)
+class NativeMembers(FieldsOnly):
     schema: Schema
     task: Task
-    settings: TreeSettings
     trees: Trees  # on the features of the whole table
+    recipes: tuple[Recipe, ...] = ()  # by member, since a warm start may change the parameters
     features: tuple[Ints | None, ...] = ()
 
     @property
@@ -72,34 +77,38 @@ class NativeMembers:
     @cached_property
     def estimators(self) -> list[Any]:
         """Made on demand, because an object per tree can cost more than growing it."""
-        kind, parameters, made = type(self.template), vars(self.template), []
-        for tree, own in zip_longest(self.trees.each(), self.features):
+        made = []
+        for tree, (template, settings), own in zip(
+            self.trees.each(), self.recipes, self.features or repeat(None), strict=False
+        ):
             schema = self.schema if own is None else self.schema.select(own.tolist())
             fitted = FittedTree(
-                tree if own is None else tree.on_features(own), schema, self.task, self.settings
+                tree if own is None else tree.on_features(own), schema, self.task, settings
             )
-            made.append(kind(**parameters).adopt(fitted))
+            made.append(type(template)(**vars(template)).adopt(fitted))
         return made
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "estimators"}
 
     def __len__(self) -> int:
         return len(self.trees)
 
     def take(self, indices: Sequence[int]) -> Self:
-        features = tuple(self.features[index] for index in indices if self.features)
         if isinstance(indices, range) and indices.step == 1:
-            return replace(
-                self, trees=self.trees.part(indices.start, indices.stop), features=features
-            )
-        parts = [self.trees.part(index, index + 1) for index in indices]
-        return replace(self, trees=Trees.join(parts, sum(self.task.widths)), features=features)
+            trees = self.trees.part(indices.start, indices.stop)
+        else:
+            trees = Trees.join([self.trees.part(i, i + 1) for i in indices], sum(self.task.widths))
+        features = tuple(self.features[index] for index in indices if self.features)
+        return replace(
+            self,
+            trees=trees,
+            recipes=tuple(self.recipes[index] for index in indices),
+            features=features,
+        )
 
     def followed_by(self, others: Sequence[Self]) -> Self:
         parts = [members for members in (self, *others) if len(members)]
         trees = Trees.join([part.trees for part in parts], sum(self.task.widths))
-        return replace(self, trees=trees, features=joined_features(parts))
+        recipes = tuple(recipe for part in parts for recipe in part.recipes)
+        return replace(self, trees=trees, recipes=recipes, features=joined_features(parts))
 
     def read(self, X: Any, owner: str) -> Matrix:
         return self.schema.encode(X, owner)
@@ -108,17 +117,13 @@ class NativeMembers:
         tree = self.trees.part(index, index + 1)
         return Response(tree.values, tree.value_rows(0, data))
 
-    def total(self, data: Matrix, hard: bool, n_threads: int) -> Floats:
-        values = as_votes(self.trees.values, self.task) if hard else self.trees.values
-        sums = np.zeros((data.shape[0], values.shape[1]))
-        self.trees.add_values(data, values, np.zeros(len(self), np.int64), sums, n_threads)
-        return sums
-
     def importances(self) -> Floats:
-        n_features, criterion = self.header.n_features or 0, self.settings.criterion
+        n_features = self.header.n_features or 0
         rows = [
-            as_shares(impurity_decreases(tree, statistics(tree, criterion, 1), n_features))
-            for tree in self.trees.each()
+            as_shares(
+                impurity_decreases(tree, statistics(tree, recipe.settings.criterion, 1), n_features)
+            )
+            for tree, recipe in zip(self.trees.each(), self.recipes, strict=True)
         ]
         return np.reshape(rows, (len(self), n_features))
 
@@ -143,9 +148,8 @@ class NativeLearner:
             n_threads=needs.n_threads,
         )
         self.data: Any = None if needs.bagging else matrix
-        self.nobody = NativeMembers(
-            template, schema, task, settings, Trees.join([], sum(task.widths))
-        )
+        self.nobody = NativeMembers(schema, task, Trees.join([], sum(task.widths)))
+        self._recipe = Recipe(template, settings)
         self.class_weight, self._n_threads = (
             getattr(template, "class_weight", None),
             needs.n_threads,
@@ -159,7 +163,7 @@ class NativeLearner:
         groups = (
             groups.copy() if groups is not None and weights.all() else tree.value_rows(0, self.data)
         )
-        return replace(self.nobody, trees=tree), Response(tree.values, groups)
+        return self.as_members(tree), Response(tree.values, groups)
 
     def fit_bags(
         self, y: NDArray[Any], draw: Drawer, wanted: range, report: Callable[[int], None]
@@ -177,7 +181,13 @@ class NativeLearner:
         size = min(_ROWS_PER_BATCH // y.shape[1], len(wanted) // (4 * self._n_threads))
         map_threads(grow, slices(len(wanted), size), self._n_threads)
         in_order = tuple(own for start in sorted(features) for own in features[start])
-        return replace(self.nobody, trees=collector.result(), features=in_order)
+        return self.as_members(collector.result(), in_order)
+
+    def as_members(self, trees: Trees, features: tuple[Ints, ...] = ()) -> NativeMembers:
+        nobody = self.nobody
+        return NativeMembers(
+            nobody.schema, nobody.task, trees, (self._recipe,) * len(trees), features
+        )
 
     def _weigh(self, y: NDArray[Any], weights: Floats | None, counts: Floats) -> Floats:
         combined: Floats = counts if weights is None else weights * counts

@@ -1,7 +1,9 @@
 """Choose the learner for an estimator."""
 
+import warnings
 from typing import Any
 
+import numpy as np
 from sklearn.base import is_classifier, is_regressor
 
 from cobblers.base.parameters import check_parameters
@@ -39,6 +41,9 @@ def _native_learner(
     check_parameters(tree, tree.allowed_parameters)
     if isinstance(earlier, NativeMembers):
         schema, matrix = earlier.schema, earlier.schema.encode(X, "the warm-started model")
+        if _has_new_levels(schema, X):
+            message = "X has levels that the first fit did not; warm_start takes them as missing."
+            warnings.warn(message, stacklevel=4)
     else:
         schema, matrix = Schema.learn(X)
     if needs.n_features:  # only our own grower can leave out features of a shared table
@@ -48,3 +53,9 @@ def _native_learner(
         if settings.n_steps or is_borrowed(matrix, settings):
             return None
     return NativeLearner(tree, schema, matrix, task, needs)
+
+
+def _has_new_levels(schema: Schema, X: Any) -> bool:
+    categories = np.flatnonzero(schema.n_levels).tolist()
+    fresh = Schema.learn(X)[0] if categories else schema
+    return any(not set(fresh.levels(j)) <= set(schema.levels(j)) for j in categories)

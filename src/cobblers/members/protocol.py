@@ -81,9 +81,6 @@ class Members(Protocol):
 
     def respond(self, index: int, data: Any) -> Response: ...
 
-    def total(self, data: Any, hard: bool, n_threads: int) -> Floats:
-        """The sum of the members' answers by row; with `hard`, of their votes."""
-
     def importances(self) -> Floats:
         """A row of feature importances for each member."""
 

@@ -70,8 +70,6 @@ class TreeEstimator(BaseEstimator):  # type: ignore[misc]
             classify=is_classifier(self),
             multi_output=self.__sklearn_tags__().target_tags.multi_output,
         )
-        if not np.isfinite(rows.weights.sum()) or rows.weights.sum() < 1e-300:
-            raise ValueError("The sum of sample_weight must be between 1e-300 and 1e308.")
         schema, matrix = Schema.learn(rows.X)
         settings = self.resolve(len(rows), schema.n_levels, task)
         nursery = Nursery(matrix, schema.n_levels, settings, task, exact=True)

@@ -4,6 +4,7 @@ It works in float32 with absolute tolerances, so it is given ranks and a rescale
 splits are then put back in the data's own terms.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from cobblers.base.threads import interruptibly
 from cobblers.columns.schema import Matrix
 from cobblers.columns.task import Task
 from cobblers.kernels.layout import BY_LEVEL, MISSING_LEFT, NODE, RULE_SHIFT, Floats, Ints, Longs
@@ -44,7 +46,8 @@ class BorrowedGrower:
         for j in categories:
             ranks[:, j] = _ranks_by_mean(self._X[:, j], y[0], weights)
         weight_scale = unit_scale(weights.mean())
-        model.fit(ranks, (y.T - origin) * scale, sample_weight=weights * weight_scale)
+        fit = partial(model.fit, ranks, (y.T - origin) * scale, weights * weight_scale)
+        interruptibly(fit, is_long=ranks.size > 2**14)
         fitted = model.tree_
 
         # Renumber so that siblings are adjacent.

@@ -3,14 +3,16 @@
 import math
 import threading
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cobblers.base.threads import interruptibly
 from cobblers.columns.binning import lay_out_by_row
 from cobblers.columns.task import Task
-from cobblers.kernels.grow import DONE, NEEDS_LEVELS, grow
+from cobblers.kernels.grow import DONE, NEEDS_LEVELS, PAUSED, grow
 from cobblers.kernels.lanes import WIDTH
 from cobblers.kernels.layout import NODE, TREE_START, Bytes, Columns, Floats, Ints, Records, aligned
 from cobblers.kernels.sorting import MOST_DIGITS
@@ -39,6 +41,7 @@ from cobblers.trees.settings import TreeSettings
 _CRITERIA = {"gini": SQUARES, "squared_error": SQUARES, "entropy": ENTROPY, "error": ERROR}
 _KEPT_BYTES = 2**25  # per thread
 _CACHED_BYTES = 2**23
+_LONG_NODE_CELLS = 10**7  # the kernel pauses only between nodes
 _SMALL_TABLE = 255  # rows
 
 
@@ -130,12 +133,14 @@ class NativeGrower:
             outputs, order, weights, features, np.array([[seed] for seed in seeds], np.uint64)
         )
         scratch.rules["tree"] = 0
-        while (state := grow(self._table, job, local.harvest, *scratch)) != DONE:
+        is_long, state = self._n_rows * self._settings.max_features > _LONG_NODE_CELLS, PAUSED
+        while state != DONE:
             if state == NEEDS_LEVELS:
                 more = np.empty(
                     len(local.harvest.levels) + 2 * len(scratch.histograms.bins), np.int32
                 )
                 local.harvest = local.harvest._replace(levels=np.append(local.harvest.levels, more))
+            state = interruptibly(partial(grow, self._table, job, local.harvest, *scratch), is_long)
         starts, nodes, levels, values, variances = local.harvest
         n_nodes, n_values, n_levels = starts[n_trees].item()
         trees = Trees(

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from cobblers.base.threads import map_threads, slices
 from cobblers.columns.schema import Matrix
+from cobblers.kernels.compact import flag_features
 from cobblers.kernels.layout import (
     NODE,
     RULE_SHIFT,
@@ -144,7 +145,7 @@ class Trees:
         """Threads split the rows, never the sum over trees, so their number changes nothing."""
         trees = self
         if not isinstance(X, np.ndarray):
-            used = self.used_features()
+            used = self.used_features(X.shape[1])
             trees = self.on_features(used)
             X = X[:, used].tocsr()
         packed = Packed(trees.starts, trees.nodes, trees.levels)
@@ -163,8 +164,10 @@ class Trees:
         size = min(_CELLS_PER_CALL // max(X.shape[1], 1), _WALKS_PER_CALL // max(len(self), 1))
         map_threads(run, slices(X.shape[0], size), n_threads)
 
-    def used_features(self) -> NDArray[Any]:
-        return np.unique(self.nodes["rule"][self.nodes["child"] >= 0] >> RULE_SHIFT)
+    def used_features(self, n_features: int) -> NDArray[np.intp]:
+        used = np.zeros(n_features + 1, np.int64)
+        flag_features(self.nodes, used)
+        return np.flatnonzero(used[1:])
 
     def on_features(self, features: NDArray[Any]) -> "Trees":
         """The same trees for X[:, features], which are ascending and include all that are used."""

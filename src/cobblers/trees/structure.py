@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from cobblers.columns.header import Header
+from cobblers.columns.schema import Schema
 from cobblers.columns.task import Task
 from cobblers.kernels.layout import BY_LEVEL, MISSING_LEFT, RULE_SHIFT, Floats, Longs
 from cobblers.trees.packed import Trees
@@ -55,6 +57,18 @@ class TreeStructure:
         first = int(threshold) + 1
         listed = self._tree.levels[first : first + self._tree.levels[first - 1]]
         return np.flatnonzero(np.isin(codes, listed) != bool(rule & MISSING_LEFT))
+
+    def apply(self, X: Any) -> NDArray[np.intp]:
+        """Each row's leaf. X must be numbers already, with categories as codes."""
+        matrix = Schema(Header(self.n_features), {}).encode(X)
+        return self._tree.leaves(0, matrix).astype(np.intp)
+
+    def predict(self, X: Any) -> Floats:
+        values = self.value[self.apply(X)]
+        return values[:, 0] if self.n_outputs == 1 else values
+
+    def decision_path(self, X: Any) -> Any:
+        return self.paths_to(self.apply(X))
 
     def compute_node_depths(self) -> Longs:
         """Each node's depth, counting the root as 1."""

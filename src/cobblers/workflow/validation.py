@@ -49,12 +49,18 @@ def cross_validate(classifier: Any, problem: Problem, seed: int) -> Scores:
     X, labels = problem.features, problem.labels
     folds = make_folds(labels, seed)
     predicted = np.empty_like(labels)
-    for train, test in folds:
-        predicted[test] = clone(classifier).fit(X[train], labels[train]).predict(X[test])
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        for train, test in folds:
+            predicted[test] = clone(classifier).fit(X[train], labels[train]).predict(X[test])
 
     precision, recall, f1, counts = precision_recall_fscore_support(
         labels, predicted, zero_division=0
     )
     rare = [name for name, count in zip(problem.classes, counts, strict=True) if count < FOLDS]
     notes = [f"Scores are rough for classes of under {FOLDS} rows: {listed(rare)}."] if rare else []
+    if any("no better than chance" in str(warning.message) for warning in caught):
+        notes.append(
+            "No single column tells the classes apart, so the model guesses the commonest."
+        )
     return Scores(len(folds), confusion_matrix(labels, predicted), precision, recall, f1, notes)

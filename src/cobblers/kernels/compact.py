@@ -1,0 +1,248 @@
+"""Predict from a compact copy of the trees: eight bytes a node, and no branch on the data.
+
+Values and thresholds become *keys*, the leading 32 bits of their place among all floats, rounded
+up for a value and down for a threshold. Keys settle every comparison except where a value's is
+exactly one above a threshold's. That rare case, and every split on a set of levels, is referred to
+the original node, so the result is exactly that of a plain walk.
+
+A row's keys sit in *slots*. Slot 0 always holds LOW_KEY. If any row lacks a value, a second set of
+slots follows, where missing is lowest instead of highest, for the splits that send it left.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cobblers.kernels.adaboost import first_largest
+from cobblers.kernels.compiler import kernel, step, u
+from cobblers.kernels.lanes import WIDTH, load, load_pair, store
+from cobblers.kernels.layout import (
+    BY_LEVEL,
+    MISSING_LEFT,
+    RULE_SHIFT,
+    Bytes,
+    Floats,
+    Ints,
+    Longs,
+    Records,
+)
+from cobblers.kernels.scalars import float_bits, lowest_bit, take_flags
+from cobblers.kernels.walk import child_of
+
+LOW_KEY, HIGH_KEY = 1 - 2**31, 2**31 - 1
+WALKS = 256  # in flight at once
+SCRATCH = 8 * WALKS  # integers that a call needs besides its keys
+_CACHED_NODES = 2**19
+_LEVELS_AT_A_TIME = 4  # between looks for the walks that have ended
+
+# A node is one word:
+#                split                                        leaf
+#   upper half   its threshold's key; LOW_KEY - 1 for a set   its row in all trees' value table
+#   lower half   (left child - itself) << slot bits | slot    0, so that a walk stays where it is
+_HALF = 2**32 - 1
+
+# A plan is one array, since every further argument slows a one-row call: this header, the feature
+# in each slot from 1 on, then for each tree its root, the start of its levels, and the first
+# column of the result that it adds to.
+N_USED, N_TREES, SLOT_BITS, DIVISOR, HEADER = 0, 1, 2, 3, 4
+
+
+class Walks(NamedTuple):
+    numbers: Ints  # of those still moving; by tree, then row
+    at: Ints
+    key_starts: Ints
+    leaves: Ints  # by number: the row of the value table
+    found: Ints
+    nodes: Longs
+    unsure: Bytes
+
+
+@step
+def _place(x: float) -> int:
+    """A float's place among all floats, with both zeros at 0."""
+    word = float_bits(x)
+    return int(word if word >= 0 else -(word & (2**63 - 1)))
+
+
+@kernel
+def flag_features(nodes: Records, used: Longs) -> None:
+    """Set used[feature + 1] for each feature that a split uses."""
+    for at in range(len(nodes)):
+        used[u((nodes[at].rule >> RULE_SHIFT) + 1 & ~(nodes[at].child >> 31))] = 1
+
+
+@kernel
+def compact_trees(
+    starts: Records, nodes: Records, slots: Longs, slot_bits: int, compact: Longs
+) -> None:
+    for tree in range(len(starts) - 1):
+        start = starts[tree]
+        for place in range(starts[tree + 1].node - start.node):
+            node = nodes[u(start.node + place)]
+            is_leaf, is_set = (
+                node.child >> 31,
+                -(node.rule & BY_LEVEL != 0),
+            )  # all ones or all zeros
+            slot = (
+                slots[u(node.rule >> RULE_SHIFT & ~is_leaf)]
+                | (node.rule & MISSING_LEFT) << slot_bits - 1
+            )
+            key = (LOW_KEY - 1) & is_set | _place(node.threshold) >> 32 & ~is_set
+            split = key << 32 | (node.child - place) << slot_bits | slot & ~is_set
+            compact[u(start.node + place)] = (
+                start.value + ~node.child
+            ) << 32 & is_leaf | split & ~is_leaf
+
+
+@step
+def _write_keys(X: NDArray[Any], features: Longs, second_set: int, stride: int, keys: Ints) -> None:
+    for row in range(len(X)):
+        values, own = X[row], keys[u(row * stride + 1) :]
+        keys[u(row * stride)] = LOW_KEY
+        for slot in range(len(features)):
+            own[slot] = (_place(values[u(features[slot])]) + _HALF) >> 32
+        for slot in range(len(features) if second_set else 0):
+            is_missing = np.isnan(values[u(features[slot])])
+            own[u(second_set + slot)] = LOW_KEY if is_missing else own[slot]
+            own[slot] = HIGH_KEY if is_missing else own[slot]
+
+
+@step
+def _advance(
+    compact: Longs, keys: Ints, slot_bits: int, slot_mask: int, count: int, walks: Walks
+) -> bool:
+    """Take each walk one level down, or else flag it as unsure. Return whether any is.
+
+    The two look-ups have loops to themselves, where many can be in flight, and the compiler turns
+    the other loops into vector code. That beats one loop, and gather instructions.
+    """
+    at, nodes, found, any_unsure = walks.at, walks.nodes, walks.found, False
+    for i in range(count):
+        nodes[i] = compact[u(at[i])]
+    for i in range(count):
+        found[i] = walks.key_starts[i] + (nodes[i] & slot_mask)
+    for i in range(count):
+        found[i] = keys[u(found[i])]
+    for i in range(count):
+        gap = found[i] - (nodes[i] >> 32)
+        at[i] += 0 if gap == 1 else ((nodes[i] & _HALF) >> slot_bits) + (gap > 0)
+        walks.unsure[i] = gap == 1
+        any_unsure |= gap == 1
+    return any_unsure
+
+
+@step
+def _drop_finished(count: int, walks: Walks) -> int:
+    """Keep the walks whose last node was not a leaf."""
+    numbers, at, key_starts, still = walks.numbers, walks.at, walks.key_starts, 0
+    for i in range(count):
+        number, node = numbers[i], walks.nodes[i]
+        walks.leaves[u(number)] = node >> 32
+        numbers[u(still)], at[u(still)], key_starts[u(still)] = number, at[i], key_starts[i]
+        still += node & _HALF != 0
+    return still
+
+
+@step
+def _add_values(leaves: Ints, size: int, values: Floats, column: int, table: Floats) -> None:
+    width = values.shape[1]
+    for row in range(size):
+        source, target, k = leaves[row] * width, row * table.shape[1] + column, 0
+        while k + WIDTH <= width:
+            store(table, target + k, load(table, target + k) + load(values, source + k))
+            k += WIDTH
+        while k + 2 <= width:
+            store(table, target + k, load_pair(table, target + k) + load_pair(values, source + k))
+            k += 2
+        if k < width:
+            table[row, u(column + k)] += values[u(leaves[row]), u(k)]
+
+
+@kernel
+def predict_compact(
+    X: NDArray[Any],
+    scratch: Ints,
+    table: Floats,
+    compact: Longs,
+    plan: Longs,
+    nodes: Records,
+    levels: Ints,
+    values: Floats,
+    baseline: Floats,
+) -> int:
+    """Fill `table` with the baseline plus the trees' values, over the divisor.
+
+    Return the first row's largest column, or -1 if X holds an infinity.
+    """
+    n_rows, n_used, n_trees, slot_bits = len(X), plan[N_USED], plan[N_TREES], plan[SLOT_BITS]
+    features, trees = plan[HEADER : HEADER + n_used], plan[HEADER + n_used :]
+    cells, has_missing, has_infinity = X.reshape(X.size), False, False
+    for place in range(len(cells)):
+        has_missing |= np.isnan(cells[place])
+        has_infinity |= np.isinf(cells[place])
+    if has_infinity:
+        return -1
+    second_set = (1 << slot_bits - 1) * has_missing
+    stride, slot_mask = second_set + n_used + 1, (1 << slot_bits - 1) - 1 | second_set
+    keys = scratch[SCRATCH:]
+    walks = Walks(
+        scratch[:WALKS],
+        scratch[WALKS : 2 * WALKS],
+        scratch[2 * WALKS : 3 * WALKS],
+        scratch[3 * WALKS : 4 * WALKS],
+        scratch[4 * WALKS : 5 * WALKS],
+        scratch[5 * WALKS : 7 * WALKS].view(np.int64),
+        scratch[7 * WALKS : SCRATCH].view(np.uint8),
+    )
+    _write_keys(X, features, second_set, stride, keys)
+    for row in range(n_rows):
+        for k in range(len(baseline)):
+            table[row, k] = baseline[k]
+
+    # Many rows go down one tree together, or a few rows down many.
+    group = max(WALKS // n_rows, 1)
+    for first_tree in range(0, n_trees, group):
+        own_trees, n_grouped = trees[3 * first_tree :], min(group, n_trees - first_tree)
+        n_nodes = (own_trees[3] if len(own_trees) > 3 else len(compact)) - own_trees[0]
+        # Where the rows will visit most of a tree, it is far quicker to fetch it in order.
+        for line in range(n_nodes // 8 if n_nodes < min(32 * n_rows, _CACHED_NODES) else 0):
+            walks.nodes[line % WALKS] = compact[u(own_trees[0] + 8 * line)]
+        for first_row in range(0, n_rows, WALKS):
+            size, n_moving = min(WALKS, n_rows - first_row), 0
+            for tree in range(n_grouped):
+                for row in range(size):
+                    walks.numbers[u(n_moving)], walks.at[u(n_moving)] = (
+                        n_moving,
+                        own_trees[3 * tree],
+                    )
+                    walks.key_starts[u(n_moving)] = (first_row + row) * stride
+                    n_moving += 1
+            while n_moving:
+                for _ in range(_LEVELS_AT_A_TIME):
+                    any_unsure = _advance(compact, keys, slot_bits, slot_mask, n_moving, walks)
+                    for chunk in range(0, n_moving if any_unsure else 0, 64):
+                        flags = take_flags(walks.unsure, chunk) & ~(
+                            -2 << min(n_moving - chunk - 1, 63)
+                        )
+                        while flags:
+                            i, flags = u(chunk + lowest_bit(flags)), flags & (flags - 1)
+                            tree = walks.numbers[i] // size if n_grouped > 1 else 0
+                            split, row = (
+                                nodes[u(walks.at[i])],
+                                first_row + walks.numbers[i] - tree * size,
+                            )
+                            x = X[u(row), u(split.rule >> RULE_SHIFT)]
+                            right = (
+                                child_of(split, levels[u(own_trees[u(3 * tree + 1)]) :], x)
+                                - split.child
+                            )
+                            walks.at[i] += ((walks.nodes[i] & _HALF) >> slot_bits) + right
+                n_moving = _drop_finished(n_moving, walks)
+            for tree in range(n_grouped):
+                leaves, column = walks.leaves[u(tree * size) :], own_trees[3 * tree + 2]
+                _add_values(leaves, size, values, column, table[u(first_row) :])
+    for row in range(n_rows):
+        for k in range(len(baseline)):
+            table[row, k] /= plan[DIVISOR]
+    return first_largest(table[0])

@@ -1,0 +1,120 @@
+"""The means to give kernels operations that are written as portable LLVM code."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+WIDTH = 8
+
+
+DOUBLE, BIT, INT32, INT64 = ir.DoubleType(), ir.IntType(1), ir.IntType(32), ir.IntType(64)
+
+
+class Vector(types.Type):  # type: ignore[misc]
+    def __init__(self, element: Any, count: int) -> None:
+        self.llvm = ir.VectorType(element, count)
+        super().__init__(str(self.llvm))
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        super().__init__(manager, vector, vector.llvm)
+
+
+LANES, PAIR, MASK = Vector(DOUBLE, WIDTH), Vector(DOUBLE, 2), Vector(BIT, WIDTH)
+
+
+class Call:
+    """One call being compiled: its arguments, and the means to emit code for it."""
+
+    def __init__(self, context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        self.context, self.ir = context, builder
+        self.types, self.values = signature.args, arguments
+
+    def scalar(self, position: int, kind: Any) -> Any:
+        return self.context.cast(self.ir, self.values[position], self.types[position], kind)
+
+    def vector(self, position: int) -> Any:
+        """An argument as a vector; a scalar is spread like the call's other vectors."""
+        if isinstance(self.types[position], Vector):
+            return self.values[position]
+        like = next((t for t in self.types if isinstance(t, Vector) and t is not MASK), LANES)
+        item = self.scalar(position, types.float64)
+        return self.shuffle(
+            self.ir.insert_element(like.llvm(None), item, INT32(0)), [0] * like.llvm.count
+        )
+
+    def shuffle(self, vector: Any, picks: list[int]) -> Any:
+        """Lanes by number; a number past the end gives zero."""
+        order = ir.VectorType(INT32, len(picks))(picks)
+        return self.ir.shuffle_vector(vector, vector.type(None), order)
+
+    def address(self, count: int, shift: Any = None) -> Any:
+        """A pointer to `count` items of the first argument, at the offset in the second."""
+        array = self.context.make_array(self.types[0])(self.context, self.ir, self.values[0])
+        offset = self.scalar(1, types.int64)
+        offset = offset if shift is None else self.ir.add(offset, shift)
+        if self.context.enable_boundscheck:
+            for index in (offset, self.ir.add(offset, INT64(count - 1))):
+                cgutils.do_boundscheck(self.context, self.ir, index, array.nitems)
+        items = ir.VectorType(self.context.get_data_type(self.types[0].dtype), count)
+        return self.ir.bitcast(self.ir.gep(array.data, [offset]), items.as_pointer())
+
+    def word(self, shift: Any = None) -> Any:
+        return self.ir.load(self.ir.bitcast(self.address(4, shift), INT32.as_pointer()), align=1)
+
+    def as_lanes(self, items: Any) -> Any:
+        if isinstance(items.type.element, ir.IntType):
+            return self.ir.sitofp(items, LANES.llvm)
+        return self.ir.fpext(items, LANES.llvm)
+
+    def extreme(self, comparison: str, first: Any, second: Any) -> Any:
+        return self.ir.select(self.ir.fcmp_ordered(comparison, first, second), first, second)
+
+    def fold(self, combine: Callable[[Any, Any], Any]) -> Any:
+        vector = self.values[0]
+        while (half := vector.type.count // 2) > 0:
+            low, high = list(range(half)), list(range(half, 2 * half))
+            vector = combine(self.shuffle(vector, low), self.shuffle(vector, high))
+        return self.ir.extract_element(vector, INT32(0))
+
+
+_Emit: TypeAlias = Callable[[Call], Any]
+
+
+def _lower(key: Any, emit: _Emit, *kinds: Any) -> None:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        result = emit(Call(context, builder, signature, arguments))
+        return context.get_dummy_value() if signature.return_type is types.none else result
+
+    lower_builtin(key, *kinds)(generate)
+
+
+def operation(result: Any) -> Callable[[_Emit], Callable[..., Any]]:
+    """Turn a function that emits code into one that kernels call.
+
+    Unlike Numba's `intrinsic` and `overload`, this compiles nothing of its own.
+    """
+
+    def register(emit: _Emit) -> Callable[..., Any]:
+        type_callable(emit)(lambda _: lambda a=None, b=None, c=None: result)
+        _lower(emit, emit, types.VarArg(types.Any))
+        return emit
+
+    return register
+
+
+def binary(keys: list[Any], emit: Callable[[Any, Any, Any], Any], result: Any = None) -> None:
+    def infer(a: Any, b: Any) -> Any:
+        vector = next((t for t in (a, b) if isinstance(t, Vector)), None)
+        return vector and (result or vector)
+
+    for key in keys:
+        type_callable(key)(lambda _: infer)
+        for kinds in ((Vector, Vector), (Vector, types.Number), (types.Number, Vector)):
+            _lower(key, lambda call: emit(call.ir, call.vector(0), call.vector(1)), *kinds)

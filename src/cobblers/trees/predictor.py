@@ -1,0 +1,90 @@
+"""Sum the leaf values of many trees, for any number of rows and from any number of threads."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cobblers.base.threads import map_threads, slices
+from cobblers.columns.schema import Matrix, Schema
+from cobblers.kernels.compact import SCRATCH, compact_trees, predict_compact
+from cobblers.kernels.layout import Floats, Longs
+from cobblers.trees.packed import Trees
+
+_KEYS_PER_BLOCK = 2**16  # they stay in cache beside a tree
+_WALKS_PER_CALL = 2**21  # so that Ctrl-C is answered
+_WALKS_WORTH_A_THREAD = 2**15
+_SWEPT_NODES = 15  # in a tree, up to which testing every split on vectors of rows is quicker
+
+
+class Predictor:
+    """A row's result is (baseline + each tree's leaf in `values`) / divisor.
+
+    A tree adds to the result from its entry in `columns` on. Trees are summed in order, so the
+    result depends neither on the other rows nor on the number of threads.
+    """
+
+    def __init__(
+        self,
+        trees: Trees,
+        schema: Schema,
+        values: Floats,
+        columns: Longs,
+        baseline: Floats,
+        divisor: int = 1,
+    ) -> None:
+        self._trees, self._values, self._columns = trees, np.ascontiguousarray(values), columns
+        self._baseline, self._divisor = baseline.copy(), divisor
+        n_features = schema.header.n_features or 0
+        self._used = trees.used_features(n_features)
+        slot_bits, sizes = len(self._used).bit_length() + 1, np.diff(trees.starts["node"])
+        self._n_slots = 2 ** (slot_bits - 1) + len(self._used) + 1
+        self._is_shallow = sizes.max(initial=0) <= _SWEPT_NODES
+        self._arrays: tuple[Any, ...] = ()
+        self._plain_row = None
+        if int(sizes.max(initial=0)).bit_length() + slot_bits <= 32 and len(trees.nodes) < 2**31:
+            slots, compact = np.zeros(n_features, np.int64), np.empty(len(trees.nodes), np.int64)
+            slots[self._used] = np.arange(1, len(self._used) + 1)
+            compact_trees(trees.starts, trees.nodes, slots, slot_bits, compact)
+            by_tree = np.column_stack(
+                [trees.starts["node"][:-1], trees.starts["level"][:-1], columns]
+            )
+            plan = np.concatenate(
+                [[len(self._used), len(trees), slot_bits, divisor], self._used, by_tree.ravel()]
+            )
+            self._arrays = (compact, plan, trees.nodes, trees.levels, self._values, self._baseline)
+            if schema.is_plain:
+                self._plain_row = (1, n_features)
+
+    def one_row(self, X: Any) -> tuple[Floats, int] | None:
+        """The result and its largest column, if X is one row that needs no conversion or warning."""
+        if type(X) is not np.ndarray or X.shape != self._plain_row or X.dtype.char not in "df":
+            return None
+        if not (X.flags.carray and X.dtype.isnative):
+            X = X.astype(X.dtype.char, order="C")
+        table = np.empty((1, len(self._baseline)))
+        scratch = np.empty(SCRATCH + self._n_slots, np.int32)
+        largest = predict_compact(X, scratch, table, *self._arrays)
+        return (table, largest) if largest >= 0 else None
+
+    def table(self, X: Matrix, n_threads: int) -> Floats:
+        n_rows, n_trees = X.shape[0], len(self._trees)
+        n_threads = max(min(n_threads, n_rows * n_trees // _WALKS_WORTH_A_THREAD), 1)
+        if not self._arrays or not isinstance(X, np.ndarray) or (self._is_shallow and n_rows >= 64):
+            sums = np.tile(self._baseline, (n_rows, 1))
+            self._trees.add_values(X, self._values, self._columns, sums, n_threads)
+            return sums / self._divisor
+        table = np.empty((n_rows, len(self._baseline)))
+
+        def predict(rows: slice) -> None:
+            block: NDArray[Any] = np.require(X[rows], requirements=["C", "A", "W"])
+            scratch = np.empty(SCRATCH + len(block) * self._n_slots, np.int32)
+            predict_compact(block, scratch, table[rows], *self._arrays)
+
+        # Large blocks, since each one brings every tree into the cache again.
+        most = min(
+            max(_KEYS_PER_BLOCK // (X.shape[1] + 1), 128), _WALKS_PER_CALL // max(n_trees, 1) + 1
+        )
+        n_blocks = -(-n_rows // (most * n_threads)) * n_threads
+        map_threads(predict, slices(n_rows, -(-n_rows // n_blocks)), n_threads)
+        return table

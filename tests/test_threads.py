@@ -1,0 +1,23 @@
+import _thread
+import threading
+
+import pytest
+
+from cobblers.base.threads import interruptibly, map_threads
+
+
+def test_ctrl_c_leaves_a_long_call_behind():
+    release = threading.Event()
+    threading.Timer(0.05, _thread.interrupt_main).start()
+    with pytest.raises(KeyboardInterrupt):
+        interruptibly(release.wait, is_long=True)
+    release.set()
+    assert interruptibly(release.wait, is_long=True) is True
+
+
+def test_errors_reach_the_caller_and_results_keep_their_order():
+    assert map_threads(abs, range(-99, 0), 3) == list(range(99, 0, -1))
+    with pytest.raises(ZeroDivisionError):
+        map_threads(lambda x: 1 / x, range(-50, 50), 2)
+    with pytest.raises(ZeroDivisionError):
+        interruptibly(lambda: 1 / 0, is_long=True)
