@@ -1,0 +1,1 @@
+"""Voting and stacking: ensembles of different estimators."""

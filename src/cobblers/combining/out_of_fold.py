@@ -1,0 +1,187 @@
+"""The table of predictions that each member made for rows that it had not seen."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from time import perf_counter
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from joblib import effective_n_jobs
+from numpy.typing import NDArray
+from sklearn.base import clone, is_classifier
+
+from cobblers.bagging.base import Bagged
+from cobblers.columns.rows import take_rows
+from cobblers.combining.answers import answer, default_method
+from cobblers.combining.folds import Split, make_splits
+from cobblers.combining.pool import run_jobs, single_threaded
+from cobblers.combining.training import Training, fit_copy
+from cobblers.kernels.layout import Floats
+from cobblers.members.aligned import class_numbers
+
+Named: TypeAlias = Mapping[str, Any]
+
+
+class Fit(NamedTuple):
+    member: Any  # None for a fold, whose member is not kept
+    predictions: Floats | None  # for the fold's test rows
+    seconds: float
+
+
+@dataclass(frozen=True, eq=False)
+class OutOfFold:
+    """Rows are those of `training.rows`, which leaves out the user's rows of zero weight."""
+
+    names: list[str]
+    training: Training
+    splits: list[Split]
+    predictions: list[Floats]  # by member, [row, column]: the mean over splits, or NaN
+    fold_predictions: list[list[Floats]]  # [member][split], for that split's test rows
+    fit_seconds: Floats  # [member, split]
+    members: list[Any]  # fitted on all rows, if that was asked for
+
+    @property
+    def covered(self) -> NDArray[np.bool_]:
+        """The rows that have a prediction from every member."""
+        return np.asarray(~np.isnan([own[:, 0] for own in self.predictions]).any(axis=0))
+
+    @property
+    def table(self) -> Floats:
+        """[row, member, column], where the members' methods give equally many columns."""
+        return np.stack(self.predictions, axis=1)
+
+
+def out_of_fold(
+    estimators: Named | Sequence[tuple[str, Any]],
+    X: Any,
+    y: Any,
+    *,
+    cv: Any = None,
+    groups: Any = None,
+    sample_weight: Any = None,
+    n_jobs: int | None = None,
+    refit: bool = False,
+) -> OutOfFold:
+    """Each estimator's values or probabilities (its votes, if it has none) on shared folds."""
+    named = dict(estimators)
+    kinds = set(map(is_classifier, named.values()))
+    if len(kinds) != 1:
+        raise ValueError("Give at least one estimator, and only classifiers or only regressors.")
+    training = Training.read(X, y, sample_weight, groups, classify=kinds.pop())
+    return cross_fit(named, training, cv, n_jobs=n_jobs, refit=refit)
+
+
+def cross_fit(
+    named: Named,
+    training: Training,
+    cv: Any,
+    methods: Sequence[str] | None = None,
+    *,
+    n_jobs: int | None = None,
+    refit: bool = True,
+    verbose: bool = False,
+) -> OutOfFold:
+    """`out_of_fold` for data that has been read. With cv="oob", bagged members need no folds."""
+    methods = methods or [default_method(own, training.task) for own in named.values()]
+    method_of = dict(zip(named, methods, strict=True))
+    use_bags = isinstance(cv, str) and cv == "oob"
+    bagged = {
+        name: clone(own).set_params(oob_score=own.oob_score or True)
+        for name, own in named.items()
+        if use_bags and _has_out_of_bag(own, method_of[name], training)
+    }
+    splits = make_splits(None if use_bags else cv, training)
+    # The fits on all rows take longest, so they go first.
+    wanted: list[tuple[str, int | None]] = [(n, None) for n in named if refit or n in bagged]
+    wanted += [(n, fold) for n in named if n not in bagged for fold in range(len(splits))]
+    jobs = [(n, None if fold is None else (splits[fold], method_of[n])) for n, fold in wanted]
+    results = _fit_all({**named, **bagged}, training, jobs, n_jobs, verbose)
+    fits = dict(zip(wanted, results, strict=True))
+
+    predictions, by_fold, seconds = [], [], np.zeros((len(named), len(splits)))
+    for place, name in enumerate(named):
+        own: list[Any]
+        if name in bagged:
+            predictions.append(_out_of_bag(fits[name, None].member, training))
+            own = [predictions[-1][test] for _, test in splits]
+        else:
+            folds = [fits[name, fold] for fold in range(len(splits))]
+            own, seconds[place] = [f.predictions for f in folds], [f.seconds for f in folds]
+            predictions.append(_mean_over_splits(own, splits, len(training.rows)))
+        by_fold.append(own)
+    members = [fits[name, None].member for name in named] if refit else []
+    result = OutOfFold(list(named), training, splits, predictions, by_fold, seconds, members)
+    if not result.covered.any():
+        raise ValueError("No row has a held-out prediction from every member.")
+    return result
+
+
+def fit_members(named: Named, training: Training, n_jobs: int | None, verbose: bool) -> list[Any]:
+    """Fit each estimator on all the rows, and on no folds."""
+    fits = _fit_all(named, training, [(name, None) for name in named], n_jobs, verbose)
+    return [fit.member for fit in fits]
+
+
+def _fit_all(
+    named: Named,
+    training: Training,
+    wanted: Sequence[tuple[str, tuple[Split, str] | None]],
+    n_jobs: int | None,
+    verbose: bool,
+) -> list[Fit]:
+    n_workers = min(effective_n_jobs(n_jobs), len(wanted))
+    templates = {
+        n: single_threaded(own) if n_workers > 1 else (own, {}) for n, own in named.items()
+    }
+    jobs = [partial(_fit, name, *templates[name], training, fold) for name, fold in wanted]
+    return run_jobs(jobs, list(named.values()), n_workers, verbose)
+
+
+def _fit(
+    name: str,
+    template: Any,
+    own_threads: Mapping[str, Any],
+    training: Training,
+    fold: tuple[Split, str] | None,
+) -> Fit:
+    start = perf_counter()
+    if fold is None:
+        member = fit_copy(template, training, name)
+        if own_threads and isinstance(member, type(template)):
+            member.set_params(**own_threads)
+        return Fit(member, None, perf_counter() - start)
+    (train, test), method = fold
+    member = fit_copy(template, training.take(train), name, is_fold=True)
+    seconds = perf_counter() - start
+    return Fit(
+        None, answer(member, method, take_rows(training.rows.X, test), training.task), seconds
+    )
+
+
+def _mean_over_splits(parts: Sequence[Floats], splits: Sequence[Split], n_rows: int) -> Floats:
+    sums, counts = np.zeros((n_rows, parts[0].shape[1])), np.zeros((n_rows, 1))
+    for part, (_, test) in zip(parts, splits, strict=True):
+        sums[test] += part
+        counts[test] += 1
+    return sums / np.where(counts > 0, counts, np.nan)
+
+
+def _has_out_of_bag(estimator: Any, method: str, training: Training) -> bool:
+    return bool(
+        isinstance(estimator, Bagged)
+        and estimator.bootstrap
+        and method == default_method(estimator, training.task)
+        and training.task.n_outputs == 1
+        and not training.has_one_class
+    )
+
+
+def _out_of_bag(member: Any, training: Training) -> Floats:
+    if not training.task.classes:
+        return np.asarray(member.oob_prediction_[:, None])
+    own, classes = member.oob_decision_function_, training.task.classes[0]
+    table = np.zeros((len(own), len(classes)))
+    table[:, class_numbers(classes, member.classes_)] = own
+    table[np.isnan(own[:, 0])] = np.nan
+    return table

@@ -1,0 +1,64 @@
+"""Run many fits side by side, without using more cores than were asked for."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import count
+from typing import Any, TypeVar
+
+from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils.parallel import delayed
+
+from cobblers.base.progress import progress
+from cobblers.base.threads import map_threads
+from cobblers.members.foreign import run_in_order
+from cobblers.members.native import as_native
+
+Result = TypeVar("Result")
+
+
+def run_jobs(
+    jobs: Sequence[Callable[[], Result]], estimators: Sequence[Any], n_workers: int, verbose: bool
+) -> list[Result]:
+    """Our own estimators release the GIL, so threads spare them the start-up of processes."""
+    with progress("Fitting members", len(jobs), verbose) as report:
+        done = count(1)
+
+        def counted(result: Result) -> Result:
+            report(next(done))
+            return result
+
+        if n_workers == 1 or all(map(_is_native, estimators)):
+            return map_threads(lambda job: counted(job()), jobs, n_workers)
+        return list(map(counted, run_in_order((delayed(_call)(job) for job in jobs), n_workers)))
+
+
+def single_threaded(estimator: Any) -> tuple[Any, dict[str, Any]]:
+    """A copy that keeps to one core, and the parameters that would undo that."""
+    if isinstance(estimator, FrozenEstimator):
+        return estimator, {}
+    own = {
+        name: value
+        for name, value in estimator.get_params().items()
+        if name.split("__")[-1] == "n_jobs" and value not in (None, 1)
+    }
+    return clone(estimator).set_params(**dict.fromkeys(own, 1)) if own else estimator, own
+
+
+def _call(job: Callable[[], Result]) -> Result:
+    return job()
+
+
+def _is_native(estimator: Any) -> bool:
+    if isinstance(estimator, FrozenEstimator):  # there is nothing to fit
+        return True
+    return _is_ours(estimator) and all(
+        _is_ours(part) or as_native(part) is not None for part in _parts(estimator)
+    )
+
+
+def _is_ours(estimator: Any) -> bool:
+    return type(estimator).__module__.startswith("cobblers.")
+
+
+def _parts(estimator: Any) -> Iterator[Any]:
+    return (part for part in estimator.get_params().values() if hasattr(part, "fit"))
