@@ -13,8 +13,13 @@ if TYPE_CHECKING:
     )
     from cobblers.boosting.adaboost import AdaBoostClassifier, AdaBoostRegressor
     from cobblers.boosting.gradient import L2BoostRegressor, LogitBoostClassifier
+    from cobblers.combining.dynamic import DynamicVotingClassifier, DynamicVotingRegressor
+    from cobblers.combining.stacking import StackingClassifier, StackingRegressor
+    from cobblers.combining.voting import VotingClassifier, VotingRegressor
     from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
     from cobblers.trees.stump import StumpClassifier
+    from cobblers.workflow.blending import blend
+    from cobblers.workflow.comparison import compare
 
 __version__ = "0.1.0"
 
@@ -23,15 +28,23 @@ __all__ = [
     "AdaBoostRegressor",
     "BaggingClassifier",
     "BaggingRegressor",
-    "ExtraTreesClassifier",
-    "ExtraTreesRegressor",
-    "RandomForestClassifier",
-    "RandomForestRegressor",
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
+    "DynamicVotingClassifier",
+    "DynamicVotingRegressor",
+    "ExtraTreesClassifier",
+    "ExtraTreesRegressor",
     "L2BoostRegressor",
     "LogitBoostClassifier",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
+    "StackingClassifier",
+    "StackingRegressor",
     "StumpClassifier",
+    "VotingClassifier",
+    "VotingRegressor",
+    "blend",
+    "compare",
 ]
 
 # Imported on first use, so that the command starts without Numba or scikit-learn.
@@ -49,6 +62,14 @@ _HOMES = {
     "L2BoostRegressor": "boosting.gradient",
     "LogitBoostClassifier": "boosting.gradient",
     "StumpClassifier": "trees.stump",
+    "DynamicVotingClassifier": "combining.dynamic",
+    "DynamicVotingRegressor": "combining.dynamic",
+    "StackingClassifier": "combining.stacking",
+    "StackingRegressor": "combining.stacking",
+    "VotingClassifier": "combining.voting",
+    "VotingRegressor": "combining.voting",
+    "blend": "workflow.blending",
+    "compare": "workflow.comparison",
 }
 
 

@@ -1,0 +1,193 @@
+"""What every ensemble of named estimators does."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn import get_config
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, is_classifier, is_regressor
+from sklearn.utils import Bunch, Tags, get_tags
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+from sklearn.utils.validation import check_is_fitted
+
+from cobblers.base.parameters import ESTIMATOR, N_JOBS, VERBOSE, Allowed, check_parameters
+from cobblers.columns.header import Header
+from cobblers.combining.answers import answer
+from cobblers.combining.training import Training
+from cobblers.kernels.layout import Floats
+
+
+def _is_named_list(value: Any) -> bool:
+    return isinstance(value, list | tuple) and all(
+        isinstance(pair, list | tuple) and len(pair) == 2 and isinstance(pair[0], str)
+        for pair in value
+    )
+
+
+def is_dropped(estimator: Any) -> bool:
+    return isinstance(estimator, str) and estimator == "drop"
+
+
+NAMED_LIST = Allowed(_is_named_list, "a list of (name, estimator) pairs")
+COMMITTEE_PARAMETERS = {"estimators": NAMED_LIST, "n_jobs": N_JOBS, "verbose": VERBOSE}
+
+
+class Committee(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+    """Its members are reached as `name` and `name__parameter`, and "drop" leaves one out."""
+
+    estimators: Any
+    allowed_parameters: ClassVar[Mapping[str, Allowed]]
+
+    # The ensemble itself uses both, so nobody has to ask for them on its behalf.
+    __metadata_request__fit: ClassVar = {"sample_weight": True, "groups": True}
+
+    def _learn(self, named: dict[str, Any], training: Training) -> dict[str, Any]:
+        """The fitted attributes, with `estimators_` and `_methods`. It must not change `self`."""
+        raise NotImplementedError
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, **metadata: Any
+    ) -> Self:
+        """Fit the members and their combination. Any folds keep each of `groups` together."""
+        check_parameters(self, self.allowed_parameters)
+        named = self._checked_members()
+        training = Training.read(
+            X,
+            y,
+            sample_weight,
+            groups,
+            classify=is_classifier(self),
+            multi_output=self._takes_several_outputs(y),
+        )
+        training = replace(training, routed=self._route(named, sample_weight, metadata))
+        header, learned = Header.of(X), self._learn(named, training)
+
+        for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
+            delattr(self, name)
+        vars(self).update(learned)
+        self._task, self._header, self._names = training.task, header, list(named)
+        self._task.describe(header, self)
+        fitted = dict(zip(named, self.estimators_, strict=True))
+        self.named_estimators_ = Bunch(**{n: fitted.get(n, "drop") for n, _ in self._pairs()})
+        return self
+
+    @property
+    def named_estimators(self) -> Bunch:
+        """The estimators as given, by name."""
+        return Bunch(**dict(self._pairs()))
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The parameters, and with `deep` each member and its own."""
+        params: dict[str, Any] = super().get_params(deep)
+        for name, member in self._pairs() if deep else ():
+            params[name] = member
+            if hasattr(member, "get_params") and not isinstance(member, type):
+                params |= {f"{name}__{key}": value for key, value in member.get_params().items()}
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. A member's name replaces that member."""
+        self.estimators = params.pop("estimators", self.estimators)
+        if any(name in params for name, _ in self._pairs()):
+            self.estimators = [(name, params.pop(name, own)) for name, own in self._pairs()]
+        super().set_params(**params)
+        return self
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Metadata for `fit` goes to the members that request it."""
+        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
+        for name, member in self._active().items():
+            mapping = MethodMapping().add(caller="fit", callee="fit")
+            router.add(method_mapping=mapping, **{name: member})
+        return router
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        inputs = [
+            get_tags(member).input_tags
+            for member in self._active().values()
+            if isinstance(member, BaseEstimator)
+        ]
+        tags.input_tags.sparse = all(own.sparse for own in inputs)
+        tags.input_tags.allow_nan = all(own.allow_nan for own in inputs)
+        if tags.transformer_tags:
+            tags.transformer_tags.preserves_dtype = []
+        return tags
+
+    def _pairs(self) -> Sequence[Any]:
+        """Parameters may hold anything until `fit` checks them."""
+        return self.estimators if _is_named_list(self.estimators) else []
+
+    def _active(self) -> dict[str, Any]:
+        return {name: member for name, member in self._pairs() if not is_dropped(member)}
+
+    def _takes_several_outputs(self, y: Any) -> bool:
+        return False
+
+    def _accepts(self, member: Any) -> bool:
+        return bool(is_classifier(member) if is_classifier(self) else is_regressor(member))
+
+    def _checked_members(self) -> dict[str, Any]:
+        names, own = [name for name, _ in self._pairs()], self.get_params(deep=False)
+        for name in names:
+            if names.count(name) > 1 or "__" in name or name in own:
+                raise ValueError(
+                    "Estimator names must be unique, must not contain '__' and must differ from "
+                    f"the parameters of {type(self).__name__}. Got {name!r}."
+                )
+        if not (active := self._active()):
+            raise ValueError("estimators must have at least one estimator that is not 'drop'.")
+        for name, member in active.items():
+            is_estimator = ESTIMATOR.accepts(member) and hasattr(member, "__sklearn_tags__")
+            if not (is_estimator and self._accepts(member)):
+                kind = "classifier" if is_classifier(self) else "regressor"
+                raise ValueError(f"The estimator {name!r} should be a {kind}. Got {member!r}.")
+        return active
+
+    def _route(
+        self, named: Mapping[str, Any], sample_weight: Any, metadata: dict[str, Any]
+    ) -> dict[str, Any]:
+        if not get_config()["enable_metadata_routing"]:
+            if metadata:
+                raise ValueError(
+                    f"Passing {sorted(metadata)} to the members needs enable_metadata_routing=True."
+                )
+            return {}
+        if sample_weight is not None:
+            metadata = {**metadata, "sample_weight": sample_weight}
+        routed = process_routing(self, "fit", **metadata)
+        return {name: dict(routed[name]["fit"]) for name in named}
+
+    def _check_input(self, X: Any) -> None:
+        check_is_fitted(self)
+        self._header.check(X, type(self).__name__)
+
+    def _answers(self, X: Any) -> list[Floats]:
+        self._check_input(X)
+        pairs = zip(self.estimators_, self._methods, strict=True)
+        return [answer(member, method, X, self._task) for member, method in pairs]
+
+    def _column_names(self, widths: Sequence[int], names: Sequence[str]) -> list[str]:
+        prefix = type(self).__name__.lower()
+        return [
+            f"{prefix}_{name}{column if width > 1 else ''}"
+            for name, width in zip(names, widths, strict=True)
+            for column in range(width)
+        ]
+
+    def _input_names(self, given: Any) -> NDArray[np.object_]:
+        """Check the argument of `get_feature_names_out`, in scikit-learn's words."""
+        check_is_fitted(self)
+        names, n_features = self._header.names, self._header.n_features
+        if given is None:
+            given = [f"x{column}" for column in range(n_features or 0)] if names is None else names
+        elif names is not None and not np.array_equal(names, given):
+            raise ValueError("input_features is not equal to feature_names_in_")
+        elif n_features not in (None, len(given)):
+            raise ValueError(
+                f"input_features should have length equal to number of features ({n_features}), "
+                f"got {len(given)}"
+            )
+        return np.asarray(given, dtype=object)

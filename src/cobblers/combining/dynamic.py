@@ -1,0 +1,166 @@
+"""Dynamic voting: weights that depend on the row."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin, RegressorMixin, clone, is_classifier
+
+from cobblers.bagging.base import Bagged
+from cobblers.bagging.forests import RandomForestClassifier
+from cobblers.base.parameters import ESTIMATOR, NONE, instance, integer, one_of
+from cobblers.columns.task import Task
+from cobblers.combining import rules
+from cobblers.combining.answers import answer, default_method
+from cobblers.combining.committee import COMMITTEE_PARAMETERS, NAMED_LIST, Committee
+from cobblers.combining.competence import worse_than_most
+from cobblers.combining.folds import CV
+from cobblers.combining.greedy import brier_loss, squared_error
+from cobblers.combining.judges import LOCAL_METHODS, Gate, Neighbourhood
+from cobblers.combining.out_of_fold import cross_fit
+from cobblers.combining.training import Training, fit_copy
+from cobblers.kernels.layout import Floats
+from cobblers.members.aligned import class_numbers
+
+_POOL = "pool"
+
+
+@dataclass(eq=False, repr=False)
+class _DynamicVoting(Committee):
+    estimators: Any
+    _: KW_ONLY
+    method: str = "knora_u"
+    n_neighbors: int = 7
+    gate: Any = None
+    cv: Any = None
+    n_jobs: int | None = None
+    verbose: bool = False
+
+    allowed_parameters: ClassVar = COMMITTEE_PARAMETERS | {
+        "estimators": NAMED_LIST | instance("a bagging or forest estimator of cobblers", Bagged),
+        "method": one_of(*LOCAL_METHODS, "gate"),
+        "n_neighbors": integer(1),
+        "gate": NONE | ESTIMATOR,
+        "cv": CV | one_of("oob"),
+    }
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The weighted mean, or the class with the most weighted probability."""
+        table = self._combined(X)
+        return self._task.predictions(table)
+
+    def member_weights(self, X: Any) -> Floats:
+        """The weights [row, member]. Each row's sum to 1."""
+        self._check_input(X)
+        return rules.normalised(self._judge.weights(X))
+
+    def _active(self) -> dict[str, Any]:
+        is_pool = isinstance(self.estimators, Bagged)
+        return {_POOL: self.estimators} if is_pool else super()._active()
+
+    def _learn(self, named: dict[str, Any], training: Training) -> dict[str, Any]:
+        if self.gate is not None and not (self.method == "gate" and is_classifier(self.gate)):
+            raise ValueError("gate must be a classifier, and needs method='gate'.")
+        methods = [default_method(member, training.task) for member in named.values()]
+        if is_pool := isinstance(self.estimators, Bagged):
+            members, table = self._fit_pool(training)
+        else:
+            held_out = cross_fit(
+                named, training, self.cv, methods, n_jobs=self.n_jobs, verbose=bool(self.verbose)
+            )
+            members, table = held_out.members, held_out.table
+        known = ~np.isnan(table[:, :, 0]).all(axis=1)
+        return {
+            "estimators_": members,
+            "oof_predictions_": training.rows.spread(table, np.nan),
+            "_methods": methods,
+            "_is_pool": is_pool,
+            "_judge": self._learn_judge(training.take(known), table[known]),
+        }
+
+    def _fit_pool(self, training: Training) -> tuple[list[Any], Floats]:
+        """Each member is judged on the rows outside its own bag."""
+        # This refuses a pool that leaves no row out, and makes its bags follow the groups.
+        template = clone(self.estimators).set_params(oob_score=self.estimators.oob_score or True)
+        if self.n_jobs is not None:
+            template.set_params(n_jobs=self.n_jobs)
+        pool = fit_copy(template, training, _POOL)
+        table = _pool_table(pool, training.rows.X, training.task, only="out_of_bag")
+        if np.isnan(table).all():
+            raise ValueError("No row is out of bag: the pool needs more members, or over 1 sample.")
+        return [pool], table
+
+    def _learn_judge(self, training: Training, table: Floats) -> Gate | Neighbourhood:
+        y, classify = training.rows.y[0], bool(training.task.classes)
+        losses = (brier_loss if classify else squared_error)(table, y)
+        if self.method == "gate":
+            default = RandomForestClassifier(min_samples_leaf=5, random_state=0)
+            return Gate.learn(default if self.gate is None else self.gate, training, losses)
+        if classify:
+            losses = np.where(np.isnan(losses), np.nan, table.argmax(axis=2) != y[:, None])
+        elif self.method != "local_accuracy":
+            losses = worse_than_most(losses)
+        return Neighbourhood.learn(self.method, self.n_neighbors, training, losses)
+
+    def _combined(self, X: Any) -> Floats:
+        weights = self.member_weights(X)
+        if self._is_pool:
+            return rules.mean(_pool_table(self.estimators_[0], X, self._task), weights)
+        return rules.mean(np.stack(self._answers(X), axis=1), weights)
+
+
+def _pool_table(pool: Any, X: Any, task: Task, only: str | None = None) -> Floats:
+    """[row, member, column], with NaN for the entries that `only` hides."""
+    if not isinstance(pool, Bagged):  # with one class, a constant model stands in for it
+        return answer(pool, "predict_proba", X, task)[:, None]
+    own = np.ma.filled(pool.member_predictions(X, only=only, proba=bool(task.classes)), np.nan)
+    if not task.classes:
+        return np.asarray(own[:, :, None])
+    table = np.repeat(own[:, :, :1] * 0, task.widths[0], axis=2)  # times 0 keeps the NaNs
+    table[:, :, class_numbers(task.classes[0], pool.classes_)] = own
+    return table
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class DynamicVotingClassifier(ClassifierMixin, _DynamicVoting):  # type: ignore[misc]
+    """Classifiers weighted, for each row, by how well they did on held-out rows like it.
+
+    Parameters
+    ----------
+    estimators : list of (name, estimator), or a bagging or forest estimator
+        The members of a bagged pool are judged out of bag, and need no folds.
+    method : {"knora_u", "knora_e", "local_accuracy", "gate"}
+        Weight members by the share of neighbours that they are right about; keep those that are
+        right about all the nearest ones; keep the most accurate; or ask `gate`.
+    n_neighbors : int
+        How many neighbours, by distance over standardised columns.
+    gate : classifier or None
+        Learns which member is best for a row. A random forest by default.
+    cv : int, splitter, list of splits, "oob" or None
+        As in `StackingClassifier`.
+    n_jobs : int or None
+        How many fits run at once.
+    verbose : bool
+        Show a progress bar.
+
+    Attributes
+    ----------
+    estimators_ : list
+        The fitted members, or the fitted pool as the only entry.
+    oof_predictions_ : ndarray of shape (n_rows, n_members, n_classes)
+        The held-out predictions; NaN where there is none.
+    """
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The weighted mean of the probabilities. A member that has none casts a vote."""
+        return self._combined(X)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class DynamicVotingRegressor(RegressorMixin, _DynamicVoting):  # type: ignore[misc]
+    """Regressors weighted, for each row, by how well they did on held-out rows like it.
+
+    See `DynamicVotingClassifier`. For KNORA, a member is right about a row if its error is no
+    more than the members' median. "local_accuracy" goes by squared error.
+    """

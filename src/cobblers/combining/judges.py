@@ -1,0 +1,77 @@
+"""Models of which member to trust for a row."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.neighbors import NearestNeighbors
+
+from cobblers.base.threads import slices
+from cobblers.columns.schema import Matrix
+from cobblers.columns.task import Task
+from cobblers.combining.answers import answer, default_method
+from cobblers.combining.competence import knora_eliminate, knora_union, least, local_accuracy
+from cobblers.combining.standardiser import Standardiser
+from cobblers.combining.training import Training, fit_copy
+from cobblers.kernels.layout import Floats
+
+LOCAL_METHODS = {
+    "knora_u": knora_union,
+    "knora_e": knora_eliminate,
+    "local_accuracy": local_accuracy,
+}
+_CELLS_PER_BLOCK = 2**22
+
+
+@dataclass(frozen=True, eq=False)
+class Neighbourhood:
+    """Trust the members that did well on the nearest training rows."""
+
+    method: str
+    n_neighbors: int
+    standardiser: Standardiser
+    points: Matrix
+    losses: Floats  # [point, member]
+    votes: Floats  # [point]
+
+    @classmethod
+    def learn(cls, method: str, n_neighbors: int, training: Training, losses: Floats) -> Self:
+        rows = training.rows
+        standardiser = Standardiser().fit(rows.X)
+        points = standardiser.transform(rows.X)
+        return cls(method, min(n_neighbors, len(rows)), standardiser, points, losses, rows.weights)
+
+    def weights(self, X: Any) -> Floats:
+        # A search without an index costs nothing to set up, and leaves only arrays to keep.
+        search = NearestNeighbors(n_neighbors=self.n_neighbors, algorithm="brute").fit(self.points)
+        near = search.kneighbors(self.standardiser.transform(X), return_distance=False)
+        blocks = slices(len(near), _CELLS_PER_BLOCK // (self.n_neighbors * self.losses.shape[1]))
+        weigh = LOCAL_METHODS[self.method]
+        return np.vstack([weigh(self.losses[near[b]], self.votes[near[b]]) for b in blocks])
+
+
+@dataclass(frozen=True, eq=False)
+class Gate:
+    """Trust each member as far as a classifier expects it to be the best one."""
+
+    classifier: Any
+    n_members: int
+
+    @classmethod
+    def learn(cls, template: Any, training: Training, losses: Floats) -> Self:
+        # Ties are drawn, or the first member would win every row that all get right.
+        best = (least(losses) * (1 + np.random.default_rng(0).random(losses.shape))).argmax(axis=1)
+        # A row matters as much as choosing well gains on it.
+        gains = np.nanmean(losses - np.nanmin(losses, axis=1, keepdims=True), axis=1)
+        weights = training.rows.weights * (gains if gains.any() else 1)
+        rows = replace(training.rows, y=best[None], weights=weights / weights[weights > 0].mean())
+        choices = Training(_choice_among(losses.shape[1]), rows).take(weights > 0)
+        return cls(fit_copy(template, choices, is_fold=True), losses.shape[1])
+
+    def weights(self, X: Any) -> Floats:
+        task = _choice_among(self.n_members)
+        return answer(self.classifier, default_method(self.classifier, task), X, task)
+
+
+def _choice_among(n_members: int) -> Task:
+    return Task([np.arange(n_members)])
