@@ -3,6 +3,14 @@ from sklearn.utils import estimator_checks
 
 import cobblers
 
+CLASSIFIERS = [
+    ("shallow", cobblers.DecisionTreeClassifier(max_depth=2, random_state=0)),
+    ("deep", cobblers.DecisionTreeClassifier(random_state=0)),
+]
+REGRESSORS = [
+    ("shallow", cobblers.DecisionTreeRegressor(max_depth=2, random_state=0)),
+    ("deep", cobblers.DecisionTreeRegressor(random_state=0)),
+]
 ESTIMATORS = [
     cobblers.DecisionTreeClassifier(),
     cobblers.DecisionTreeClassifier(splitter="random", criterion="entropy"),
@@ -24,6 +32,13 @@ ESTIMATORS = [
     cobblers.RandomForestRegressor(5, oob_score=True),
     cobblers.ExtraTreesClassifier(5),
     cobblers.ExtraTreesRegressor(5),
+    cobblers.VotingClassifier(CLASSIFIERS),
+    cobblers.VotingClassifier(CLASSIFIERS, voting="soft", weights="auto", cv=2),
+    cobblers.VotingRegressor(REGRESSORS),
+    cobblers.StackingClassifier(CLASSIFIERS, cv=2),
+    cobblers.StackingRegressor(REGRESSORS, cv=2),
+    cobblers.DynamicVotingClassifier(CLASSIFIERS, cv=2),
+    cobblers.DynamicVotingRegressor(REGRESSORS, cv=2),
 ]
 
 WEIGHTS_AS_REPEATS = [
@@ -35,6 +50,10 @@ WEIGHTS_AS_REPEATS = [
 def expected_failures(estimator):
     if isinstance(estimator, cobblers.AdaBoostRegressor) or getattr(estimator, "bootstrap", False):
         return dict.fromkeys(WEIGHTS_AS_REPEATS, "it resamples as many rows as there are")
+    if isinstance(estimator, cobblers.DynamicVotingClassifier | cobblers.DynamicVotingRegressor):
+        return dict.fromkeys(WEIGHTS_AS_REPEATS, "a repeated row counts as several neighbours")
+    if isinstance(estimator, cobblers.StackingRegressor):
+        return dict.fromkeys(WEIGHTS_AS_REPEATS, "leaving one row out leaves its repeats in")
     return {}
 
 

@@ -66,7 +66,8 @@ class Committee(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
 
         for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
             delattr(self, name)
-        vars(self).update(learned)
+        self._member_task = training.task  # the classes that members' answers are aligned with
+        self.__dict__.update(learned)
         self._task, self._header, self._names = training.task, header, list(named)
         self._task.describe(header, self)
         fitted = dict(zip(named, self.estimators_, strict=True))
@@ -112,8 +113,6 @@ class Committee(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         ]
         tags.input_tags.sparse = all(own.sparse for own in inputs)
         tags.input_tags.allow_nan = all(own.allow_nan for own in inputs)
-        if tags.transformer_tags:
-            tags.transformer_tags.preserves_dtype = []
         return tags
 
     def _pairs(self) -> Sequence[Any]:
@@ -167,7 +166,7 @@ class Committee(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     def _answers(self, X: Any) -> list[Floats]:
         self._check_input(X)
         pairs = zip(self.estimators_, self._methods, strict=True)
-        return [answer(member, method, X, self._task) for member, method in pairs]
+        return [answer(member, method, X, self._member_task) for member, method in pairs]
 
     def _column_names(self, widths: Sequence[int], names: Sequence[str]) -> list[str]:
         prefix = type(self).__name__.lower()

@@ -36,7 +36,7 @@ def least(losses: Floats) -> NDArray[np.bool_]:
 
 def worse_than_most(losses: Floats) -> Floats:
     """Regression's mistakes, [row, member]: a loss above the median of the row's members."""
-    middle = np.ma.median(np.ma.masked_invalid(losses), axis=1, keepdims=True).filled(np.nan)
+    middle = np.nanmedian(losses, axis=1, keepdims=True)
     return np.where(np.isnan(losses), np.nan, losses > middle)
 
 

@@ -70,7 +70,7 @@ class _DynamicVoting(Committee):
                 named, training, self.cv, methods, n_jobs=self.n_jobs, verbose=bool(self.verbose)
             )
             members, table = held_out.members, held_out.table
-        known = ~np.isnan(table[:, :, 0]).all(axis=1)
+        known = np.flatnonzero(np.isfinite(table[:, :, 0]).any(axis=1))
         return {
             "estimators_": members,
             "oof_predictions_": training.rows.spread(table, np.nan),

@@ -82,9 +82,15 @@ class _Stacking(TransformerMixin, Committee):  # type: ignore[misc]
         raise NotImplementedError
 
     def _method(self, name: str, member: Any) -> str:
-        return "predict"
+        for method in _METHODS if self.stack_method == "auto" else [self.stack_method]:
+            if hasattr(member, method):
+                return method
+        raise ValueError(
+            f"Underlying estimator {name} does not implement the method {self.stack_method}."
+        )
 
     def _learn(self, named: dict[str, Any], training: Training) -> dict[str, Any]:
+        training = training.without_absent_classes()
         task, rows, final = training.task, training.rows, self._final_template(training)
         methods = [self._method(name, member) for name, member in named.items()]
         is_prefit = isinstance(self.cv, str) and self.cv == "prefit"
@@ -106,12 +112,15 @@ class _Stacking(TransformerMixin, Committee):  # type: ignore[misc]
         features = meta_features(
             table, names, rows.X, passthrough=self.passthrough, as_frame=as_frame
         )
-        meta_training = training.with_features(features).take(~np.isnan(table).any(axis=1))
+        meta_training = training.with_features(features).take(
+            np.flatnonzero(~np.isnan(table.sum(axis=1)))
+        )
         learned = {
             "estimators_": members,
             "final_estimator_": fit_copy(final, meta_training),
             "stack_method_": methods,
             "_methods": methods,
+            "_member_task": task,
             "_meta_names": names,
             "_passthrough": bool(self.passthrough),
             "_as_frame": as_frame,
@@ -129,7 +138,8 @@ class _Stacking(TransformerMixin, Committee):  # type: ignore[misc]
         return final
 
     def _features(self, X: Any) -> Any:
-        table = np.hstack(_without_complements(self._answers(X), self._methods, self._task))
+        answers = self._answers(X)
+        table = np.hstack(_without_complements(answers, self._methods, self._member_task))
         return meta_features(
             table, self._meta_names, X, passthrough=self._passthrough, as_frame=self._as_frame
         )
@@ -203,14 +213,6 @@ class StackingClassifier(ClassifierMixin, _Stacking):  # type: ignore[misc]
         final = LogisticRegression()
         return final if training.task.n_outputs == 1 else MultiOutputClassifier(final)
 
-    def _method(self, name: str, member: Any) -> str:
-        for method in _METHODS if self.stack_method == "auto" else [self.stack_method]:
-            if hasattr(member, method):
-                return method
-        raise ValueError(
-            f"Underlying estimator {name} does not implement the method {self.stack_method}."
-        )
-
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class StackingRegressor(RegressorMixin, _Stacking):  # type: ignore[misc]
@@ -220,6 +222,7 @@ class StackingRegressor(RegressorMixin, _Stacking):  # type: ignore[misc]
     follow the unit of y.
     """
 
+    stack_method: ClassVar[str] = "predict"
     allowed_parameters: ClassVar = _SHARED
 
     def _default_final(self, training: Training) -> Any:

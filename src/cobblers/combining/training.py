@@ -54,6 +54,14 @@ class Training:
     def with_features(self, X: Any) -> Self:
         return replace(self, rows=replace(self.rows, X=X))
 
+    def without_absent_classes(self) -> Self:
+        """Forget the classes whose rows all had zero weight."""
+        if len(self.task.classes) != 1:
+            return self
+        present, codes = np.unique(self.rows.y[0], return_inverse=True)
+        task = Task([self.task.classes[0][present]])
+        return replace(self, task=task, rows=replace(self.rows, y=codes[None]))
+
     @property
     def has_one_class(self) -> bool:
         return len(self.task.classes) == 1 and bool(self.rows.y.min() == self.rows.y.max())
@@ -98,6 +106,6 @@ def _holds_rows_out(member: Any) -> bool:
 
 def _own_part(value: Any, rows: Rows) -> Any:
     """Unlike `Rows.own_part`, this also follows a split that keeps the number of rows."""
-    is_sequence = isinstance(value, list | tuple) or getattr(value, "shape", ())
+    is_sequence = isinstance(value, list | tuple) or len(getattr(value, "shape", ())) > 0
     is_by_row = is_sequence and count_rows(value) == rows.n_given
     return take_rows(value, rows.positions) if is_by_row else value

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin, TransformerMixin
 from sklearn.preprocessing import LabelEncoder
+from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
@@ -167,6 +168,11 @@ class VotingClassifier(ClassifierMixin, _Voting):  # type: ignore[misc]
         """An encoder between labels and positions in `classes_`."""
         check_is_fitted(self)
         return LabelEncoder().fit(self.classes_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = []  # hard votes are integers
+        return tags
 
     def _method(self, named: dict[str, Any]) -> str:
         if self.voting == "hard":
