@@ -1,0 +1,78 @@
+"""The score against the number of members."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cobblers.base.tables import format_table
+from cobblers.columns.task import Task
+from cobblers.diagnostics.scoring import Metric
+from cobblers.diagnostics.sources import read_answers, read_truth, unwrap
+from cobblers.kernels.layout import Floats, Longs
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SizeCurve:
+    """The score of the first member, the first two, and so on. Higher is better."""
+
+    scores: Floats
+    scoring: str
+
+    @property
+    def sizes(self) -> Longs:
+        return np.arange(1, len(self.scores) + 1)
+
+    @property
+    def best_size(self) -> int:
+        """The fewest members that reach the highest score."""
+        return int(np.nan_to_num(self.scores, nan=-np.inf).argmax()) + 1
+
+    def __repr__(self) -> str:
+        round_sizes = {step * 10**power for step in (1, 2, 5) for power in range(7)}
+        shown = sorted(round_sizes | {self.best_size, len(self.scores)})
+        rows = [(size, self.scores[size - 1]) for size in shown if size <= len(self.scores)]
+        return format_table(["members", self.scoring], rows)
+
+
+def size_curve(
+    source: Any,
+    X: Any = None,
+    y: Any = None,
+    *,
+    scoring: Any = None,
+    out_of_bag: bool = False,
+    task: str | None = None,
+) -> SizeCurve:
+    """Score the ensemble after each member, or for boosting after each round.
+
+    Call it as `size_curve(ensemble, X, y)` or `size_curve(table, y)`. Members of a table, a vote
+    or a stack are averaged, with their fixed weights if they have any.
+
+    Parameters
+    ----------
+    scoring : a scikit-learn scorer or its name; by default accuracy or R2
+    out_of_bag : bool
+        X holds a bagged model's training rows; ask each member only about those it never saw.
+    task : {None, "classification", "regression"}
+        For a table whose y could be either.
+    """
+    source, X = unwrap(source, X)
+    if hasattr(type(source), "staged_predict") and not out_of_bag:
+        kind, truth = read_truth(source, X, y)
+        stages = _stages(source, X, kind)
+    else:
+        answers = read_answers(source, X, y, task, out_of_bag)
+        kind, truth, stages = answers.task, answers.y, answers.running_means()
+    metric, scores = Metric.of(scoring, kind), []
+    for table in stages:
+        known = ~np.isnan(table[:, 0])
+        scores.append(metric.score(table[known], truth[known]))
+    return SizeCurve(np.array(scores), metric.name)
+
+
+def _stages(model: Any, X: Any, task: Task) -> Iterator[Floats]:
+    if task.classes:
+        return map(np.asarray, model.staged_predict_proba(X))
+    return (np.reshape(stage, (-1, 1)) for stage in model.staged_predict(X))

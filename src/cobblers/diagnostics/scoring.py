@@ -1,0 +1,59 @@
+"""Apply any scikit-learn scorer to predictions that exist already."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn import config_context
+from sklearn.metrics import get_scorer
+
+from cobblers.bagging.out_of_bag import _KnownClasses, _KnownValues
+from cobblers.columns.task import Task
+from cobblers.kernels.layout import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Metric:
+    """Higher is better."""
+
+    name: str
+    scorer: Any
+    task: Task
+
+    @classmethod
+    def of(cls, scoring: Any, task: Task, for_classes: str = "accuracy") -> Self:
+        if scoring is None:
+            scoring = for_classes if task.classes else "r2"
+        if not isinstance(scoring, str) and not callable(scoring):
+            raise ValueError(f"scoring must be one scorer or its name. Got {scoring!r} instead.")
+        return cls(scoring if isinstance(scoring, str) else "score", get_scorer(scoring), task)
+
+    def score(self, table: Floats, y: NDArray[Any], weights: Floats | None = None) -> float:
+        """The score of a table, [row, class or output]; NaN if these rows are too few for it."""
+        if len(y) == 0:
+            return np.nan
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # a part of the rows may well lack a class
+            try:
+                return self._apply(table, y, weights)
+            except ValueError:
+                absent = np.setdiff1d(np.arange(table.shape[1]), y)
+                if not self.task.classes or len(absent) == 0:
+                    raise
+            # Log loss and its kind learn the classes from y, so show them some rows of no weight.
+            weights = np.append(
+                np.ones(len(y)) if weights is None else weights, np.zeros(len(absent))
+            )
+            table = np.vstack([table, np.eye(table.shape[1])[absent]])
+            try:
+                return self._apply(table, np.append(y, absent), weights)
+            except (TypeError, ValueError):
+                return np.nan
+
+    def _apply(self, table: Floats, y: NDArray[Any], weights: Floats | None) -> float:
+        stand_in = (_KnownClasses if self.task.classes else _KnownValues)(self.task)
+        options = {} if weights is None else {"sample_weight": weights}
+        with config_context(enable_metadata_routing=False):
+            return float(self.scorer(stand_in, table, self.task.decode([y]), **options))

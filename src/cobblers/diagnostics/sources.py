@@ -1,0 +1,156 @@
+"""Get the members' answers from any fitted ensemble, or from a prediction table."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn import ensemble
+from sklearn.base import is_classifier
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from cobblers.bagging.base import Bagged
+from cobblers.boosting.additive import Additive
+from cobblers.boosting.classifier import StagewiseClassifier
+from cobblers.boosting.stagewise import Stagewise
+from cobblers.columns.rows import count_rows, take_columns
+from cobblers.columns.task import Task, read_rows
+from cobblers.combining.answers import VOTE, answer, default_method
+from cobblers.diagnostics.answers import Answers
+from cobblers.diagnostics.prediction_tables import read_table
+from cobblers.members.aligned import class_numbers
+from cobblers.members.protocol import Response
+
+# These give their members bare arrays in place of frames.
+_ON_ARRAYS = (
+    ensemble.BaggingClassifier,
+    ensemble.BaggingRegressor,
+    ensemble.ExtraTreesClassifier,
+    ensemble.ExtraTreesRegressor,
+    ensemble.RandomForestClassifier,
+    ensemble.RandomForestRegressor,
+    ensemble.AdaBoostClassifier,
+    ensemble.AdaBoostRegressor,
+)
+
+
+def is_model(source: Any) -> bool:
+    return hasattr(type(source), "fit")
+
+
+def unwrap(source: Any, X: Any) -> tuple[Any, Any]:
+    """A pipeline's last step, and the rows as they reach it."""
+    while isinstance(source, Pipeline) and X is not None:
+        source, X = source[-1], source[:-1].transform(X) if len(source) > 1 else X
+    return source, X
+
+
+def read_truth(model: Any, X: Any, y: Any) -> tuple[Task, NDArray[Any]]:
+    """The model's task, and y as its class numbers or as values."""
+    if X is None or y is None:
+        raise ValueError(f"A fitted {type(model).__name__} needs both X and y.")
+    check_is_fitted(model)
+    if getattr(model, "n_outputs_", 1) > 1:
+        raise ValueError("Diagnostics of members need a model with one output.")
+    given, rows = read_rows(X, y, None, None, classify=is_classifier(model), multi_output=False)
+    if not given.classes:
+        return given, rows.y[0]
+    classes = np.asarray(model.classes_)
+    if unknown := set(given.classes[0].tolist()) - set(classes.tolist()):
+        raise ValueError(f"y has classes that the model was not fitted on: {sorted(unknown)}.")
+    return Task([classes]), class_numbers(classes, given.classes[0])[rows.y[0]]
+
+
+def read_answers(source: Any, X: Any, y: Any, task: str | None, out_of_bag: bool) -> Answers:
+    """From (ensemble, X, y) or (table, y)."""
+    source, X = unwrap(source, X)
+    if out_of_bag and not isinstance(source, Bagged):
+        raise ValueError(f"Out-of-bag needs bagging or a forest, not {type(source).__name__}.")
+    if not is_model(source):
+        if (X is None) == (y is None):
+            raise ValueError("A prediction table needs y, and no X.")
+        return read_table(source, X if y is None else y, task)
+    if isinstance(getattr(source, "estimators", None), Bagged):  # dynamic voting on a pool
+        check_is_fitted(source)
+        [source] = source.estimators_
+    kind, truth = read_truth(source, X, y)
+    if isinstance(source, Stagewise):
+        n_rounds = source._model.rounds.n_rounds
+        if n_rounds == 0:
+            raise ValueError(f"The model has no members: it stopped with {source.stop_reason_!r}.")
+        names = [f"round {index + 1}" for index in range(n_rounds)]
+        return Answers(names, kind, truth, _round_by_round(source, X))
+    if not isinstance(source, Bagged):
+        return _ask_estimators(source, X, kind, truth)
+    model, data = source._model, source._read(X)
+    names = [f"member {index}" for index in range(len(source))]
+    answers = Answers(names, kind, truth, lambda index: model.respond(index, data))
+    return replace(answers, unseen=_left_out(source, len(truth))) if out_of_bag else answers
+
+
+def _left_out(bagged: Bagged, n_rows: int) -> Callable[[int], NDArray[np.bool_]]:
+    model = bagged._model
+    model.left_out(0, n_rows)  # refuses another number of rows
+    if not model.bags[0][0].leaves_rows_out:
+        raise ValueError("No row was left out of any bag; fit with bootstrap=True.")
+
+    def unseen(index: int) -> NDArray[np.bool_]:
+        mask = np.zeros(n_rows, bool)
+        mask[model.bags[index][0].given_positions(model.left_out(index, n_rows))] = True
+        return mask
+
+    return unseen
+
+
+def _round_by_round(boosted: Stagewise, X: Any) -> Callable[[int], Response]:
+    """A round's answer is the model's if it had no other, as its members may fit mere residuals."""
+    method, rounds, data = boosted._model.method, boosted._model.rounds, boosted._read(X)
+    n_rows, per_round = count_rows(X), rounds.alphas.shape[1]
+
+    def respond(index: int) -> Response:
+        own = range(index * per_round, (index + 1) * per_round)
+        responses = [rounds.members.respond(member, data) for member in own]
+        if not isinstance(method, Additive):
+            return responses[0]
+        scores = np.tile(method.baseline, (n_rows, 1))
+        method.add_round(scores, responses, rounds.alphas[index])
+        if isinstance(boosted, StagewiseClassifier):
+            scores = boosted._probabilities(scores)
+        return Response(scores, np.arange(n_rows, dtype=np.int32))
+
+    return respond
+
+
+def _ask_estimators(model: Any, X: Any, task: Task, truth: NDArray[Any]) -> Answers:
+    """Voting, stacking, and scikit-learn's ensembles."""
+    members = getattr(model, "estimators_", None)
+    if not isinstance(members, list):
+        raise ValueError(f"{type(model).__name__} has no members that predict on their own.")
+    named = getattr(model, "named_estimators_", {})
+    kept = [not isinstance(member, str) for member in named.values()]
+    names = [name for name, keep in zip(named, kept, strict=True) if keep]
+    names = names or [f"member {index}" for index in range(len(members))]
+    weights = getattr(model, "weights_", getattr(model, "weights", None))
+    if weights is not None and not isinstance(weights, str) and len(weights) > len(members):
+        weights = np.compress(kept, weights)
+    weights = getattr(model, "estimator_weights_", None if isinstance(weights, str) else weights)
+    features = getattr(model, "estimators_features_", None)
+    is_adaboost = isinstance(model, ensemble.AdaBoostClassifier)
+    hard = is_adaboost or getattr(model, "voting", None) == "hard"
+    is_coded = type(model).__module__.startswith("sklearn.") and not is_adaboost
+    member_task = Task([np.arange(len(own)) for own in task.classes]) if is_coded else task
+    if isinstance(model, _ON_ARRAYS) and hasattr(X, "columns"):
+        X = np.asarray(X)
+
+    def respond(index: int) -> Response:
+        member, own = members[index], X if features is None else take_columns(X, features[index])
+        table = answer(member, VOTE if hard else default_method(member, task), own, member_task)
+        if table.shape[1] != task.widths[0]:
+            raise ValueError(f"{names[index]!r} does not predict the ensemble's classes.")
+        return Response(table, np.arange(len(table), dtype=np.int32))
+
+    return Answers(
+        names, task, truth, respond, None if weights is None else np.array(weights, float)
+    )

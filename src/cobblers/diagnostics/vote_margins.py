@@ -1,0 +1,82 @@
+"""By how much the vote for each row's true class wins or loses."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.ensemble import AdaBoostClassifier
+
+from cobblers.base.tables import format_table
+from cobblers.boosting.additive import Additive
+from cobblers.boosting.classifier import StagewiseClassifier
+from cobblers.diagnostics.sources import is_model, read_answers, read_truth, unwrap
+from cobblers.kernels.layout import Floats
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Margins:
+    """By row, from -1 to 1 and negative where the ensemble is wrong; NaN where nobody voted."""
+
+    values: Floats
+
+    @property
+    def known(self) -> Floats:
+        return self.values[~np.isnan(self.values)]
+
+    def __repr__(self) -> str:
+        places = {"lowest": 0, "5%": 0.05, "25%": 0.25, "median": 0.5, "75%": 0.75, "highest": 1}
+        rows = [(name, np.quantile(self.known, place)) for name, place in places.items()]
+        rows += [("mean", self.known.mean()), ("share below 0", (self.known < 0).mean())]
+        return format_table([f"{len(self.known)} rows", "margin"], rows)
+
+
+def margins(source: Any, X: Any = None, y: Any = None, *, out_of_bag: bool = False) -> Margins:
+    """The true class's share of the vote, minus the largest share of any other class.
+
+    Call it as `margins(ensemble, X, y)` or `margins(table, y)`. Boosting's votes are divided by
+    the largest lead that its rounds could give, which for SAMME and M1 is the sum of the alphas.
+    Elsewhere the shares are the ensemble's probabilities.
+
+    Parameters
+    ----------
+    out_of_bag : bool
+        X holds a bagged model's training rows; ask each member only about those it never saw.
+    """
+    source, X = unwrap(source, X)
+    if (
+        is_model(source)
+        and not hasattr(source, "classes_")
+        and not read_truth(source, X, y)[0].classes
+    ):
+        raise ValueError("Margins need a classifier.")
+    if isinstance(source, StagewiseClassifier) and not out_of_bag:
+        truth, shares = read_truth(source, X, y)[1], _boosted_shares(source, X)
+    elif hasattr(source, "predict_proba") and not (
+        out_of_bag or isinstance(source, AdaBoostClassifier)
+    ):
+        truth, shares = read_truth(source, X, y)[1], np.array(source.predict_proba(X))
+    else:
+        answers = read_answers(source, X, y, "classification", out_of_bag)
+        truth, shares = answers.y, answers.mean()
+    rows = np.arange(len(truth))
+    own = shares[rows, truth]
+    shares[rows, truth] = -np.inf
+    return Margins((own - shares.max(axis=1)).clip(-1, 1))
+
+
+def _boosted_shares(model: StagewiseClassifier, X: Any) -> Floats:
+    """Scores by class, in units of the largest lead that one class could have over another."""
+    method, rounds = model._model.method, model._model.rounds
+    assert isinstance(method, Additive)
+
+    def reach(votes: Floats) -> float:
+        # With two classes, the one column is the lead itself.
+        return float(np.abs(votes).max() if len(method.baseline) == 1 else np.ptp(votes))
+
+    total = reach(method.baseline)
+    for responses, alphas in rounds.responses(model._read(X)):
+        pairs = zip(responses, alphas, strict=True)
+        votes = [method.votes(table, np.full(len(table), alpha)) for (table, _), alpha in pairs]
+        total += reach(np.concatenate(votes, axis=None))
+    scores = model._scores(X) / (total or 1)
+    return model._widen(scores * [-0.5, 0.5] if len(model._model.live) == 2 else scores, -np.inf)
