@@ -1,0 +1,134 @@
+"""Choose and apply a way to combine prediction tables, without the models that made them."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cobblers.columns.rows import count_rows
+from cobblers.columns.task import Task
+from cobblers.combining.training import Training
+from cobblers.diagnostics.prediction_tables import (
+    holds_labels,
+    read_member,
+    read_table,
+    split_members,
+)
+from cobblers.diagnostics.scoring import Metric
+from cobblers.kernels.layout import Floats
+from cobblers.workflow.blenders import BLENDERS, Blender
+from cobblers.workflow.errors import listed
+from cobblers.workflow.folds import shared_splits
+from cobblers.workflow.leaderboard import Leaderboard, rank_candidates, score_rows
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Blend(Leaderboard):
+    """The methods' scores, and the best of them fitted on all rows."""
+
+    member_scores: dict[str, float]
+    weights: dict[str, float] | None  # None for a stack, which is no weighted mean
+    predictions: Floats | None  # for `test`: values or probabilities, shaped like a member's
+    _task: Task
+    _blender: Blender
+    _gives_labels: dict[str, bool]
+
+    @property
+    def method(self) -> str:
+        return self.best.name
+
+    @property
+    def classes(self) -> NDArray[Any] | None:
+        """In the order of the probabilities' columns."""
+        return self._task.classes[0] if self._task.classes else None
+
+    def predict(self, test: Any) -> NDArray[Any]:
+        """Blended values or classes, from a table with the same members in any order."""
+        return self._task.predictions(self._apply(test))
+
+    def predict_proba(self, test: Any) -> Floats:
+        """Blended probabilities, [row, class]."""
+        if not self._task.classes:
+            raise ValueError("Regression has no probabilities.")
+        return self._apply(test)
+
+    def _apply(self, test: Any) -> Floats:
+        members, known = split_members(test), self._gives_labels
+        faults = {
+            "lacks": [name for name in known if name not in members],
+            "has in addition": [name for name in members if name not in known],
+        }
+        if found := [f"{fault} {listed(names)}" for fault, names in faults.items() if names]:
+            raise ValueError(f"test needs the same members as oof, but {' and '.join(found)}.")
+        n_rows = count_rows(next(iter(members.values())))
+        responses = [
+            read_member(name, members[name], self._task, n_rows, labels)
+            for name, labels in known.items()
+        ]
+        return self._blender.apply(np.stack([own.by_row for own in responses], axis=1))
+
+
+def blend(
+    oof: Any,
+    y: Any,
+    test: Any = None,
+    *,
+    scoring: Any = None,
+    cv: Any = None,
+    groups: Any = None,
+    sample_weight: Any = None,
+    task: str | None = None,
+    random_state: Any = 0,
+) -> Blend:
+    """Cross-validate the mean, rank mean, greedy weights and a stack against the best member.
+
+    Each method, and the choice of the best member too, learns from some rows and is scored on
+    the others. The winner, or the simplest of those that tie, is then fitted on all rows.
+
+    Parameters
+    ----------
+    oof, test : a dict or a frame by name, or an array of [row, member] or [row, member, class]
+        Each member holds values, classes, the probability of the second of two sorted classes,
+        or a column of probabilities for each sorted class.
+    scoring : a scikit-learn scorer or its name; by default "neg_log_loss" or "r2"
+    cv : int, splitter or list of (train, test) pairs
+        A number, by default 5, gives shuffled and stratified folds that keep `groups` together.
+    task : {None, "classification", "regression"}
+        For a y that could be either.
+    """
+    members = split_members(oof)
+    answers = read_table(members, y, task)
+    kind, table = answers.task, answers.stacked()
+    training = Training.read(table, y, sample_weight, groups, classify=bool(kind.classes))
+    if training.has_one_class:
+        raise ValueError("y has only one class, so there is nothing to choose a blend by.")
+    table, every_row = training.rows.X, np.arange(len(training.rows))
+    metric = Metric.of(scoring, kind, for_classes="neg_log_loss")
+    splits = shared_splits(cv, training, random_state)
+    by_fold = {
+        name: [
+            fit(table[train], training, train, metric).apply(table[held]) for train, held in splits
+        ]
+        for name, fit in BLENDERS.items()
+    }
+    entries, notes = rank_candidates(by_fold, splits, training, metric)
+    winner = BLENDERS[entries[0].name](table, training, every_row, metric)
+    scores = [score_rows(metric, own, every_row, training) for own in table.swapaxes(0, 1)]
+    weights = winner.weights
+    result = Blend(
+        metric.name,
+        entries,
+        notes,
+        member_scores=dict(zip(members, scores, strict=True)),
+        weights=None if weights is None else dict(zip(members, weights.tolist(), strict=True)),
+        predictions=None,
+        _task=kind,
+        _blender=winner,
+        _gives_labels={name: holds_labels(own, kind) for name, own in members.items()},
+    )
+    if test is None:
+        return result
+    blended = result._apply(test)
+    is_flat = blended.shape[1] <= 2 and all(np.shape(own)[1:] <= (1,) for own in members.values())
+    return replace(result, predictions=blended[:, -1] if is_flat else blended)

@@ -1,0 +1,163 @@
+"""Compare estimators, and their combination, on shared folds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import softmax
+from sklearn.base import is_classifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+
+from cobblers.base.parameters import ESTIMATOR
+from cobblers.columns.task import Task
+from cobblers.combining import rules
+from cobblers.combining.answers import VOTE, default_method
+from cobblers.combining.folds import Split
+from cobblers.combining.out_of_fold import cross_fit
+from cobblers.combining.training import Training
+from cobblers.diagnostics.scoring import Metric
+from cobblers.kernels.layout import Floats
+from cobblers.workflow.blenders import weigh_greedily
+from cobblers.workflow.errors import listed
+from cobblers.workflow.folds import find_copies, is_automatic, shared_splits
+from cobblers.workflow.leaderboard import Leaderboard, rank_candidates
+
+COMBINATION = "combination"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Leaderboard):
+    """`oof` and `y` go straight into `blend`, `diversity` and `select_members`."""
+
+    weights: dict[str, float]  # of the combination, learned on all of `oof`
+    oof: dict[str, Floats]  # values [row] or probabilities [row, class]
+    y: NDArray[Any]
+    rows: NDArray[np.intp]  # where those rows are in X: all that have weight and were tested
+    splits: list[Split]  # as positions in X
+
+
+def compare(
+    estimators: Any,
+    X: Any,
+    y: Any,
+    *,
+    scoring: Any = None,
+    cv: Any = None,
+    groups: Any = None,
+    sample_weight: Any = None,
+    n_jobs: int | None = None,
+    random_state: Any = 0,
+    verbose: bool = False,
+) -> Comparison:
+    """Cross-validate each estimator once, and a weighted mean of them at no further cost.
+
+    In each split, the combination's weights are chosen greedily from the out-of-fold predictions
+    for the training rows, and scored on the test rows.
+
+    Parameters
+    ----------
+    estimators : a dict by name, or a list of estimators or of (name, estimator) pairs
+    scoring : a scikit-learn scorer or its name; by default accuracy or R2
+    cv : int, splitter or list of (train, test) pairs
+        A number, by default 5, gives shuffled and stratified folds that keep together each of
+        `groups` or else each set of duplicate rows. Anything else is used as it is.
+    sample_weight : weighs the rows in fitting and in scoring
+    random_state : shuffles the folds; the estimators keep their own
+    """
+    named = _by_name(estimators)
+    classify = is_classifier(next(iter(named.values())))
+    training = Training.read(X, y, sample_weight, groups, classify=classify)
+    task, rows = training.task, training.rows
+    metric = Metric.of(scoring, task)
+    copies = find_copies(rows.X) if is_automatic(cv) and groups is None else None
+    splits = shared_splits(cv, training, random_state, copies)
+    given_splits = [(rows.positions[train], rows.positions[test]) for train, test in splits]
+    methods = [_method(own, task) for own in named.values()]
+    fits = cross_fit(
+        named, training, given_splits, methods, n_jobs=n_jobs, refit=False, verbose=verbose
+    )
+    table = np.stack(list(map(_as_shares, fits.predictions, methods)), axis=1)
+    covered = fits.covered
+    by_fold = {
+        name: [_as_shares(own, method) for own in folds]
+        for name, folds, method in zip(named, fits.fold_predictions, methods, strict=True)
+    }
+    seconds = dict(zip(named, fits.fit_seconds.mean(axis=1).tolist(), strict=True))
+
+    def weigh(chosen: NDArray[np.intp]) -> Floats:
+        known = chosen[covered[chosen]]
+        if len(known) == 0:  # such as before the first split of a time series
+            return np.ones(len(named))
+        return weigh_greedily(table[known], training, known, metric)
+
+    tested = np.flatnonzero(covered)
+    weights = dict(zip(named, weigh(tested).tolist(), strict=True))
+    if len(named) > 1:
+        by_fold[COMBINATION] = [
+            rules.mean(np.stack(own, axis=1), weigh(train))
+            for (train, _), *own in zip(splits, *by_fold.values(), strict=True)
+        ]
+        seconds[COMBINATION] = sum(seconds[name] for name in named if weights[name] > 0)
+    entries, notes = rank_candidates(by_fold, splits, training, metric, seconds)
+    kept = table[tested] if task.classes else table[tested, :, 0]
+    return Comparison(
+        metric.name,
+        entries,
+        [*notes, *_notes(named, methods, copies)],
+        weights,
+        oof={name: kept[:, place] for place, name in enumerate(named)},
+        y=task.decode(rows.y[:, tested]),
+        rows=rows.positions[tested],
+        splits=given_splits,
+    )
+
+
+def _by_name(estimators: Any) -> dict[str, Any]:
+    if not isinstance(estimators, Mapping | list | tuple) or not estimators:
+        raise ValueError("estimators must be a dict or a list with at least one estimator.")
+    named: dict[str, Any] = {}
+    for item in estimators.items() if isinstance(estimators, Mapping) else estimators:
+        name, own = item if isinstance(item, tuple | list) else (_new_name(item, named), item)
+        if str(name) in (*named, COMBINATION):
+            raise ValueError(f"The name {name!r} is taken. Give each estimator its own.")
+        if isinstance(own, type) or not ESTIMATOR.accepts(own):
+            raise ValueError(f"{name!r} must be {ESTIMATOR.wording}. Got {own!r} instead.")
+        named[str(name)] = own
+    if len(set(map(is_classifier, named.values()))) > 1:
+        raise ValueError("Give only classifiers or only regressors.")
+    return named
+
+
+def _new_name(estimator: Any, taken: Mapping[str, Any]) -> str:
+    kind = type(estimator[-1] if isinstance(estimator, Pipeline) else estimator).__name__
+    names = (kind, *(f"{kind} {number + 2}" for number in range(len(taken))))
+    return next(name for name in names if name not in taken)
+
+
+def _method(estimator: Any, task: Task) -> str:
+    """Bare votes would understate a model's ranking of the rows, and so its AUC."""
+    method = default_method(estimator, task)
+    has_scores = hasattr(estimator, "decision_function") and task.widths[0] > 1
+    return "decision_function" if method == VOTE and has_scores else method
+
+
+def _as_shares(table: Floats, method: str) -> Floats:
+    if method != "decision_function":
+        return table
+    return np.asarray(softmax(table * [0, 1] if table.shape[1] == 1 else table, axis=1))
+
+
+def _notes(named: Mapping[str, Any], methods: list[str], copies: NDArray[Any] | None) -> list[str]:
+    notes = []
+    if copies is not None:
+        n_copies = len(copies) - copies.max() - 1
+        notes.append(f"Duplicate rows ({n_copies:,}) were kept in the fold of their original.")
+    pairs = zip(named, methods, strict=True)
+    if rough := [name for name, method in pairs if method in (VOTE, "decision_function")]:
+        notes.append(f"Scores or votes stand in for the probabilities of {listed(rough)}.")
+    if frozen := [name for name, own in named.items() if isinstance(own, FrozenEstimator)]:
+        notes.append(f"Frozen, and so flattered if fitted on these rows: {listed(frozen)}.")
+    return notes
