@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 import cobblers
 from cobblers.diagnostics import diversity
-from harness import Speedup, Suite, _print_conditions, _print_line, _run
+from harness import Speedup, Suite, print_conditions, print_line, run_suite
 from tables import EVERY_TASK, REGRESSION, Table, estimator, load_tables, table_names
 from timing import THREADS, Side
 
@@ -76,13 +76,13 @@ def quality(names: list[str] | None) -> None:
     for table in tables:
         n_rows, scores = held_out_scores(table)
         if table is tables[0]:
-            _print_line(header := ["table", "training rows", *scores, "lead", "stderr"])
-            _print_line("---" for _ in header)
+            print_line(header := ["table", "training rows", *scores, "lead", "stderr"])
+            print_line("---" for _ in header)
         best = max((own for name, own in scores.items() if name != "stack"), key=np.mean)
         leads = scores["stack"] - best
         stderr = leads.std(ddof=1) / np.sqrt(len(leads))
         means = [f"{own.mean():.4f}" for own in scores.values()]
-        _print_line([table.name, f"{n_rows:,}", *means, f"{leads.mean():+.4f}", f"{stderr:.4f}"])
+        print_line([table.name, f"{n_rows:,}", *means, f"{leads.mean():+.4f}", f"{stderr:.4f}"])
         if leads.mean() < -NOISE * stderr:
             behind.append(table.name)
     verdict = f"{', '.join(behind)} (MISSED)" if behind else "none (holds)"
@@ -104,7 +104,7 @@ def speed(names: list[str] | None) -> None:
         (stack_side("scikit-learn", ensemble),),
         (Speedup(("scikit-learn",), mean_target=10),),
     )
-    _run(suite, list(load_tables(names or SPEED_TABLES)), full=True)
+    run_suite(suite, list(load_tables(names or SPEED_TABLES)), full=True)
 
 
 def best_time(work: Callable[..., Any], *arguments: Any) -> float:
@@ -122,8 +122,8 @@ def pairs(_: list[str] | None, n_rows: int = 100_000, n_members: int = 500) -> N
     generator = np.random.default_rng(0)
     numbers, y = generator.random((n_rows, n_members)), generator.random(n_rows)
     product = best_time(np.matmul, numbers.T, numbers.copy())
-    _print_line(header := ["table of", "diversity, s", "product, s", "ratio"])
-    _print_line("---" for _ in header)
+    print_line(header := ["table of", "diversity, s", "product, s", "ratio"])
+    print_line("---" for _ in header)
     cases = {
         "classes": ((numbers > 0.5).astype(int), (y > 0.5).astype(int)),
         "probabilities": (numbers, (y > 0.5).astype(int)),
@@ -131,7 +131,7 @@ def pairs(_: list[str] | None, n_rows: int = 100_000, n_members: int = 500) -> N
     }
     for name, case in cases.items():
         seconds = best_time(diversity, *case)
-        _print_line([name, f"{seconds:.3f}", f"{product:.3f}", f"{seconds / product:.2f}"])
+        print_line([name, f"{seconds:.3f}", f"{product:.3f}", f"{seconds / product:.2f}"])
 
 
 PARTS = {"quality": quality, "speed": speed, "diversity": pairs}
@@ -143,7 +143,7 @@ if __name__ == "__main__":
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"unknown {', '.join(unknown)}: choose from {', '.join(PARTS)}")
-    _print_conditions()
+    print_conditions()
     with threadpool_limits(THREADS):
         for part in options.parts or PARTS:
             PARTS[part](options.tables)

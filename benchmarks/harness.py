@@ -69,17 +69,17 @@ def main(suites: dict[str, Suite], description: str | None) -> None:
         if unknown := [name for name in chosen if name not in known]:
             parser.error(f"unknown {', '.join(unknown)}: choose from {', '.join(known)}")
 
-    _print_conditions()
+    print_conditions()
     tables = list(load_tables(options.tables or table_names()))
     with threadpool_limits(THREADS):
         for name in options.suites or suites:
             suite = suites[name]
             if options.ours_only:
                 suite = replace(suite, rivals=(), speedups=())
-            _run(suite, [table for table in tables if suite.fits(table)], options.full)
+            run_suite(suite, [table for table in tables if suite.fits(table)], options.full)
 
 
-def _print_conditions() -> None:
+def print_conditions() -> None:
     installed = packages_distributions()
     packages = [installed[library][0] for library in _LIBRARIES if library in installed]
     versions = ", ".join(f"{package} {version(package)}" for package in packages)
@@ -98,7 +98,7 @@ def _processor() -> str:
     return model[1] if model else platform.processor() or platform.machine()
 
 
-def _run(suite: Suite, tables: Sequence[Table], full: bool) -> None:
+def run_suite(suite: Suite, tables: Sequence[Table], full: bool) -> None:
     print(f"\n## {suite.title}\n")
     if not tables:
         print("None of the chosen tables fits.")
@@ -113,9 +113,9 @@ def _run(suite: Suite, tables: Sequence[Table], full: bool) -> None:
         }
         cells = _cells(suite, table, row)
         if not rows:
-            _print_line(cells)
-            _print_line("---" for _ in cells)
-        _print_line(cells.values())
+            print_line(cells)
+            print_line("---" for _ in cells)
+        print_line(cells.values())
         rows.append(row)
 
     print()
@@ -170,5 +170,5 @@ def _figure(value: float | None) -> str:
     return "-" if value is None else f"{value:.4f}"
 
 
-def _print_line(cells: Iterable[str]) -> None:
+def print_line(cells: Iterable[str]) -> None:
     print(f"| {' | '.join(cells)} |", flush=True)

@@ -102,7 +102,7 @@ class OutOfBag:
             warnings.simplefilter("ignore")  # the first members may have left out only one class
             if callable(self._metric):
                 return float(self._metric(y, self._task.predictions(table)))
-            stand_in = (_KnownClasses if self._task.classes else _KnownValues)(self._task)
+            stand_in = (KnownClasses if self._task.classes else KnownValues)(self._task)
             try:
                 return float(get_scorer(self._metric)(stand_in, table, y))
             except ValueError:
@@ -122,11 +122,11 @@ class _Known(BaseEstimator):  # type: ignore[misc]
         return self.task.predictions(table)
 
 
-class _KnownValues(RegressorMixin, _Known):  # type: ignore[misc]
+class KnownValues(RegressorMixin, _Known):  # type: ignore[misc]
     pass
 
 
-class _KnownClasses(ClassifierMixin, _Known):  # type: ignore[misc]
+class KnownClasses(ClassifierMixin, _Known):  # type: ignore[misc]
     @property
     def classes_(self) -> Any:
         return self.task.classes[0] if self.task.n_outputs == 1 else self.task.classes

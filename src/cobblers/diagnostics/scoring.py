@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn import config_context
 from sklearn.metrics import get_scorer
 
-from cobblers.bagging.out_of_bag import _KnownClasses, _KnownValues
+from cobblers.bagging.out_of_bag import KnownClasses, KnownValues
 from cobblers.columns.task import Task
 from cobblers.kernels.layout import Floats
 
@@ -53,7 +53,7 @@ class Metric:
                 return np.nan
 
     def _apply(self, table: Floats, y: NDArray[Any], weights: Floats | None) -> float:
-        stand_in = (_KnownClasses if self.task.classes else _KnownValues)(self.task)
+        stand_in = (KnownClasses if self.task.classes else KnownValues)(self.task)
         options = {} if weights is None else {"sample_weight": weights}
         with config_context(enable_metadata_routing=False):
             return float(self.scorer(stand_in, table, self.task.decode([y]), **options))
