@@ -305,8 +305,8 @@ def test_an_unusable_object_is_also_a_type_error(first):
 @pytest.mark.parametrize(
     ("fitted", "given", "message"),
     [
-        ([1.5], ["1.5"], "held numbers at fit, but now holds text: '1.5'"),
-        (["1"], [1], "held text at fit, but now holds numbers: 1"),
+        ([1.5], ["1.5m"], "held numbers at fit, but now holds text: '1.5m'"),
+        (["1st"], [1], "held text at fit, but now holds numbers: 1"),
         ([dt.date(2020, 1, 1)], [1], "held datetimes at fit, but now holds numbers"),
         ([1], [dt.timedelta(1)], "held numbers at fit, but now holds durations"),
         ([1.5], [np.inf], "contains infinity"),

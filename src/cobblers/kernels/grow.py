@@ -15,7 +15,6 @@ from cobblers.kernels.search import draw_next, find_split, is_constant
 from cobblers.kernels.survey import GRID, survey
 from cobblers.kernels.workspace import (
     BATCH,
-    CODES,
     Candidates,
     Growth,
     Harvest,
@@ -122,7 +121,6 @@ def _keep_histograms(
     for at in range(len(own)):
         own[at] = 0.0
     size, by_row = 0, node.n_rows < rules.by_row_below
-    unread = histograms.seen[len(histograms.seen) - BATCH * CODES :]
     if len(table.common):
         count_uncommon(table, rows, node, sums, histograms.kept_stride, own)
     for place in range(0 if len(table.common) else len(search.features)):
@@ -132,7 +130,17 @@ def _keep_histograms(
         size += rules.best_first or not is_constant(search.constant, feature, node)
         if size == BATCH or (size and place == len(search.features) - 1):
             count_codes(
-                table, batch, size, histograms.kept_stride, rows, by_row, node, sums, cells, unread
+                table,
+                batch,
+                size,
+                histograms.kept_stride,
+                rows,
+                by_row,
+                node,
+                sums,
+                cells,
+                histograms.seen,
+                False,
             )
             size = 0
     if entry.sibling_kept >= 0:

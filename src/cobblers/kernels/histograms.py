@@ -20,10 +20,15 @@ def kept_base(histograms: Histograms, kept: int) -> int:
 
 
 @step
-def _count(codes: Bytes, at: int, amount: Lanes, cells: Floats, seen: Bytes, marks: int) -> None:
-    code = codes[u(at)]
-    _add(cells, code, amount)
-    seen[u(marks + code)] = 1
+def _count_row(
+    size: int, at: int, amount: Lanes, codes: Any, cells: Any, seen: Bytes, marks: bool
+) -> None:
+    for place in range(BATCH):
+        if place < size:
+            code = codes[place][u(at)]
+            _add(cells[place], code, amount)
+            if marks:
+                seen[u(place * CODES + code)] = 1
 
 
 @step
@@ -38,30 +43,52 @@ def count_codes(
     sums: Sums,
     cells: Floats,
     seen: Bytes,
+    marks: bool,
 ) -> None:
     """Count up to four features at once: batch[0] names them, and batch[1] has their first cells.
 
-    Additions to one bin wait for each other, so the passes are interleaved to hide that.
+    Additions to one bin wait for each other, so the passes are interleaved to hide that. With
+    `marks`, the bins that are used are flagged in `seen`.
     """
     matrix = table.by_row if by_row else table.codes
     row_step, feature_step = (matrix.shape[1], 1) if by_row else (1, matrix.shape[1])
     flat = matrix.reshape(matrix.size)
-    codes0, codes1 = flat[u(batch[0, 0] * feature_step) :], flat[u(batch[0, 1] * feature_step) :]
-    codes2, codes3 = flat[u(batch[0, 2] * feature_step) :], flat[u(batch[0, 3] * feature_step) :]
+    codes = (
+        flat[u(batch[0, 0] * feature_step) :],
+        flat[u(batch[0, 1] * feature_step) :],
+        flat[u(batch[0, 2] * feature_step) :],
+        flat[u(batch[0, 3] * feature_step) :],
+    )
     for p in range(node.n_planes):
         plane, own = sums.planes[p], cells[u(2 * p * stride) :]
-        cells0, cells1 = own[u(2 * batch[1, 0]) :], own[u(2 * batch[1, 1]) :]
-        cells2, cells3 = own[u(2 * batch[1, 2]) :], own[u(2 * batch[1, 3]) :]
+        by_feature = (
+            own[u(2 * batch[1, 0]) :],
+            own[u(2 * batch[1, 1]) :],
+            own[u(2 * batch[1, 2]) :],
+            own[u(2 * batch[1, 3]) :],
+        )
         i, end, amounts = plane.first, plane.last, sums.amounts[u(2 * plane.at) :]
+        while marks and i < end:
+            _count_row(
+                size,
+                rows[u(i)] * row_step,
+                load_pair(amounts, 2 * i),
+                codes,
+                by_feature,
+                seen,
+                True,
+            )
+            i += 1
         while i < end:
-            at, amount = rows[u(i)] * row_step, load_pair(amounts, 2 * i)
-            _count(codes0, at, amount, cells0, seen, 0)
-            if size > 1:
-                _count(codes1, at, amount, cells1, seen, CODES)
-            if size > 2:
-                _count(codes2, at, amount, cells2, seen, 2 * CODES)
-            if size > 3:
-                _count(codes3, at, amount, cells3, seen, 3 * CODES)
+            _count_row(
+                size,
+                rows[u(i)] * row_step,
+                load_pair(amounts, 2 * i),
+                codes,
+                by_feature,
+                seen,
+                False,
+            )
             i += 1
 
 
@@ -121,16 +148,16 @@ def list_seen(seen: Bytes, base: int, n_codes: int, bins: Ints) -> int:
 
 
 @step
-def list_filled(histograms: Histograms, base: int, n_codes: int, node: Summary, rules: Any) -> int:
-    """List the bins of a kept histogram that hold any weight."""
+def list_filled(
+    histograms: Histograms, base: int, stride: int, n_codes: int, node: Summary, rules: Any
+) -> int:
+    """List the bins of a histogram that hold any weight."""
     count = 0
     for code in range(n_codes):
         weights = load_pair(histograms.cells, 2 * (base + code))
         if rules.n_classes:
             for p in range(1, (node.n_channels + 1) >> 1):
-                weights += load_pair(
-                    histograms.cells, 2 * (base + p * histograms.kept_stride + code)
-                )
+                weights += load_pair(histograms.cells, 2 * (base + p * stride + code))
         histograms.bins[u(count)] = code
         count += (lane(weights, 0) > 0) | ((lane(weights, 1) > 0) & (rules.n_classes > 0))
     return count

@@ -59,6 +59,18 @@ def ramp(_: Call) -> Any:
 
 
 @operation(LANES)
+def parity(_: Call) -> Any:
+    """parity(): 0, 1, 0, 1..., to tell the two halves of pairs apart."""
+    return LANES.llvm([float(lane % 2) for lane in range(WIDTH)])
+
+
+@operation(LANES)
+def swap_pairs(call: Call) -> Any:
+    """swap_pairs(lanes): each lane changes places with the other of its pair."""
+    return call.shuffle(call.values[0], [lane ^ 1 for lane in range(WIDTH)])
+
+
+@operation(LANES)
 def load(call: Call) -> Any:
     """load(array, offset): consecutive items of a float or signed integer array."""
     items = call.ir.load(call.address(WIDTH), align=1)
@@ -90,19 +102,29 @@ def gather(call: Call) -> Any:
     return call.as_lanes(result)
 
 
+def _gather_words(call: Call, n_lanes: int) -> Any:
+    fields = call.context.make_array(call.types[2])(call.context, call.ir, call.values[2]).data
+    words = ir.VectorType(INT32, WIDTH)(None)
+    for lane in map(INT32, range(n_lanes)):
+        shift = call.ir.sext(call.ir.load(call.ir.gep(fields, [lane])), INT64)
+        words = call.ir.insert_element(words, call.word(shift), lane)
+    masks = call.ir.bitcast(call.ir.gep(fields, [INT32(WIDTH)]), words.type.as_pointer())
+    return call.ir.sitofp(call.ir.and_(words, call.ir.load(masks, align=1)), LANES.llvm)
+
+
 @operation(LANES)
 def gather_words(call: Call) -> Any:
     """gather_words(bytes, offset, fields): a masked word for each lane.
 
     `fields` is an int32 array: each lane's further offset, then each lane's mask.
     """
-    fields = call.context.make_array(call.types[2])(call.context, call.ir, call.values[2]).data
-    words = ir.VectorType(INT32, WIDTH)(None)
-    for lane in map(INT32, range(WIDTH)):
-        shift = call.ir.sext(call.ir.load(call.ir.gep(fields, [lane])), INT64)
-        words = call.ir.insert_element(words, call.word(shift), lane)
-    masks = call.ir.bitcast(call.ir.gep(fields, [INT32(WIDTH)]), words.type.as_pointer())
-    return call.ir.sitofp(call.ir.and_(words, call.ir.load(masks, align=1)), LANES.llvm)
+    return _gather_words(call, WIDTH)
+
+
+@operation(LANES)
+def gather_half_words(call: Call) -> Any:
+    """The same for the first half of the lanes, with 0 in the rest."""
+    return _gather_words(call, WIDTH // 2)
 
 
 @operation(types.none)

@@ -9,7 +9,7 @@ from cobblers.kernels.lanes import WIDTH
 from cobblers.kernels.layout import Ints
 from cobblers.kernels.random import Stream, below
 from cobblers.kernels.scalars import lowest_bit
-from cobblers.kernels.search_feature import IN_BATCH, UNCOUNTED, search_feature
+from cobblers.kernels.search_feature import MARKED, UNCOUNTED, UNMARKED, search_feature
 from cobblers.kernels.search_lanes import search_lanes
 from cobblers.kernels.workspace import (
     BATCH,
@@ -84,9 +84,13 @@ def find_split(
             batch[0, u(size)], batch[1, u(size)] = feature, size * CODES
             size += not is_constant(search.constant, feature, node)
             drawn += 1
-        waiting, source = (1 << size) - 1, kept if kept >= 0 else IN_BATCH
+        waiting, source = (1 << size) - 1, kept
         if size and counts:
-            by_row = node.n_rows < rules.by_row_below
+            by_row, n_bins = node.n_rows < rules.by_row_below, 0
+            for place in range(size):
+                n_bins += table.features[u(batch[0, place])].n_bins
+            # Flagging the bins that are used pays only where there are many to look through.
+            source = MARKED if 3 * n_bins * node.n_planes > size * node.n_rows else UNMARKED
             count_codes(
                 table,
                 batch,
@@ -98,6 +102,7 @@ def find_split(
                 sums,
                 histograms.cells,
                 histograms.seen,
+                source == MARKED,
             )
         elif size and in_lanes:
             as_sets = rules.always_sets or not is_small

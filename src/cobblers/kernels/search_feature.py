@@ -42,8 +42,8 @@ from cobblers.kernels.workspace import (
 
 FEW_BINS = 8
 
-# Where a feature's histogram is, unless it is a kept one.
-IN_BATCH, UNCOUNTED = -1, -2
+# Where a feature's histogram is, unless it is a kept one: in the batch's cells, or nowhere.
+MARKED, UNMARKED, UNCOUNTED = -1, -2, -3
 
 
 @step
@@ -82,12 +82,13 @@ def search_feature(
             kept_base(histograms, kept) + table.first_bins[u(feature)],
             histograms.kept_stride,
         )
-        count = list_filled(histograms, base, missing + 1, node, rules)
-    elif kept == IN_BATCH:
+    if kept == MARKED:
         count = list_seen(histograms.seen, base, missing + 1, bins)
+    elif kept != UNCOUNTED:
+        count = list_filled(histograms, base, stride, missing + 1, node, rules)
     recount = kept == UNCOUNTED or (column.ranked >= 0 and (rules.exact or count < FEW_BINS))
     varies, sorts, has_missing, low, high, shift = count > 1, False, False, 0, 0, -1
-    if kept == IN_BATCH and (recount or not varies):
+    if UNCOUNTED < kept < 0 and (recount or not varies):
         clear_bins(cells, base, stride, bins, count, node.n_planes)
     if recount:
         read_keys(table, feature, rows, n_rows < rules.by_row_below, keys)

@@ -15,6 +15,7 @@ from cobblers.kernels.lanes import (
     Lanes,
     bits,
     gather,
+    gather_half_words,
     gather_words,
     lane,
     larger,
@@ -130,12 +131,17 @@ def search_lanes(
         skipped |= skips << place
     missing, low, top, high = load(fields, 2 * WIDTH), splat(np.inf), splat(-1.0), splat(-1.0)
     for i in range(n_rows):
-        own = gather_words(table.by_row, rows[i] * table.by_row.shape[1], fields)
+        at = rows[i] * table.by_row.shape[1]
+        own = (
+            gather_words(table.by_row, at, fields)
+            if size > WIDTH // 2
+            else gather_half_words(table.by_row, at, fields)
+        )
         store(keys, i * WIDTH, own)
         low, top, high = (
             smaller(low, own),
             larger(top, own),
-            where(own < missing, larger(high, own), high),
+            larger(high, where(own < missing, own, -1.0)),
         )
     varying = bits(low < top)
     for place in range(size if n_rows > 2 else 0):

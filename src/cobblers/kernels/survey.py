@@ -4,7 +4,21 @@ from typing import Any
 
 from cobblers.kernels.compiler import step, u
 from cobblers.kernels.criteria import entropy
-from cobblers.kernels.lanes import pair, store
+from cobblers.kernels.lanes import (
+    WIDTH,
+    Lanes,
+    bits,
+    larger,
+    load,
+    pair,
+    parity,
+    ramp,
+    splat,
+    store,
+    swap_pairs,
+    total,
+    where,
+)
 from cobblers.kernels.layout import Floats, Ints
 from cobblers.kernels.workspace import ENTROPY, ERROR, Summary, Sums
 
@@ -13,14 +27,26 @@ _IMPURE = 1e-300
 
 
 @step
-def on_grid(weight: float) -> float:
-    """Round a weight below 1 to a positive multiple of GRID.
+def on_grid(weights: Lanes) -> Lanes:
+    """Round weights below 1 to positive multiples of GRID.
 
     Sums of such weights are exact. So an empty side or bin has a weight of exactly 0, even when
     it is found by subtraction, and no sum depends on the order of its terms.
     """
-    rounded = (weight + 1.0) - 1.0
-    return rounded if rounded > GRID else GRID
+    return larger((weights + 1.0) - 1.0, GRID)
+
+
+@step
+def _end_of_class(samples: Floats, start: int, n_rows: int, label: float) -> int:
+    """Labels ascend, so a search finds the first row from `start` on that has a higher one."""
+    if samples[u(2 * n_rows - 1)] <= label:
+        return n_rows
+    span = n_rows - start
+    while span > 1:
+        half = span >> 1
+        start += half * (samples[u(2 * (start + half) - 1)] <= label)
+        span -= half
+    return start
 
 
 @step
@@ -31,16 +57,20 @@ def _survey_classes(
     i, n_channels, weight, heaviest, mixed, scale = 0, 0, 0.0, 0.0, 0.0, rules.weight_scale
     while n_channels < rules.n_classes if every_class else i < n_rows:
         label = float(n_channels) if every_class else samples[u(2 * i + 1)]
-        plane, side, total = sums.planes[u(n_channels >> 1)], n_channels & 1, 0.0
+        plane, side = sums.planes[u(n_channels >> 1)], n_channels & 1
         plane.first, plane.at = plane.first if side else i, 0
-        while i < n_rows and samples[u(2 * i + 1)] == label:
-            amount = on_grid(samples[u(2 * i)] * scale)
-            store(sums.amounts, 2 * i, pair(1.0 - side, side) * amount)
-            total += amount
-            i += 1
-        plane.last, sums.totals[u(n_channels)] = i, total
-        mixed += 2 * weight * total
-        n_channels, weight, heaviest = n_channels + 1, weight + total, max(heaviest, total)
+        end, summed = _end_of_class(samples, i, n_rows, label), splat(0.0)
+        while i < end:
+            weights = load(samples, 2 * i)
+            weights = swap_pairs(weights) if side else weights
+            is_own = (parity() == side) & (ramp() < 2 * (end - i))
+            amounts = where(is_own, on_grid(weights * scale), 0.0)
+            store(sums.amounts, 2 * i, amounts)
+            summed, i = summed + amounts, i + WIDTH // 2
+        i = plane.last = end
+        own = sums.totals[u(n_channels)] = total(summed)
+        mixed += 2 * weight * own
+        n_channels, weight, heaviest = n_channels + 1, weight + own, max(heaviest, own)
     return n_channels, weight, weight - heaviest if rules.criterion == ERROR else mixed / weight
 
 
@@ -49,25 +79,33 @@ def _survey_outputs(
     outputs: Floats, rows: Ints, samples: Floats, n_rows: int, as_root: bool, sums: Sums, rules: Any
 ) -> tuple[int, float, float]:
     """Measure outputs from one row's, so that a large offset costs no precision."""
-    weight, impurity, varies = 0.0, 0.0, False
-    weight_scale, output_scale = rules.weight_scale, rules.output_scale
+    weight, impurity, varies, is_value = 0.0, 0.0, 0, parity() == 1.0
     for output in range(len(outputs)):
         values, at = outputs[output], output * n_rows
-        first_value = values[u(rows[0])] if output else samples[1]
+        source = sums.amounts[2 * at :] if output else samples
+        for i in range(n_rows if output else 0):
+            source[2 * i], source[2 * i + 1] = samples[2 * i], values[u(rows[i])]
+        first_value = source[1]
         origin = values[rules.root_row] if as_root else first_value
         origin = 0.0 if rules.criterion == ENTROPY else origin
-        weight, total, squares = 0.0, 0.0, 0.0
-        for i in range(n_rows):
-            own = values[u(rows[i])] if output else samples[u(2 * i + 1)]
-            amount, value = on_grid(samples[u(2 * i)] * weight_scale), (own - origin) * output_scale
-            store(sums.amounts, 2 * (at + i), pair(amount, amount * value))
-            weight, total = weight + amount, total + amount * value
-            squares += amount * value * value
-            varies |= own != first_value
+        summed, squares, i = splat(0.0), splat(0.0), 0
+        while i < n_rows:
+            own, inside = load(source, 2 * i), ramp() < 2 * (n_rows - i)
+            weights = on_grid(where(inside, own, 0.0) * rules.weight_scale)
+            offsets = where(inside & is_value, (own - origin) * rules.output_scale, 0.0)
+            amounts = where(is_value, swap_pairs(weights) * offsets, where(inside, weights, 0.0))
+            store(sums.amounts, 2 * (at + i), amounts)
+            summed, squares = summed + amounts, squares + amounts * offsets
+            varies |= bits(inside & is_value & ((own < first_value) | (own > first_value)))
+            i += WIDTH // 2
+        weight, summed_values = (
+            total(where(is_value, 0.0, summed)),
+            total(where(is_value, summed, 0.0)),
+        )
         plane = sums.planes[output]
         plane.first, plane.last, plane.at = 0, n_rows, at
-        sums.totals[u(2 * output)], sums.totals[u(2 * output + 1)] = weight, total
-        impurity += squares - total * total / weight
+        sums.totals[u(2 * output)], sums.totals[u(2 * output + 1)] = weight, summed_values
+        impurity += total(squares) - summed_values * summed_values / weight
     return 2 * len(outputs), weight, max(impurity, _IMPURE) if varies else 0.0
 
 

@@ -27,7 +27,7 @@ from cobblers.trees.settings import TreeSettings
 from cobblers.trees.statistics import as_shares, impurity_decreases, statistics
 from cobblers.trees.stump import StumpClassifier
 
-_ROWS_PER_BATCH = 2**15
+_ROWS_PER_BATCH = 2**14
 
 # By exact type: a subclass may have a `fit` of its own.
 _NATIVE: dict[type, type[TreeEstimator]] = {
@@ -177,8 +177,9 @@ class NativeLearner:
             features[part.start] = () if bags.features is None else tuple(bags.features)
             report(wanted.start + collector.n_collected)
 
-        # Small trees come in batches, to spread the cost of a call; the threads still end together.
-        size = min(_ROWS_PER_BATCH // y.shape[1], len(wanted) // (4 * self._n_threads))
+        # Small trees come in batches, to spread the cost of a call, as many for each thread.
+        n_rounds = -(-len(wanted) * y.shape[1] // (_ROWS_PER_BATCH * self._n_threads))
+        size = -(-len(wanted) // (n_rounds * self._n_threads))
         map_threads(grow, slices(len(wanted), size), self._n_threads)
         in_order = tuple(own for start in sorted(features) for own in features[start])
         return self.as_members(collector.result(), in_order)

@@ -188,7 +188,7 @@ class NativeGrower:
         # The odd stride keeps planes from competing for the same cache sets.
         stride = BATCH * CODES + n_codes + 4
         kept_start, kept_size = stride * self._n_planes, self._kept_stride * self._n_planes
-        amounts = np.empty((self._n_layers + (rules["min_leaf"] > 1), n_rows, 2))
+        amounts = np.empty((self._n_layers + (rules["min_leaf"] > 1), n_rows + WIDTH, 2))
         amounts[self._n_layers :] = 1.0, 0.0
 
         def ints(*shape: int) -> Ints:
@@ -197,7 +197,7 @@ class NativeGrower:
         return _Scratch(
             Growth(
                 rows=ints(2, n_rows),
-                samples=np.empty((2, 2 * n_rows)),
+                samples=np.zeros((2, 2 * n_rows + WIDTH)),
                 open=np.empty(2 * n_leaves, OPEN),
                 queue=ints(n_leaves + 1),
                 pure_value=ints(self._width),
@@ -206,7 +206,7 @@ class NativeGrower:
             Sums(np.zeros(self._n_planes, PLANE), amounts.ravel(), np.zeros(2 * self._n_planes)),
             Histograms(
                 cells=np.zeros(2 * (kept_start + rules["n_kept"] * kept_size)),
-                seen=np.zeros(stride + BATCH * CODES, np.uint8),
+                seen=np.zeros(stride, np.uint8),
                 bins=ints(n_codes),
                 stride=stride,
                 kept_start=kept_start,
