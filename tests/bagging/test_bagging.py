@@ -12,7 +12,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import StratifiedShuffleSplit
+from sklearn.model_selection import GridSearchCV, GroupKFold, StratifiedShuffleSplit
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -294,3 +294,32 @@ def test_ctrl_c_stops_a_long_fit_and_keeps_the_model(n_jobs):
 def test_impossible_settings_are_refused(model, message):
     with pytest.raises(ValueError, match=message):
         model.fit(*noisy_data())
+
+
+def test_a_pruned_forest_grows_new_trees_and_edits_are_refused():
+    X, y = noisy_data()
+    model = RandomForestClassifier(10, warm_start=True, random_state=0).fit(X, y)
+    with pytest.raises(TypeError, match="with_members"):
+        del model.estimators_[1:]
+    regrown = model.with_members(range(5, 10)).set_params(n_estimators=10).fit(X, y)
+    assert len(np.unique(regrown.estimators_samples_, axis=0)) == 10
+
+
+def test_groups_that_are_routed_to_a_splitter_reach_the_bags_too():
+    X, y = noisy_data()
+    groups = np.arange(300) // 10
+    with sklearn.config_context(enable_metadata_routing=True):
+        search = GridSearchCV(BaggingClassifier(), {}, cv=GroupKFold(2)).fit(X, y, groups=groups)
+    drawn = np.bincount(search.best_estimator_.estimators_samples_[0], minlength=300)
+    assert (np.ptp(drawn.reshape(30, 10), axis=1) == 0).all()
+
+
+@pytest.mark.filterwarnings("ignore:X has feature names")
+def test_members_on_repeated_columns_of_an_array_take_a_frame():
+    X, y = noisy_data()
+    model = BaggingClassifier(LogisticRegression(), bootstrap_features=True, random_state=0).fit(
+        X, y
+    )
+    np.testing.assert_array_equal(
+        model.predict(pd.DataFrame(X, columns=list("abcd"))), model.predict(X)
+    )

@@ -9,6 +9,7 @@ from cobblers import (
     BaggingRegressor,
     RandomForestClassifier,
     RandomForestRegressor,
+    diagnostics,
 )
 from reference.tables import noisy_data
 
@@ -124,3 +125,21 @@ def test_auto_stops_where_more_members_hardly_matter():
     assert len(clone(auto).fit(X[:500], y[:500] + 1.7e9)) == pytest.approx(len(auto), abs=25)
     assert len(BaggingRegressor(Ridge(), "auto", random_state=0).fit(X, y)) == 50
     assert len(RandomForestClassifier("auto").fit(X, np.zeros(1500))) == 50
+
+
+def test_a_scorer_object_and_a_class_without_weight():
+    X, y = datasets.load_iris(return_X_y=True)
+    model = RandomForestClassifier(30, oob_score=metrics.get_scorer("neg_log_loss"), random_state=0)
+    assert clone(model).fit(X, y, y != 0).oob_score_ == model.fit(X[50:], y[50:]).oob_score_
+
+
+def test_rows_in_another_order_are_refused():
+    X, y = noisy_data()
+    model = RandomForestClassifier(10, warm_start=True, oob_score=True).fit(X, y)
+    for call in (
+        lambda: diagnostics.size_curve(model, X[::-1], y[::-1], out_of_bag=True),
+        lambda: diagnostics.oob_importances(model, X[::-1], y[::-1]),
+        lambda: model.set_params(n_estimators=20).fit(X[::-1], y[::-1]),
+    ):
+        with pytest.raises(ValueError, match="same"):
+            call()

@@ -1,5 +1,6 @@
 """Which rows and features each member gets. Bags are drawn again from seeds, never stored."""
 
+import zlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,10 @@ from cobblers.kernels.random import draw_bags
 from cobblers.members.protocol import Bags
 
 
+def checksum(y: NDArray[Any]) -> int:
+    return zlib.crc32(np.ascontiguousarray(y, "<f8").data)
+
+
 @dataclass(frozen=True, eq=False)
 class Sampling:
     """How rows are drawn, evenly, from those that had weight."""
@@ -22,6 +27,7 @@ class Sampling:
     groups: Ints | None  # numbered from 0; whole groups are drawn
     n_draws: int  # of rows or groups
     replace: bool
+    y_checksum: int | None = None  # tells those rows from others, or from another order
 
     @property
     def n_rows(self) -> int:
@@ -37,7 +43,8 @@ class Sampling:
 
     def has_rows_of(self, other: "Sampling") -> bool:
         own, others = (each.given_positions(np.arange(each.n_rows)) for each in (self, other))
-        return self.n_given == other.n_given and np.array_equal(own, others)
+        same_y = (self.n_given, self.y_checksum) == (other.n_given, other.y_checksum)
+        return same_y and np.array_equal(own, others)
 
     def counts(self, seeds: list[int]) -> Floats:
         """[member, row]: how often each is drawn."""

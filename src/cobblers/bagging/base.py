@@ -14,7 +14,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.metrics import get_scorer
 from sklearn.utils.validation import check_is_fitted
 
-from cobblers.bagging.bags import Drawing, Sampling
+from cobblers.bagging.bags import Drawing, Sampling, checksum
 from cobblers.bagging.model import BaggedModel
 from cobblers.bagging.out_of_bag import OutOfBag
 from cobblers.base.parameters import (
@@ -56,6 +56,7 @@ _OOB_ATTRIBUTES = ("oob_score_", "oob_curve_", "oob_decision_function_", "oob_pr
 
 class Bagged(Ensemble):
     allowed_parameters: ClassVar[Mapping[str, Allowed]]
+    __metadata_request__fit: ClassVar = {"groups": True}
 
     def _feature_sampling(self, n_features: int) -> tuple[int | None, bool]:
         """How many features each member gets (None for all, in order), and if with replacement."""
@@ -239,7 +240,9 @@ class Bagged(Ensemble):
             groups = np.unique(
                 read_groups(groups, rows.n_given)[rows.positions], return_inverse=True
             )[1].astype(np.int32)
-        sampling = Sampling(rows.n_given, positions, groups, 0, bool(self.bootstrap))
+        sampling = Sampling(
+            rows.n_given, positions, groups, 0, bool(self.bootstrap), checksum(rows.y)
+        )
         size = 1.0 if self.max_samples is None else self.max_samples
         if isinstance(size, Integral):
             n_draws = int(size) * sampling.n_units // len(rows)

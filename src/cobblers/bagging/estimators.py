@@ -44,6 +44,7 @@ class _Bagging(Bagged):
     verbose: int = 0
 
     _default_estimator: ClassVar[type]
+    __metadata_request__fit: ClassVar = {"sample_weight": True, "groups": True}
 
     @property
     def estimators_features_(self) -> list[NDArray[Any]]:

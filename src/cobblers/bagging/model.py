@@ -8,8 +8,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from cobblers.bagging.bags import Sampling
+from cobblers.bagging.bags import Sampling, checksum
 from cobblers.base.caches import FieldsOnly
+from cobblers.base.seeds import derive_seed
 from cobblers.base.threads import map_threads, slices
 from cobblers.columns.task import Task
 from cobblers.kernels.layout import Floats
@@ -27,9 +28,11 @@ class BaggedModel(FieldsOnly):
     bags: tuple[tuple[Sampling, int], ...]  # each member's way of drawing rows, and its seed
 
     def take(self, indices: Sequence[int]) -> Self:
-        return replace(
-            self, members=self.members.take(indices), bags=tuple(self.bags[i] for i in indices)
-        )
+        bags = tuple(self.bags[index] for index in indices)
+        # Under the old seed, a warm start would grow some of the chosen members again.
+        is_prefix = list(indices) == list(range(len(indices)))
+        seed = self.seed if is_prefix else derive_seed(self.seed, str(list(indices)))
+        return replace(self, members=self.members.take(indices), bags=bags, seed=seed)
 
     def respond(self, index: int, data: Any) -> Response:
         table, groups = self.members.respond(index, data)
@@ -60,6 +63,19 @@ class BaggedModel(FieldsOnly):
         for index in range(len(self.members)):
             sums = sums + self.respond(index, data).by_row
             yield sums / (index + 1)
+
+    def check_training_rows(self, y: NDArray[Any]) -> None:
+        """Refuse anything but the coded targets, [output, row], that every member was fitted on."""
+        self.left_out(0, y.shape[1])
+        for sampling in {sampling for sampling, _ in self.bags}:
+            if not sampling.leaves_rows_out:
+                raise ValueError("No row was left out of any bag; fit with bootstrap=True.")
+            own = y[:, sampling.given_positions(np.arange(min(sampling.n_rows, y.shape[1])))]
+            if sampling.y_checksum not in (None, checksum(own)):
+                raise ValueError(
+                    "Out-of-bag results need the rows that the members were fitted on, in the "
+                    "same order, but y differs."
+                )
 
     def left_out(self, index: int, n_given: int) -> NDArray[np.intp]:
         """The rows, among those that had weight, that a member never saw."""

@@ -1,5 +1,6 @@
 """Out-of-bag predictions and scores, gathered one member at a time."""
 
+import inspect
 import warnings
 from typing import Any
 
@@ -25,8 +26,12 @@ def class_counts(task: Task) -> Longs:
     return np.array(task.widths if task.classes else [0] * task.n_outputs, np.int64)
 
 
+def _is_scorer(function: Any) -> bool:
+    return next(iter(inspect.signature(function).parameters), None) == "estimator"
+
+
 class OutOfBag:
-    """`metric` is True for accuracy or R2, a scorer's name, or a function of y and predictions."""
+    """`metric` is True for accuracy or R2, a scorer or its name, or a function of y and predictions."""
 
     def __init__(self, task: Task, rows: Rows, data: Any, metric: Any) -> None:
         self._task, self._rows, self._data, self._metric = task, rows, data, metric
@@ -97,17 +102,21 @@ class OutOfBag:
         return float(1 - unexplained.mean())
 
     def _score_with_metric(self, known: NDArray[np.bool_]) -> float:
-        table, y = self.table()[known], self._task.decode(self._rows.y[:, known])
+        task, table = self._task, self.table()[known]
+        y = task.decode(self._rows.y[:, known])
+        if task.classes and task.n_outputs == 1:  # a class without weight is as if deleted
+            live = np.flatnonzero(np.bincount(self._rows.y[0]))
+            task, table = Task([task.classes[0][live]]), table[:, live]
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # the first members may have left out only one class
-            if callable(self._metric):
-                return float(self._metric(y, self._task.predictions(table)))
-            stand_in = (KnownClasses if self._task.classes else KnownValues)(self._task)
+            if callable(self._metric) and not _is_scorer(self._metric):
+                return float(self._metric(y, task.predictions(table)))
+            stand_in = (KnownClasses if self._task.classes else KnownValues)(task)
             try:
                 return float(get_scorer(self._metric)(stand_in, table, y))
             except ValueError:
                 n_classes = sum(len(np.unique(codes)) for codes in self._rows.y[:, known])
-                if self._task.classes and n_classes < sum(self._task.widths):
+                if self._task.classes and n_classes < sum(task.widths):
                     return np.nan
                 raise
 

@@ -15,6 +15,7 @@ from cobblers.base.tables import format_table
 from cobblers.base.threads import map_threads, slices
 from cobblers.columns.rows import count_rows, replace_column, take_rows
 from cobblers.columns.task import read_rows
+from cobblers.diagnostics.sources import unwrap
 from cobblers.kernels.layout import Floats, Longs, Packed
 from cobblers.kernels.out_of_bag import add_permuted_losses
 from cobblers.members.aligned import class_numbers
@@ -54,19 +55,18 @@ def oob_importances(model: Any, X: Any, y: Any, *, random_state: Any = 0) -> Imp
     model : fitted bagging or forest estimator
     X, y : the data that it was fitted on, in the same order
     """
+    model, X = unwrap(model, X)
     if not isinstance(model, Bagged):
         raise ValueError(f"oob_importances needs bagging or a forest, not {type(model).__name__}.")
     check_is_fitted(model)
     fitted, n_given = model._model, count_rows(X)
     task, sampling = fitted.task, fitted.bags[0][0]
-    if not sampling.leaves_rows_out:
-        raise ValueError("No row was left out of any bag; fit with bootstrap=True.")
-    fitted.left_out(0, n_given)  # refuses another number of rows
     given, rows = read_rows(X, y, None, None, classify=bool(task.classes), multi_output=True)
+    for output, classes in enumerate(task.classes):
+        rows.y[output] = class_numbers(classes, given.classes[output])[rows.y[output]]
+    fitted.check_training_rows(rows.y)
     rows = rows if sampling.positions is None else rows.take(sampling.positions)
     truth = rows.y.astype(np.float64)
-    for output, classes in enumerate(task.classes):
-        truth[output] = class_numbers(classes, given.classes[output])[rows.y[output]]
     data, seed = model._read(rows.X), root_seed(random_state)
     n_folds, n_features = min(sampling.n_units, _MOST_FOLDS), model.n_features_in_
     folds = np.random.default_rng(seed).permutation(sampling.n_units) % n_folds

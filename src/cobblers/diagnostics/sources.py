@@ -87,14 +87,12 @@ def read_answers(source: Any, X: Any, y: Any, task: str | None, out_of_bag: bool
     model, data = source._model, source._read(X)
     names = [f"member {index}" for index in range(len(source))]
     answers = Answers(names, kind, truth, lambda index: model.respond(index, data))
-    return replace(answers, unseen=_left_out(source, len(truth))) if out_of_bag else answers
+    return replace(answers, unseen=_left_out(source, truth)) if out_of_bag else answers
 
 
-def _left_out(bagged: Bagged, n_rows: int) -> Callable[[int], NDArray[np.bool_]]:
-    model = bagged._model
-    model.left_out(0, n_rows)  # refuses another number of rows
-    if not model.bags[0][0].leaves_rows_out:
-        raise ValueError("No row was left out of any bag; fit with bootstrap=True.")
+def _left_out(bagged: Bagged, truth: NDArray[Any]) -> Callable[[int], NDArray[np.bool_]]:
+    model, n_rows = bagged._model, len(truth)
+    model.check_training_rows(truth[None])
 
     def unseen(index: int) -> NDArray[np.bool_]:
         mask = np.zeros(n_rows, bool)

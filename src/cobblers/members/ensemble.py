@@ -10,6 +10,19 @@ from cobblers.members.native import as_native
 from cobblers.members.protocol import Members
 
 
+class _FixedList(list[Any]):
+    """A list that refuses edits, since they would not reach the model."""
+
+    def _refuse(self, *_: Any, **__: Any) -> Any:
+        raise TypeError("estimators_ cannot be edited. To prune a forest, use with_members.")
+
+    append = extend = insert = pop = remove = clear = sort = reverse = _refuse
+    __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)
+
+
 class Ensemble(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     """It is a sequence of its members."""
 
@@ -23,7 +36,7 @@ class Ensemble(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     @property
     def estimators_(self) -> list[Any]:
         """The fitted members, in order."""
-        return self._fitted_members().estimators
+        return _FixedList(self._fitted_members().estimators)
 
     def __len__(self) -> int:
         return len(self._fitted_members())
@@ -32,7 +45,7 @@ class Ensemble(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         return True
 
     def __getitem__(self, index: Any) -> Any:
-        return self.estimators_[index]
+        return self._fitted_members().estimators[index]
 
     def __sklearn_tags__(self) -> Tags:
         tags, template = super().__sklearn_tags__(), self._template()

@@ -44,7 +44,8 @@ class ForeignMembers:
 
     def read(self, X: Any, owner: str) -> Any:
         self.header.check(X, owner)
-        return X
+        # Members that were given columns of an array, perhaps twice, need the same again.
+        return np.asarray(X) if self.features and not self.header.labels and frame_library(X) else X
 
     def input_of(self, index: int, data: Any) -> Any:
         own = self.features[index] if self.features else None
