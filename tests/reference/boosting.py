@@ -2,7 +2,7 @@
 
 import numpy as np
 
-SMOOTHING = 1e-4
+SMOOTHING = 0.01
 
 
 def gini_stump(X, y, weights, n_classes):

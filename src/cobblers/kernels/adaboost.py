@@ -21,7 +21,10 @@ SAMME, M1, SAMME_R, GENTLE = 0, 1, 2, 3
 GO_ON, PERFECT, CHANCE = 0, 1, 2
 
 # SAMME.R mixes this much of the uniform distribution into a member's probabilities.
-SMOOTHING = 1e-4
+SMOOTHING = 0.01
+
+# A perfect member is weighed, on top of all before it, as if this were its error.
+_PERFECT_ERROR = 1e-4
 
 # No row's weight falls below this share of the heaviest, so only a perfect member has no error.
 LOG_FLOOR = -460.0
@@ -117,7 +120,7 @@ def judge(
     if error >= chance * (1 - TIE):
         return CHANCE, error, 0.0, 0.0
     if discrete and error == 0:
-        alpha = earlier + alpha * math.log((n_classes - 1) / SMOOTHING)
+        alpha = earlier + alpha * math.log((n_classes - 1) / _PERFECT_ERROR)
     elif discrete:
         log_odds = math.log((1 - error) / error)
         alpha *= log_odds / 2 if variant.algorithm == M1 else log_odds + math.log(n_classes - 1)
