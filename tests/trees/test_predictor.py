@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from scipy import sparse
 from sklearn.base import clone, is_classifier
@@ -33,7 +34,7 @@ def awkward_problem(seed, n_classes):
     X = pd.DataFrame(numbers * rng.choice([1, 1e-200, 1e200], 4), columns=list("abcd"))
     X["time"] = 1.7e9 + rng.integers(0, 9, 700) + y
     X["flag"] = np.where(rng.random(700) < 0.3 + 0.4 * (y % 2), "on", "off")
-    X["level"] = (rng.integers(0, [4, 150][seed % 2], 700) * 2 + y % 2).astype(str)
+    X["level"] = (rng.integers(0, [4, 40, 150, 16][seed % 4], 700) * 2 + y % 2).astype(str)
     new = X.apply(lambda column: column.sample(frac=1, random_state=rng, ignore_index=True))
     if seed % 3:
         new = new.mask(rng.random(new.shape) < 0.1)
@@ -115,3 +116,14 @@ def test_many_threads_can_share_a_model_that_has_never_predicted():
         for got, wanted in zip(pool.map(fresh.predict_proba, batches), expected, strict=True):
             np.testing.assert_array_equal(got, wanted)
     assert len(pickle.dumps(model)) == size
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas])
+def test_a_frame_of_one_row_is_read_like_any_other(convert):
+    _, X, y, new = awkward_problem(1, 2)
+    X["count"], new["count"] = 2**60 + np.arange(700), 2**60 + np.arange(700)[::-1]
+    for columns in (list(X), list(X)[:-1], ["a", "count"], ["a", "b"]):
+        model = cobblers.RandomForestClassifier(5).fit(X[columns], y)
+        rows = convert(new[columns][:30])
+        each = [model.predict_proba(rows[i : i + 1]) for i in range(30)]
+        np.testing.assert_array_equal(np.vstack(each), model.predict_proba(rows))

@@ -208,7 +208,8 @@ class Bagged(Ensemble):
         return as_shares(self._fitted_members().importances().sum(axis=0))
 
     def _fitted_members(self) -> Members:
-        check_is_fitted(self)
+        if not hasattr(self, "_model"):  # the check itself takes longer than predicting a row
+            check_is_fitted(self)
         return self._model.members
 
     def _mean(self, X: Any) -> Floats:

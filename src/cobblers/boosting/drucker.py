@@ -14,7 +14,7 @@ from cobblers.columns.rows import count_rows, take_rows
 from cobblers.columns.task import NUMBER, Rows
 from cobblers.kernels.adaboost import LOG_FLOOR
 from cobblers.kernels.lanes import WIDTH
-from cobblers.kernels.layout import TIE, Floats
+from cobblers.kernels.layout import Floats
 from cobblers.kernels.median import advance_medians
 from cobblers.members.protocol import Learner, Needs, Response
 from cobblers.members.sampling import draw_counts
@@ -27,7 +27,7 @@ LOSSES: dict[str, Callable[[Floats], Floats]] = {
 
 # A running median costs rows times rounds each round, so errors are measured on this many rows.
 MOST_TRACKED_ROWS = 2048
-_CELLS_PER_BLOCK = 2**22
+_CELLS_PER_BLOCK = 2**20
 
 
 @dataclass(frozen=True)
@@ -47,10 +47,8 @@ class Drucker:
 
         def medians(rows: slice) -> Floats:
             block = data if rows == slice(0, n_rows) else take_rows(data, np.r_[rows])
-            table = np.hstack([answer.by_row for [answer], _ in rounds.responses(block)])
-            order = table.argsort(axis=1)
-            middle = (alphas[order].cumsum(axis=1) >= alphas.sum() * (0.5 - TIE)).argmax(axis=1)
-            return np.take_along_axis(table, np.take_along_axis(order, middle[:, None], 1), 1)
+            table = [answer.by_row[:, 0] for [answer], _ in rounds.responses(block)]
+            return RunningMedian(len(table[0]), len(table)).add(table, alphas.tolist())[:, None]
 
         blocks = slices(n_rows, _CELLS_PER_BLOCK // len(alphas)) or [slice(0, 0)]
         return np.vstack(map_threads(medians, blocks, n_threads))
@@ -58,25 +56,26 @@ class Drucker:
     def staged_scores(self, rounds: Rounds, data: Any) -> Iterator[Floats]:
         running = RunningMedian(count_rows(data))
         for [answer], [alpha] in rounds.responses(data):
-            yield running.add(answer.by_row[:, 0], alpha)[:, None]
+            yield running.add([answer.by_row[:, 0]], [alpha])[:, None]
 
 
 class RunningMedian:
-    def __init__(self, n_rows: int) -> None:
+    def __init__(self, n_rows: int, room: int = 16) -> None:
         self._n_rows, self._n_vectors = n_rows, -(-n_rows // WIDTH)
-        self._tables = np.empty((2, self._n_vectors, 16, WIDTH))
+        self._tables = np.empty((2, self._n_vectors, room, WIDTH))
         self._alphas: list[float] = []
 
-    def add(self, predictions: Floats, alpha: float) -> Floats:
-        count = len(self._alphas)
-        if count == self._tables.shape[2]:
+    def add(self, predictions: list[Floats], alphas: list[float]) -> Floats:
+        """Take in some more members, and return each row's median."""
+        done, padded = len(self._alphas), np.zeros(self._n_vectors * WIDTH)
+        self._alphas += alphas
+        while len(self._alphas) > self._tables.shape[2]:
             self._tables = np.concatenate([self._tables, self._tables], axis=2)
-        self._alphas.append(alpha)
-        medians = np.zeros(self._n_vectors * WIDTH)
-        medians[: self._n_rows] = predictions
-        self._tables[0, :, count] = medians.reshape(-1, WIDTH)
-        advance_medians(self._tables[0], np.array(self._alphas), count, self._tables[1], medians)
-        return medians[: self._n_rows]
+        for member, own in enumerate(predictions, done):
+            padded[: self._n_rows] = own
+            self._tables[0, :, member] = padded.reshape(-1, WIDTH)
+        advance_medians(self._tables[0], np.array(self._alphas), done, self._tables[1], padded)
+        return padded[: self._n_rows]
 
 
 class Resampling:
@@ -127,6 +126,6 @@ class Resampling:
     def _add(self, predictions: Floats, losses: Floats, alpha: float) -> float:
         self._log_weights += alpha * losses
         self._alphas += alpha
-        medians = self._median.add(predictions[self._tracked], alpha)
+        medians = self._median.add([predictions[self._tracked]], [alpha])
         self._error = float((self._tracked_shares * (medians - self._tracked_y) ** 2).sum())
         return self._error

@@ -4,11 +4,13 @@ import datetime as dt
 import math
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cobblers.base.caches import FieldsOnly
 from cobblers.columns.containers import EXACT_INTEGER_LIMIT
 from cobblers.columns.values import (
     Categories,
@@ -22,13 +24,14 @@ from cobblers.columns.values import (
     kinds_in,
 )
 
+_NUMBERS = {float, int, bool, np.float64, np.float32, np.int64, np.int32, np.bool_}
 _SECONDS_PER_DAY = 86_400
 # An unseen value stays this far from its neighbours' ranks, so it never rounds onto one.
 _RANK_MARGIN = 2.0**-16
 
 
 @dataclass(frozen=True, eq=False)
-class Coding:
+class Coding(FieldsOnly):
     """The rule for one column, as plain data.
 
     With `levels`, a value's code is its position there. With `ranked`, the sorted training values
@@ -75,6 +78,27 @@ class Coding:
         if self.kind != "nothing":
             _refuse_other_kinds(categories, {self.kind})
         return np.full(len(categories.codes), np.nan)
+
+    def encode_simple(self, value: Any) -> float | None:
+        """The code of one plain number or known level; None for whatever needs a closer look."""
+        if self.levels:
+            is_missing = value is None or (type(value) is float and math.isnan(value))
+            return (
+                math.nan
+                if is_missing
+                else self._text_codes.get(value)
+                if type(value) is str
+                else None
+            )
+        return (
+            float(value)
+            if self.kind == "numbers" and self.ranked is None and type(value) in _NUMBERS
+            else None
+        )
+
+    @cached_property
+    def _text_codes(self) -> dict[str, int]:
+        return {level: code for code, level in enumerate(self.levels) if type(level) is str}
 
     def _rank(self, column: Quantities) -> NDArray[np.float64]:
         assert self.ranked is not None

@@ -55,6 +55,14 @@ def frame_column(frame: Any, position: int, label: object = None) -> Any:
     return frame.to_series(position) if library == "polars" else frame.column(position)
 
 
+def only_row(frame: Any) -> list[Any]:
+    """The values of a one-row pandas or Polars frame; none for anything else."""
+    library = frame_library(frame)
+    if library == "pandas":
+        return list(frame.iloc[0].tolist())
+    return list(frame.row(0)) if library == "polars" else []
+
+
 def as_array(data: Any, name: str) -> NDArray[Any]:
     """Convert an array-like without changing any value. Masked arrays keep their mask."""
     if isinstance(data, np.ma.MaskedArray):

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cobblers.columns.codings import EMPTY, PLAIN, Coding
-from cobblers.columns.containers import EXACT_INTEGER_LIMIT
+from cobblers.columns.containers import EXACT_INTEGER_LIMIT, only_row
 from cobblers.columns.header import Header
 from cobblers.columns.tables import Matrix, as_table, convert_numbers, read_column
 from cobblers.columns.values import naming, parse_numbers, read_array
@@ -58,6 +58,12 @@ class Schema:
         table = as_table(X)
         given = Header.of(table)
         self.header.check(given, owner)
+        if table.shape[0] == 1 and (row := only_row(table)):  # far quicker than column by column
+            codes = [
+                self._coding(position).encode_simple(value) for position, value in enumerate(row)
+            ]
+            if None not in codes and not np.isinf(simple := np.array([codes], np.float64)).any():
+                return simple
         matrix, unread = convert_numbers(table)
         # No model uses a column that was empty, so numbers found there can stay as they are.
         coded = [position for position, coding in self.codings.items() if coding.kind != "nothing"]

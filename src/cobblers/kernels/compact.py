@@ -2,11 +2,13 @@
 
 Values and thresholds become *keys*, the leading 32 bits of their place among all floats, rounded
 up for a value and down for a threshold. Keys settle every comparison except where a value's is
-exactly one above a threshold's. That rare case, and every split on a set of levels, is referred to
-the original node, so the result is exactly that of a plain walk.
+exactly one above a threshold's. That rare case is referred to the original node, so the result is
+exactly that of a plain walk. A set of levels becomes a bit for each level, and one for missing, that
+says whether it goes right; splits on categories with too many levels for that are referred too.
 
-A row's keys sit in *slots*. Slot 0 always holds LOW_KEY. If any row lacks a value, a second set of
-slots follows, where missing is lowest instead of highest, for the splits that send it left.
+A row's keys sit in *slots*. Slot 0 always holds LOW_KEY; then come the keys, and then the levels of
+the categories. If any row lacks a value, a second set of slots follows, where missing is lowest
+instead of highest, for the splits that send it left.
 """
 
 from typing import Any, NamedTuple
@@ -25,6 +27,7 @@ from cobblers.kernels.layout import (
     Floats,
     Ints,
     Longs,
+    Packed,
     Records,
 )
 from cobblers.kernels.scalars import float_bits, lowest_bit, take_flags
@@ -32,20 +35,20 @@ from cobblers.kernels.walk import child_of
 
 LOW_KEY, HIGH_KEY = 1 - 2**31, 2**31 - 1
 WALKS = 256  # in flight at once
-SCRATCH = 8 * WALKS  # integers that a call needs besides its keys
+SCRATCH = 9 * WALKS  # integers that a call needs besides its keys
 _CACHED_NODES = 2**19
 _LEVELS_AT_A_TIME = 4  # between looks for the walks that have ended
 
 # A node is one word:
 #                split                                        leaf
-#   upper half   its threshold's key; LOW_KEY - 1 for a set   its row in all trees' value table
+#   upper half   its threshold's key, or its first set word   its row in all trees' value table
 #   lower half   (left child - itself) << slot bits | slot    0, so that a walk stays where it is
 _HALF = 2**32 - 1
 
 # A plan is one array, since every further argument slows a one-row call: this header, the feature
-# in each slot from 1 on, then for each tree its root, the start of its levels, and the first
-# column of the result that it adds to.
-N_USED, N_TREES, SLOT_BITS, DIVISOR, HEADER = 0, 1, 2, 3, 4
+# in each slot from 1 on, each category's number of levels, then for each tree its root, the start
+# of its levels, and the first column of the result that it adds to.
+N_USED, N_CATEGORIES, N_TREES, SLOT_BITS, DIVISOR, HEADER = 0, 1, 2, 3, 4, 5
 
 
 class Walks(NamedTuple):
@@ -54,6 +57,7 @@ class Walks(NamedTuple):
     key_starts: Ints
     leaves: Ints  # by number: the row of the value table
     found: Ints
+    set_words: Ints
     nodes: Longs
     unsure: Bytes
 
@@ -73,44 +77,57 @@ def flag_features(nodes: Records, used: Longs) -> None:
 
 
 @kernel
-def compact_trees(
-    starts: Records, nodes: Records, slots: Longs, slot_bits: int, compact: Longs
-) -> None:
-    for tree in range(len(starts) - 1):
-        start = starts[tree]
-        for place in range(starts[tree + 1].node - start.node):
-            node = nodes[u(start.node + place)]
-            is_leaf, is_set = (
-                node.child >> 31,
-                -(node.rule & BY_LEVEL != 0),
-            )  # all ones or all zeros
-            slot = (
-                slots[u(node.rule >> RULE_SHIFT & ~is_leaf)]
-                | (node.rule & MISSING_LEFT) << slot_bits - 1
-            )
-            key = (LOW_KEY - 1) & is_set | _place(node.threshold) >> 32 & ~is_set
-            split = key << 32 | (node.child - place) << slot_bits | slot & ~is_set
+def compact_trees(trees: Packed, slots: Longs, slot_bits: int, compact: Longs, sets: Ints) -> int:
+    """`slots` has each feature's key slot, level slot (or 0) and count of levels.
+
+    Return how many words of `sets` were used.
+    """
+    n_words = 1
+    for tree in range(len(trees.starts) - 1):
+        start = trees.starts[tree]
+        for place in range(trees.starts[tree + 1].node - start.node):
+            node = trees.nodes[u(start.node + place)]
+            is_leaf, missing_left = node.child >> 31, node.rule & MISSING_LEFT  # all ones, or zeros
+            own = slots[u(node.rule >> RULE_SHIFT & ~is_leaf)]
+            slot, key = own[0] | missing_left << slot_bits - 1, _place(node.threshold) >> 32
+            if node.rule & BY_LEVEL & ~is_leaf:
+                slot, key, words = own[1], n_words if own[1] else LOW_KEY - 1, sets[n_words:]
+                members = trees.levels[start.level + int(node.threshold) :]
+                for word in range(own[2] // 32 + 1 if slot else 0):
+                    words[word] = missing_left - 1
+                    n_words += 1
+                for level in members[1 : 1 + members[0] * (slot > 0)]:
+                    if level < own[2]:
+                        words[u(level >> 5)] ^= 1 << (level & 31)
+            split = key << 32 | (node.child - place) << slot_bits | slot
             compact[u(start.node + place)] = (
                 start.value + ~node.child
             ) << 32 & is_leaf | split & ~is_leaf
+    return n_words
 
 
 @step
-def _write_keys(X: NDArray[Any], features: Longs, second_set: int, stride: int, keys: Ints) -> None:
+def _write_keys(
+    X: NDArray[Any], features: Longs, n_levels: Longs, second_set: int, stride: int, keys: Ints
+) -> None:
+    n_keys = len(features) - len(n_levels)
     for row in range(len(X)):
         values, own = X[row], keys[u(row * stride + 1) :]
         keys[u(row * stride)] = LOW_KEY
-        for slot in range(len(features)):
+        for slot in range(n_keys):
             own[slot] = (_place(values[u(features[slot])]) + _HALF) >> 32
-        for slot in range(len(features) if second_set else 0):
+        for slot in range(n_keys if second_set else 0):
             is_missing = np.isnan(values[u(features[slot])])
             own[u(second_set + slot)] = LOW_KEY if is_missing else own[slot]
             own[slot] = HIGH_KEY if is_missing else own[slot]
+        for k in range(len(n_levels)):
+            level = values[u(features[u(n_keys + k)])]
+            own[u(n_keys + k)] = level if level < n_levels[k] else n_levels[k]
 
 
 @step
 def _advance(
-    compact: Longs, keys: Ints, slot_bits: int, slot_mask: int, count: int, walks: Walks
+    compact: Longs, keys: Ints, sets: Ints, slots: tuple[int, int, int], count: int, walks: Walks
 ) -> bool:
     """Take each walk one level down, or else flag it as unsure. Return whether any is.
 
@@ -118,12 +135,26 @@ def _advance(
     the other loops into vector code. That beats one loop, and gather instructions.
     """
     at, nodes, found, any_unsure = walks.at, walks.nodes, walks.found, False
+    slot_bits, slot_mask, last_key_slot = slots
     for i in range(count):
         nodes[i] = compact[u(at[i])]
     for i in range(count):
         found[i] = walks.key_starts[i] + (nodes[i] & slot_mask)
     for i in range(count):
         found[i] = keys[u(found[i])]
+    if len(sets) > 1:
+        words, own_slots = walks.set_words, (1 << slot_bits - 1) - 1
+        for i in range(count):
+            words[i] = (
+                (nodes[i] >> 32) + (found[i] >> 5) if nodes[i] & own_slots > last_key_slot else 0
+            )
+        for i in range(count):
+            words[i] = sets[u(words[i])]
+        for i in range(count):  # a key 2 above the node's goes right, and an equal one left
+            bit = words[i] >> (found[i] & 31) & 1
+            found[i] = (
+                (nodes[i] >> 32) + 2 * bit if nodes[i] & own_slots > last_key_slot else found[i]
+            )
     for i in range(count):
         gap = found[i] - (nodes[i] >> 32)
         at[i] += 0 if gap == 1 else ((nodes[i] & _HALF) >> slot_bits) + (gap > 0)
@@ -165,6 +196,7 @@ def predict_compact(
     scratch: Ints,
     table: Floats,
     compact: Longs,
+    sets: Ints,
     plan: Longs,
     nodes: Records,
     levels: Ints,
@@ -176,7 +208,11 @@ def predict_compact(
     Return the first row's largest column, or -1 if X holds an infinity.
     """
     n_rows, n_used, n_trees, slot_bits = len(X), plan[N_USED], plan[N_TREES], plan[SLOT_BITS]
-    features, trees = plan[HEADER : HEADER + n_used], plan[HEADER + n_used :]
+    features, n_levels = (
+        plan[HEADER : HEADER + n_used],
+        plan[HEADER + n_used :][: plan[N_CATEGORIES]],
+    )
+    trees = plan[HEADER + n_used + len(n_levels) :]
     cells, has_missing, has_infinity = X.reshape(X.size), False, False
     for place in range(len(cells)):
         has_missing |= np.isnan(cells[place])
@@ -185,17 +221,18 @@ def predict_compact(
         return -1
     second_set = (1 << slot_bits - 1) * has_missing
     stride, slot_mask = second_set + n_used + 1, (1 << slot_bits - 1) - 1 | second_set
-    keys = scratch[SCRATCH:]
+    keys, slots = scratch[SCRATCH:], (slot_bits, slot_mask, n_used - len(n_levels))
     walks = Walks(
         scratch[:WALKS],
         scratch[WALKS : 2 * WALKS],
         scratch[2 * WALKS : 3 * WALKS],
         scratch[3 * WALKS : 4 * WALKS],
         scratch[4 * WALKS : 5 * WALKS],
-        scratch[5 * WALKS : 7 * WALKS].view(np.int64),
-        scratch[7 * WALKS : SCRATCH].view(np.uint8),
+        scratch[5 * WALKS : 6 * WALKS],
+        scratch[6 * WALKS : 8 * WALKS].view(np.int64),
+        scratch[8 * WALKS : SCRATCH].view(np.uint8),
     )
-    _write_keys(X, features, second_set, stride, keys)
+    _write_keys(X, features, n_levels, second_set, stride, keys)
     for row in range(n_rows):
         for k in range(len(baseline)):
             table[row, k] = baseline[k]
@@ -220,7 +257,7 @@ def predict_compact(
                     n_moving += 1
             while n_moving:
                 for _ in range(_LEVELS_AT_A_TIME):
-                    any_unsure = _advance(compact, keys, slot_bits, slot_mask, n_moving, walks)
+                    any_unsure = _advance(compact, keys, sets, slots, n_moving, walks)
                     for chunk in range(0, n_moving if any_unsure else 0, 64):
                         flags = take_flags(walks.unsure, chunk) & ~(
                             -2 << min(n_moving - chunk - 1, 63)

@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 from cobblers.base.threads import map_threads, slices
 from cobblers.columns.schema import Matrix, Schema
 from cobblers.kernels.compact import SCRATCH, compact_trees, predict_compact
-from cobblers.kernels.layout import Floats, Longs
+from cobblers.kernels.layout import Floats, Longs, Packed
 from cobblers.trees.packed import Trees
 
 _KEYS_PER_BLOCK = 2**16  # they stay in cache beside a tree
 _WALKS_PER_CALL = 2**21  # so that Ctrl-C is answered
 _WALKS_WORTH_A_THREAD = 2**15
+_MOST_BITS = 256  # for a set of levels
 _SWEPT_NODES = 15  # in a tree, up to which testing every split on vectors of rows is quicker
 
 
@@ -35,24 +36,39 @@ class Predictor:
     ) -> None:
         self._trees, self._values, self._columns = trees, np.ascontiguousarray(values), columns
         self._baseline, self._divisor = baseline.copy(), divisor
-        n_features = schema.header.n_features or 0
-        self._used = trees.used_features(n_features)
-        slot_bits, sizes = len(self._used).bit_length() + 1, np.diff(trees.starts["node"])
-        self._n_slots = 2 ** (slot_bits - 1) + len(self._used) + 1
+        n_levels, sizes = schema.n_levels, np.diff(trees.starts["node"])
+        n_features, keyed = len(n_levels), trees.used_features(len(n_levels))
+        by_bits = keyed[(n_levels[keyed] > 2) & (n_levels[keyed] < _MOST_BITS)]
+        used = np.append(keyed, by_bits)
+        slot_bits = len(used).bit_length() + 1
+        self._n_slots = 2 ** (slot_bits - 1) + len(used) + 1
         self._is_shallow = sizes.max(initial=0) <= _SWEPT_NODES
         self._arrays: tuple[Any, ...] = ()
         self._plain_row = None
-        if int(sizes.max(initial=0)).bit_length() + slot_bits <= 32 and len(trees.nodes) < 2**31:
-            slots, compact = np.zeros(n_features, np.int64), np.empty(len(trees.nodes), np.int64)
-            slots[self._used] = np.arange(1, len(self._used) + 1)
-            compact_trees(trees.starts, trees.nodes, slots, slot_bits, compact)
+        if int(sizes.max(initial=0)).bit_length() + slot_bits <= 32 and len(trees.nodes) < 2**28:
+            slots = np.column_stack([np.zeros((n_features, 2), np.int64), n_levels])
+            slots[keyed, 0], slots[by_bits, 1] = np.split(np.arange(1, len(used) + 1), [len(keyed)])
+            compact = np.empty(len(trees.nodes), np.int64)
+            sets = np.zeros(
+                1 + len(trees.levels) // 2 * (n_levels[by_bits].max(initial=0) // 32 + 1), np.int32
+            )
+            n_words = compact_trees(
+                Packed(trees.starts, trees.nodes, trees.levels), slots, slot_bits, compact, sets
+            )
+            header = [len(used), len(by_bits), len(trees), slot_bits, divisor]
             by_tree = np.column_stack(
                 [trees.starts["node"][:-1], trees.starts["level"][:-1], columns]
             )
-            plan = np.concatenate(
-                [[len(self._used), len(trees), slot_bits, divisor], self._used, by_tree.ravel()]
+            plan = np.concatenate([header, used, n_levels[by_bits], by_tree.ravel()])
+            self._arrays = (
+                compact,
+                sets[:n_words],
+                plan,
+                trees.nodes,
+                trees.levels,
+                self._values,
+                self._baseline,
             )
-            self._arrays = (compact, plan, trees.nodes, trees.levels, self._values, self._baseline)
             if schema.is_plain:
                 self._plain_row = (1, n_features)
 
