@@ -65,7 +65,7 @@ class Gate:
         gains = np.nanmean(losses - np.nanmin(losses, axis=1, keepdims=True), axis=1)
         weights = training.rows.weights * (gains if gains.any() else 1)
         rows = replace(training.rows, y=best[None], weights=weights / weights[weights > 0].mean())
-        choices = Training(_choice_among(losses.shape[1]), rows).take(weights > 0)
+        choices = Training(_choice_among(losses.shape[1]), rows, training.groups).take(weights > 0)
         return cls(fit_copy(template, choices, is_fold=True), losses.shape[1])
 
     def weights(self, X: Any) -> Floats:

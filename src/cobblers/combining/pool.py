@@ -1,6 +1,6 @@
 """Run many fits side by side, without using more cores than were asked for."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from itertools import count
 from typing import Any, TypeVar
 
@@ -10,6 +10,7 @@ from sklearn.utils.parallel import delayed
 
 from cobblers.base.progress import progress
 from cobblers.base.threads import map_threads
+from cobblers.members.fitting import parts
 from cobblers.members.foreign import run_in_order
 from cobblers.members.native import as_native
 
@@ -52,13 +53,9 @@ def _is_native(estimator: Any) -> bool:
     if isinstance(estimator, FrozenEstimator):  # there is nothing to fit
         return True
     return _is_ours(estimator) and all(
-        _is_ours(part) or as_native(part) is not None for part in _parts(estimator)
+        _is_ours(part) or as_native(part) is not None for part in parts(estimator)
     )
 
 
 def _is_ours(estimator: Any) -> bool:
     return type(estimator).__module__.startswith("cobblers.")
-
-
-def _parts(estimator: Any) -> Iterator[Any]:
-    return (part for part in estimator.get_params().values() if hasattr(part, "fit"))

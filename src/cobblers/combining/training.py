@@ -6,16 +6,19 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn import config_context
 from sklearn.base import clone, is_regressor
-from sklearn.dummy import DummyClassifier
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+from sklearn.utils.validation import check_is_fitted
 
 from cobblers.columns.rows import count_rows, take_rows
 from cobblers.columns.targets import read_groups
 from cobblers.columns.task import Rows, Task, read_rows
-from cobblers.members.fitting import tolerate_new_levels, weight_parameter
+from cobblers.members.fitting import (
+    fit_clone,
+    groups_of_sample,
+    tolerate_new_levels,
+    weight_parameter,
+)
 from cobblers.members.sampling import draw_counts
 
 
@@ -28,6 +31,7 @@ class Training:
     groups: NDArray[Any] | None = None  # for each of `rows`
     # Each member's arguments to `fit`, by name, where metadata routing decides them.
     routed: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    given_classes: NDArray[Any] | None = None  # where `task` has forgotten some of them
 
     @classmethod
     def read(
@@ -60,7 +64,8 @@ class Training:
             return self
         present, codes = np.unique(self.rows.y[0], return_inverse=True)
         task = Task([self.task.classes[0][present]])
-        return replace(self, task=task, rows=replace(self.rows, y=codes[None]))
+        rows = replace(self.rows, y=codes[None])
+        return replace(self, task=task, rows=rows, given_classes=self.task.classes[0])
 
     @property
     def has_one_class(self) -> bool:
@@ -74,34 +79,32 @@ def fit_copy(
     if isinstance(template, FrozenEstimator):
         check_is_fitted(template)
         return template
-    member, arguments = clone(template), {}
-    is_routed, weights = name in training.routed, training.rows.weights
-    if is_routed:
+    member, metadata = clone(template), {}
+    weights, own_weights = training.rows.weights, None
+    if name in training.routed:
         given = training.routed[str(name)]
-        arguments = {key: _own_part(value, training.rows) for key, value in given.items()}
-    elif (keyword := weight_parameter(member)) and (weights != 1).any():
-        arguments[keyword] = weights.copy()
+        metadata = {key: _own_part(value, training.rows) for key, value in given.items()}
+    elif weight_parameter(member) and (weights != 1).any():
+        own_weights = weights.copy()
     elif weights.min() < weights.max():
-        counts = draw_counts(weights, 0).astype(np.intp)
-        training, is_fold = training.take(np.repeat(np.arange(len(counts)), counts)), True
-    if training.groups is not None and _holds_rows_out(member):
-        arguments["groups"] = training.groups
+        drawn = np.repeat(np.arange(len(weights)), draw_counts(weights, 0).astype(np.intp))
+        groups = groups_of_sample(drawn, training.groups)
+        training, is_fold = replace(training.take(drawn), groups=groups), True
     if is_fold:
         tolerate_new_levels(member)
     task, rows = training.task, training.rows
     if task.classes and is_regressor(member):  # in a stack, it may predict the class number
         task = Task([], task.n_outputs)
-    elif training.has_one_class:  # which many estimators refuse
-        return DummyClassifier().fit(np.zeros((len(rows), 1)), task.decode(rows.y))
-    with config_context(enable_metadata_routing=is_routed):
-        member.fit(rows.X, task.decode(rows.y.copy()), **arguments)
-    return member
-
-
-def _holds_rows_out(member: Any) -> bool:
-    """Whether it has folds or out-of-bag rows of its own, which must keep groups together too."""
-    holds_out = hasattr(member, "cv") or getattr(member, "oob_score", False)
-    return bool(holds_out and has_fit_parameter(member, "groups"))
+    return fit_clone(
+        member,
+        rows.X,
+        rows.y.copy(),
+        task,
+        weights=own_weights,
+        groups=training.groups,
+        metadata=metadata,
+        classes=training.given_classes,
+    )
 
 
 def _own_part(value: Any, rows: Rows) -> Any:

@@ -1,6 +1,6 @@
 """Fit one copy of any scikit-learn estimator on the user's own rows and labels."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import BaggingClassifier, StackingClassifier, VotingClassifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier, OutputCodeClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
 from sklearn.utils.validation import has_fit_parameter
@@ -17,6 +20,25 @@ from cobblers.columns.rows import take_rows
 from cobblers.columns.task import Task
 from cobblers.kernels.layout import Floats
 from cobblers.members.sampling import draw_counts
+
+# Their parts are fitted to labels of the wrapper's own making.
+RELABELLERS = (
+    OneVsOneClassifier,
+    OneVsRestClassifier,
+    OutputCodeClassifier,
+    BaggingClassifier,
+    StackingClassifier,
+    VotingClassifier,
+)
+
+
+def parts(estimator: Any, closed: tuple[type, ...] = ()) -> Iterator[Any]:
+    """The estimator and all those inside it, without looking into the `closed` kinds."""
+    yield estimator
+    if not isinstance(estimator, closed):
+        for name, part in estimator.get_params().items():
+            if "__" not in name and hasattr(part, "get_params") and not isinstance(part, type):
+                yield from parts(part, closed)
 
 
 def weight_parameter(estimator: Any) -> str | None:
@@ -36,11 +58,86 @@ def seeded_clone(estimator: Any, seed: int) -> Any:
 
 def tolerate_new_levels(member: Any) -> None:
     """A sample may lack a level that the table has, which its encoders must not then refuse."""
-    for part in member.get_params().values():
+    for part in parts(member, (FrozenEstimator,)):
         if isinstance(part, OneHotEncoder) and part.handle_unknown == "error":
             part.set_params(handle_unknown="ignore")
         elif isinstance(part, OrdinalEncoder) and part.handle_unknown == "error":
             part.set_params(handle_unknown="use_encoded_value", unknown_value=-1)
+
+
+def _keep_classes(member: Any, classes: NDArray[Any], seen: NDArray[Any]) -> None:
+    """Cut the parameters that name or count `classes` down to those `seen`."""
+    present = np.isin(classes, seen)
+    if present.all():
+        return
+    absent = classes[~present].tolist()
+    for part in parts(member, (FrozenEstimator, *RELABELLERS)):
+        for name, value in part.get_params(deep=False).items():
+            if name == "class_weight" and isinstance(value, Mapping):
+                kept = {label: own for label, own in value.items() if label not in absent}
+                part.set_params(class_weight=kept or None)
+            elif name in ("priors", "class_prior") and np.shape(value) == classes.shape:
+                priors = np.asarray(value, np.float64)[present]
+                part.set_params(**{name: priors / priors.sum() if priors.any() else None})
+
+
+def _holds_rows_out(estimator: Any) -> bool:
+    """Whether it, or a part of it, has folds or out-of-bag rows."""
+    return any(
+        hasattr(part, "cv")
+        or getattr(part, "oob_score", False)
+        or getattr(part, "n_estimators", None) == "auto"
+        for part in parts(estimator, (FrozenEstimator,))
+    )
+
+
+def _group_takers(estimator: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """The estimator, or those of its steps, that must keep groups together, by `fit`'s keyword."""
+    if isinstance(estimator, Pipeline):
+        for name, step in estimator.steps:
+            yield from _group_takers(step, f"{prefix}{name}__")
+    elif has_fit_parameter(estimator, "groups") and _holds_rows_out(estimator):
+        yield f"{prefix}groups", estimator
+
+
+def groups_of_sample(rows: NDArray[np.intp], groups: NDArray[Any] | None) -> NDArray[Any] | None:
+    """What a member's own folds must keep together: the user's groups, else copies of a row."""
+    if groups is not None and len(np.unique(groups[rows])) > 1:
+        return np.asarray(groups[rows])
+    return rows if 1 < len(np.unique(rows)) < len(rows) else None
+
+
+def fit_clone(
+    member: Any,
+    X: Any,
+    y: NDArray[Any],
+    task: Task,
+    *,
+    weights: Floats | None,
+    groups: NDArray[Any] | None,
+    metadata: Mapping[str, Any],
+    classes: NDArray[Any] | None = None,
+) -> Any:
+    """Fit `member`, whose parameters may be changed, to rows that may lack some of the classes.
+
+    `classes` are those that its parameters were written for, if not the task's.
+    """
+    if len(task.classes) == 1:
+        seen = task.classes[0][np.bincount(y[0], minlength=task.widths[0]) > 0]
+        if len(seen) == 1:  # which many estimators refuse
+            return DummyClassifier().fit(np.zeros((y.shape[1], 1)), task.decode(y))
+        _keep_classes(member, task.classes[0] if classes is None else classes, seen)
+    arguments, is_routed = dict(metadata), bool(metadata)
+    if weights is not None:
+        arguments["sample_weight" if is_routed else str(weight_parameter(member))] = weights
+    # Without routed metadata, all that is passed is the ensemble's own, which nobody requested.
+    with config_context(enable_metadata_routing=is_routed):
+        for keyword, taker in _group_takers(member) if groups is not None else ():
+            if is_routed and taker is not member:
+                taker.set_fit_request(groups=True)
+            arguments["groups" if is_routed else keyword] = groups
+        member.fit(X, task.decode(y), **arguments)
+    return member
 
 
 def _resample(weights: Floats, counts: Floats | None, seed: int) -> Floats:
@@ -58,30 +155,29 @@ def fit_member(
     counts: Floats | None,
     seed: int,
     metadata: Mapping[str, Any],
+    groups: NDArray[Any] | None = None,
 ) -> Any:
-    """Use each row `counts` times, with weights of mean 1; resample if it takes no weights."""
-    keyword, n_rows = "sample_weight" if metadata else weight_parameter(template), y.shape[1]
+    """Use each row `counts` times, with weights of mean 1; resample if it takes no weights.
+
+    `groups` has an entry for each row of X.
+    """
+    n_rows = y.shape[1]
     if weights is not None and weights.min() == weights.max():
         weights = None
-    if weights is not None and keyword is None:
+    if weights is not None and not metadata and weight_parameter(template) is None:
         counts = _resample(weights, counts, seed)
         weights = None
-    member, arguments = seeded_clone(template, seed), dict(metadata)
+    member = seeded_clone(template, seed)
     if counts is not None:
         rows = np.repeat(np.arange(n_rows), counts.astype(np.intp))
-        X, y = take_rows(X, rows), y[:, rows]
+        X, y, groups = take_rows(X, rows), y[:, rows], groups_of_sample(rows, groups)
         if weights is not None:
             weights = weights[rows]
-        arguments = {
+        metadata = {
             name: take_rows(value, rows) if np.shape(value)[:1] == (n_rows,) else value
-            for name, value in arguments.items()
+            for name, value in metadata.items()
         }
         tolerate_new_levels(member)
-    if task.classes and y.min() == y.max():  # which many estimators refuse
-        return DummyClassifier().fit(np.zeros((y.shape[1], 1)), task.decode(y))
     if weights is not None:
-        arguments[str(keyword)] = weights / weights.mean()
-    # Without routed metadata, the weights are the ensemble's own, which nobody could have requested.
-    with config_context(enable_metadata_routing=bool(metadata)):
-        member.fit(X, task.decode(y), **arguments)
-    return member
+        weights = weights / weights.mean()
+    return fit_clone(member, X, y, task, weights=weights, groups=groups, metadata=metadata)
