@@ -1,16 +1,22 @@
 """Any table as numbers on one scale, for distances and linear models."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 
+from cobblers.columns.codings import Coding
 from cobblers.columns.schema import Matrix, Schema
+from cobblers.columns.values import kind_of
+
+MOST_LEVELS = 64  # or a column of names would grow into a square matrix
 
 
 class Standardiser(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[misc, call-arg]
-    """Numbers get unit variance, with the mean for a missing one; each level gets a column.
+    """Numbers get unit variance, with the mean for a missing one; common levels get columns.
 
     A sparse matrix is scaled by each column's largest magnitude instead, and stays sparse.
     """
@@ -18,6 +24,11 @@ class Standardiser(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
     def fit(self, X: Any, y: Any = None) -> Self:
         self.schema_, matrix = Schema.learn(X)
         if isinstance(matrix, np.ndarray):
+            codings = {
+                j: _commonest(own, matrix[:, j]) if len(own.levels) > MOST_LEVELS else own
+                for j, own in self.schema_.codings.items()
+            }
+            self.schema_ = replace(self.schema_, codings=codings)
             known = np.ma.masked_invalid(matrix.astype(np.float64))
             self.centre_, spread = known.mean(axis=0).filled(0), known.std(axis=0).filled(0)
             # A constant column can have a spread of a few rounding errors.
@@ -38,3 +49,13 @@ class Standardiser(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
         numbers = np.nan_to_num((dense - self.centre_) / self.scale_)[:, n_levels == 0]
         levels = [dense[:, [j]] == np.arange(n_levels[j]) for j in np.flatnonzero(n_levels)]
         return np.hstack([numbers, *levels], dtype=np.float64)
+
+
+def _commonest(coding: Coding, codes: NDArray[Any]) -> Coding:
+    """The other levels then read as missing."""
+    counts = np.bincount(codes[~np.isnan(codes)].astype(np.intp), minlength=len(coding.levels))
+    order = np.argsort(-counts, kind="stable").tolist()
+    # A coding refuses a kind of value that none of its levels has.
+    by_kind = {kind_of(coding.levels[code]): code for code in reversed(order)}
+    kept = sorted({*order[:MOST_LEVELS], *by_kind.values()})
+    return replace(coding, levels=tuple(coding.levels[code] for code in kept))
