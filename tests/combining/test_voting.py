@@ -75,3 +75,10 @@ def test_frozen_members_are_not_fitted_again():
 
 def test_one_row():
     assert VotingClassifier(MEMBERS).fit(X[:1], ["a"]).predict(X[:2]).tolist() == ["a", "a"]
+
+
+def test_the_geometric_rule_fails_in_fit_or_not_at_all():
+    model = VotingRegressor([("ridge", Ridge())], rule="geometric")
+    with pytest.raises(ValueError, match="not negative"):
+        model.fit(X, y - 1.0)
+    assert model.fit(X, X[:, 0]).predict([[-100, 0]]) == 0

@@ -68,6 +68,8 @@ class _Voting(TransformerMixin, Committee):  # type: ignore[misc]
 
     def _learn(self, named: dict[str, Any], training: Training) -> dict[str, Any]:
         methods, rows = [self._method(named)] * len(named), training.rows
+        if self.rule == "geometric" and not training.task.classes and rows.y.min() < 0:
+            raise ValueError("rule='geometric' needs a y that is not negative.")
         weights, verbose = self._given_weights(), bool(self.verbose)
         learned: dict[str, Any] = {
             "_methods": methods,
@@ -118,8 +120,8 @@ class _Voting(TransformerMixin, Committee):  # type: ignore[misc]
         if self._rule == "rank":
             combined = rules.rank_mean_in_units(table, self.weights_, self._reference)
         else:
-            if self._rule == "geometric" and self._task.classes:
-                table = table.clip(rules.LEAST_PROBABILITY)
+            if self._rule == "geometric":  # a regressor may undershoot a y that is never negative
+                table = table.clip(rules.LEAST_PROBABILITY if self._task.classes else 0)
             combined = _RULES[self._rule](table, self.weights_)
         # Rounding must not break a tie between votes, which goes to the first class.
         if self._methods[0] == VOTE:
