@@ -5,9 +5,12 @@ import pandas as pd
 import pytest
 from scipy import sparse, stats
 from sklearn.datasets import load_iris, make_classification, make_friedman1
+from sklearn.dummy import DummyClassifier
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.metrics import r2_score
 from sklearn.model_selection import (
+    FixedThresholdClassifier,
     GroupKFold,
     KFold,
     LeaveOneOut,
@@ -18,6 +21,9 @@ from sklearn.model_selection import (
 )
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 
 import cobblers
 from cobblers import blend, compare
@@ -126,6 +132,51 @@ def test_weights_reach_fit_and_score():
         model.score(features[test], y[test], weights[test])
     )
     assert np.array_equal(result.rows, np.flatnonzero(weights))
+
+
+@pytest.mark.parametrize("scoring", ["recall", "accuracy", "neg_log_loss"])
+def test_labels_come_from_the_estimator_s_own_predict(scoring):
+    eager = FixedThresholdClassifier(LogisticRegression(), threshold=0.1)
+    result = compare({"eager": eager, **PAIR}, X, Y, scoring=scoring)
+    expected = cross_val_score(eager, X, Y, scoring=scoring, cv=result.splits)
+    assert result["eager"].fold_scores == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("n_classes", [3, 4])
+def test_one_vs_one_scores_are_not_read_as_classes(n_classes):
+    features, y = load_iris(return_X_y=True)
+    y[125:] = n_classes - 1
+    pairs = make_pipeline(StandardScaler(), SVC(decision_function_shape="ovo"))
+    result = compare({"pairs": pairs}, features, y)
+    expected = cross_val_predict(pairs, features, y, cv=result.splits)
+    scores = cross_val_score(pairs, features, y, cv=result.splits)
+    assert result.best.fold_scores == pytest.approx(scores)
+    assert np.array_equal(result.oof["pairs"].argmax(axis=1), expected)
+
+
+@pytest.mark.parametrize("cv", [None, 5])
+def test_a_constant_model_is_at_chance_with_three_positives(cv):
+    result = compare([DummyClassifier()], X, np.arange(300) < 3, scoring="roc_auc", cv=cv)
+    assert result.best.fold_scores.tolist() == [0.5] * 3
+    assert ("only 3 of the 5 folds" in repr(result)) == (cv == 5)
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(300) // 5])
+def test_default_folds_all_have_the_rare_class(groups):
+    y = np.isin(np.arange(300), [3, 52, 104])
+    features = X + 100 * y[:, None]
+    result = compare([KNeighborsClassifier(1)], features, y, scoring="recall", groups=groups)
+    assert result.best.score == 1
+
+
+def test_auc_of_single_rows_is_refused():
+    with pytest.raises(ValueError, match="not defined in any fold"):
+        compare([DummyClassifier()], X[:20], Y[:20], scoring="roc_auc", cv=LeaveOneOut())
+
+
+def test_a_frozen_step_is_noted():
+    steps = make_pipeline(StandardScaler(), FrozenEstimator(GaussianNB().fit(X, Y)))
+    assert "flattered if fitted on these rows: 'steps'" in repr(compare({"steps": steps}, X, Y))
 
 
 def test_folds_of_one_row_are_pooled():

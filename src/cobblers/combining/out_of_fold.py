@@ -25,7 +25,7 @@ Named: TypeAlias = Mapping[str, Any]
 
 class Fit(NamedTuple):
     member: Any  # None for a fold, whose member is not kept
-    predictions: Floats | None  # for the fold's test rows
+    answers: list[Floats]  # for the fold's test rows, by method
     seconds: float
 
 
@@ -38,6 +38,7 @@ class OutOfFold:
     splits: list[Split]
     predictions: list[Floats]  # by member, [row, column]: the mean over splits, or NaN
     fold_predictions: list[list[Floats]]  # [member][split], for that split's test rows
+    fold_choices: dict[str, list[Floats]]  # likewise by name: `predict`'s class numbers, if asked
     fit_seconds: Floats  # [member, split]
     members: list[Any]  # fitted on all rows, if that was asked for
 
@@ -80,6 +81,7 @@ def cross_fit(
     *,
     n_jobs: int | None = None,
     refit: bool = True,
+    keep_choices: bool = False,
     verbose: bool = False,
 ) -> OutOfFold:
     """`out_of_fold` for data that has been read. With cv="oob", bagged members need no folds."""
@@ -95,11 +97,13 @@ def cross_fit(
     # The fits on all rows take longest, so they go first.
     wanted: list[tuple[str, int | None]] = [(n, None) for n in named if refit or n in bagged]
     wanted += [(n, fold) for n in named if n not in bagged for fold in range(len(splits))]
-    jobs = [(n, None if fold is None else (splits[fold], method_of[n])) for n, fold in wanted]
+    asked = {n: [method_of[n], "predict"] if keep_choices else [method_of[n]] for n in named}
+    jobs = [(n, None if fold is None else (splits[fold], asked[n])) for n, fold in wanted]
     results = _fit_all({**named, **bagged}, training, jobs, n_jobs, verbose)
     fits = dict(zip(wanted, results, strict=True))
 
     predictions, by_fold, seconds = [], [], np.zeros((len(named), len(splits)))
+    choices = {}
     for place, name in enumerate(named):
         own: list[Any]
         if name in bagged:
@@ -107,11 +111,15 @@ def cross_fit(
             own = [predictions[-1][test] for _, test in splits]
         else:
             folds = [fits[name, fold] for fold in range(len(splits))]
-            own, seconds[place] = [f.predictions for f in folds], [f.seconds for f in folds]
+            own, seconds[place] = [f.answers[0] for f in folds], [f.seconds for f in folds]
+            if keep_choices:
+                choices[name] = [f.answers[1] for f in folds]
             predictions.append(_mean_over_splits(own, splits, len(training.rows)))
         by_fold.append(own)
     members = [fits[name, None].member for name in named] if refit else []
-    result = OutOfFold(list(named), training, splits, predictions, by_fold, seconds, members)
+    result = OutOfFold(
+        list(named), training, splits, predictions, by_fold, choices, seconds, members
+    )
     if not result.covered.any():
         raise ValueError("No row has a held-out prediction from every member.")
     return result
@@ -126,7 +134,7 @@ def fit_members(named: Named, training: Training, n_jobs: int | None, verbose: b
 def _fit_all(
     named: Named,
     training: Training,
-    wanted: Sequence[tuple[str, tuple[Split, str] | None]],
+    wanted: Sequence[tuple[str, tuple[Split, list[str]] | None]],
     n_jobs: int | None,
     verbose: bool,
 ) -> list[Fit]:
@@ -143,20 +151,19 @@ def _fit(
     template: Any,
     own_threads: Mapping[str, Any],
     training: Training,
-    fold: tuple[Split, str] | None,
+    fold: tuple[Split, list[str]] | None,
 ) -> Fit:
     start = perf_counter()
     if fold is None:
         member = fit_copy(template, training, name)
         if own_threads and isinstance(member, type(template)):
             member.set_params(**own_threads)
-        return Fit(member, None, perf_counter() - start)
-    (train, test), method = fold
+        return Fit(member, [], perf_counter() - start)
+    (train, test), methods = fold
     member = fit_copy(template, training.take(train), name, is_fold=True)
     seconds = perf_counter() - start
-    return Fit(
-        None, answer(member, method, take_rows(training.rows.X, test), training.task), seconds
-    )
+    X = take_rows(training.rows.X, test)
+    return Fit(None, [answer(member, method, X, training.task) for method in methods], seconds)
 
 
 def _mean_over_splits(parts: Sequence[Floats], splits: Sequence[Split], n_rows: int) -> Floats:

@@ -105,7 +105,7 @@ def blend(
         raise ValueError("y has only one class, so there is nothing to choose a blend by.")
     table, every_row = training.rows.X, np.arange(len(training.rows))
     metric = Metric.of(scoring, kind, for_classes="neg_log_loss")
-    splits = shared_splits(cv, training, random_state)
+    splits = shared_splits(cv, training, metric, random_state)
     by_fold = {
         name: [
             fit(table[train], training, train, metric).apply(table[held]) for train, held in splits

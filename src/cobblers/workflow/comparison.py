@@ -20,6 +20,7 @@ from cobblers.combining.out_of_fold import cross_fit
 from cobblers.combining.training import Training
 from cobblers.diagnostics.scoring import Metric
 from cobblers.kernels.layout import Floats
+from cobblers.members.fitting import RELABELLERS, parts
 from cobblers.workflow.blenders import weigh_greedily
 from cobblers.workflow.errors import listed
 from cobblers.workflow.folds import find_copies, is_automatic, shared_splits
@@ -63,7 +64,8 @@ def compare(
     scoring : a scikit-learn scorer or its name; by default accuracy or R2
     cv : int, splitter or list of (train, test) pairs
         A number, by default 5, gives shuffled and stratified folds that keep together each of
-        `groups` or else each set of duplicate rows. Anything else is used as it is.
+        `groups` or else each set of duplicate rows. Anything else is used as it is. The default
+        is lower if the score needs every class in every fold and a class is too rare for that.
     sample_weight : weighs the rows in fitting and in scoring
     random_state : shuffles the folds; the estimators keep their own
     """
@@ -73,11 +75,18 @@ def compare(
     task, rows = training.task, training.rows
     metric = Metric.of(scoring, task)
     copies = find_copies(rows.X) if is_automatic(cv) and groups is None else None
-    splits = shared_splits(cv, training, random_state, copies)
+    splits = shared_splits(cv, training, metric, random_state, copies)
     given_splits = [(rows.positions[train], rows.positions[test]) for train, test in splits]
     methods = [_method(own, task) for own in named.values()]
     fits = cross_fit(
-        named, training, given_splits, methods, n_jobs=n_jobs, refit=False, verbose=verbose
+        named,
+        training,
+        given_splits,
+        methods,
+        n_jobs=n_jobs,
+        refit=False,
+        keep_choices=classify,
+        verbose=verbose,
     )
     table = np.stack(list(map(_as_shares, fits.predictions, methods)), axis=1)
     covered = fits.covered
@@ -101,7 +110,7 @@ def compare(
             for (train, _), *own in zip(splits, *by_fold.values(), strict=True)
         ]
         seconds[COMBINATION] = sum(seconds[name] for name in named if weights[name] > 0)
-    entries, notes = rank_candidates(by_fold, splits, training, metric, seconds)
+    entries, notes = rank_candidates(by_fold, splits, training, metric, seconds, fits.fold_choices)
     kept = table[tested] if task.classes else table[tested, :, 0]
     return Comparison(
         metric.name,
@@ -141,13 +150,22 @@ def _method(estimator: Any, task: Task) -> str:
     """Bare votes would understate a model's ranking of the rows, and so its AUC."""
     method = default_method(estimator, task)
     has_scores = hasattr(estimator, "decision_function") and task.widths[0] > 1
-    return "decision_function" if method == VOTE and has_scores else method
+    # One-vs-one scores have a column for each pair of classes, and not for each class.
+    by_pair = task.widths[0] > 2 and any(
+        getattr(part, "decision_function_shape", None) == "ovo"
+        for part in parts(estimator, RELABELLERS)
+    )
+    return "decision_function" if method == VOTE and has_scores and not by_pair else method
 
 
 def _as_shares(table: Floats, method: str) -> Floats:
     if method != "decision_function":
         return table
     return np.asarray(softmax(table * [0, 1] if table.shape[1] == 1 else table, axis=1))
+
+
+def _has_frozen_part(estimator: Any) -> bool:
+    return any(isinstance(part, FrozenEstimator) for part in parts(estimator))
 
 
 def _notes(named: Mapping[str, Any], methods: list[str], copies: NDArray[Any] | None) -> list[str]:
@@ -158,6 +176,6 @@ def _notes(named: Mapping[str, Any], methods: list[str], copies: NDArray[Any] | 
     pairs = zip(named, methods, strict=True)
     if rough := [name for name, method in pairs if method in (VOTE, "decision_function")]:
         notes.append(f"Scores or votes stand in for the probabilities of {listed(rough)}.")
-    if frozen := [name for name, own in named.items() if isinstance(own, FrozenEstimator)]:
+    if frozen := [name for name, own in named.items() if _has_frozen_part(own)]:
         notes.append(f"Frozen, and so flattered if fitted on these rows: {listed(frozen)}.")
     return notes

@@ -12,37 +12,59 @@ from cobblers.columns.schema import Schema
 from cobblers.columns.targets import read_groups
 from cobblers.combining.folds import CV, DEFAULT_FOLDS, Split, make_splits
 from cobblers.combining.training import Training
+from cobblers.diagnostics.scoring import Metric
 
 _ROWS_PER_COMBINATION = 5  # from here on, rows are equal by necessity and not by being copied
+_MEANS_OVER_ROWS = ("accuracy", "neg_log_loss", "neg_brier_score", "top_k_accuracy")
 
 
 def is_automatic(cv: Any) -> bool:
     return cv is None or (isinstance(cv, Integral) and CV.accepts(cv))
 
 
+def needs_every_class(metric: Metric) -> bool:
+    """Whether a fold that lacks a class may have no score, or a false one such as a recall of 0."""
+    return bool(metric.task.classes) and metric.name not in _MEANS_OVER_ROWS
+
+
 def shared_splits(
-    cv: Any, training: Training, random_state: Any, copies: NDArray[Any] | None = None
+    cv: Any,
+    training: Training,
+    metric: Metric,
+    random_state: Any,
+    copies: NDArray[Any] | None = None,
 ) -> list[Split]:
     """The user's splits; or for a number, shuffled folds that keep groups or copies together."""
     rows = training.rows
     if not is_automatic(cv) or len(rows) < 2:
         return make_splits(cv, training)
     units = training.groups if training.groups is not None else copies
-    _, first, units, sizes = np.unique(
-        np.arange(len(rows)) if units is None else units,
-        return_index=True,
-        return_inverse=True,
-        return_counts=True,
+    _, units, sizes = np.unique(
+        np.arange(len(rows)) if units is None else units, return_inverse=True, return_counts=True
     )
     if len(sizes) < 2:
         raise ValueError("Cross-validation needs at least 2 groups.")
+    n_folds, classes = cv or DEFAULT_FOLDS, np.zeros(len(sizes))
+    if training.task.classes:
+        classes, n_units = _rarest_classes(units, rows.y[0])
+        if cv is None and needs_every_class(metric):
+            # No number of folds could give each of them a class that only one unit has.
+            n_folds = n_units[n_units > 1].min(initial=n_folds)
     # Dealing out by class and then by size gives each fold its share of both.
-    classes = rows.y[0, first] if training.task.classes else np.zeros(len(first))
     order = np.lexsort((check_random_state(random_state).permutation(len(sizes)), -sizes, classes))
     folds = np.empty(len(sizes), np.intp)
-    folds[order] = np.arange(len(sizes)) % (cv or DEFAULT_FOLDS)
+    folds[order] = np.arange(len(sizes)) % n_folds
     in_fold = (folds[units] == fold for fold in range(folds.max() + 1))
     return [(np.flatnonzero(~test), np.flatnonzero(test)) for test in in_fold]
+
+
+def _rarest_classes(units: NDArray[Any], y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The rarest class in each unit, and the number of units that have each class."""
+    n_classes = int(y.max()) + 1
+    unit, label = np.divmod(np.unique(units * n_classes + y), n_classes)
+    n_units = np.bincount(label)
+    order = np.lexsort((n_units[label], unit))
+    return label[order][np.unique(unit[order], return_index=True)[1]], n_units
 
 
 def find_copies(X: Any) -> NDArray[Any] | None:

@@ -1,20 +1,26 @@
 """Score candidates on the same folds, and test each against the best."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
+from cobblers.bagging.out_of_bag import KnownClasses
 from cobblers.base.tables import format_table
+from cobblers.columns.task import Task
 from cobblers.combining.folds import DEFAULT_FOLDS, Split
 from cobblers.combining.training import Training
 from cobblers.diagnostics.scoring import Metric
 from cobblers.kernels.layout import Floats
 from cobblers.workflow.errors import listed
+from cobblers.workflow.folds import needs_every_class
 
 _MOST_JACKKNIFE_PARTS = 20
+# These set each row's error against the spread of y, so rows from several models can be pooled.
+_POOLED_SCORES = ("r2", "d2_absolute_error_score")
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,18 +79,38 @@ def rank_candidates(
     training: Training,
     metric: Metric,
     seconds: Mapping[str, float] | None = None,
+    choices: Mapping[str, Sequence[Floats]] | None = None,
 ) -> tuple[list[Entry], list[str]]:
-    """Entries and notes, from each candidate's tables for each split's test rows."""
+    """Entries and notes, from each candidate's tables for each split's test rows.
+
+    `choices` are the class numbers that a candidate predicted, where not simply the likeliest.
+    """
     tests, notes = [test for _, test in splits], _rare_classes(training)
-    scores = {
-        name: np.array(
-            [score_rows(metric, *own, training) for own in zip(tables, tests, strict=True)]
-        )
-        for name, tables in predictions.items()
-    }
-    if any(np.isnan(own).any() for own in scores.values()):
+    scores = {}
+    for name, tables in predictions.items():
+        metrics = [metric] * len(tests)
+        if choices and name in choices:
+            metrics = [_with_choices(metric, own) for own in choices[name]]
+        folds = zip(metrics, tables, tests, strict=True)
+        scores[name] = np.array([score_rows(*fold, training) for fold in folds])
+    defined = ~np.isnan(list(scores.values())).any(axis=0)
+    if defined.all():
+        notes += _incomplete_folds(tests, training, metric)
+    elif metric.name in _POOLED_SCORES:
         scores = {name: _pooled(own, tests, training, metric) for name, own in predictions.items()}
         notes.append(f"Some folds are too small for {metric.name}, so their rows were pooled.")
+    elif defined.any():
+        # Pooling would rank rows across models, each of which leans away from its own test rows.
+        scores = {name: own[defined] for name, own in scores.items()}
+        notes.append(
+            f"{metric.name} is defined in only {defined.sum()} of the {len(tests)} folds; "
+            "the others were left out."
+        )
+    else:
+        raise ValueError(
+            f"{metric.name} is not defined in any fold: each is too small or lacks a class. "
+            "Use fewer folds or another scoring."
+        )
     n_train, n_test = np.mean([(len(train), len(test)) for train, test in splits], axis=0)
     names = sorted(scores, key=lambda name: -scores[name].mean())
     entries = []
@@ -103,6 +129,35 @@ def score_rows(metric: Metric, table: Floats, rows: NDArray[np.intp], training: 
     weights = training.rows.weights[rows]
     is_even = weights.min() == weights.max()  # then a scorer need not take weights
     return metric.score(table, training.rows.y[0, rows], None if is_even else weights)
+
+
+class _KnownChoices(KnownClasses):
+    def __init__(self, task: Task, choices: Floats) -> None:
+        super().__init__(task)
+        self.choices = choices
+
+    def predict(self, table: Floats) -> NDArray[Any]:
+        numbers = table.argmax(axis=1)  # for the weightless rows that a metric may append
+        numbers[: len(self.choices)] = self.choices[:, 0]
+        return self.task.decode([numbers])
+
+
+def _with_choices(metric: Metric, choices: Floats) -> Metric:
+    def scorer(_: Any, table: Floats, y: NDArray[Any], **options: Any) -> Any:
+        return metric.scorer(_KnownChoices(metric.task, choices), table, y, **options)
+
+    return replace(metric, scorer=scorer)
+
+
+def _incomplete_folds(
+    tests: Sequence[NDArray[np.intp]], training: Training, metric: Metric
+) -> list[str]:
+    if not needs_every_class(metric):
+        return []
+    y = training.rows.y[0]
+    if min(len(np.unique(y[test])) for test in tests) == len(np.unique(y)):
+        return []
+    return [f"Some folds lack a class, which can distort {metric.name}."]
 
 
 def _pooled(
