@@ -15,9 +15,9 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from cobblers.base.threads import interruptibly
 from cobblers.columns.schema import Matrix
 from cobblers.columns.task import Task
-from cobblers.kernels.layout import BY_LEVEL, MISSING_LEFT, NODE, RULE_SHIFT, Floats, Ints, Longs
+from cobblers.kernels.layout import BY_LEVEL, MISSING_LEFT, RULE_SHIFT, Floats, Ints, Longs
 from cobblers.trees.grower import Grown, unit_scale
-from cobblers.trees.packed import Trees
+from cobblers.trees.imported import import_tree, split_nodes
 from cobblers.trees.settings import TreeSettings
 
 _MOST_RANKS = 2**24  # float32 holds no more
@@ -50,30 +50,26 @@ class BorrowedGrower:
         interruptibly(fit, is_long=ranks.size > 2**14)
         fitted = model.tree_
 
-        # Renumber so that siblings are adjacent.
-        splits = np.flatnonzero(fitted.children_left >= 0)
-        children = np.column_stack([fitted.children_left[splits], fitted.children_right[splits]])
-        order, nodes = np.append(0, children), np.zeros(fitted.node_count, NODE)
-        nodes["rule"] = fitted.n_node_samples
-        nodes["threshold"] = fitted.weighted_n_node_samples / weight_scale
-        nodes["child"][splits] = 1 + 2 * np.arange(len(splits))
         rows = np.flatnonzero(weights)
         visits = model.decision_path(ranks[rows]).tocsc()
-        levels = self._translate(fitted, splits, visits, rows, nodes)
-        nodes, is_leaf = nodes[order], fitted.children_left[order] < 0
-        nodes["child"][is_leaf] = ~np.arange(is_leaf.sum())
+        rules, thresholds, levels = self._translate(fitted, visits, rows)
+        values = np.hstack([fitted.value[:, k, :n] for k, n in enumerate(task.widths)])
+        tree = import_tree(
+            fitted,
+            rules=rules,
+            thresholds=thresholds,
+            levels=levels,
+            weights=fitted.weighted_n_node_samples / weight_scale,
+            values=values / scale + origin,
+            impurity=fitted.impurity / impurity_scale,
+        )
+        return Grown(tree, None)
 
-        values = np.hstack([fitted.value[order, k, :n] for k, n in enumerate(task.widths)])
-        values = values / scale + origin
-        recorded = np.column_stack([values, fitted.impurity[order] / impurity_scale])
-        return Grown(Trees.single(nodes, levels, values[is_leaf], None, recorded), None)
-
-    def _translate(
-        self, fitted: Any, splits: Longs, visits: Any, rows: Longs, nodes: NDArray[Any]
-    ) -> Ints:
-        """Write each split's rule and threshold from the values on its two sides."""
+    def _translate(self, fitted: Any, visits: Any, rows: Longs) -> tuple[Longs, Floats, Ints]:
+        """Each split's rule and threshold, from the values on its two sides, and the sets."""
+        splits = split_nodes(fitted)
         if len(splits) == 0:
-            return np.empty(0, np.int32)
+            return np.empty(0, np.int64), np.empty(0), np.empty(0, np.int32)
         features, missing_left = fitted.feature[splits], fitted.missing_go_to_left[splits] > 0
         sides = []
         for children in (fitted.children_left[splits], fitted.children_right[splits]):
@@ -96,11 +92,7 @@ class BorrowedGrower:
             thresholds[k] = len(levels)
             levels += [len(members), *members]
         flags = BY_LEVEL * by_level + MISSING_LEFT * missing_left
-        nodes["rule"][splits], nodes["threshold"][splits] = (
-            features << RULE_SHIFT | flags,
-            thresholds,
-        )
-        return np.array(levels, np.int32)
+        return features << RULE_SHIFT | flags, thresholds, np.array(levels, np.int32)
 
 
 def _rescaling(y: Floats, weights: Floats, criterion: str) -> tuple[Any, float]:
