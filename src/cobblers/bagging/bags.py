@@ -13,6 +13,10 @@ from cobblers.kernels.random import draw_bags
 from cobblers.members.protocol import Bags
 
 
+class UnknownBagError(ValueError, AttributeError):
+    """Also an AttributeError, so that `dir` and `hasattr` pass over `estimators_samples_`."""
+
+
 @dataclass(frozen=True, eq=False)
 class Sampling:
     """How rows are drawn, evenly, from those that had weight."""
@@ -35,12 +39,21 @@ class Sampling:
     def leaves_rows_out(self) -> bool:
         return self.replace or self.n_draws < self.n_units
 
+    def check_known(self) -> None:
+        if self.n_given == UNKNOWN_BAG.n_given:
+            raise UnknownBagError(
+                "Members that were converted from scikit-learn have no record of their bags. Fit "
+                "the model again for out-of-bag results, or use rows that it never saw."
+            )
+
     def has_rows_of(self, other: "Sampling") -> bool:
+        other.check_known()
         own, others = (each.given_positions(np.arange(each.n_rows)) for each in (self, other))
         return self.n_given == other.n_given and np.array_equal(own, others)
 
     def counts(self, seeds: list[int]) -> Floats:
         """[member, row]: how often each is drawn."""
+        self.check_known()
         if not self.leaves_rows_out:
             return np.ones((len(seeds), self.n_rows))
         counts = np.zeros((len(seeds), self.n_units))
@@ -56,6 +69,10 @@ class Sampling:
 
     def given_positions(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
         return rows if self.positions is None else self.positions[rows]
+
+
+# Stands for a bag that another library drew, by a count of rows that no fit of ours reaches.
+UNKNOWN_BAG = Sampling(2**31 - 1, None, None, 1, True)
 
 
 @dataclass(frozen=True, eq=False)

@@ -31,16 +31,20 @@ class BaggedModel(FieldsOnly):
             self, members=self.members.take(indices), bags=tuple(self.bags[i] for i in indices)
         )
 
+    def votes(self, table: Floats) -> Floats:
+        """What each row of a member's table adds to the sum."""
+        return as_votes(table, self.task) if self.hard else table
+
     def respond(self, index: int, data: Any) -> Response:
         table, groups = self.members.respond(index, data)
-        return Response(as_votes(table, self.task) if self.hard else table, groups)
+        return Response(self.votes(table), groups)
 
     @cached_property
     def predictor(self) -> Predictor | None:
         members = self.members
         if not isinstance(members, NativeMembers):
             return None
-        values = as_votes(members.trees.values, self.task) if self.hard else members.trees.values
+        values = self.votes(members.trees.values)
         columns, baseline = np.zeros(len(members), np.int64), np.zeros(values.shape[1])
         return Predictor(members.trees, members.schema, values, columns, baseline, len(members))
 
@@ -64,6 +68,7 @@ class BaggedModel(FieldsOnly):
     def left_out(self, index: int, n_given: int) -> NDArray[np.intp]:
         """The rows, among those that had weight, that a member never saw."""
         sampling, seed = self.bags[index]
+        sampling.check_known()
         if sampling.n_given != n_given:
             raise ValueError(
                 f"Out-of-bag results need the {sampling.n_given} rows that the members were "

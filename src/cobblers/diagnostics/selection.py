@@ -119,7 +119,9 @@ def _check_source(source: Any, X: Any, out_of_bag: bool) -> None:
             "held_out=True, or a table of out-of-fold predictions."
         )
     check_is_fitted(source)
-    if (n_fitted := source._model.bags[0][0].n_given) != count_rows(X):
+    sampling = source._model.bags[0][0]
+    sampling.check_known()
+    if (n_fitted := sampling.n_given) != count_rows(X):
         raise ValueError(
             f"Pass the {n_fitted} rows that the model was fitted on, in the same order, or rows "
             "that it never saw, with held_out=True."

@@ -1,0 +1,193 @@
+"""Fitted scikit-learn trees and tree ensembles as ours."""
+
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn import ensemble, tree
+from sklearn.base import is_classifier
+from sklearn.utils.validation import check_is_fitted
+
+from cobblers.bagging import forests
+from cobblers.bagging.bags import UNKNOWN_BAG
+from cobblers.bagging.base import Bagged
+from cobblers.bagging.estimators import BaggingClassifier, BaggingRegressor
+from cobblers.bagging.model import BaggedModel
+from cobblers.base.seeds import root_seed
+from cobblers.boosting.adaboost import AdaBoostClassifier, AdaBoostRegressor
+from cobblers.boosting.protocol import Rounds
+from cobblers.boosting.stagewise import BoostedModel, Stagewise
+from cobblers.columns.header import Header
+from cobblers.columns.schema import Schema
+from cobblers.columns.task import Task
+from cobblers.kernels.layout import MISSING_LEFT, RULE_SHIFT, Floats
+from cobblers.members.native import NativeMembers, Recipe, as_native
+from cobblers.trees.base import FittedTree, TreeEstimator
+from cobblers.trees.imported import import_tree, split_nodes
+from cobblers.trees.packed import Trees
+from cobblers.trees.settings import TreeSettings
+
+# By exact type: a subclass may predict in a way of its own.
+_TREES = (
+    tree.DecisionTreeClassifier,
+    tree.DecisionTreeRegressor,
+    tree.ExtraTreeClassifier,
+    tree.ExtraTreeRegressor,
+)
+_ENSEMBLES: dict[type, type] = {
+    ensemble.RandomForestClassifier: forests.RandomForestClassifier,
+    ensemble.RandomForestRegressor: forests.RandomForestRegressor,
+    ensemble.ExtraTreesClassifier: forests.ExtraTreesClassifier,
+    ensemble.ExtraTreesRegressor: forests.ExtraTreesRegressor,
+    ensemble.BaggingClassifier: BaggingClassifier,
+    ensemble.BaggingRegressor: BaggingRegressor,
+    ensemble.AdaBoostClassifier: AdaBoostClassifier,
+    ensemble.AdaBoostRegressor: AdaBoostRegressor,
+}
+
+
+def from_sklearn(model: Any) -> Any:
+    """Turn a fitted scikit-learn tree, forest, bagging of trees or AdaBoost of trees into ours.
+
+    Labels and probabilities stay the same, except that AdaBoost's probabilities and decision
+    function are on our scale. The result has no record of the training rows, so it gives no
+    out-of-bag results.
+    """
+    if type(model) not in (*_TREES, *_ENSEMBLES):
+        raise ValueError(
+            "from_sklearn converts scikit-learn's own decision trees, random forests, extra trees, "
+            f"bagging and AdaBoost, not {type(model).__module__}.{type(model).__name__}."
+        )
+    check_is_fitted(model)
+    if type(model) in _TREES:
+        members = _convert_members(model, [model], coded=False)
+        fitted = FittedTree(
+            members.trees, members.schema, members.task, members.recipes[0].settings
+        )
+        return _unfitted_tree(model).adopt(fitted)
+
+    kind = _ENSEMBLES[type(model)]
+    is_bagged = issubclass(kind, Bagged)
+    members = _convert_members(model, model.estimators_, coded=is_bagged)
+    given = model.get_params(deep=False)
+    parameters = {name: deepcopy(given[name]) for name in given.keys() & vars(kind()).keys()}
+    if parameters.get("estimator") is not None:
+        parameters["estimator"] = _unfitted_tree(parameters["estimator"])
+    converted = kind(**parameters)
+    # The seed matters only to members that a warm start adds.
+    seed = root_seed(deepcopy(model.random_state) or 0)
+    if is_bagged:
+        bags = ((UNKNOWN_BAG, 0),) * len(members)
+        converted._adopt(
+            BaggedModel(members, members.task, False, seed, bags), converted._template()
+        )
+        converted.stop_reason_ = "n_estimators"
+    else:
+        _adopt_rounds(converted, model, members, seed)
+    return converted
+
+
+def float32_boundaries(thresholds: Floats) -> Floats:
+    """For each threshold t, the largest float64 x for which float32(x) <= t."""
+    with np.errstate(over="ignore"):
+        nearest = thresholds.astype(np.float32)
+        below = np.where(nearest > thresholds, np.nextafter(nearest, -np.inf), nearest)
+        middle = (below.astype(np.float64) + np.nextafter(below, np.inf)) / 2
+        # The middle itself rounds to whichever neighbour is even.
+        rounds_down = middle.astype(np.float32) <= thresholds
+    return np.where(rounds_down, middle, np.nextafter(middle, -np.inf))
+
+
+def _unfitted_tree(estimator: Any) -> TreeEstimator:
+    native = as_native(estimator) if type(estimator) in _TREES else None
+    if native is None:
+        raise ValueError(
+            "from_sklearn needs scikit-learn's own decision trees, with options that ours have. "
+            f"Got {estimator!r}."
+        )
+    return deepcopy(native)
+
+
+def _convert_members(model: Any, fitted: list[Any], coded: bool) -> NativeMembers:
+    """`coded` says that the trees were given class numbers, and not the user's labels."""
+    first, n_features = fitted[0], int(model.n_features_in_)
+    template, n_outputs = _unfitted_tree(first).set_params(random_state=None), int(first.n_outputs_)
+    names = getattr(model, "feature_names_in_", None)
+    schema = Schema(Header(n_features, None if names is None else tuple(map(str, names))), {})
+    task = Task([classes.copy() for classes in _classes(model, n_outputs)], n_outputs)
+    known = [np.arange(len(classes)) for classes in task.classes] if coded else task.classes
+
+    features = getattr(model, "estimators_features_", [np.arange(n_features)] * len(fitted))
+    subsets = tuple(np.sort(own).astype(np.int32) for own in features)
+    has_subsets = not all(np.array_equal(own, np.arange(n_features)) for own in subsets)
+    n_rows, n_levels = int(first.tree_.n_node_samples[0]), schema.n_levels[: first.n_features_in_]
+    settings = replace(template.resolve(n_rows, n_levels, task), has_subsets=has_subsets)
+    trees = [
+        _convert_tree(member, own, known, settings)
+        for member, own in zip(fitted, features, strict=True)
+    ]
+    return NativeMembers(
+        schema,
+        task,
+        Trees.join(trees, sum(task.widths)),
+        (Recipe(template, settings),) * len(trees),
+        subsets if has_subsets else (),
+    )
+
+
+def _classes(model: Any, n_outputs: int) -> list[NDArray[Any]]:
+    if not is_classifier(model):
+        return []
+    return [model.classes_] if n_outputs == 1 else list(model.classes_)
+
+
+def _convert_tree(
+    member: Any, features: NDArray[Any], known: list[NDArray[Any]], settings: TreeSettings
+) -> Trees:
+    fitted, splits = member.tree_, split_nodes(member.tree_)
+    missing_left = fitted.missing_go_to_left[splits] > 0
+    follows_from_leaves = settings.monotonic_cst is None and settings.criterion in (
+        "gini",
+        "entropy",
+        "squared_error",
+    )
+    return import_tree(
+        fitted,
+        rules=features[fitted.feature[splits]] << RULE_SHIFT | MISSING_LEFT * missing_left,
+        thresholds=float32_boundaries(fitted.threshold[splits]),
+        levels=np.empty(0, np.int32),
+        weights=fitted.weighted_n_node_samples,
+        values=_node_values(member, known),
+        impurity=None if follows_from_leaves else fitted.impurity,
+        variances=fitted.impurity * fitted.n_outputs if follows_from_leaves and not known else None,
+    )
+
+
+def _node_values(member: Any, known: list[NDArray[Any]]) -> Floats:
+    """[node, class or output], with zeros for any class that the member's bag missed."""
+    values: Floats = member.tree_.value
+    if not known:
+        return values[:, :, 0]
+    tables = [np.zeros((len(values), len(classes))) for classes in known]
+    for output, own in enumerate(_classes(member, len(known))):
+        tables[output][:, known[output].searchsorted(own)] = values[:, output, : len(own)]
+    return np.hstack(tables)
+
+
+def _adopt_rounds(converted: Stagewise, model: Any, members: NativeMembers, seed: int) -> None:
+    task, n_rounds = members.task, len(members)
+    errors, alphas = (
+        np.array(figures[:n_rounds, None], np.float64)
+        for figures in (model.estimator_errors_, model.estimator_weights_)
+    )
+    if not alphas.any():  # R2 keeps a first member that is no better than chance, without a weight
+        alphas[:] = 1.0
+    rounds = Rounds(members, errors, alphas, np.full(n_rounds, np.nan), np.full(n_rounds, np.nan))
+    no_rows: Any = None  # AdaBoost's method does not depend on them
+    method = converted._choose_method(task, no_rows, None)
+    live = np.arange(sum(map(len, task.classes)))
+    converted._model = BoostedModel(method, rounds, task, live, seed, len(model.estimator_weights_))
+    converted.estimator_ = converted._template()
+    task.describe(members.header, converted)
