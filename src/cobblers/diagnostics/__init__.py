@@ -10,9 +10,11 @@ from cobblers.diagnostics.plots import (
     plot_majority_accuracy,
     plot_margins,
     plot_selection,
+    plot_shape_functions,
     plot_size_curve,
 )
 from cobblers.diagnostics.selection import SelectedMembers, select_members
+from cobblers.diagnostics.shapes import ShapeFunction, ShapeFunctions, shape_functions
 from cobblers.diagnostics.vote_margins import Margins, margins
 
 __all__ = [
@@ -20,6 +22,8 @@ __all__ = [
     "Importances",
     "Margins",
     "SelectedMembers",
+    "ShapeFunction",
+    "ShapeFunctions",
     "SizeCurve",
     "diversity",
     "majority_accuracy",
@@ -30,7 +34,9 @@ __all__ = [
     "plot_majority_accuracy",
     "plot_margins",
     "plot_selection",
+    "plot_shape_functions",
     "plot_size_curve",
     "select_members",
+    "shape_functions",
     "size_curve",
 ]

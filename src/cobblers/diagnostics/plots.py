@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cobblers.base.tables import plain
+from cobblers.columns.codings import PLAIN
 from cobblers.diagnostics.curves import SizeCurve
 from cobblers.diagnostics.importances import Importances
 from cobblers.diagnostics.majority import majority_accuracy
 from cobblers.diagnostics.pairwise import Diversity
 from cobblers.diagnostics.selection import SelectedMembers
+from cobblers.diagnostics.shapes import ShapeFunction, ShapeFunctions
 from cobblers.diagnostics.vote_margins import Margins
 from cobblers.kernels.layout import Floats
 
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
 
 _AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}  # a name may hold dollar signs
 _MOST_NAMES, _MOST_FIGURES, _LONGEST_NAME = 30, 10, 32
+_PANELS_PER_ROW = 3
 
 
 def plot_diversity(
@@ -85,6 +88,67 @@ def plot_selection(result: SelectedMembers, *, top: int = 20, ax: "Axes | None" 
 def plot_importances(result: Importances, *, top: int = 20, ax: "Axes | None" = None) -> "Axes":
     """The `top` features of `oob_importances`, with their standard errors."""
     return _bars(_axes(ax), result.names, result.mean, result.stderr, top, f"rise in {result.loss}")
+
+
+def plot_shape_functions(
+    result: ShapeFunctions,
+    features: str | Sequence[str] | None = None,
+    *,
+    top: int = 6,
+    ax: "Axes | Sequence[Axes] | None" = None,
+) -> "list[Axes]":
+    """A panel for each of `features`, or for the `top` ones. Dotted lines are missing values."""
+    names = [features] if isinstance(features, str) else features
+    shown = result.functions[:top] if names is None else [result[name] for name in names]
+    if not shown:
+        raise ValueError("There is no function to draw.")
+    panels = _panels(len(shown)) if ax is None else list(np.ravel(np.array(ax, object)))
+    if len(panels) < len(shown):
+        raise ValueError(f"{len(shown)} functions need as many axes, but ax has {len(panels)}.")
+    several = len(result.outputs) > 1
+    for panel, function in zip(panels, shown, strict=False):
+        is_first = panel is panels[0]
+        _draw_shape(panel, function, _labels(result.outputs) if several and is_first else None)
+        _finish(panel, "", "")
+        panel.set_xlabel(_labels([function.name])[0], **_AS_TEXT)
+    panels[0].set_ylabel("added score" if several else _labels(result.outputs)[0], **_AS_TEXT)
+    return panels[: len(shown)]
+
+
+def _draw_shape(ax: "Axes", function: ShapeFunction, legend: list[str] | None) -> None:
+    values, coding = function.values, function.coding
+    if len(function.thresholds):
+        low, high = function.thresholds[[0, -1]]
+        margin = (high - low) / 10 or 0.5
+        edges = [low - margin, *function.thresholds, high + margin]
+        lines = ax.step(edges, np.vstack([values, values[-1]]), where="post")
+        if coding is not PLAIN:
+            ax.xaxis.set_major_formatter(lambda x, _: coding.format_threshold(float(x), 2))
+            ax.tick_params(axis="x", labelrotation=90)
+    else:
+        lines = ax.plot(values, "o")
+        ax.set_xlim(-0.5, len(values) - 0.5)
+        if len(values) <= _MOST_NAMES:
+            labels = _labels(function.labels)
+            ax.set_xticks(range(len(values)), labels, rotation=45, ha="right", **_AS_TEXT)
+    for output, line in enumerate(lines):
+        ax.axhline(function.missing[output], color=line.get_color(), linestyle=":", linewidth=1)
+        if legend:
+            line.set_label(legend[output])
+
+
+def _panels(count: int) -> "list[Axes]":
+    """They share the vertical scale, so that a weak feature looks weak."""
+    from matplotlib import pyplot
+
+    n_rows, n_columns = -(-count // _PANELS_PER_ROW), min(count, _PANELS_PER_ROW)
+    size = (1 + 3.2 * n_columns, 3 * n_rows)
+    grid = pyplot.subplots(
+        n_rows, n_columns, figsize=size, sharey=True, squeeze=False, layout="constrained"
+    )[1]
+    for spare in grid.flat[count:]:
+        spare.remove()
+    return list(grid.flat[:count])
 
 
 def _axes(ax: "Axes | None") -> "Axes":

@@ -1,0 +1,127 @@
+"""A stump ensemble as one function per feature. The functions are the model, not an estimate."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from cobblers.base.tables import format_table
+from cobblers.boosting.classifier import StagewiseClassifier
+from cobblers.columns.codings import PLAIN, Coding
+from cobblers.columns.task import Task
+from cobblers.diagnostics.tree_sums import as_tree_sum
+from cobblers.kernels.layout import Floats
+from cobblers.trees.steps import Steps, are_stumps, fold_stumps
+
+_DECIMALS = range(2, 18)
+
+
+@dataclass(frozen=True, eq=False)
+class ShapeFunction:
+    """What one feature adds to the score.
+
+    A number adds `values[i]`, where i counts the `thresholds` below it. A category has no
+    thresholds, and a row of `values` for each of its `levels`.
+    """
+
+    name: str
+    thresholds: Floats
+    values: Floats  # [step or level, output]
+    missing: Floats  # [output]; also for an unseen level
+    coding: Coding
+
+    @property
+    def levels(self) -> tuple[Any, ...]:
+        return self.coding.levels
+
+    @property
+    def spread(self) -> float:
+        """The most that the feature can change an output."""
+        return float(np.ptp(np.vstack([self.values, self.missing]), axis=0).max())
+
+    @property
+    def labels(self) -> list[str]:
+        """Each row of `values` in the user's terms."""
+        if self.levels:
+            return [str(level) for level in self.levels]
+        if not len(self.thresholds):
+            return ["any value"]
+        for decimals in _DECIMALS:  # as few as tell the thresholds apart
+            edges = [self.coding.format_threshold(t, decimals) for t in self.thresholds.tolist()]
+            if len(set(edges)) == len(edges):
+                break
+        between = (f"({low}, {high}]" for low, high in pairwise(edges))
+        return [f"<= {edges[0]}", *between, f"> {edges[-1]}"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ShapeFunctions:
+    """The score is `intercept` plus each function's value. Look one up by its feature's name."""
+
+    outputs: list[str]
+    intercept: Floats  # [output]
+    functions: list[ShapeFunction]  # of the features in use, by falling spread
+
+    def __getitem__(self, name: str) -> ShapeFunction:
+        for function in self.functions:
+            if function.name == name:
+                return function
+        raise KeyError(f"No stump splits on {name!r}.")
+
+    def __repr__(self) -> str:
+        rows: list[tuple[Any, ...]] = [("intercept", "", *self.intercept)]
+        for function in self.functions:
+            steps = zip(function.labels, function.values, strict=True)
+            for label, values in (*steps, ("missing", function.missing)):
+                rows.append((function.name, label, *values))
+        return format_table(["feature", "value", *self.outputs], rows)
+
+
+def shape_functions(model: Any) -> ShapeFunctions:
+    """Fold a fitted ensemble of stumps into a step function for each feature.
+
+    They add up to `decision_function` for a boosted classifier, to `predict_proba` for any other,
+    and to `predict` for a regressor.
+    """
+    summed = as_tree_sum(model, "shape_functions")
+    if not are_stumps(summed.trees):
+        raise ValueError(
+            "shape_functions needs trees of one split each, such as those of max_depth=1. "
+            "cobblers.to_shap explains deeper trees."
+        )
+    constant, folded = fold_stumps(
+        summed.trees, summed.values / summed.divisor, summed.columns, len(summed.baseline)
+    )
+    names, codings = summed.names, summed.schema.codings
+    functions = [
+        _in_users_terms(steps, names[steps.feature], codings.get(steps.feature, PLAIN))
+        for steps in folded
+    ]
+    functions.sort(key=lambda function: -function.spread)
+    return ShapeFunctions(_output_names(model, summed.task), summed.baseline + constant, functions)
+
+
+def _in_users_terms(steps: Steps, name: str, coding: Coding) -> ShapeFunction:
+    if coding.levels:
+        thresholds = np.empty(0)
+        rows = steps.thresholds.searchsorted(np.arange(len(coding.levels)))
+    else:
+        # An infinite threshold only sets missing values apart; no number lies beyond it.
+        thresholds = steps.thresholds[np.isfinite(steps.thresholds)]
+        rows = np.isneginf(steps.thresholds).sum() + np.arange(len(thresholds) + 1)
+    return ShapeFunction(name, thresholds, steps.values[rows], steps.missing, coding)
+
+
+def _output_names(model: Any, task: Task) -> list[str]:
+    if isinstance(model, StagewiseClassifier):
+        live = task.classes[0][model._model.live]
+        return [f"votes for {label}" for label in (live[1:] if len(live) == 2 else live)]
+    prefixes = [f"y{k}" for k in range(task.n_outputs)] if task.n_outputs > 1 else ["y"]
+    if not task.classes:
+        return prefixes
+    return [
+        f"P({prefix} = {label})"
+        for prefix, classes in zip(prefixes, task.classes, strict=True)
+        for label in classes
+    ]
