@@ -1,0 +1,132 @@
+"""Exported graphs answer in ONNX Runtime as the models do."""
+
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone, is_classifier
+from sklearn.linear_model import Ridge
+
+import cobblers
+from cobblers.storage.onnx_export import to_onnx
+
+onnx = pytest.importorskip("onnx")
+onnxruntime = pytest.importorskip("onnxruntime")
+
+
+def make_table(seed, n_towns):
+    rng, n_rows = np.random.default_rng(seed), 600
+    town, grade = rng.integers(n_towns, size=n_rows), rng.integers(n_towns // 15, size=n_rows)
+    size, day, is_open = rng.normal(size=n_rows), rng.integers(99, size=n_rows), rng.random(n_rows)
+    frame = pd.DataFrame(
+        {
+            "size": size,
+            "town": [f"tøwn {k}" for k in town],
+            "grade": pd.Categorical(grade * 10),
+            "open": np.where(is_open > 0.5, "yes", "no"),
+            "day": pd.to_datetime(day, unit="D"),
+        }
+    )
+    values = size + 2 * np.sin(town * 5) + grade % 2 + (is_open > 0.5) + day / 50 - 2
+    return frame.mask(rng.random(frame.shape) < 0.1), values
+
+
+FRAME, VALUES = make_table(0, 80)
+LATER = make_table(1, 100)[0]  # with unseen levels
+LABELS = np.array(["low", "mid", "top"])[np.digitize(VALUES, [-1, 1])]
+NUMBERS = np.random.default_rng(2).normal(size=(600, 3)) + VALUES[:, None]
+
+
+def run(model, X):
+    graph = to_onnx(model)
+    onnx.checker.check_model(graph, full_check=True)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(graph.SerializeToString(), options)
+    feed = {"X": X} if isinstance(X, np.ndarray) else {name: as_input(X[name]) for name in X}
+    return dict(zip([o.name for o in session.get_outputs()], session.run(None, feed), strict=True))
+
+
+def as_input(column):
+    if column.dtype.kind == "M":
+        return (column - pd.Timestamp(0)).dt.total_seconds().to_numpy()
+    if column.name in ("size", "grade"):
+        return column.astype(float).to_numpy()
+    return column.fillna("").to_numpy(object)
+
+
+def assert_agrees(model, X):
+    outputs = run(model, X)
+    if is_classifier(model):
+        assert_allclose(outputs["probabilities"], model.predict_proba(X), rtol=0, atol=1e-12)
+        assert_array_equal(outputs["label"], model.predict(X))
+    else:
+        assert_allclose(outputs["prediction"], model.predict(X), rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("model", "y"),
+    [
+        (cobblers.DecisionTreeClassifier(), LABELS),
+        (cobblers.DecisionTreeClassifier(ccp_alpha=1.0), LABELS),
+        (cobblers.DecisionTreeRegressor(criterion="absolute_error", max_depth=4), VALUES),
+        (cobblers.RandomForestClassifier(10, max_depth=5), LABELS),
+        (cobblers.ExtraTreesRegressor(10), np.column_stack([VALUES, -VALUES])),
+        (cobblers.BaggingClassifier(max_features=3, voting="hard"), VALUES > 0),
+        (cobblers.AdaBoostClassifier(), LABELS),
+        (cobblers.AdaBoostClassifier(algorithm="M1"), (VALUES > 0) * 7),
+        (cobblers.AdaBoostClassifier(algorithm="SAMME.R"), LABELS),
+        (cobblers.AdaBoostClassifier(algorithm="gentle"), LABELS),
+        (cobblers.AdaBoostClassifier(class_weight={"low": 0, "mid": 1, "top": 1}), LABELS),
+        (cobblers.AdaBoostClassifier(), np.ones(600, int)),
+        (cobblers.AdaBoostRegressor(n_estimators=12), VALUES),
+        (cobblers.LogitBoostClassifier(n_estimators=5), LABELS),
+        (cobblers.L2BoostRegressor(n_estimators=5), VALUES),
+    ],
+)
+def test_categories_missing_values_and_unseen_levels(model, y):
+    assert_agrees(clone(model).set_params(random_state=0).fit(FRAME, y), LATER)
+
+
+def test_values_on_a_threshold_and_beyond_float32():
+    X = 1e9 + np.arange(600.0)[:, None] / 1000
+    model = cobblers.DecisionTreeRegressor().fit(X, VALUES)
+    edges = model.tree_.threshold[model.tree_.feature == 0, None]
+    rows = np.vstack([X, edges, np.nextafter(edges, np.inf), [[np.nan]]])
+    predictions = run(model, rows)["prediction"]
+    assert_array_equal(predictions, model.predict(rows))
+    assert len(np.unique(predictions)) == len(np.unique(VALUES))
+
+
+def test_several_outputs_of_classes():
+    y = np.column_stack([np.digitize(VALUES, [-1, 1]), VALUES > 0])
+    model = cobblers.RandomForestClassifier(5, random_state=0).fit(NUMBERS, y)
+    outputs = run(model, NUMBERS)
+    for k in range(2):
+        assert_array_equal(outputs[f"label_{k}"], model.predict(NUMBERS)[:, k])
+        assert_allclose(outputs[f"probabilities_{k}"], model.predict_proba(NUMBERS)[k])
+
+
+def test_a_column_keeps_a_name_that_an_output_wanted():
+    frame = FRAME.rename(columns={"town": "label"})
+    model = cobblers.DecisionTreeClassifier(random_state=0).fit(frame, LABELS)
+    assert_array_equal(run(model, frame)["label_"], model.predict(frame))
+
+
+def test_refusals():
+    with pytest.raises(ValueError, match="members that are trees, not Ridge"):
+        to_onnx(cobblers.BaggingRegressor(Ridge(), 2).fit(NUMBERS, VALUES))
+    with pytest.raises(ValueError, match="not sklearn's Ridge"):
+        to_onnx(Ridge())
+    ids = pd.DataFrame({"id": 2**60 + np.arange(600)})
+    with pytest.raises(ValueError, match=r"'id'.*cannot tell apart"):
+        to_onnx(cobblers.DecisionTreeRegressor(max_depth=2).fit(ids, VALUES))
+
+
+def test_without_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    monkeypatch.delitem(sys.modules, "cobblers.storage.onnx_graph", raising=False)
+    with pytest.raises(ImportError, match=r"cobblers\[onnx\]"):
+        to_onnx(cobblers.DecisionTreeRegressor(max_depth=1).fit(NUMBERS, VALUES))
