@@ -79,12 +79,16 @@ def main(suites: dict[str, Suite], description: str | None) -> None:
             run_suite(suite, [table for table in tables if suite.fits(table)], options.full)
 
 
-def print_conditions() -> None:
+def print_machine() -> None:
     installed = packages_distributions()
     packages = [installed[library][0] for library in _LIBRARIES if library in installed]
     versions = ", ".join(f"{package} {version(package)}" for package in packages)
     print(f"{_processor()}, {os.cpu_count()} cores, {THREADS} threads for each side that can.")
     print(f"Python {platform.python_version()}, cobblers {cobblers.__version__}, {versions}.\n")
+
+
+def print_conditions() -> None:
+    print_machine()
     print(
         f"Seconds are for a whole `fit` on {1 - TEST_SHARE:.0%} of the rows, without compilation,\n"
         "and the best of a few where it is quick. Scores are accuracy or R2 on the other rows.\n"
@@ -128,7 +132,7 @@ def run_suite(suite: Suite, tables: Sequence[Table], full: bool) -> None:
             if speedup.counts_derived or not table.derived
         }
         if ratios:
-            _print_speedup(speedup, ratios)
+            print_speedup(speedup, ratios)
     if suite.score_rival and suite.rivals:
         leads = [row[suite.ours.name].score - row[suite.score_rival].score for row in rows]
         print(
@@ -151,7 +155,7 @@ def _cells(suite: Suite, table: Table, row: Row) -> dict[str, str]:
     return cells
 
 
-def _print_speedup(speedup: Speedup, ratios: dict[str, float]) -> None:
+def print_speedup(speedup: Speedup, ratios: dict[str, float]) -> None:
     mean, worst = geometric_mean(ratios.values()), min(ratios, key=ratios.__getitem__)
     print(
         f"- Against {speedup.name}, on {len(ratios)} tables: "
