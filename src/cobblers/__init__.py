@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     from cobblers.combining.dynamic import DynamicVotingClassifier, DynamicVotingRegressor
     from cobblers.combining.stacking import StackingClassifier, StackingRegressor
     from cobblers.combining.voting import VotingClassifier, VotingRegressor
+    from cobblers.storage.from_sklearn import from_sklearn
+    from cobblers.storage.model_file.files import load, read_notes, save
+    from cobblers.storage.onnx_export import to_onnx
+    from cobblers.storage.shap_export import to_shap
     from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
     from cobblers.trees.stump import StumpClassifier
     from cobblers.workflow.blending import blend
@@ -45,6 +49,12 @@ __all__ = [
     "VotingRegressor",
     "blend",
     "compare",
+    "from_sklearn",
+    "load",
+    "read_notes",
+    "save",
+    "to_onnx",
+    "to_shap",
 ]
 
 # Imported on first use, so that the command starts without Numba or scikit-learn.
@@ -70,6 +80,12 @@ _HOMES = {
     "VotingRegressor": "combining.voting",
     "blend": "workflow.blending",
     "compare": "workflow.comparison",
+    "from_sklearn": "storage.from_sklearn",
+    "load": "storage.model_file.files",
+    "read_notes": "storage.model_file.files",
+    "save": "storage.model_file.files",
+    "to_onnx": "storage.onnx_export",
+    "to_shap": "storage.shap_export",
 }
 
 

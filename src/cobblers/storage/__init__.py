@@ -1,0 +1,1 @@
+"""Fitted models in and out: the model file, scikit-learn, ONNX and SHAP."""

@@ -1,0 +1,1 @@
+"""The model file, whose format is described in docs/model-file.md."""

@@ -1,0 +1,34 @@
+"""Replace a file wholly or not at all."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Write beside `path`, and take its place only once everything is on the disk."""
+    target = path.resolve()  # so that a symbolic link stays one
+    if target.exists() and not target.is_file():
+        raise OSError(f"{path} is not a regular file, so it cannot be replaced.")
+    draft = target.with_name(f".{target.name[:40]}.{secrets.token_hex(6)}.part")
+    try:
+        with draft.open("xb") as stream:
+            with suppress(OSError):  # there may be no old file, or no permissions on this disk
+                shutil.copymode(target, draft)
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+    with suppress(OSError):  # not every system can open or sync a folder
+        folder = os.open(target.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)

@@ -1,0 +1,183 @@
+"""What must hold between the fields of each part of a model."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+
+from cobblers.bagging.bags import Sampling
+from cobblers.bagging.model import BaggedModel
+from cobblers.base.parameters import N_JOBS
+from cobblers.boosting.drucker import Drucker
+from cobblers.boosting.exponential import Exponential
+from cobblers.boosting.protocol import Rounds
+from cobblers.boosting.stagewise import BoostedModel
+from cobblers.columns.codings import Coding
+from cobblers.columns.header import Header
+from cobblers.columns.schema import Schema
+from cobblers.columns.task import Task
+from cobblers.combining.judges import Gate, Neighbourhood
+from cobblers.kernels.adaboost import GENTLE
+from cobblers.members.foreign import ForeignMembers
+from cobblers.members.native import NativeMembers
+from cobblers.storage.model_file.errors import require
+from cobblers.storage.model_file.tree_columns import are_places
+from cobblers.trees.base import FittedTree
+
+
+def check_header(header: Header) -> None:
+    if header.labels is not None:
+        require(len(header.labels) == header.n_features, "the columns and their labels disagree")
+        hash(header.labels)
+
+
+def check_coding(coding: Coding) -> None:
+    hash(coding.levels)
+    require(not coding.levels or coding.kind != "nothing", "an empty column has levels")
+    if (ranked := coding.ranked) is not None:
+        is_ordered = ranked.ndim == 1 and len(ranked) > 1 and (ranked[1:] > ranked[:-1]).all()
+        require(is_ordered, "a column's ranked values are not ascending")
+
+
+def check_schema(schema: Schema) -> None:
+    n_features = schema.header.n_features or 0
+    require(n_features, "the table has no columns")
+    for position, coding in schema.codings.items():
+        is_inside = type(position) is int and 0 <= position < n_features
+        require(is_inside and type(coding) is Coding, "a coding belongs to no column")
+
+
+def check_task(task: Task) -> None:
+    require(len(task.classes) in (0, task.n_outputs), "the classes and outputs disagree")
+    require(all(own.ndim == 1 and len(own) for own in task.classes), "an output has no classes")
+
+
+def check_tree(fitted: FittedTree) -> None:
+    require(len(fitted.tree) == 1, "a single tree is not one tree")
+
+
+def check_members(members: NativeMembers | ForeignMembers) -> None:
+    require(len(members.features) in (0, len(members)), "members and their features disagree")
+    for own in members.features:
+        if own is not None:
+            is_inside = len(own) and own.min() >= 0 and own.max() < (members.header.n_features or 0)
+            require(is_inside, "a member has a feature that the table lacks")
+
+
+def check_native_members(members: NativeMembers) -> None:
+    check_members(members)
+    require(len(members.recipes) == len(members), "trees and their recipes disagree")
+    for template, _ in {id(recipe): recipe for recipe in members.recipes}.values():
+        require(not hasattr(template, "n_outputs_"), "a recipe's template is fitted")
+    for index, own in enumerate(members.features):
+        if own is not None:
+            tree = members.trees.part(index, index + 1)
+            used = tree.used_features(members.header.n_features or 0)
+            is_covered = (own[1:] >= own[:-1]).all() and np.isin(used, own).all()
+            require(is_covered, "a tree splits on a feature that it was not given")
+
+
+def check_sampling(sampling: Sampling) -> None:
+    positions, groups = sampling.positions, sampling.groups
+    # A bag that another library drew has neither.
+    require(bool(sampling.n_given) == bool(sampling.n_draws), "a bag has no rows or no draws")
+    if positions is not None:
+        require(len(positions) and are_places(positions, sampling.n_given), "a bag has stray rows")
+    if groups is not None:
+        is_numbered = len(groups) == sampling.n_rows and groups.min() >= 0
+        require(is_numbered and groups.max() < len(groups), "a bag has stray groups")
+    require(sampling.replace or sampling.n_draws <= sampling.n_units, "a bag has too many draws")
+
+
+def check_bagged(model: BaggedModel) -> None:
+    require(len(model.bags) == len(model.members) > 0, "members and their bags disagree")
+    require(model.task.classes or not model.hard, "regressors cannot vote")
+    _check_answers(model.members, model.task)
+
+
+def check_rounds(rounds: Rounds) -> None:
+    alphas, by_round = rounds.alphas, (rounds.training_errors, rounds.bounds)
+    require(
+        alphas.size == len(rounds.members)
+        and alphas.shape == rounds.errors.shape
+        and all(len(figures) == len(alphas) for figures in by_round),
+        "members and their rounds disagree",
+    )
+    require(np.isfinite(alphas).all(), "a member's weight is not finite")
+
+
+def check_boosted(model: BoostedModel) -> None:
+    method, rounds, n_live = model.method, model.rounds, len(model.live)
+    n_classes = sum(map(len, model.task.classes))
+    require(
+        model.task.n_outputs == 1
+        and are_places(model.live, n_classes)
+        and bool(n_live) == bool(n_classes)
+        and (n_live != 1 or rounds.n_rounds == 0),
+        "the boosted classes are not among the model's",
+    )
+    if isinstance(method, Drucker):
+        fits = n_live == 0 and rounds.n_rounds > 0
+    else:
+        own: Any = method
+        fits = own.baseline.shape == (n_live if n_live > 2 else 1,)
+        fits &= bool(np.isfinite(own.baseline).all())
+        if isinstance(method, Exponential):
+            fits &= bool(method.task.classes) and method.task.widths == [n_live]
+            fits &= method.algorithm == GENTLE or not method.regresses
+        else:
+            fits &= own.n_classes == n_live
+    require(fits, "the boosting method does not suit the classes")
+    require(rounds.alphas.shape[1] == method.per_round, "a round has the wrong number of members")
+    require(rounds.n_rounds <= model.most_rounds, "there are more rounds than were allowed")
+    _check_answers(rounds.members, method.member_task)
+
+
+def check_neighbourhood(judge: Neighbourhood) -> None:
+    n_points = judge.points.shape[0]
+    require(
+        judge.n_neighbors <= n_points == len(judge.losses) == len(judge.votes),
+        "the neighbours and their losses disagree",
+    )
+
+
+def check_standardiser(standardiser: Any) -> None:
+    shape = (standardiser.schema_.header.n_features,)
+    require(
+        standardiser.centre_.shape == standardiser.scale_.shape == shape,
+        "the columns and their scales disagree",
+    )
+
+
+def check_committee(committee: Any) -> None:
+    require(
+        len(committee.estimators_) == len(committee._methods) == len(committee._names) > 0,
+        "members and their names disagree",
+    )
+
+
+def check_voting(voting: Any) -> None:
+    check_committee(voting)
+    n_members, reference = len(voting.estimators_), voting._reference
+    require(len(voting.weights_) == n_members, "members and their weights disagree")
+    if voting._rule == "rank":
+        shape = (n_members, voting._task.widths[0])
+        require(reference is not None and reference.shape[1:] == shape, "ranks have no reference")
+
+
+def check_dynamic_voting(voting: Any) -> None:
+    check_committee(voting)
+    judge, members = voting._judge, voting.estimators_
+    n_judged = judge.n_members if isinstance(judge, Gate) else judge.losses.shape[1]
+    n_members = getattr(members[0], "n_estimators_", 1) if voting._is_pool else len(members)
+    require(n_judged == n_members, "members and their judge disagree")
+
+
+def check_estimator(estimator: Any, task: Task) -> None:
+    require(is_classifier(estimator) == bool(task.classes), "the estimator has the wrong task")
+    # Other parameters wait for `fit` to check them, but predicting reads this one.
+    require(N_JOBS.accepts(getattr(estimator, "n_jobs", None)), "n_jobs is not a number of jobs")
+
+
+def _check_answers(members: Any, task: Task) -> None:
+    require(members.task.matches(task), "the members answer another task")

@@ -1,0 +1,197 @@
+"""Our estimators: their parameters, and what each family learns in `fit`."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, get_args
+
+import numpy as np
+from sklearn.utils import Bunch
+from sklearn.utils.metadata_routing import MetadataRequest
+
+from cobblers.bagging.estimators import BaggingClassifier, BaggingRegressor
+from cobblers.bagging.forests import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+from cobblers.bagging.model import BaggedModel
+from cobblers.base.parameters import BOOLEAN, ESTIMATOR, NONE, Allowed, one_of
+from cobblers.boosting.adaboost import AdaBoostClassifier, AdaBoostRegressor
+from cobblers.boosting.gradient import L2BoostRegressor, LogitBoostClassifier
+from cobblers.boosting.protocol import StopReason
+from cobblers.boosting.stagewise import BoostedModel
+from cobblers.columns.header import Header
+from cobblers.columns.schema import Schema
+from cobblers.columns.task import Task
+from cobblers.combining.dynamic import DynamicVotingClassifier, DynamicVotingRegressor
+from cobblers.combining.judges import Gate, Neighbourhood
+from cobblers.combining.stacking import StackingClassifier, StackingRegressor
+from cobblers.combining.standardiser import Standardiser
+from cobblers.combining.voting import VotingClassifier, VotingRegressor
+from cobblers.storage.model_file import consistency
+from cobblers.storage.model_file.fields import (
+    Field,
+    Fields,
+    a,
+    array,
+    attributes_of,
+    count,
+    each,
+    fields,
+    from_stored,
+    to_stored,
+)
+from cobblers.storage.model_file.limits import Budget
+from cobblers.storage.model_file.records import NUMBER, TEXT, VECTOR
+from cobblers.trees.base import FittedTree
+from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
+from cobblers.trees.stump import StumpClassifier
+
+# `Task.describe` sets these again, so they cannot disagree with the model.
+_DESCRIBED = {"n_features_in_", "feature_names_in_", "n_outputs_", "classes_", "n_classes_"}
+
+# What `set_output` and `set_fit_request` leave on an estimator, fitted or not.
+_CONFIGURATION = fields(
+    output=Field(a(dict), "_sklearn_output_config", is_optional=True),
+    requests=Field(a(MetadataRequest), "_metadata_request", is_optional=True),
+)
+
+
+class Family(NamedTuple):
+    fields: Fields
+    subject: Callable[[Any], tuple[Task, Header]] | None
+    check: Callable[[Any], None] = lambda _: None
+
+
+class EstimatorRecord(NamedTuple):
+    kind: type
+    family: Family
+
+    def split(self, estimator: Any) -> dict[str, Any]:
+        parameters, learned = estimator.get_params(deep=False), attributes_of(self.family.fields)
+        known = parameters.keys() | learned | attributes_of(_CONFIGURATION) | _DESCRIBED
+        if unknown := sorted(vars(estimator).keys() - known):
+            raise ValueError(
+                f"A model file has no place for the attributes {unknown} of "
+                f"{self.kind.__name__}. Put data of your own in `notes`."
+            )
+        is_fitted = not learned.isdisjoint(vars(estimator))
+        return {
+            "parameters": parameters,
+            "configuration": to_stored(_CONFIGURATION, estimator),
+            "fitted": to_stored(self.family.fields, estimator) if is_fitted else None,
+        }
+
+    def build(self, name: str, stored: dict[str, Any], budget: Budget) -> Any:
+        # A parameter that is newer than the file takes its default.
+        estimator = self.kind(**stored["parameters"])
+        vars(estimator).update(from_stored(_CONFIGURATION, stored["configuration"], name))
+        if stored["fitted"] is not None:
+            vars(estimator).update(from_stored(self.family.fields, stored["fitted"], name))
+            if self.family.subject:
+                task, header = self.family.subject(estimator)
+                consistency.check_estimator(estimator, task)
+                task.describe(header, estimator)
+            self.family.check(estimator)
+        return estimator
+
+
+def _optional(allowed: Allowed, attribute: str) -> Field:
+    return Field(allowed, attribute, is_optional=True)
+
+
+def _committee(check: Callable[[Any], None], **own: Field) -> Family:
+    shared = fields(
+        members=Field(each(ESTIMATOR, list), "estimators_"),
+        named_members=Field(a(Bunch), "named_estimators_"),
+        names=Field(each(TEXT, list), "_names"),
+        methods=Field(_METHODS, "_methods"),
+        header=Field(a(Header), "_header"),
+        task=Field(a(Task), "_task"),
+        member_task=Field(a(Task), "_member_task"),
+        out_of_fold=_optional(a(np.ndarray), "oof_predictions_"),
+    )
+    return Family(shared | own, lambda model: (model._task, model._header), check)
+
+
+_METHODS = each(one_of("predict", "predict_proba", "decision_function", "vote"), list)
+
+_TREE = Family(
+    fields(model=Field(a(FittedTree), "_fitted"), max_features=Field(count(0), "max_features_")),
+    lambda tree: (tree._fitted.task, tree._fitted.schema.header),
+)
+_BAGGING = Family(
+    fields(
+        model=Field(a(BaggedModel), "_model"),
+        template=Field(ESTIMATOR, "estimator_"),
+        n_members=Field(count(1), "n_estimators_"),
+        stop_reason=_optional(TEXT, "stop_reason_"),
+        oob_score=_optional(NUMBER, "oob_score_"),
+        oob_curve=_optional(VECTOR, "oob_curve_"),
+        oob_probabilities=_optional(a(np.ndarray, list), "oob_decision_function_"),
+        oob_predictions=_optional(a(np.ndarray), "oob_prediction_"),
+    ),
+    lambda bagging: (bagging._model.task, bagging._model.members.header),
+)
+_BOOSTING = Family(
+    fields(
+        model=Field(a(BoostedModel), "_model"),
+        template=Field(ESTIMATOR, "estimator_"),
+        stop_reason=_optional(one_of(*get_args(StopReason)), "stop_reason_"),
+        row_weights=_optional(VECTOR, "sample_weight_"),
+        history=_optional(a(Bunch), "history_"),
+    ),
+    lambda boosting: (boosting._model.task, boosting._model.rounds.members.header),
+)
+_VOTING = _committee(
+    consistency.check_voting,
+    weights=Field(VECTOR, "weights_"),
+    rule=Field(one_of("mean", "median", "geometric", "rank"), "_rule"),
+    is_flat=Field(BOOLEAN, "_is_flat"),
+    rank_reference=Field(NONE | array(np.float64, 3), "_reference"),
+)
+_STACKING = _committee(
+    consistency.check_committee,
+    final=Field(ESTIMATOR, "final_estimator_"),
+    stack_methods=Field(_METHODS, "stack_method_"),
+    column_names=Field(each(TEXT, list), "_meta_names"),
+    passthrough=Field(BOOLEAN, "_passthrough"),
+    as_frame=Field(BOOLEAN, "_as_frame"),
+)
+_DYNAMIC_VOTING = _committee(
+    consistency.check_dynamic_voting,
+    is_pool=Field(BOOLEAN, "_is_pool"),
+    judge=Field(a(Gate, Neighbourhood), "_judge"),
+)
+_STANDARDISER = Family(
+    fields(
+        schema=Field(a(Schema), "schema_"),
+        centre=Field(VECTOR, "centre_"),
+        scale=Field(VECTOR, "scale_"),
+    ),
+    None,
+    consistency.check_standardiser,
+)
+
+ESTIMATORS = {
+    "DecisionTreeClassifier": EstimatorRecord(DecisionTreeClassifier, _TREE),
+    "DecisionTreeRegressor": EstimatorRecord(DecisionTreeRegressor, _TREE),
+    "BaggingClassifier": EstimatorRecord(BaggingClassifier, _BAGGING),
+    "BaggingRegressor": EstimatorRecord(BaggingRegressor, _BAGGING),
+    "RandomForestClassifier": EstimatorRecord(RandomForestClassifier, _BAGGING),
+    "RandomForestRegressor": EstimatorRecord(RandomForestRegressor, _BAGGING),
+    "ExtraTreesClassifier": EstimatorRecord(ExtraTreesClassifier, _BAGGING),
+    "ExtraTreesRegressor": EstimatorRecord(ExtraTreesRegressor, _BAGGING),
+    "AdaBoostClassifier": EstimatorRecord(AdaBoostClassifier, _BOOSTING),
+    "AdaBoostRegressor": EstimatorRecord(AdaBoostRegressor, _BOOSTING),
+    "VotingClassifier": EstimatorRecord(VotingClassifier, _VOTING),
+    "VotingRegressor": EstimatorRecord(VotingRegressor, _VOTING),
+    "StackingClassifier": EstimatorRecord(StackingClassifier, _STACKING),
+    "StackingRegressor": EstimatorRecord(StackingRegressor, _STACKING),
+    "DynamicVotingClassifier": EstimatorRecord(DynamicVotingClassifier, _DYNAMIC_VOTING),
+    "DynamicVotingRegressor": EstimatorRecord(DynamicVotingRegressor, _DYNAMIC_VOTING),
+    "StumpClassifier": EstimatorRecord(StumpClassifier, _TREE),
+    "LogitBoostClassifier": EstimatorRecord(LogitBoostClassifier, _BOOSTING),
+    "L2BoostRegressor": EstimatorRecord(L2BoostRegressor, _BOOSTING),
+    "standardiser": EstimatorRecord(Standardiser, _STANDARDISER),
+}

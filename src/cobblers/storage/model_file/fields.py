@@ -1,0 +1,76 @@
+"""What a field of a saved object may hold."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cobblers.base.parameters import Allowed, instance
+from cobblers.storage.model_file.errors import require
+from cobblers.storage.model_file.limits import MAX_COUNT
+
+
+class Field(NamedTuple):
+    """Fields are listed by their name in the file, which never changes. `attribute` may."""
+
+    allowed: Allowed
+    attribute: str | None = None  # where it is not that name
+    is_optional: bool = False
+    names: Mapping[str, Any] | None = None  # the file has a name where the object has its value
+
+
+Fields = Mapping[str, Field]
+
+
+def fields(**given: Allowed | Field) -> dict[str, Field]:
+    return {name: own if isinstance(own, Field) else Field(own) for name, own in given.items()}
+
+
+def attributes_of(listed: Fields) -> set[str]:
+    return {field.attribute or name for name, field in listed.items()}
+
+
+def to_stored(listed: Fields, value: Any) -> dict[str, Any]:
+    stored = {}
+    for name, field in listed.items():
+        if not field.is_optional or hasattr(value, field.attribute or name):
+            own = getattr(value, field.attribute or name)
+            stored[name] = {v: k for k, v in field.names.items()}[own] if field.names else own
+    return stored
+
+
+def from_stored(listed: Fields, stored: dict[str, Any], owner: str) -> dict[str, Any]:
+    """Check the fields, and return them by attribute."""
+    needed = {name for name, field in listed.items() if not field.is_optional}
+    require(needed <= stored.keys() <= listed.keys(), f"{owner} has missing or unknown fields")
+    attributes = {}
+    for name, value in stored.items():
+        allowed, attribute, _, names = listed[name]
+        require(allowed.accepts(value), f"the {name} of {owner} is not {allowed.wording}")
+        attributes[attribute or name] = names[value] if names else value
+    return attributes
+
+
+def a(*kinds: type) -> Allowed:
+    return instance("of the right type", *kinds)
+
+
+def count(least: int, most: int = MAX_COUNT) -> Allowed:
+    return Allowed(
+        lambda value: isinstance(value, int | np.integer) and least <= int(value) <= most,
+        f"an integer from {least} to {most}",
+    )
+
+
+def array(dtype: type[np.generic], ndim: int) -> Allowed:
+    return Allowed(
+        lambda value: type(value) is np.ndarray and (value.dtype, value.ndim) == (dtype, ndim),
+        f"a {ndim}-dimensional array of {dtype.__name__}",
+    )
+
+
+def each(allowed: Allowed, container: type[Sequence[Any]] = tuple) -> Allowed:
+    return Allowed(
+        lambda value: isinstance(value, container) and all(map(allowed.accepts, value)),
+        f"a {container.__name__} whose items are each {allowed.wording}",
+    )

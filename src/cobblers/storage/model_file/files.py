@@ -1,0 +1,117 @@
+"""Save a model, and load it again."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import cobblers
+from cobblers.storage.model_file.archive import ArchiveReader, ArchiveWriter
+from cobblers.storage.model_file.atomic import replacing
+from cobblers.storage.model_file.document import DocumentReader, DocumentWriter
+from cobblers.storage.model_file.errors import DamagedError, RefusedError, require
+from cobblers.storage.model_file.limits import MAX_BYTES, Budget
+from cobblers.storage.model_file.trusted import trusted_names
+
+FORMAT = 1
+_LABEL, _DOCUMENT = "cobblers.json", "model.json"
+_FIRST_NAME_AT = 30  # in any zip file
+
+
+def save(
+    model: Any, path: str | os.PathLike[str], *, notes: Mapping[str, Any] | None = None
+) -> None:
+    """Write an estimator to a file that holds no pickle. If this fails, an old file stays whole.
+
+    Parameters
+    ----------
+    model : estimator
+        One of ours or scikit-learn's, nested in any way.
+    path : str or Path
+        Where to write it.
+    notes : dict or None
+        Anything that JSON can hold, for `read_notes`.
+    """
+    if not _is_estimator(model):
+        raise TypeError(f"save takes an estimator, then a path. Got a {type(model).__name__}.")
+    label = {"format": FORMAT, "written_by": cobblers.__version__, "notes": dict(notes or {})}
+    json.dumps(label)  # notes that JSON cannot hold fail before the work
+    try:
+        with replacing(Path(path)) as stream, ArchiveWriter(stream) as archive:
+            archive.add_json(_LABEL, label)
+            archive.add_json(_DOCUMENT, DocumentWriter(archive).document(model))
+    except RefusedError as error:
+        raise ValueError(f"The model cannot be saved: it {error}.") from None
+
+
+def load(
+    path: str | os.PathLike[str], trusted: Iterable[object] = (), *, max_bytes: int = MAX_BYTES
+) -> Any:
+    """Read a file that `save` wrote, checking it before anything runs.
+
+    Parameters
+    ----------
+    path : str or Path
+        The model file.
+    trusted : list of types, functions or their full names
+        What the file may hold besides the fixed list. Their code may run on the file's data.
+    max_bytes : int
+        The most that the file may unpack to.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, not a model file, of a newer format, over a limit, or holds a
+        type that is not trusted. The message says which.
+    """
+    names = trusted_names(trusted)
+    with _opened(Path(path), max_bytes) as (archive, _):
+        model = DocumentReader(archive, names).model(archive.json(_DOCUMENT))
+        require(_is_estimator(model), "it holds no estimator")
+        return model
+
+
+def read_notes(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """The notes that were given to `save`, without loading the model."""
+    with _opened(Path(path), MAX_BYTES) as (_, label):
+        return dict(label["notes"])
+
+
+def _is_estimator(model: Any) -> bool:
+    return hasattr(model, "get_params") and not isinstance(model, type)
+
+
+@contextmanager
+def _opened(path: Path, max_bytes: int) -> Iterator[tuple[ArchiveReader, dict[str, Any]]]:
+    with path.open("rb") as stream:
+        # Unlike a zip's list of entries, its start survives when the file is cut short.
+        start = stream.read(_FIRST_NAME_AT + len(_LABEL))
+        seems_ours = start[_FIRST_NAME_AT:] == _LABEL.encode()
+        try:
+            with ArchiveReader(stream, Budget(max_bytes)) as archive:
+                seems_ours |= _LABEL in archive.namelist()
+                label = archive.json(_LABEL)
+                _check_format(label)
+                yield archive, label
+        except RefusedError as error:
+            raise ValueError(f"{path} {error}.") from None
+        except ImportError as error:
+            raise ValueError(f"{path} needs a module that is not installed: {error}.") from error
+        except Exception as error:  # bad data can trip whatever reads it, in any way
+            if not seems_ours:
+                raise ValueError(f"{path} is not a cobblers model file.") from None
+            is_worded = isinstance(error, DamagedError)
+            fault = str(error) if is_worded else f"{type(error).__name__}: {error}"
+            raise ValueError(f"{path} is damaged: {fault}.") from error
+
+
+def _check_format(label: dict[str, Any]) -> None:
+    version = label["format"]
+    require(type(version) is int and version >= 1, "its format number is not valid")
+    if version > FORMAT:
+        raise RefusedError(
+            f"has the newer format {version}, from cobblers {label.get('written_by')}. "
+            f"This release reads up to format {FORMAT}, so upgrade cobblers"
+        )

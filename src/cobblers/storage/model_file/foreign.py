@@ -1,0 +1,74 @@
+"""Other libraries' objects, through skops.
+
+Each goes alone, with only its numbers, text and plain arrays. Its other attributes are lifted out
+and saved like any value of ours, so our estimators keep their own format wherever they are nested.
+"""
+
+from importlib import import_module
+from types import FunctionType, MethodType, ModuleType
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.neighbors import BallTree, KDTree
+
+from cobblers.storage.model_file.arrays import RAW_KINDS
+from cobblers.storage.model_file.compiled_state import check_compiled_state
+from cobblers.storage.model_file.errors import require
+from cobblers.storage.model_file.forms import SearchIndex
+from cobblers.storage.model_file.trusted import full_name, is_listed
+
+
+def split_foreign(value: Any) -> tuple[bytes, dict[str, Any]]:
+    """Return the skops file, and the attributes that were lifted out."""
+    lifted: dict[str, Any] = {}
+    if _is_its_attributes(value):
+        lifted = {name: own for name, own in vars(value).items() if not _is_plain(own)}
+        for name, own in lifted.items():
+            if isinstance(own, KDTree | BallTree) and hasattr(value, "effective_metric_"):
+                lifted[name] = _search_index(own, value)
+        shell = object.__new__(type(value))
+        vars(shell).update(vars(value) | dict.fromkeys(lifted))
+        value = shell
+    try:
+        return _skops().dumps(value), lifted
+    except Exception as error:
+        raise ValueError(f"A {full_name(type(value))} cannot be saved: {error}") from error
+
+
+def build_foreign(content: bytes, lifted: dict[str, Any], trusted: set[str]) -> Any:
+    """`trusted` comes from `audit_skops`."""
+    value = _skops().loads(content, trusted=sorted(trusted))
+    if lifted:
+        require(_is_its_attributes(value), "attributes belong to something that has none")
+        vars(value).update(lifted)
+    if isinstance(value, BaseEstimator) and is_listed(full_name(type(value))):
+        check_compiled_state(value)
+    return value
+
+
+def _skops() -> Any:
+    return import_module("skops.io")  # it imports all of scikit-learn, so only when it is needed
+
+
+def _is_plain(value: Any) -> bool:
+    if type(value) is np.ndarray:
+        return value.dtype.kind in RAW_KINDS
+    return value is None or type(value) in (bool, int, float, str)
+
+
+def _is_its_attributes(value: Any) -> bool:
+    """Whether copying `vars` copies the object."""
+    kind: Any = type(value)
+    return (
+        hasattr(value, "__dict__")
+        and not isinstance(value, type | FunctionType | MethodType | ModuleType)
+        and kind.__new__ is object.__new__
+        and kind.__reduce__ is object.__reduce__
+        and kind.__getstate__ in (object.__getstate__, BaseEstimator.__getstate__)
+    )
+
+
+def _search_index(tree: Any, owner: Any) -> SearchIndex:
+    metric = owner.effective_metric_, owner.effective_metric_params_
+    return SearchIndex(isinstance(tree, BallTree), np.asarray(tree.data), owner.leaf_size, *metric)

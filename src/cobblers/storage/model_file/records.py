@@ -1,0 +1,229 @@
+"""The parts of fitted models, under the names that files know them by."""
+
+from collections.abc import Callable
+from numbers import Real
+from typing import Any, NamedTuple, get_args
+
+import numpy as np
+from scipy import sparse
+
+from cobblers.bagging.bags import Sampling
+from cobblers.bagging.model import BaggedModel
+from cobblers.base.parameters import BOOLEAN, ESTIMATOR, NONE, Allowed, integer, one_of
+from cobblers.boosting.drucker import LOSSES, Drucker
+from cobblers.boosting.exponential import ALGORITHMS, Exponential
+from cobblers.boosting.newton import Newton
+from cobblers.boosting.protocol import Rounds
+from cobblers.boosting.stagewise import BoostedModel
+from cobblers.columns.codings import Coding
+from cobblers.columns.header import Header
+from cobblers.columns.schema import Schema
+from cobblers.columns.task import Task
+from cobblers.columns.values import Kind
+from cobblers.combining.judges import LOCAL_METHODS, Gate, Neighbourhood
+from cobblers.combining.standardiser import Standardiser
+from cobblers.members.foreign import ForeignMembers
+from cobblers.members.native import NativeMembers, Recipe
+from cobblers.members.protocol import Needs
+from cobblers.storage.model_file import consistency
+from cobblers.storage.model_file.fields import (
+    Field,
+    Fields,
+    a,
+    array,
+    count,
+    each,
+    fields,
+    from_stored,
+    to_stored,
+)
+from cobblers.storage.model_file.limits import MAX_FEATURES, Budget
+from cobblers.storage.model_file.tree_columns import TreeReader, as_columns
+from cobblers.trees.base import FittedTree, TreeEstimator
+from cobblers.trees.settings import TreeSettings
+
+
+class Record(NamedTuple):
+    kind: type
+    fields: Fields
+    check: Callable[[Any], None] = lambda _: None
+
+    def split(self, value: Any) -> dict[str, Any]:
+        stored = to_stored(self.fields, value)
+        return stored | {"trees": as_columns(stored["trees"])} if "trees" in stored else stored
+
+    def build(self, name: str, stored: dict[str, Any], budget: Budget) -> Any:
+        attributes = from_stored(self.fields, stored, name)
+        # These two numbers size arrays that are not in the file.
+        budget.spend(8 * ((stored.get("n_features") or 0) + stored.get("n_outputs", 0)))
+        if "trees" in stored:
+            n_levels, width = stored["schema"].n_levels, sum(stored["task"].widths)
+            trees = TreeReader(stored["trees"], budget).trees(n_levels, width)
+            attributes[self.fields["trees"].attribute or "trees"] = trees
+        value = self.kind(**attributes)
+        self.check(value)
+        return value
+
+
+VECTOR, TABLE, NUMBER, TEXT = array(np.float64, 1), array(np.float64, 2), a(Real), a(str)
+_MEMBERS, _FEATURES = a(NativeMembers, ForeignMembers), each(NONE | array(np.int32, 1))
+_SEED = count(0, 2**64 - 1)
+_BAG = Allowed(
+    lambda bag: (
+        type(bag) is tuple and len(bag) == 2 and type(bag[0]) is Sampling and _SEED.accepts(bag[1])
+    ),
+    "a sampling and a seed",
+)
+
+RECORDS = {
+    "header": Record(
+        Header,
+        fields(n_features=NONE | count(0, MAX_FEATURES), labels=NONE | a(tuple)),
+        consistency.check_header,
+    ),
+    "coding": Record(
+        Coding,
+        fields(
+            kind=one_of(*get_args(Kind)),
+            levels=a(tuple),
+            ranked=NONE | a(np.ndarray),
+            ticks_per_second=count(1, 10**18),
+            time_zone=NONE | TEXT,
+        ),
+        consistency.check_coding,
+    ),
+    "schema": Record(Schema, fields(header=a(Header), codings=a(dict)), consistency.check_schema),
+    "task": Record(
+        Task,
+        fields(classes=each(a(np.ndarray), list), n_outputs=count(1, 2**20)),
+        consistency.check_task,
+    ),
+    "tree_settings": Record(
+        TreeSettings,
+        fields(
+            criterion=TEXT,
+            splitter=TEXT,
+            max_depth=integer(0),
+            min_samples_split=integer(0),
+            min_samples_leaf=integer(0),
+            min_weight_fraction_leaf=NUMBER,
+            n_usable_features=Field(integer(0), "n_features"),
+            max_features=integer(0),
+            max_leaf_nodes=NONE | integer(0),
+            min_impurity_decrease=NUMBER,
+            ccp_alpha=NUMBER,
+            monotonic_cst=NONE | each(count(-1, 1)),
+            n_steps=NONE | integer(1),
+            sizes_by_weight=BOOLEAN,
+            has_subsets=BOOLEAN,
+        ),
+    ),
+    "tree": Record(
+        FittedTree,
+        fields(
+            trees=Field(a(dict), "tree"), schema=a(Schema), task=a(Task), settings=a(TreeSettings)
+        ),
+        consistency.check_tree,
+    ),
+    "recipe": Record(Recipe, fields(template=a(TreeEstimator), settings=a(TreeSettings))),
+    "tree_members": Record(
+        NativeMembers,
+        fields(
+            schema=a(Schema),
+            task=a(Task),
+            trees=a(dict),
+            recipes=each(a(Recipe)),
+            features=_FEATURES,
+        ),
+        consistency.check_native_members,
+    ),
+    "estimator_members": Record(
+        ForeignMembers,
+        fields(
+            header=a(Header),
+            task=a(Task),
+            soft=BOOLEAN,
+            estimators=each(ESTIMATOR, list),
+            features=_FEATURES,
+        ),
+        consistency.check_members,
+    ),
+    "sampling": Record(
+        Sampling,
+        fields(
+            n_given=count(0),
+            positions=NONE | array(np.int64, 1),
+            groups=NONE | array(np.int32, 1),
+            n_draws=count(0),
+            replace=BOOLEAN,
+        ),
+        consistency.check_sampling,
+    ),
+    "bagged": Record(
+        BaggedModel,
+        fields(members=_MEMBERS, task=a(Task), hard=BOOLEAN, seed=integer(0), bags=each(_BAG)),
+        consistency.check_bagged,
+    ),
+    "rounds": Record(
+        Rounds,
+        fields(members=_MEMBERS, errors=TABLE, alphas=TABLE, training_errors=VECTOR, bounds=VECTOR),
+        consistency.check_rounds,
+    ),
+    "exponential_loss": Record(
+        Exponential,
+        fields(
+            baseline=VECTOR,
+            algorithm=Field(one_of(*ALGORITHMS), names=ALGORITHMS),
+            learning_rate=a(float),
+            task=a(Task),
+            regresses=BOOLEAN,
+        ),
+    ),
+    "newton_steps": Record(
+        Newton,
+        fields(
+            baseline=VECTOR,
+            n_classes=count(0),
+            learning_rate=a(float),
+            subsample=NUMBER,
+            needs=a(Needs),
+        ),
+    ),
+    "needs": Record(
+        Needs,
+        fields(
+            soft=BOOLEAN,
+            sizes_by_weight=BOOLEAN,
+            n_threads=count(1),
+            bagging=BOOLEAN,
+            n_member_features=Field(NONE | count(1), "n_features"),
+            metadata=NONE | a(dict),
+        ),
+    ),
+    "adaboost_r2": Record(Drucker, fields(loss=one_of(*LOSSES), learning_rate=a(float))),
+    "boosted": Record(
+        BoostedModel,
+        fields(
+            method=a(Exponential, Newton, Drucker),
+            rounds=a(Rounds),
+            task=a(Task),
+            live=array(np.int64, 1) | array(np.int32, 1),
+            seed=integer(0),
+            most_rounds=integer(1),
+        ),
+        consistency.check_boosted,
+    ),
+    "neighbourhood": Record(
+        Neighbourhood,
+        fields(
+            method=one_of(*LOCAL_METHODS),
+            n_neighbors=count(1),
+            standardiser=a(Standardiser),
+            points=TABLE | a(sparse.csr_array),
+            losses=TABLE,
+            votes=VECTOR,
+        ),
+        consistency.check_neighbourhood,
+    ),
+    "gate": Record(Gate, fields(classifier=ESTIMATOR, n_members=count(1))),
+}
