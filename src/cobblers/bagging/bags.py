@@ -18,6 +18,10 @@ def checksum(y: NDArray[Any]) -> int:
     return zlib.crc32(np.ascontiguousarray(y, "<f8").data)
 
 
+class UnknownBagError(ValueError, AttributeError):
+    """Also an AttributeError, so that `dir` and `hasattr` pass over `estimators_samples_`."""
+
+
 @dataclass(frozen=True, eq=False)
 class Sampling:
     """How rows are drawn, evenly, from those that had weight."""
@@ -41,13 +45,22 @@ class Sampling:
     def leaves_rows_out(self) -> bool:
         return self.replace or self.n_draws < self.n_units
 
+    def check_known(self) -> None:
+        if self.n_given == UNKNOWN_BAG.n_given:
+            raise UnknownBagError(
+                "Members that were converted from scikit-learn have no record of their bags. Fit "
+                "the model again for out-of-bag results, or use rows that it never saw."
+            )
+
     def has_rows_of(self, other: "Sampling") -> bool:
+        other.check_known()
         own, others = (each.given_positions(np.arange(each.n_rows)) for each in (self, other))
         same_y = (self.n_given, self.y_checksum) == (other.n_given, other.y_checksum)
         return same_y and np.array_equal(own, others)
 
     def counts(self, seeds: list[int]) -> Floats:
         """[member, row]: how often each is drawn."""
+        self.check_known()
         if not self.leaves_rows_out:
             return np.ones((len(seeds), self.n_rows))
         counts = np.zeros((len(seeds), self.n_units))
@@ -63,6 +76,10 @@ class Sampling:
 
     def given_positions(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
         return rows if self.positions is None else self.positions[rows]
+
+
+# Stands for a bag that another library drew, by a count of rows that no fit of ours reaches.
+UNKNOWN_BAG = Sampling(2**31 - 1, None, None, 1, True)
 
 
 @dataclass(frozen=True, eq=False)
