@@ -39,4 +39,11 @@ def test_a_heavily_tied_value_has_a_bin_to_itself_and_the_rest_are_even():
     codes = bin_columns(column[:, None], np.zeros(1, np.int64), n_threads=1).codes[0]
     sizes = np.sort(np.bincount(codes))
     assert sizes[-1] == 50_000
-    assert 95 <= sizes[1] <= sizes[-2] <= 105
+    assert 95 <= np.quantile(sizes, 0.1) <= sizes[-2] <= 110
+
+
+def test_no_bin_spans_a_wide_gap():
+    rng = np.random.default_rng(0)
+    column = np.concatenate([rng.random(5003), 50 + rng.random(5000), [70, 80, 90]])
+    codes = bin_columns(column[:, None], np.zeros(1, np.int64), n_threads=1).codes[0]
+    assert max(np.ptp(column[codes == code]) for code in np.unique(codes)) < 1

@@ -46,7 +46,7 @@ class Sampling:
         return self.replace or self.n_draws < self.n_units
 
     def check_known(self) -> None:
-        if self.n_given == UNKNOWN_BAG.n_given:
+        if self.n_given == 0:
             raise UnknownBagError(
                 "Members that were converted from scikit-learn have no record of their bags. Fit "
                 "the model again for out-of-bag results, or use rows that it never saw."
@@ -79,7 +79,7 @@ class Sampling:
 
 
 # Stands for a bag that another library drew, by a count of rows that no fit of ours reaches.
-UNKNOWN_BAG = Sampling(2**31 - 1, None, None, 1, True)
+UNKNOWN_BAG = Sampling(0, None, None, 0, True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,4 +117,4 @@ class Drawing:
                 for seed in seeds
             ]
             features = np.sort(np.array(draws, np.int32), axis=1)
-        return Bags(counts, weights, features, seeds)
+        return Bags(counts, weights, features, seeds, self.sampling.groups)

@@ -72,6 +72,7 @@ class BaggedModel(FieldsOnly):
         """Refuse anything but the coded targets, [output, row], that every member was fitted on."""
         self.left_out(0, y.shape[1])
         for sampling in {sampling for sampling, _ in self.bags}:
+            sampling.check_known()
             if not sampling.leaves_rows_out:
                 raise ValueError("No row was left out of any bag; fit with bootstrap=True.")
             own = y[:, sampling.given_positions(np.arange(min(sampling.n_rows, y.shape[1])))]

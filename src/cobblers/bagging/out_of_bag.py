@@ -31,7 +31,7 @@ def _is_scorer(function: Any) -> bool:
 
 
 class OutOfBag:
-    """`metric` is True for accuracy or R2, a scorer or its name, or a function of y and predictions."""
+    """`metric` is True (accuracy or R2), a scorer or its name, or a function of y and labels."""
 
     def __init__(self, task: Task, rows: Rows, data: Any, metric: Any) -> None:
         self._task, self._rows, self._data, self._metric = task, rows, data, metric

@@ -230,7 +230,7 @@ class Stagewise(Ensemble):
         if classify and len(rows) < rows.n_given:
             live, labels = np.unique(rows.y[0], return_inverse=True)
             rows = replace(rows, y=labels[None].astype(np.int32))
-        return task, rows.unitless(), live
+        return task, rows.unitless(), live.astype(np.intp)
 
     def _earlier_model(self, task: Task, live: NDArray[np.intp]) -> BoostedModel | None:
         if not (self.warm_start and hasattr(self, "_model") and self._model.rounds.n_rounds):

@@ -8,6 +8,7 @@ from cobblers.kernels.sorting import sort_by_key, sort_words
 
 HASH_BITS = 12
 _EMPTY = -1
+_HALF_GAPS = 64  # a gap is wide from 1/128 of the range
 
 
 @step
@@ -88,15 +89,19 @@ def code_few_values(
 
 
 @step
-def cut_bins(ends: Ints, n_values: int, n_bins: int, last_rank: Ints) -> int:
+def cut_bins(ends: Ints, n_values: int, n_bins: int, values: Floats, last_rank: Ints) -> int:
     """Group values into at most `n_bins` bins of like size, and return how many there are.
 
     `ends[rank]` counts the rows up to and including a value. A value that would fill a bin gets
-    one to itself, and the others share what is left.
+    one to itself, and the others share what is left. If `values` is not empty, no bin spans a
+    wide gap in them: that is where clusters part, and where a heavy tail has its few rows.
     """
     n_rows = int(ends[n_values - 1])
     heavy = n_rows / n_bins
     light_rows, light_bins, before = n_rows, n_bins, 0
+    wide_gap = (values[n_values - 1] / 2 - values[0] / 2) / _HALF_GAPS if len(values) else np.inf
+    for rank in range(n_values - 1 if len(values) else 0):
+        light_bins -= values[rank + 1] - values[rank] > wide_gap
     for rank in range(n_values):
         if ends[rank] - before >= heavy:
             light_rows -= ends[rank] - before
@@ -111,10 +116,11 @@ def cut_bins(ends: Ints, n_values: int, n_bins: int, last_rank: Ints) -> int:
         before = end
         few_left = n_values - rank <= n_bins - count
         closes = is_heavy or end - start >= size or ends[rank + 1] - end >= heavy or few_left
-        if closes and count < n_bins - 1:
+        at_gap = len(values) > 0 and values[rank + 1] - values[rank] > wide_gap
+        if (closes or at_gap) and count < n_bins - 1:
             last_rank[count] = rank
             count, start = count + 1, end
-            light_bins -= not is_heavy
+            light_bins -= not (is_heavy or at_gap)
             size = light_rows / max(light_bins, 1)
     last_rank[count] = n_values - 1
     return count + 1
@@ -179,7 +185,7 @@ def code_many_values(
             ends[u(rank)] = place + 1
         feature.has_missing = previous == np.inf
         feature.n_values = rank + 1 - feature.has_missing
-        feature.n_bins = cut_bins(ends, feature.n_values, MAX_BINS, last_rank)
+        feature.n_bins = cut_bins(ends, feature.n_values, MAX_BINS, values, last_rank)
         code = 0
         for rank in range(feature.n_values):
             ends[rank] = code

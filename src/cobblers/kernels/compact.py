@@ -3,8 +3,8 @@
 Values and thresholds become *keys*, the leading 32 bits of their place among all floats, rounded
 up for a value and down for a threshold. Keys settle every comparison except where a value's is
 exactly one above a threshold's. That rare case is referred to the original node, so the result is
-exactly that of a plain walk. A set of levels becomes a bit for each level, and one for missing, that
-says whether it goes right; splits on categories with too many levels for that are referred too.
+exactly that of a plain walk. A set of levels becomes a bit for each level, and one for missing,
+that says whether it goes right; splits on categories with too many levels are referred too.
 
 A row's keys sit in *slots*. Slot 0 always holds LOW_KEY; then come the keys, and then the levels of
 the categories. If any row lacks a value, a second set of slots follows, where missing is lowest

@@ -111,7 +111,7 @@ def plan_tracks(
             track.n_levels += size > 0
         wanted = ((n_rows - commonest) // (bin_size * WIDTH) + 1) * WIDTH
         n_bins = track.n_keys if track.by_level else min(track.n_keys, wanted)
-        track.n_bins = cut_bins(own_ends, track.n_keys, n_bins, own_last)
+        track.n_bins = cut_bins(own_ends, track.n_keys, n_bins, columns.values[:0], own_last)
         track.first_slot, track.first, track.n_listed = n_slots, n_listed, n_rows
         track.common_key = track.common_slot = -1
         for b in range(track.n_bins):

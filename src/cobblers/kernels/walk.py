@@ -103,7 +103,7 @@ def _sweep(
         while row < size:
             x, at = load(X.flat, start + row), load(scratch.at, row)
             if by_level:
-                apart = gather(scratch.sides, 0, where(x < beyond, x, beyond)) > 0.0
+                apart = gather(scratch.sides, 0, where((x >= 0.0) & (x < beyond), x, beyond)) > 0.0
             else:
                 apart = x > threshold if missing_left else x <= threshold
             store(scratch.at, row, where(at == index, where(apart, other, with_missing), at))

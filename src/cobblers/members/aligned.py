@@ -35,6 +35,11 @@ def aligned_decisions(member: Any, X: Any, classes: NDArray[Any]) -> Floats:
     if len(classes) == 2:
         return own[:, 0] * (1 if seen[0] else -1)
     own = np.column_stack([-own, own]) if own.ndim == 1 else own
+    if own.shape[1] != len(seen):
+        raise ValueError(
+            f"A sample lacks a class, so {type(member).__name__} needs a decision_function with a "
+            "column for each class, such as decision_function_shape='ovr'."
+        )
     table = np.repeat(np.minimum(own.min(axis=1, keepdims=True), 0) - 1, len(classes), axis=1)
     table[:, seen] = own
     return table

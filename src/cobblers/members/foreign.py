@@ -98,14 +98,14 @@ class ForeignLearner:
         features: list[Ints] = []
 
         def job(index: int) -> Any:
-            counts, weights, columns, [seed] = draw(range(index, index + 1))
+            counts, weights, columns, [seed], groups = draw(range(index, index + 1))
             X, own_weights = self.data, None if weights is None else weights.ravel()
             if columns is not None:
                 features.append(np.unique(columns[0]) if frame_library(X) else columns[0])
                 X = take_columns(X, features[-1])
             task, metadata = self.nobody.task, self._needs.metadata or {}
             return delayed(fit_member)(
-                self.template, X, y, task, own_weights, counts[0], seed, metadata
+                self.template, X, y, task, own_weights, counts[0], seed, metadata, groups
             )
 
         estimators = []

@@ -51,6 +51,7 @@ class Bags(NamedTuple):
     weights: Floats | None  # [row] or [member, row]
     features: Ints | None  # [member, place], ascending
     seeds: list[int]
+    groups: Ints | None  # [row]: for members that hold rows out themselves
 
 
 class Drawer(Protocol):

@@ -73,7 +73,7 @@ class Predictor:
                 self._plain_row = (1, n_features)
 
     def one_row(self, X: Any) -> tuple[Floats, int] | None:
-        """The result and its largest column, if X is one row that needs no conversion or warning."""
+        """The result and its largest column, if X is one row that can be used as it is."""
         if type(X) is not np.ndarray or X.shape != self._plain_row or X.dtype.char not in "df":
             return None
         if not (X.flags.carray and X.dtype.isnative):

@@ -156,6 +156,7 @@ RECORDS = {
             groups=NONE | array(np.int32, 1),
             n_draws=count(0),
             replace=BOOLEAN,
+            y_checksum=NONE | count(0, 2**32 - 1),
         ),
         consistency.check_sampling,
     ),
