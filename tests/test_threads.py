@@ -1,4 +1,6 @@
 import _thread
+import multiprocessing
+import os
 import threading
 
 import pytest
@@ -21,3 +23,19 @@ def test_errors_reach_the_caller_and_results_keep_their_order():
         map_threads(lambda x: 1 / x, range(-50, 50), 2)
     with pytest.raises(ZeroDivisionError):
         interruptibly(lambda: 1 / 0, is_long=True)
+
+
+def _nested_sum():
+    return sum(map_threads(lambda n: sum(map_threads(abs, range(n), 2)), range(20), 4))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_calls_nest_and_survive_a_fork():
+    assert _nested_sum() == 1140
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: os._exit(_nested_sum() != 1140)
+    )
+    child.start()
+    child.join(30)
+    assert child.exitcode == 0

@@ -143,11 +143,11 @@ class Bagged(Ensemble):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The members' mean prediction, or the class with the most probability or votes."""
-        if (found := self._one_row(X)) and (task := self._model.task).n_outputs == 1:
-            table, largest = found
-            return task.classes[0][largest : largest + 1].copy() if task.classes else table[0]
-        table = self._mean(X)
-        return self._model.task.predictions(table)
+        table, largest = self._few_rows(X) or (self._mean(X), -1)
+        task = self._model.task
+        if len(table) == 1 and largest >= 0 and task.classes and task.n_outputs == 1:
+            return task.classes[0][largest : largest + 1].copy()
+        return task.predictions(table)
 
     def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
         """Yield the predictions of the first member, the first two, and so on."""
@@ -213,7 +213,7 @@ class Bagged(Ensemble):
         return self._model.members
 
     def _mean(self, X: Any) -> Floats:
-        if found := self._one_row(X):
+        if found := self._few_rows(X):
             return found[0]
         data = self._read(X)
         return self._model.mean(data, effective_n_jobs(self.n_jobs))

@@ -1,12 +1,26 @@
 """Run work that releases the GIL on ordinary threads."""
 
+import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from typing import TypeVar
+
+_MOST_THREADS = 512
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    """Threads start when first needed and then wait: waking one costs a third of starting one."""
+    return ThreadPoolExecutor(_MOST_THREADS, "cobblers")
+
+
+if hasattr(os, "register_at_fork"):  # a child has none of its parent's threads
+    os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
 def map_threads(
@@ -32,15 +46,15 @@ def map_threads(
         finally:
             stopped = True
 
-    pool = ThreadPoolExecutor(n_helpers)
+    helpers = [_pool().submit(work) for _ in range(n_helpers)]
     try:
-        helpers = [pool.submit(work) for _ in range(n_helpers)]
         work()
+        # One that has not started is not waited for, so nested calls cannot block each other.
         for helper in helpers:
-            helper.result()
+            if not helper.cancel():
+                helper.result()
     finally:
         stopped = True
-        pool.shutdown(wait=False)
     return [results[place] for place in range(len(items))]
 
 

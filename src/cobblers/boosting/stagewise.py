@@ -246,7 +246,7 @@ class Stagewise(Ensemble):
         return model
 
     def _scores(self, X: Any) -> Floats:
-        if found := self._one_row(X):
+        if found := self._few_rows(X):
             return found[0]
         data, model, n_threads = self._read(X), self._model, effective_n_jobs(self.n_jobs)
         if model.predictor:

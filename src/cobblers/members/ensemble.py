@@ -54,11 +54,11 @@ class Ensemble(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
             tags.input_tags.sparse, tags.input_tags.allow_nan = member.sparse, member.allow_nan
         return tags
 
-    def _one_row(self, X: Any) -> tuple[Floats, int] | None:
+    def _few_rows(self, X: Any) -> tuple[Floats, int] | None:
         """The short way in for serving, where the usual checks would take most of the time."""
         model = getattr(self, "_model", None)
         predictor = None if model is None else model.predictor
-        return None if predictor is None else predictor.one_row(X)
+        return None if predictor is None else predictor.few_rows(X)
 
     def _read(self, X: Any) -> Any:
         return self._fitted_members().read(X, type(self).__name__)

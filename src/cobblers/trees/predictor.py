@@ -13,7 +13,7 @@ from cobblers.trees.packed import Trees
 
 _KEYS_PER_BLOCK = 2**16  # they stay in cache beside a tree
 _WALKS_PER_CALL = 2**21  # so that Ctrl-C is answered
-_WALKS_WORTH_A_THREAD = 2**15
+_WALKS_WORTH_A_THREAD = 2**13
 _MOST_BITS = 256  # for a set of levels
 _SWEPT_NODES = 15  # in a tree, up to which testing every split on vectors of rows is quicker
 
@@ -44,7 +44,7 @@ class Predictor:
         self._n_slots = 2 ** (slot_bits - 1) + len(used) + 1
         self._is_shallow = sizes.max(initial=0) <= _SWEPT_NODES
         self._arrays: tuple[Any, ...] = ()
-        self._plain_row = None
+        self._plain_width, self._most_short = None, 2 * _WALKS_WORTH_A_THREAD // max(len(trees), 64)
         if int(sizes.max(initial=0)).bit_length() + slot_bits <= 32 and len(trees.nodes) < 2**28:
             slots = np.column_stack([np.zeros((n_features, 2), np.int64), n_levels])
             slots[keyed, 0], slots[by_bits, 1] = np.split(np.arange(1, len(used) + 1), [len(keyed)])
@@ -70,16 +70,22 @@ class Predictor:
                 self._baseline,
             )
             if schema.is_plain:
-                self._plain_row = (1, n_features)
+                self._plain_width = (n_features,)
 
-    def one_row(self, X: Any) -> tuple[Floats, int] | None:
-        """The result and its largest column, if X is one row that can be used as it is."""
-        if type(X) is not np.ndarray or X.shape != self._plain_row or X.dtype.char not in "df":
+    def few_rows(self, X: Any) -> tuple[Floats, int] | None:
+        """The table and its first row's largest column, if X is small and can be used as it is."""
+        if (
+            type(X) is not np.ndarray
+            or X.shape[1:] != self._plain_width
+            or X.dtype.char not in "df"
+        ):
+            return None
+        if not (len(X) == 1 or 0 < len(X) < self._most_short):
             return None
         if not (X.flags.carray and X.dtype.isnative):
             X = X.astype(X.dtype.char, order="C")
-        table = np.empty((1, len(self._baseline)))
-        scratch = np.empty(SCRATCH + self._n_slots, np.int32)
+        table = np.empty((len(X), len(self._baseline)))
+        scratch = np.empty(SCRATCH + len(X) * self._n_slots, np.int32)
         largest = predict_compact(X, scratch, table, *self._arrays)
         return (table, largest) if largest >= 0 else None
 
