@@ -6,6 +6,7 @@ import numpy as np
 
 from cobblers.boosting.protocol import Rounds
 from cobblers.kernels.adaboost import Tally, Variant
+from cobblers.kernels.histograms import LIST_SLACK
 from cobblers.kernels.lanes import WIDTH
 from cobblers.kernels.layout import NODE, TREE_START, Columns, Longs, aligned
 from cobblers.kernels.stump_index import SPARE_SLOTS, TRACK, StumpIndex, fill_index, plan_tracks
@@ -78,7 +79,7 @@ class StumpLoop:
             nodes=np.empty((limit, 3), NODE),
             values=np.empty((limit, 2, n_classes)),
             level_starts=np.zeros(limit + 1, np.int32),
-            levels=np.empty(limit * self._n_levels, np.int32),
+            levels=np.empty(limit * self._n_levels + LIST_SLACK, np.int32),
             history=np.empty((4, limit)),
         )
         two_classes = () if n_classes == 2 else None

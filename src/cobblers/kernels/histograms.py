@@ -5,8 +5,10 @@ from typing import Any
 from cobblers.kernels.compiler import step, u
 from cobblers.kernels.lanes import WIDTH, Lanes, lane, load_pair, pair, ramp, store, where
 from cobblers.kernels.layout import Bytes, Floats, Ints, Longs
-from cobblers.kernels.scalars import differing_bytes, lowest_bit, take_flags
+from cobblers.kernels.scalars import count_bits, differing_bytes, lowest_bit, take_flags
 from cobblers.kernels.workspace import BATCH, CODES, Candidates, Histograms, Summary, Sums, Table
+
+LIST_SLACK = 8  # places that `list_seen` may write beyond its list
 
 
 @step
@@ -139,10 +141,11 @@ def list_seen(seen: Bytes, base: int, n_codes: int, bins: Ints) -> int:
     start, count = 0, 0
     while start < n_codes:
         flags = take_flags(seen, base + start)
-        while flags:
-            bins[u(count)] = start + lowest_bit(flags)
-            count += 1
-            flags &= flags - 1
+        at, count = count, count + count_bits(flags)
+        while flags:  # eight at a time, even past the end, so that the loop is easier to predict
+            for _ in range(LIST_SLACK):
+                bins[u(at)] = start + lowest_bit(flags)
+                at, flags = at + 1, flags & (flags - 1)
         start += 64
     return count
 

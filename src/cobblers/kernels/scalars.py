@@ -37,9 +37,15 @@ def float_bits(call: Call) -> Any:
 
 
 @operation(types.int64)
+def count_bits(call: Call) -> Any:
+    """count_bits(word)."""
+    return call.ir.ctpop(call.scalar(0, types.int64))
+
+
+@operation(types.int64)
 def lowest_bit(call: Call) -> Any:
-    """lowest_bit(word): the position of the lowest set bit."""
-    return call.ir.cttz(call.scalar(0, types.int64), BIT(1))
+    """lowest_bit(word): the position of the lowest set bit, or 64."""
+    return call.ir.cttz(call.scalar(0, types.int64), BIT(0))
 
 
 @operation(types.int64)

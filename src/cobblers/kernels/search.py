@@ -2,15 +2,19 @@
 
 from typing import Any
 
+import numpy as np
+
 from cobblers.kernels.compiler import step, u
 from cobblers.kernels.criteria import NO_SPLIT
 from cobblers.kernels.histograms import count_codes
 from cobblers.kernels.lanes import WIDTH
 from cobblers.kernels.layout import Ints
-from cobblers.kernels.random import Stream, below
-from cobblers.kernels.scalars import lowest_bit
+from cobblers.kernels.random import Stream, below, uniform
+from cobblers.kernels.ranked import rank_mask
+from cobblers.kernels.scalars import load_word, lowest_bit
 from cobblers.kernels.search_feature import MARKED, UNCOUNTED, UNMARKED, search_feature
 from cobblers.kernels.search_lanes import search_lanes
+from cobblers.kernels.survey import GRID
 from cobblers.kernels.workspace import (
     BATCH,
     CODES,
@@ -40,6 +44,38 @@ def draw_next(features: Ints, drawn: int, stream: Stream) -> int:
 
 
 @step
+def split_two_rows(
+    table: Table, rows: Ints, node: Summary, search: Search, rules: Any, stream: Stream
+) -> bool:
+    """A third of a full tree's splits part two rows, and any feature that differs does as well.
+
+    Return whether that settled it: missing values and sets are left to the full search.
+    """
+    best, row_size = search.best[0], table.by_row.shape[1]
+    best.gain = NO_SPLIT
+    for drawn in range(len(search.features)):
+        feature = draw_next(search.features, drawn, stream)
+        column = table.features[u(feature)]
+        one = load_word(table.by_row, rows[0] * row_size + column.rank_offset) & rank_mask(
+            column.rank_size
+        )
+        other = load_word(table.by_row, rows[1] * row_size + column.rank_offset) & rank_mask(
+            column.rank_size
+        )
+        if one == other:
+            continue
+        if (max(one, other) == column.n_values) | column.by_level & rules.always_sets:
+            return False
+        best.gain, best.feature, best.cut = node.impurity, feature, min(one, other)
+        best.n_levels, best.missing_left, best.threshold = 0, False, np.nan
+        if rules.random_cuts:
+            share, values = uniform(stream), table.values[u(column.first_value) :]
+            best.threshold = values[u(one)] * share + values[u(other)] * (1 - share)
+        break
+    return True
+
+
+@step
 def find_split(
     table: Table,
     rows: Ints,
@@ -53,6 +89,9 @@ def find_split(
     stream: Stream,
 ) -> None:
     """Leave in `search.best` the first split to beat all before it by more than a tie."""
+    is_free = rules.shuffle & (rules.min_weight <= GRID)
+    if (node.n_rows == 2) & is_free and split_two_rows(table, rows, node, search, rules, stream):
+        return
     features, batch, best, n_features = (
         search.features,
         search.batch,

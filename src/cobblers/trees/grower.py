@@ -13,6 +13,7 @@ from cobblers.base.threads import interruptibly
 from cobblers.columns.binning import lay_out_by_row
 from cobblers.columns.task import Task
 from cobblers.kernels.grow import DONE, NEEDS_LEVELS, PAUSED, grow
+from cobblers.kernels.histograms import LIST_SLACK
 from cobblers.kernels.lanes import WIDTH
 from cobblers.kernels.layout import NODE, TREE_START, Bytes, Columns, Floats, Ints, Records, aligned
 from cobblers.kernels.sorting import MOST_DIGITS
@@ -207,7 +208,7 @@ class NativeGrower:
             Histograms(
                 cells=np.zeros(2 * (kept_start + rules["n_kept"] * kept_size)),
                 seen=np.zeros(stride, np.uint8),
-                bins=ints(n_codes),
+                bins=ints(n_codes + LIST_SLACK),
                 stride=stride,
                 kept_start=kept_start,
                 kept_stride=self._kept_stride,

@@ -34,8 +34,16 @@ def import_tree(
     children = np.column_stack([fitted.children_left[splits], fitted.children_right[splits]])
     order = np.append(0, children)
     nodes, is_leaf = nodes[order], fitted.children_left[order] < 0
-    nodes["child"][is_leaf] = ~np.arange(is_leaf.sum())
     leaves = order[is_leaf]
+    # As in our own trees, the pure leaves of a class share a row of values.
+    is_pure = (
+        (variances is None)
+        & (values[leaves].max(axis=1) == 1)
+        & (np.abs(values[leaves]).sum(axis=1) == 1)
+    )
+    kinds = np.where(is_pure, ~values[leaves].argmax(axis=1), np.arange(len(leaves)))
+    _, distinct, value_rows = np.unique(kinds, return_index=True, return_inverse=True)
+    nodes["child"][is_leaf], leaves = ~value_rows, leaves[distinct]
     return Trees.single(
         nodes,
         levels,
