@@ -82,7 +82,15 @@ def test_binned_trees_fit_every_row_that_can_be_told_apart(seed):
         max_leaf_nodes=rng.choice([None, 10**6]),
     )
     settings = template.resolve(len(X), schema.n_levels, task)
-    nursery = Nursery(matrix, schema.n_levels, settings, task, exact=False, track_rows=True)
+    nursery = Nursery(
+        matrix,
+        schema.n_levels,
+        settings,
+        task,
+        exact=False,
+        track_rows=True,
+        resampled=seed % 2 == 0,
+    )
     coded = np.ascontiguousarray(y.T, np.int32 if task.classes else float)
     for _ in range(2):  # the second tree reuses the scratch arrays
         bag = weights * rng.integers(0, 3, len(X))

@@ -103,6 +103,7 @@ class Bagged(Ensemble):
             soft=not hard,
             n_threads=n_threads,
             bagging=True,
+            resampled=drawing.sampling.replace,
             n_features=drawing.n_drawn_features,
             metadata={name: rows.own_part(value) for name, value in routed.items()},
         )

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from joblib import effective_n_jobs
 from sklearn.base import RegressorMixin
 
 from cobblers.base.parameters import CLASS_WEIGHT, number
@@ -14,7 +13,6 @@ from cobblers.boosting.newton import Newton
 from cobblers.boosting.protocol import Method
 from cobblers.boosting.stagewise import STAGEWISE_PARAMETERS, Stagewise
 from cobblers.columns.task import Rows, Task
-from cobblers.members.protocol import Needs
 from cobblers.trees.estimators import DecisionTreeRegressor
 
 _SHARED = STAGEWISE_PARAMETERS | {"subsample": number(0, 1, "(]")}
@@ -41,8 +39,7 @@ class _GradientBoosting(Stagewise):
             baseline = np.average(rows.y, axis=1, weights=rows.weights)
         # One heavy row would make all the others look too few for a leaf.
         by_weight = self.estimator is None and bool(rows.weights.max() == rows.weights.min())
-        needs = Needs(sizes_by_weight=by_weight, n_threads=effective_n_jobs(self.n_jobs))
-        return Newton(baseline, n_classes, float(self.learning_rate), self.subsample, needs)
+        return Newton(baseline, n_classes, float(self.learning_rate), self.subsample, by_weight)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -25,9 +25,13 @@ class Newton(Additive):
     n_classes: int
     learning_rate: float
     subsample: float
-    needs: Needs
+    sizes_by_weight: bool
 
     member_task = NUMBER
+
+    @property
+    def needs(self) -> Needs:
+        return Needs(sizes_by_weight=self.sizes_by_weight)
 
     @property
     def per_round(self) -> int:
@@ -81,7 +85,7 @@ class Descent:
             misses = steps - response.table[:, 0].take(response.groups)
             return member, response, float((weights * misses * misses).sum() / weights.sum())
 
-        fits = map_threads(fit, range(method.per_round), method.needs.n_threads)
+        fits = map_threads(fit, range(method.per_round), learner.n_threads)
         members, responses, errors = zip(*fits, strict=True)
         alphas = [method.learning_rate] * method.per_round
         loss = self.absorb(responses, np.array(alphas))

@@ -89,7 +89,8 @@ def find_split(
     stream: Stream,
 ) -> None:
     """Leave in `search.best` the first split to beat all before it by more than a tie."""
-    is_free = rules.shuffle & (rules.min_weight <= GRID)
+    # The short cut draws other random numbers than the full search would.
+    is_free = rules.resampled & rules.shuffle & (rules.min_weight <= GRID)
     if (node.n_rows == 2) & is_free and split_two_rows(table, rows, node, search, rules, stream):
         return
     features, batch, best, n_features = (

@@ -64,6 +64,7 @@ RULES = np.dtype(
         ("exact", np.bool_),  # sort where a bin holds several values
         ("always_sets", np.bool_),  # otherwise a node of few rows takes levels in their own order
         ("shuffle", np.bool_),  # ties go to a random feature, not to the lowest
+        ("resampled", np.bool_),  # so a weight of 2 need not give the same tree as two rows
         # The rest is the state of the job in hand.
         ("tree", np.int64),
         ("weight_scale", np.float64),

@@ -81,6 +81,7 @@ class ForeignLearner:
         if needs.soft and task.classes and not hasattr(template, "predict_proba"):
             raise ValueError(f"This needs members with predict_proba, which {template!r} lacks.")
         self.template, self.data, self._needs = template, X, needs
+        self.n_threads = needs.n_threads
         self.nobody = ForeignMembers(Header.of(X), task, needs.soft, [])
 
     def fit(
@@ -109,7 +110,7 @@ class ForeignLearner:
             )
 
         estimators = []
-        for member in run_in_order(map(job, wanted), self._needs.n_threads):
+        for member in run_in_order(map(job, wanted), self.n_threads):
             estimators.append(member)
             report(wanted.start + len(estimators))
         return replace(self.nobody, estimators=estimators, features=tuple(features))

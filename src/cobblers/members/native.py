@@ -145,12 +145,13 @@ class NativeLearner:
             task,
             exact=False,
             track_rows=not needs.bagging,
+            resampled=needs.resampled,
             n_threads=needs.n_threads,
         )
         self.data: Any = None if needs.bagging else matrix
         self.nobody = NativeMembers(schema, task, Trees.join([], sum(task.widths)))
         self._recipe = Recipe(template, settings)
-        self.class_weight, self._n_threads = (
+        self.class_weight, self.n_threads = (
             getattr(template, "class_weight", None),
             needs.n_threads,
         )
@@ -178,9 +179,9 @@ class NativeLearner:
             report(wanted.start + collector.n_collected)
 
         # Small trees come in batches, to spread the cost of a call, as many for each thread.
-        n_rounds = -(-len(wanted) * y.shape[1] // (_ROWS_PER_BATCH * self._n_threads))
-        size = -(-len(wanted) // (n_rounds * self._n_threads))
-        map_threads(grow, slices(len(wanted), size), self._n_threads)
+        n_rounds = -(-len(wanted) * y.shape[1] // (_ROWS_PER_BATCH * self.n_threads))
+        size = -(-len(wanted) // (n_rounds * self.n_threads))
+        map_threads(grow, slices(len(wanted), size), self.n_threads)
         in_order = tuple(own for start in sorted(features) for own in features[start])
         return self.as_members(collector.result(), in_order)
 

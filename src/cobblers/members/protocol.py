@@ -40,6 +40,7 @@ class Needs(NamedTuple):
     sizes_by_weight: bool = False  # a tree may estimate the size of a leaf from its weight
     n_threads: int = 1
     bagging: bool = False  # it calls `fit_bags`, and never `fit`
+    resampled: bool = False  # rows are drawn with replacement
     n_features: int | None = None  # that each member gets, if not simply all
     metadata: Mapping[str, Any] | None = None  # routed to the members' `fit`
 
@@ -88,6 +89,8 @@ class Members(Protocol):
 
 class Learner(Protocol):
     """An estimator prepared for one X, which is then asked for member after member."""
+
+    n_threads: int
 
     @property
     def nobody(self) -> Members:

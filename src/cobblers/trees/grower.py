@@ -64,7 +64,13 @@ class NativeGrower:
     """Grows trees on one binned table, from any number of threads."""
 
     def __init__(
-        self, columns: Columns, settings: TreeSettings, task: Task, exact: bool, track_rows: bool
+        self,
+        columns: Columns,
+        settings: TreeSettings,
+        task: Task,
+        exact: bool,
+        track_rows: bool,
+        resampled: bool,
     ) -> None:
         features, codes, _, last_rank, values = columns
         by_row = lay_out_by_row(columns)
@@ -116,6 +122,7 @@ class NativeGrower:
             "random_cuts": settings.splitter == "random",
             "exact": exact or is_stump,
             "always_sets": exact or is_stump or n_rows <= _SMALL_TABLE,
+            "resampled": resampled,
             "shuffle": not (is_stump and every_feature),
         }.items():
             self._rules[name] = value

@@ -39,11 +39,17 @@ class Nursery:
         *,
         exact: bool,
         track_rows: bool = False,
+        resampled: bool = False,
         n_threads: int = 1,
     ) -> None:
         self.settings, self._task, self._n_features = settings, task, X.shape[1]
         self._make_native = partial(
-            NativeGrower, settings=settings, task=task, exact=exact, track_rows=track_rows
+            NativeGrower,
+            settings=settings,
+            task=task,
+            exact=exact,
+            track_rows=track_rows,
+            resampled=resampled,
         )
         self.stump_columns: Columns | None = None  # for the stump loop, where it could serve
         self._grower: GridGrower | BorrowedGrower | NativeGrower | None = None

@@ -24,7 +24,6 @@ from cobblers.combining.judges import LOCAL_METHODS, Gate, Neighbourhood
 from cobblers.combining.standardiser import Standardiser
 from cobblers.members.foreign import ForeignMembers
 from cobblers.members.native import NativeMembers, Recipe
-from cobblers.members.protocol import Needs
 from cobblers.storage.model_file import consistency
 from cobblers.storage.model_file.fields import (
     Field,
@@ -187,18 +186,7 @@ RECORDS = {
             n_classes=count(0),
             learning_rate=a(float),
             subsample=NUMBER,
-            needs=a(Needs),
-        ),
-    ),
-    "needs": Record(
-        Needs,
-        fields(
-            soft=BOOLEAN,
             sizes_by_weight=BOOLEAN,
-            n_threads=count(1),
-            bagging=BOOLEAN,
-            n_member_features=Field(NONE | count(1), "n_features"),
-            metadata=NONE | a(dict),
         ),
     ),
     "adaboost_r2": Record(Drucker, fields(loss=one_of(*LOSSES), learning_rate=a(float))),
