@@ -37,7 +37,7 @@ LOW_KEY, HIGH_KEY = 1 - 2**31, 2**31 - 1
 WALKS = 256  # in flight at once
 SCRATCH = 9 * WALKS  # integers that a call needs besides its keys
 _CACHED_NODES = 2**19
-_LEVELS_AT_A_TIME = 4  # between looks for the walks that have ended
+_ENDED_SHARE = 0.3  # of the walks, from which dropping those that have ended pays
 
 # A node is one word:
 #                split                                        leaf
@@ -128,14 +128,15 @@ def _write_keys(
 @step
 def _advance(
     compact: Longs, keys: Ints, sets: Ints, slots: tuple[int, int, int], count: int, walks: Walks
-) -> bool:
-    """Take each walk one level down, or else flag it as unsure. Return whether any is.
+) -> tuple[bool, int]:
+    """Take each walk one level down, or else flag it as unsure. Return whether any is, and how many
+    were at a leaf already.
 
     The two look-ups have loops to themselves, where many can be in flight, and the compiler turns
     the other loops into vector code. That beats one loop, and gather instructions.
     """
     at, nodes, found, any_unsure = walks.at, walks.nodes, walks.found, False
-    slot_bits, slot_mask, last_key_slot = slots
+    (slot_bits, slot_mask, last_key_slot), n_ended = slots, 0
     for i in range(count):
         nodes[i] = compact[u(at[i])]
     for i in range(count):
@@ -160,7 +161,8 @@ def _advance(
         at[i] += 0 if gap == 1 else ((nodes[i] & _HALF) >> slot_bits) + (gap > 0)
         walks.unsure[i] = gap == 1
         any_unsure |= gap == 1
-    return any_unsure
+        n_ended += nodes[i] & _HALF == 0
+    return any_unsure, n_ended
 
 
 @step
@@ -256,8 +258,9 @@ def predict_compact(
                     walks.key_starts[u(n_moving)] = (first_row + row) * stride
                     n_moving += 1
             while n_moving:
-                for _ in range(_LEVELS_AT_A_TIME):
-                    any_unsure = _advance(compact, keys, sets, slots, n_moving, walks)
+                n_ended = 0
+                while n_ended < _ENDED_SHARE * n_moving:
+                    any_unsure, n_ended = _advance(compact, keys, sets, slots, n_moving, walks)
                     for chunk in range(0, n_moving if any_unsure else 0, 64):
                         flags = take_flags(walks.unsure, chunk) & ~(
                             -2 << min(n_moving - chunk - 1, 63)
