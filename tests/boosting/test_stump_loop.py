@@ -101,3 +101,11 @@ def test_more_slots_than_sixteen_bits_can_number():
     y = noisy_labels(rng, X[:, -3:], 2)
     alphas = AdaBoostClassifier(n_estimators=3).fit(X, y).history_.alpha
     np.testing.assert_allclose(alphas, boost_stumps(X, y, 3)[1])
+
+
+@pytest.mark.parametrize("name", ["phoneme", "satimage"])
+def test_alphas_equal_scikit_learns_on_real_tables(data_dir, name):
+    X = pd.read_csv(data_dir / f"open/{name}.csv.gz")
+    y = X.pop("target")
+    theirs, ours = (kind(n_estimators=100).fit(X, y) for kind in (ensemble.AdaBoostClassifier, AdaBoostClassifier))
+    np.testing.assert_allclose(ours.estimator_weights_, theirs.estimator_weights_, atol=1e-8, rtol=0)
