@@ -323,3 +323,20 @@ def test_members_on_repeated_columns_of_an_array_take_a_frame():
     np.testing.assert_array_equal(
         model.predict(pd.DataFrame(X, columns=list("abcd"))), model.predict(X)
     )
+
+
+@pytest.mark.parametrize("kind", [RandomForestClassifier, RandomForestRegressor])
+@pytest.mark.parametrize("effect", [0, 0.3, 1])
+def test_hundreds_of_levels_do_no_worse_than_codes_or_one_hot(kind, effect):
+    rng = np.random.default_rng(0)
+    numbers, codes = rng.normal(size=(12_000, 3)), rng.integers(0, 400, (12_000, 2))
+    y = numbers[:, 0] + effect * rng.normal(size=400)[codes[:, 0]] + rng.normal(size=12_000)
+    y = y > 0 if kind is RandomForestClassifier else y
+    frame = pd.DataFrame(numbers, columns=list("abc")).assign(
+        real=codes[:, 0].astype(str), noise=codes[:, 1].astype(str)
+    )
+    native, *others = (
+        kind(60, random_state=0).fit(X[:4000], y[:4000]).score(X[4000:], y[4000:])
+        for X in (frame, np.hstack([numbers, codes]), pd.get_dummies(frame).to_numpy(np.float32))
+    )
+    assert native > max(others) - 0.005

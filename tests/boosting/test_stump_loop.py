@@ -107,5 +107,10 @@ def test_more_slots_than_sixteen_bits_can_number():
 def test_alphas_equal_scikit_learns_on_real_tables(data_dir, name):
     X = pd.read_csv(data_dir / f"open/{name}.csv.gz")
     y = X.pop("target")
-    theirs, ours = (kind(n_estimators=100).fit(X, y) for kind in (ensemble.AdaBoostClassifier, AdaBoostClassifier))
-    np.testing.assert_allclose(ours.estimator_weights_, theirs.estimator_weights_, atol=1e-8, rtol=0)
+    theirs, ours = (
+        kind(n_estimators=100).fit(X, y)
+        for kind in (ensemble.AdaBoostClassifier, AdaBoostClassifier)
+    )
+    np.testing.assert_allclose(
+        ours.estimator_weights_, theirs.estimator_weights_, atol=1e-8, rtol=0
+    )

@@ -42,6 +42,11 @@ from cobblers.kernels.workspace import (
 
 FEW_BINS = 8
 
+# With very many levels, the full handicap would keep a real effect out of all but the top nodes.
+# Averaging over bags removes much of the overfitting, so bagged trees get a part of it. Where rows
+# are too few to tell the levels' means, they take the levels in their own order instead.
+_MANY_LEVELS, _BAGGED_OPTIMISM, _MOST_LEVELS_PER_ROW = 128, 0.6, 0.3
+
 # Where a feature's histogram is, unless it is a kept one: in the batch's cells, or nowhere.
 MARKED, UNMARKED, UNCOUNTED = -1, -2, -3
 
@@ -125,6 +130,11 @@ def search_feature(
                 candidates.gains,
             )
             handicap = optimism(count, n_rows, node.impurity)
+            if rules.resampled and column.n_values > _MANY_LEVELS:
+                has_means = count < _MOST_LEVELS_PER_ROW * n_rows
+                handicap *= _BAGGED_OPTIMISM * has_means
+                for k in range(0 if has_means else count):
+                    candidates.gains[k] = k
         sort_by_key(candidates.gains, bins, count)
         has_missing = False  # it is one more level
     elif not sorts:
