@@ -15,7 +15,7 @@ Result = TypeVar("Result")
 
 @cache
 def _pool() -> ThreadPoolExecutor:
-    """Threads start when first needed and then wait: waking one costs a third of starting one."""
+    """Threads start when first needed and then wait: waking one is quicker than starting one."""
     return ThreadPoolExecutor(_MOST_THREADS, "cobblers")
 
 
