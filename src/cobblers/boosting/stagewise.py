@@ -55,6 +55,10 @@ STAGEWISE_PARAMETERS = {
 }
 
 
+class ChanceWarning(UserWarning):
+    """Not even the first member beats guessing."""
+
+
 @dataclass(frozen=True, eq=False)
 class BoostedModel(FieldsOnly):
     method: Method
@@ -96,14 +100,30 @@ class Stagewise(Ensemble):
     def _predictions(self, scores: Floats) -> NDArray[Any]:
         return scores[:, 0]
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Boost until a limit is reached; `stop_reason_` says which."""
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+    ) -> Self:
+        """Boost until a limit is reached; `stop_reason_` says which.
+
+        Early stopping watches `X_val` and `y_val` if they are given, and holds no rows out.
+        """
         check_parameters(self, self.allowed_parameters)
         task, rows, live = self._read_rows(X, y, sample_weight)
         earlier = self._earlier_model(task, live)
         seed = earlier.seed if earlier else root_seed(self.random_state)
         train, held = rows, None
-        if self.early_stopping and len(live) != 1:
+        if X_val is not None or y_val is not None or sample_weight_val is not None:
+            if not self.early_stopping or X_val is None or y_val is None:
+                raise ValueError("X_val and y_val go together, and need early_stopping=True.")
+            held = self._read_further_rows(X_val, y_val, sample_weight_val, task, live)
+        elif self.early_stopping and len(live) != 1:
             split_seed = derive_seed(seed, "validation")
             train, held = hold_out(rows, self.validation_fraction, bool(task.classes), split_seed)
 
@@ -141,6 +161,7 @@ class Stagewise(Ensemble):
             warnings.warn(
                 f"The first member is no better than chance, so {owner} predicts the class "
                 "prior. Try a stronger estimator, such as a deeper tree.",
+                ChanceWarning,
                 stacklevel=2,
             )
             assert isinstance(method, Additive)
@@ -174,12 +195,7 @@ class Stagewise(Ensemble):
         """
         check_is_fitted(self)
         model = self._model
-        task, rows, live = self._read_rows(X, y, sample_weight)
-        if task.classes:
-            given, known = task.classes[0][live], model.task.classes[0][model.live]
-            if len(unknown := given[~np.isin(given, known)]):
-                raise ValueError(f"y has classes that the model was not fitted on: {unknown}.")
-            rows = replace(rows, y=np.searchsorted(known, given).astype(np.int32)[rows.y])
+        rows = self._read_further_rows(X, y, sample_weight, model.task, model.live)
         data = self._read(rows.X)
         if model.rounds.n_rounds == 0:
             yield rows.spread(as_shares(rows.weights), 0.0)
@@ -231,6 +247,18 @@ class Stagewise(Ensemble):
             live, labels = np.unique(rows.y[0], return_inverse=True)
             rows = replace(rows, y=labels[None].astype(np.int32))
         return task, rows.unitless(), live.astype(np.intp)
+
+    def _read_further_rows(
+        self, X: Any, y: Any, sample_weight: Any, task: Task, live: NDArray[np.intp]
+    ) -> Rows:
+        """Rows whose labels are numbered as the training rows' are."""
+        own_task, rows, own_live = self._read_rows(X, y, sample_weight)
+        if not task.classes:
+            return rows
+        given, known = own_task.classes[0][own_live], task.classes[0][live]
+        if len(unknown := given[~np.isin(given, known)]):
+            raise ValueError(f"y has classes that the model was not fitted on: {unknown}.")
+        return replace(rows, y=np.searchsorted(known, given).astype(np.int32)[rows.y])
 
     def _earlier_model(self, task: Task, live: NDArray[np.intp]) -> BoostedModel | None:
         if not (self.warm_start and hasattr(self, "_model") and self._model.rounds.n_rounds):

@@ -10,6 +10,7 @@ from scipy.optimize import minimize, nnls
 from scipy.special import log_softmax, softmax
 
 from cobblers.combining import rules
+from cobblers.combining.calibration import smooth_logs
 from cobblers.combining.greedy import brier_loss, greedy_weights, log_loss, squared_error
 from cobblers.combining.training import Training
 from cobblers.diagnostics.scoring import Metric
@@ -17,8 +18,6 @@ from cobblers.kernels.layout import Floats
 from cobblers.workflow.leaderboard import score_rows
 
 Positions: TypeAlias = NDArray[np.intp]
-
-_LEAST_STACKED_PROBABILITY = 1e-4  # a tree's 0 means "rare", and must not outshout all the others
 
 
 class Blender(Protocol):
@@ -64,7 +63,7 @@ class Stack:
     weights: None = None
 
     def apply(self, table: Floats) -> Floats:
-        scores = self.coefficients @ (_logs(table) if self.classify else table) + self.intercepts
+        scores = self.coefficients @ (smooth_logs(table) if self.classify else table) + self.intercepts
         return np.asarray(softmax(scores, axis=1) if self.classify else scores)
 
 
@@ -95,7 +94,7 @@ def _greedy(table: Floats, training: Training, rows: Positions, metric: Metric) 
 def _stack(table: Floats, training: Training, rows: Positions, metric: Metric) -> Blender:
     y, shares = training.rows.y[0, rows], rules.normalised(training.rows.weights[rows])
     if training.task.classes:
-        return _logistic_stack(_logs(table), y, shares)
+        return _logistic_stack(smooth_logs(table), y, shares)
     values, roots = table[:, :, 0], np.sqrt(shares)
     centres, level = shares @ values, shares @ y
     unit = np.abs(y - level).max() or 1
@@ -123,10 +122,6 @@ def _logistic_stack(logs: Floats, y: Positions, shares: Floats) -> Stack:
 
 def _even(table: Floats) -> Floats:
     return np.full(table.shape[1], 1 / table.shape[1])
-
-
-def _logs(table: Floats) -> Floats:
-    return np.log(table + _LEAST_STACKED_PROBABILITY)
 
 
 # Simplest first, which settles ties.

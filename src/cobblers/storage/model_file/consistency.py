@@ -16,6 +16,7 @@ from cobblers.columns.codings import Coding
 from cobblers.columns.header import Header
 from cobblers.columns.schema import Schema
 from cobblers.columns.task import Task
+from cobblers.combining.calibration import TEMPERATURE
 from cobblers.combining.judges import Gate, Neighbourhood
 from cobblers.kernels.adaboost import GENTLE
 from cobblers.members.foreign import ForeignMembers
@@ -147,6 +148,10 @@ def check_standardiser(standardiser: Any) -> None:
         standardiser.centre_.shape == standardiser.scale_.shape == shape,
         "the columns and their scales disagree",
     )
+
+
+def check_tempered(model: Any) -> None:
+    require(TEMPERATURE.accepts(model.temperature), "the temperature is not a positive number")
 
 
 def check_committee(committee: Any) -> None:

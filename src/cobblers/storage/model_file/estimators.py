@@ -23,6 +23,7 @@ from cobblers.boosting.stagewise import BoostedModel
 from cobblers.columns.header import Header
 from cobblers.columns.schema import Schema
 from cobblers.columns.task import Task
+from cobblers.combining.calibration import TemperedClassifier
 from cobblers.combining.dynamic import DynamicVotingClassifier, DynamicVotingRegressor
 from cobblers.combining.judges import Gate, Neighbourhood
 from cobblers.combining.stacking import StackingClassifier, StackingRegressor
@@ -172,6 +173,15 @@ _STANDARDISER = Family(
     None,
     consistency.check_standardiser,
 )
+_TEMPERED = Family(
+    fields(
+        member=Field(ESTIMATOR, "estimator_"),
+        header=Field(a(Header), "_header"),
+        task=Field(a(Task), "_task"),
+    ),
+    lambda model: (model._task, model._header),
+    consistency.check_tempered,
+)
 
 ESTIMATORS = {
     "DecisionTreeClassifier": EstimatorRecord(DecisionTreeClassifier, _TREE),
@@ -194,4 +204,5 @@ ESTIMATORS = {
     "LogitBoostClassifier": EstimatorRecord(LogitBoostClassifier, _BOOSTING),
     "L2BoostRegressor": EstimatorRecord(L2BoostRegressor, _BOOSTING),
     "standardiser": EstimatorRecord(Standardiser, _STANDARDISER),
+    "tempered": EstimatorRecord(TemperedClassifier, _TEMPERED),
 }

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import cobblers
+from cobblers.base.atomic import replacing
 from cobblers.storage.model_file.archive import ArchiveReader, ArchiveWriter
-from cobblers.storage.model_file.atomic import replacing
 from cobblers.storage.model_file.document import DocumentReader, DocumentWriter
 from cobblers.storage.model_file.errors import DamagedError, RefusedError, require
 from cobblers.storage.model_file.limits import MAX_BYTES, Budget

@@ -1,0 +1,68 @@
+"""Temperature scaling: make probabilities bolder or meeker, without changing which is highest."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax, softmax
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from cobblers.base.parameters import ESTIMATOR, check_parameters, number
+from cobblers.columns.header import Header
+from cobblers.combining.answers import answer
+from cobblers.combining.training import Training, fit_copy
+from cobblers.kernels.layout import Floats
+
+SMOOTHING = 1e-4  # a tree's 0 means "rare", and no temperature could move a true 0
+TEMPERATURE = number(0, ends="()")
+_LOG_TEMPERATURES = (-4.0, 6.0)
+
+
+def smooth_logs(probabilities: Floats) -> Floats:
+    return np.log(probabilities + SMOOTHING)
+
+
+def tempered(probabilities: Floats, temperature: float) -> Floats:
+    return np.asarray(softmax(smooth_logs(probabilities) / temperature, axis=1))
+
+
+def best_temperature(probabilities: Floats, y: NDArray[Any], weights: Floats) -> float:
+    """The one with the least log loss. y holds class numbers."""
+    logs, rows = smooth_logs(probabilities), np.arange(len(y))
+
+    def loss(log_temperature: float) -> float:
+        return float(-weights @ log_softmax(logs / np.exp(log_temperature), axis=1)[rows, y])
+
+    best = minimize_scalar(loss, bounds=_LOG_TEMPERATURES, options={"xatol": 1e-3})
+    return float(np.exp(best.x))
+
+
+@dataclass(eq=False, repr=False)
+class TemperedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+    """A classifier whose probabilities are softened by a temperature above 1, or sharpened.
+
+    Unlike `CalibratedClassifierCV`, it takes a temperature that was learned from out-of-fold
+    predictions that exist already, and so fits its estimator only once.
+    """
+
+    estimator: Any
+    temperature: float = 1.0
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        check_parameters(self, {"estimator": ESTIMATOR, "temperature": TEMPERATURE})
+        training = Training.read(X, y, sample_weight, classify=True)
+        self.estimator_ = fit_copy(self.estimator, training)
+        self._task, self._header = training.task, Header.of(X)
+        self._task.describe(self._header, self)
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        return tempered(answer(self.estimator_, "predict_proba", X, self._task), self.temperature)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        probabilities = self.predict_proba(X)
+        return self._task.predictions(probabilities)
