@@ -5,7 +5,7 @@ import re
 import polars as pl
 
 from cobblers.workflow.errors import InputError, listed, quoted
-from cobblers.workflow.values import blank_missing, is_number
+from cobblers.workflow.reading.values import blank_missing, is_number
 
 _SAMPLE_ROWS = 1000
 _POLARS_PATTERN = re.compile(r"\*|\^.*\$", re.DOTALL)  # would select columns, not name one

@@ -8,7 +8,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from cobblers.workflow.errors import InputError
-from cobblers.workflow.table import read_table
+from cobblers.workflow.reading import ReadOptions, read_table
 
 HEADER = ["size", "count", "colour", "label"]
 ROWS = [
@@ -29,10 +29,10 @@ CLEAN = saved()
 
 @pytest.fixture
 def read(tmp_path):
-    def read(content, name="table.csv", **options):
+    def read(content, name="table.csv", categorical=(), **options):
         path = tmp_path / name
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(path, **options)
+        return read_table(path, ReadOptions(**options), categorical=categorical)
 
     return read
 
@@ -152,8 +152,8 @@ def test_thousands_marks(read):
     ambiguous = "a;b\n1,234;x\n950;x\n"
     with pytest.raises(InputError, match=r"'1,234'.*--decimal"):
         read(ambiguous)
-    assert read(ambiguous, decimal_mark=".").frame["a"].to_list() == [1234, 950]
-    assert read(ambiguous, decimal_mark=",").frame["a"].to_list() == [1.234, 950]
+    assert read(ambiguous, decimal="point").frame["a"].to_list() == [1234, 950]
+    assert read(ambiguous, decimal="comma").frame["a"].to_list() == [1.234, 950]
 
 
 @pytest.mark.parametrize(
