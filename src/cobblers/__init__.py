@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from cobblers.trees.stump import StumpClassifier
     from cobblers.workflow.blending import blend
     from cobblers.workflow.comparison import compare
+    from cobblers.workflow.study import fit_table
+    from cobblers.workflow.table_model import TableModel
 
 __version__ = "0.1.0"
 
@@ -45,10 +47,12 @@ __all__ = [
     "StackingClassifier",
     "StackingRegressor",
     "StumpClassifier",
+    "TableModel",
     "VotingClassifier",
     "VotingRegressor",
     "blend",
     "compare",
+    "fit_table",
     "from_sklearn",
     "load",
     "read_notes",
@@ -80,6 +84,8 @@ _HOMES = {
     "VotingRegressor": "combining.voting",
     "blend": "workflow.blending",
     "compare": "workflow.comparison",
+    "fit_table": "workflow.study",
+    "TableModel": "workflow.table_model",
     "from_sklearn": "storage.from_sklearn",
     "load": "storage.model_file.files",
     "read_notes": "storage.model_file.files",

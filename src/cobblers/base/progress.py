@@ -1,7 +1,9 @@
 """The progress bar behind `verbose`."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from time import perf_counter
 
 
 @contextmanager
@@ -13,7 +15,12 @@ def progress(label: str, total: int | None, shown: bool) -> Iterator[Callable[[i
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
+    console, start = Console(stderr=True), perf_counter()
+    if not (console.is_terminal or console.is_jupyter):  # a log gets a line, once it is done
+        yield lambda _: None
+        print(f"{label}: {perf_counter() - start:.1f} s", file=sys.stderr)
+        return
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bar:
+    with Progress(*columns, console=console, redirect_stdout=False) as bar:
         task = bar.add_task(label, total=total)
         yield lambda done: bar.update(task, completed=done)

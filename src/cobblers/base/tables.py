@@ -26,7 +26,10 @@ def format_table(header: Sequence[Any], rows: Iterable[Sequence[Any]]) -> str:
 def _cell(value: Any) -> str:
     if not isinstance(value, Real) or isinstance(value, Integral):
         return plain(value)
-    number = float(value)
+    return format_number(float(value))
+
+
+def format_number(number: float) -> str:
     return f"{number:.4f}" if 0.01 <= abs(number) < 100 or number == 0 else f"{number:.4g}"
 
 

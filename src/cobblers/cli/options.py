@@ -1,6 +1,7 @@
 """The options that several commands share."""
 
 from enum import StrEnum
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -42,6 +43,9 @@ Missing = Annotated[
 ]
 Dates = Annotated[DateOrder | None, _reading(help="How to read 01/02/2024.")]
 
+Data = Annotated[
+    Path, typer.Argument(metavar="DATA", help="CSV, TSV, spaced text, gzip, Parquet, xlsx or ARFF.")
+]
 Task = Annotated[TaskName | None, typer.Option(help="What to predict.", show_default="inferred")]
 Metric = Annotated[
     str | None,

@@ -1,59 +1,127 @@
-"""Print what was read and how well it was learned."""
+"""Print what was read, and how well it was learned."""
 
-from cobblers.cli.terminal import say, show_grid
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from cobblers.base.tables import format_number
+from cobblers.cli.terminal import say, show_grid, show_notes
 from cobblers.workflow.errors import listed, quoted
-from cobblers.workflow.problem import Problem
-from cobblers.workflow.validation import Scores
+
+if TYPE_CHECKING:
+    from cobblers.workflow.evaluation import Evaluation
+    from cobblers.workflow.problem import Problem
+    from cobblers.workflow.study import Study
 
 _LONGEST_HEADINGS = 50
+_MOST_CLASSES_IN_A_MATRIX = 12
 
 
-def show_problem(problem: Problem, source: str) -> None:
-    features = problem.features
-    categorical = [column.name for column in features if not column.dtype.is_numeric()]
-    kinds = f"{features.width - len(categorical)} numeric, {len(categorical)} categorical"
-    say(f"Read {source}", "bold")
+def show_problem(problem: "Problem") -> None:
+    features, classes = problem.features, problem.classes
+    say(f"Read {problem.source}", "bold")
     say(f"Rows: {features.height:,}")
-    say(f"Label: {quoted(problem.target)}, with {len(problem.classes)} classes")
-    say(f"Features: {kinds}" + (f" ({listed(categorical)})" if categorical else ""))
-    say(f"Missing values: {sum(features.null_count().row(0)):,}")
-    _show_notes(problem.notes)
-
-
-def show_scores(scores: Scores, classes: list[str], model: str) -> None:
+    detail = "" if classes is None else f", {len(classes)} classes: {_listed(classes)}"
+    say(f"Target: {quoted(problem.target)} ({problem.task}{detail})")
+    kinds = {pl.String: "category", pl.Datetime: "time"}
+    _show_columns({name: kinds.get(type(own), "number") for name, own in features.schema.items()})
+    if n_missing := sum(features.null_count().row(0)):
+        say(f"Missing values: {n_missing:,}")
+    for reason, names in _by_value(problem.dropped).items():
+        say(f"Dropped ({reason}): {listed(names)}")
+    show_notes(problem.notes)
     say()
-    say(f"{model}, {scores.n_folds}-fold cross-validation", "bold")
-    say(f"Accuracy: {scores.accuracy:.4f}")
-    _show_notes(scores.notes)
+
+
+def show_study(study: "Study") -> None:
     say()
-    _show_by_class(scores, classes)
+    say(f"Leaderboard, on {len(study.comparison.splits)} folds", "bold")
+    _show_leaderboard(study.summary())
+    show_notes(study.notes[len(study.problem.notes) :])
     say()
-    say("Confusion matrix (rows: true class, columns: predicted)", "bold")
-    _show_confusion(scores, classes)
+    show_evaluation(study.validation, f"Out of fold: {study.chosen}")
+    if study.test:
+        say()
+        show_evaluation(study.test, f"On the {len(study.test.y):,} test rows")
+    say()
+    say(study.verdict, "bold")
 
 
-def _show_notes(notes: list[str]) -> None:
-    for note in notes:
-        say(f"Note: {note}", "yellow")
-
-
-def _show_by_class(scores: Scores, classes: list[str]) -> None:
-    measures = scores.precision, scores.recall, scores.f1
-    counts = scores.confusion.sum(axis=1)
+def show_evaluation(evaluation: "Evaluation", title: str) -> None:
+    say(title, "bold")
+    say("  ".join(f"{name} {_number(score)}" for name, score in evaluation.scores.items()))
+    if evaluation.classes is None:
+        return
+    classes, confusion = list(map(str, evaluation.classes)), evaluation.confusion
+    measures = np.column_stack([evaluation.precision, evaluation.recall, evaluation.f1])
+    headings = [f"as {name}" for name in classes]
+    if len(classes) > _MOST_CLASSES_IN_A_MATRIX:
+        headings = []
+    elif sum(map(len, classes)) > _LONGEST_HEADINGS:
+        classes = [f"#{place + 1} {name}" for place, name in enumerate(classes)]
+        headings = [f"as #{place + 1}" for place in range(len(classes))]
+    count = "{:,}".format if evaluation.weights is None else "{:,.6g}".format
     rows = [
-        [name, *(f"{measure[index]:.4f}" for measure in measures), f"{counts[index]:,}"]
-        for index, name in enumerate(classes)
+        [name, *map("{:.4f}".format, own), *map(count, [counts.sum(), *counts[: len(headings)]])]
+        for name, own, counts in zip(classes, measures, confusion, strict=True)
     ]
-    mean = ["(mean)", *(f"{measure.mean():.4f}" for measure in measures), ""]
-    show_grid(["Class", "Precision", "Recall", "F1", "Rows"], [*rows, mean])
+    total = "rows" if evaluation.weights is None else "weight"
+    show_grid(["class", "precision", "recall", "F1", total, *headings], rows)
 
 
-def _show_confusion(scores: Scores, classes: list[str]) -> None:
-    headings = classes
-    if sum(map(len, classes)) > _LONGEST_HEADINGS:
-        headings = [f"#{number}" for number in range(1, len(classes) + 1)]
-        classes = [f"{heading} {name}" for heading, name in zip(headings, classes, strict=True)]
+def show_model(overview: Mapping[str, Any]) -> None:
+    for line in overview["model"]:
+        say(line)
+    say()
+    if overview["target"]:
+        say(f"Target: {quoted(overview['target'])} ({overview['task']})")
+    if overview["classes"]:
+        say(f"Classes: {_listed(overview['classes'])}")
+    _show_columns(overview["columns"])
+    if "leaderboard" in overview:
+        say()
+        say(f"Leaderboard, from {overview['rows']:,} rows", "bold")
+        _show_leaderboard(overview)
+        show_notes(overview["notes"])
+        say(overview["verdict"], "bold")
+
+
+def _show_columns(kinds: Mapping[str, str]) -> None:
+    headings = {"number": "Numbers", "category": "Categories", "time": "Dates"}
+    for kind, names in _by_value(kinds).items():
+        say(f"{headings.get(kind, 'Text')} ({len(names):,}): {listed(names)}")
+
+
+def _show_leaderboard(summary: Mapping[str, Any]) -> None:
+    sizes = summary["sizes"]
     rows = [
-        [name, *map(str, counts)] for name, counts in zip(classes, scores.confusion, strict=True)
+        [
+            own["name"],
+            _number(own["score"]),
+            _number(own["stderr"]),
+            str(sizes.get(own["name"], "")),
+        ]
+        for own in summary["leaderboard"]
     ]
-    show_grid(["", *headings], rows)
+    show_grid(["", summary["metric"], "stderr", "size" if sizes else ""], rows)
+    if weights := summary["weights"]:
+        say("Weights: " + ", ".join(f"{name} {share:.2f}" for name, share in weights.items()))
+    if temperature := summary["temperature"]:
+        say(f"Probabilities are calibrated, with a temperature of {temperature:.3g}.")
+
+
+def _by_value(mapping: Mapping[str, str]) -> dict[str, list[str]]:
+    grouped: dict[str, list[str]] = {}
+    for key, value in mapping.items():
+        grouped.setdefault(value, []).append(key)
+    return grouped
+
+
+def _listed(classes: Any) -> str:
+    return listed(list(map(str, classes)))
+
+
+def _number(value: float | None) -> str:
+    return "-" if value is None or np.isnan(value) else format_number(value)

@@ -1,8 +1,10 @@
 """Write to the terminal so that a user's text stays text."""
 
+import json
 import re
 import sys
-from contextlib import AbstractContextManager
+from collections.abc import Iterable
+from typing import Any
 
 from rich.console import Console
 from rich.table import Table
@@ -24,8 +26,18 @@ def say(text: str = "", style: str = "") -> None:
     Console().print(literal(text, style), soft_wrap=True)
 
 
+def show_notes(notes: Iterable[str], *, stderr: bool = False) -> None:
+    for note in notes:
+        Console(stderr=stderr).print(literal(f"Note: {note}", "yellow"), soft_wrap=True)
+
+
+def show_json(value: Any) -> None:
+    print(json.dumps(value, allow_nan=False))
+
+
 def complain(message: str) -> None:
-    for line in f"Error: {message}".split("\n"):
+    first, _, rest = f"Error: {message}".strip().partition("\n")
+    for line in filter(None, [first, " ".join(rest.split())]):
         Console(stderr=True).print(literal(line, "red"), soft_wrap=True)
 
 
@@ -38,8 +50,3 @@ def show_grid(header: list[str], rows: list[list[str]]) -> None:
         grid.add_row(*map(literal, row))
     # Rich would cut digits off to fit the terminal.
     Console(width=_UNLIMITED_WIDTH).print(grid)
-
-
-def busy(activity: str) -> AbstractContextManager[object]:
-    """A spinner on standard error, shown only on a terminal."""
-    return Console(stderr=True).status(literal(activity))

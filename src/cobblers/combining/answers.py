@@ -3,11 +3,13 @@
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 from sklearn.base import is_regressor
 
 from cobblers.columns.task import Task
 from cobblers.kernels.layout import Floats
 from cobblers.members.aligned import aligned_decisions, aligned_probabilities, class_numbers
+from cobblers.members.fitting import RELABELLERS, parts
 
 # Not a method of the member: its `predict`, as a probability of 1 for that class.
 VOTE = "vote"
@@ -18,6 +20,24 @@ def default_method(estimator: Any, task: Task) -> str:
     if not task.classes:
         return "predict"
     return "predict_proba" if hasattr(estimator, "predict_proba") else VOTE
+
+
+def shares_method(estimator: Any, task: Task) -> str:
+    """Bare votes would understate a model's ranking of the rows, and so its AUC."""
+    method = default_method(estimator, task)
+    has_scores = hasattr(estimator, "decision_function") and task.widths[0] > 1
+    # One-vs-one scores have a column for each pair of classes, and not for each class.
+    by_pair = task.widths[0] > 2 and any(
+        getattr(part, "decision_function_shape", None) == "ovo"
+        for part in parts(estimator, RELABELLERS)
+    )
+    return "decision_function" if method == VOTE and has_scores and not by_pair else method
+
+
+def as_probabilities(table: Floats, method: str) -> Floats:
+    if method != "decision_function":
+        return table
+    return np.asarray(softmax(table * [0, 1] if table.shape[1] == 1 else table, axis=1))
 
 
 def answer(member: Any, method: str, X: Any, task: Task) -> Floats:

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from cobblers.base.parameters import ESTIMATOR, check_parameters, number
 from cobblers.columns.header import Header
-from cobblers.combining.answers import answer
+from cobblers.combining.answers import answer, as_probabilities, shares_method
 from cobblers.combining.training import Training, fit_copy
 from cobblers.kernels.layout import Floats
 
@@ -45,15 +45,16 @@ class TemperedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
     """A classifier whose probabilities are softened by a temperature above 1, or sharpened.
 
     Unlike `CalibratedClassifierCV`, it takes a temperature that was learned from out-of-fold
-    predictions that exist already, and so fits its estimator only once.
+    predictions that exist already, and so fits its estimator only once. Where that has no
+    probabilities, the softmax of its decision function stands in.
     """
 
     estimator: Any
     temperature: float = 1.0
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
         check_parameters(self, {"estimator": ESTIMATOR, "temperature": TEMPERATURE})
-        training = Training.read(X, y, sample_weight, classify=True)
+        training = Training.read(X, y, sample_weight, groups, classify=True)
         self.estimator_ = fit_copy(self.estimator, training)
         self._task, self._header = training.task, Header.of(X)
         self._task.describe(self._header, self)
@@ -61,7 +62,9 @@ class TemperedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
 
     def predict_proba(self, X: Any) -> Floats:
         check_is_fitted(self)
-        return tempered(answer(self.estimator_, "predict_proba", X, self._task), self.temperature)
+        method = shares_method(self.estimator_, self._task)
+        table = answer(self.estimator_, method, X, self._task)
+        return tempered(as_probabilities(table, method), self.temperature)
 
     def predict(self, X: Any) -> NDArray[Any]:
         probabilities = self.predict_proba(X)

@@ -114,7 +114,7 @@ def cross_fit(
             own, seconds[place] = [f.answers[0] for f in folds], [f.seconds for f in folds]
             if keep_choices:
                 choices[name] = [f.answers[1] for f in folds]
-            predictions.append(_mean_over_splits(own, splits, len(training.rows)))
+            predictions.append(mean_over_splits(own, splits, len(training.rows)))
         by_fold.append(own)
     members = [fits[name, None].member for name in named] if refit else []
     result = OutOfFold(
@@ -166,7 +166,7 @@ def _fit(
     return Fit(None, [answer(member, method, X, training.task) for method in methods], seconds)
 
 
-def _mean_over_splits(parts: Sequence[Floats], splits: Sequence[Split], n_rows: int) -> Floats:
+def mean_over_splits(parts: Sequence[Floats], splits: Sequence[Split], n_rows: int) -> Floats:
     sums, counts = np.zeros((n_rows, parts[0].shape[1])), np.zeros((n_rows, 1))
     for part, (_, test) in zip(parts, splits, strict=True):
         sums[test] += part

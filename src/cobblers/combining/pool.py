@@ -18,10 +18,14 @@ Result = TypeVar("Result")
 
 
 def run_jobs(
-    jobs: Sequence[Callable[[], Result]], estimators: Sequence[Any], n_workers: int, verbose: bool
+    jobs: Sequence[Callable[[], Result]],
+    estimators: Sequence[Any],
+    n_workers: int,
+    verbose: bool,
+    label: str = "Fitting members",
 ) -> list[Result]:
     """Our own estimators release the GIL, so threads spare them the start-up of processes."""
-    with progress("Fitting members", len(jobs), verbose) as report:
+    with progress(label, len(jobs), verbose) as report:
         done = count(1)
 
         def counted(result: Result) -> Result:

@@ -6,21 +6,19 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
 from sklearn.base import is_classifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from cobblers.base.parameters import ESTIMATOR
-from cobblers.columns.task import Task
 from cobblers.combining import rules
-from cobblers.combining.answers import VOTE, default_method
+from cobblers.combining.answers import VOTE, as_probabilities, shares_method
 from cobblers.combining.folds import Split
-from cobblers.combining.out_of_fold import cross_fit
+from cobblers.combining.out_of_fold import cross_fit, mean_over_splits
 from cobblers.combining.training import Training
 from cobblers.diagnostics.scoring import Metric
 from cobblers.kernels.layout import Floats
-from cobblers.members.fitting import RELABELLERS, parts
+from cobblers.members.fitting import parts
 from cobblers.workflow.blenders import weigh_greedily
 from cobblers.workflow.errors import listed
 from cobblers.workflow.folds import find_copies, is_automatic, shared_splits
@@ -35,6 +33,7 @@ class Comparison(Leaderboard):
 
     weights: dict[str, float]  # of the combination, learned on all of `oof`
     oof: dict[str, Floats]  # values [row] or probabilities [row, class]
+    combined: Floats  # likewise for the combination, with each split's own weights
     y: NDArray[Any]
     rows: NDArray[np.intp]  # where those rows are in X: all that have weight and were tested
     splits: list[Split]  # as positions in X
@@ -77,7 +76,7 @@ def compare(
     copies = find_copies(rows.X) if is_automatic(cv) and groups is None else None
     splits = shared_splits(cv, training, metric, random_state, copies)
     given_splits = [(rows.positions[train], rows.positions[test]) for train, test in splits]
-    methods = [_method(own, task) for own in named.values()]
+    methods = [shares_method(own, task) for own in named.values()]
     fits = cross_fit(
         named,
         training,
@@ -88,27 +87,29 @@ def compare(
         keep_choices=classify,
         verbose=verbose,
     )
-    table = np.stack(list(map(_as_shares, fits.predictions, methods)), axis=1)
+    table = np.stack(list(map(as_probabilities, fits.predictions, methods)), axis=1)
     covered = fits.covered
     by_fold = {
-        name: [_as_shares(own, method) for own in folds]
+        name: [as_probabilities(own, method) for own in folds]
         for name, folds, method in zip(named, fits.fold_predictions, methods, strict=True)
     }
     seconds = dict(zip(named, fits.fit_seconds.mean(axis=1).tolist(), strict=True))
 
     def weigh(chosen: NDArray[np.intp]) -> Floats:
         known = chosen[covered[chosen]]
-        if len(known) == 0:  # such as before the first split of a time series
+        if len(known) == 0 or len(named) == 1:  # none come before a time series' first split
             return np.ones(len(named))
         return weigh_greedily(table[known], training, known, metric)
 
     tested = np.flatnonzero(covered)
     weights = dict(zip(named, weigh(tested).tolist(), strict=True))
+    mixtures = [
+        rules.mean(np.stack(own, axis=1), weigh(train))
+        for (train, _), *own in zip(splits, *by_fold.values(), strict=True)
+    ]
+    combined = mean_over_splits(mixtures, splits, len(rows))[tested]
     if len(named) > 1:
-        by_fold[COMBINATION] = [
-            rules.mean(np.stack(own, axis=1), weigh(train))
-            for (train, _), *own in zip(splits, *by_fold.values(), strict=True)
-        ]
+        by_fold[COMBINATION] = mixtures
         seconds[COMBINATION] = sum(seconds[name] for name in named if weights[name] > 0)
     entries, notes = rank_candidates(by_fold, splits, training, metric, seconds, fits.fold_choices)
     kept = table[tested] if task.classes else table[tested, :, 0]
@@ -118,6 +119,7 @@ def compare(
         [*notes, *_notes(named, methods, copies)],
         weights,
         oof={name: kept[:, place] for place, name in enumerate(named)},
+        combined=combined if task.classes else combined[:, 0],
         y=task.decode(rows.y[:, tested]),
         rows=rows.positions[tested],
         splits=given_splits,
@@ -144,24 +146,6 @@ def _new_name(estimator: Any, taken: Mapping[str, Any]) -> str:
     kind = type(estimator[-1] if isinstance(estimator, Pipeline) else estimator).__name__
     names = (kind, *(f"{kind} {number + 2}" for number in range(len(taken))))
     return next(name for name in names if name not in taken)
-
-
-def _method(estimator: Any, task: Task) -> str:
-    """Bare votes would understate a model's ranking of the rows, and so its AUC."""
-    method = default_method(estimator, task)
-    has_scores = hasattr(estimator, "decision_function") and task.widths[0] > 1
-    # One-vs-one scores have a column for each pair of classes, and not for each class.
-    by_pair = task.widths[0] > 2 and any(
-        getattr(part, "decision_function_shape", None) == "ovo"
-        for part in parts(estimator, RELABELLERS)
-    )
-    return "decision_function" if method == VOTE and has_scores and not by_pair else method
-
-
-def _as_shares(table: Floats, method: str) -> Floats:
-    if method != "decision_function":
-        return table
-    return np.asarray(softmax(table * [0, 1] if table.shape[1] == 1 else table, axis=1))
 
 
 def _has_frozen_part(estimator: Any) -> bool:

@@ -58,6 +58,27 @@ def shared_splits(
     return [(np.flatnonzero(~test), np.flatnonzero(test)) for test in in_fold]
 
 
+def forward_splits(times: NDArray[Any], groups: NDArray[Any] | None, n_folds: int) -> list[Split]:
+    """Test on each stretch of the later half, after training on all before it.
+
+    Rows of the same time stay together, and a group that is in training is not tested.
+    """
+    ordered = np.sort(times)
+    cuts = np.unique(ordered[np.linspace(len(times) // 2, len(times), n_folds, False, dtype=int)])
+    cuts = np.unique(cuts.clip(ordered[0] + 1))
+    splits = []
+    for start, stop in zip(cuts, [*cuts[1:], np.inf], strict=True):
+        is_past, is_tested = times < start, (times >= start) & (times < stop)
+        if groups is not None:
+            is_tested &= ~np.isin(groups, groups[is_past])
+        if is_tested.any():
+            splits.append((np.flatnonzero(is_past), np.flatnonzero(is_tested)))
+    if not splits:
+        wanted = "a later time" if groups is None else "a later time and a new group"
+        raise ValueError(f"No rows have {wanted}, so there is nothing to test on.")
+    return splits
+
+
 def _rarest_classes(units: NDArray[Any], y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     """The rarest class in each unit, and the number of units that have each class."""
     n_classes = int(y.max()) + 1

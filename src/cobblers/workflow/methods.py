@@ -1,19 +1,26 @@
-"""The methods that the command offers, by name. Light enough to import for `--help`."""
+"""The methods and learners that the command offers. Light enough to import for `--help`."""
 
 from enum import StrEnum
-from typing import Any
-
-import cobblers
 
 
 class Method(StrEnum):
+    AUTO = "auto"
+    SINGLE = "single"  # the learner on its own
+    TREE = "tree"
+    LINEAR = "linear"
+    BAGGING = "bagging"
+    FOREST = "forest"
+    EXTRA_TREES = "extra-trees"
     ADABOOST = "adaboost"
+    LOGITBOOST = "logitboost"
+    L2BOOST = "l2boost"
+    COMBINATION = "combination"
+    STACKING = "stacking"
 
 
-_CLASSIFIERS = {Method.ADABOOST: "AdaBoostClassifier"}
-
-
-def make_classifier(method: Method, *, rounds: int, seed: int, jobs: int) -> Any:
-    """An unfitted scikit-learn style classifier."""
-    estimator_class = getattr(cobblers, _CLASSIFIERS[method])
-    return estimator_class(n_estimators=rounds, random_state=seed, n_jobs=jobs)
+class Learner(StrEnum):
+    TREE = "tree"
+    LINEAR = "linear"
+    NET = "net"
+    SVM = "svm"
+    KNN = "knn"

@@ -1,7 +1,11 @@
 """The names by which people ask for a score."""
 
+from collections.abc import Sized
 from difflib import get_close_matches
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
 from sklearn.metrics import get_scorer_names
 
 from cobblers.workflow.errors import InputError, quoted
@@ -17,7 +21,11 @@ _SHORT_NAMES = {
     "rmsle": "neg_root_mean_squared_log_error",
     "mcc": "matthews_corrcoef",
 }
-_OF_VALUES = ("r2", "explained_variance", "_error", "_error_score", "_deviance")
+_FOR_MANY_CLASSES = {"roc_auc": "roc_auc_ovr"} | {
+    name: f"{name}_macro" for name in ("f1", "precision", "recall", "jaccard")
+}
+_LOPSIDED = 0.9
+_OF_AMOUNTS = ("r2", "explained_variance", "_error", "_error_score", "_deviance")
 
 
 def scorer_name(text: str) -> str:
@@ -31,6 +39,22 @@ def scorer_name(text: str) -> str:
     raise InputError(f"There is no metric {quoted(text)}. Try {examples}.")
 
 
-def scores_values(name: str) -> bool:
-    """Whether a scorer is one for regression."""
-    return name.endswith(_OF_VALUES)
+def checked_scorer_name(text: str, classes: Sized | None) -> str:
+    """`scorer_name`, for a label with these classes, or for one of amounts."""
+    name = scorer_name(text)
+    if name.endswith(_OF_AMOUNTS) != (classes is None):
+        kind = "amounts" if classes is None else "classes"
+        raise InputError(f"The label holds {kind}, which {name} cannot score. See --task.")
+    return _FOR_MANY_CLASSES.get(name, name) if classes is not None and len(classes) > 2 else name
+
+
+def default_metric(y: NDArray[Any], classify: bool, notes: list[str]) -> str:
+    """Accuracy, unless one class is so common that it would hardly tell the models apart."""
+    if not classify:
+        return "r2"
+    counts = np.unique(y, return_counts=True)[1]
+    if (share := counts.max() / len(y)) < _LOPSIDED:
+        return "accuracy"
+    name = "roc_auc" if len(counts) == 2 else "neg_log_loss"
+    notes.append(f"One class has {share:.1%} of the rows, so the metric is {name}, not accuracy.")
+    return name

@@ -1,71 +1,209 @@
-"""Part a table into features and class labels, and check that it can be learned from."""
+"""Give each column of a table its role: label, feature, weight, group or time."""
 
+import os
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from cobblers.workflow.errors import InputError, quoted
-from cobblers.workflow.header import find_column
-from cobblers.workflow.table import Table
+from cobblers.workflow.errors import InputError, listed, quoted
+from cobblers.workflow.folds import find_copies
+from cobblers.workflow.labels import as_labels, check_label, default_target, holds_classes
+from cobblers.workflow.reading import (
+    Layout,
+    ReadOptions,
+    Table,
+    find_column,
+    read_frame,
+    read_table,
+)
+from cobblers.workflow.screening import find_leaks, is_named_like_an_id, reason_to_drop
 
-MAX_CLASSES = 100
-MAX_NUMERIC_CLASSES = 20  # more whole numbers than this are likelier counts than codes
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Problem:
-    """A classification problem. `labels` holds each row's position in `classes`."""
+    """The rows that have a label and a weight, and the columns that are worth learning from."""
 
+    source: str
+    path: Path | None
+    layout: Layout
     features: pl.DataFrame
-    labels: NDArray[np.intp]
-    classes: list[str]
     target: str
+    y: NDArray[Any]
+    classes: NDArray[Any] | None  # sorted; None for regression
+    weight: str | None
+    weights: NDArray[np.float64] | None
+    groups: NDArray[Any] | None  # the user's, or else numbers that join duplicate rows
+    times: NDArray[np.intp] | None  # each row's place among the distinct times
+    row_numbers: NDArray[Any]  # in the file
+    dropped: dict[str, str]  # by column, the reason
+    leaks: list[str]
     notes: list[str]
 
+    @property
+    def task(self) -> str:
+        return "regression" if self.classes is None else "classification"
 
-def pose_problem(table: Table, target: str | None = None) -> Problem:
-    """Take the column `target`, by default the last, as the label of the other columns."""
-    names = table.frame.columns
-    target = names[-1] if target is None else find_column(names, target)
+
+def pose_problem(
+    data: Any,
+    target: str | None = None,
+    *,
+    task: str | None = None,
+    categorical: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    keep: Sequence[str] = (),
+    weight: str | None = None,
+    group: str | None = None,
+    time: str | None = None,
+    reading: ReadOptions | None = None,
+) -> Problem:
+    """Read a table and decide what is to be learned from what. Columns go by name or position.
+
+    Parameters
+    ----------
+    data : a path, or a pandas or Polars frame
+    target : the label; by default a column called target or label, or else the last
+    task : "classification" or "regression"; by default inferred from the label
+    categorical : columns whose numbers are codes
+    ignore, keep : columns to leave out, and columns to use though they look like identifiers
+    weight : a column of row weights, for fitting and for scoring
+    group : rows with the same value here stay in the same fold
+    time : each fold is then tested on rows that come after its training rows
+    reading : what to do where the file itself is ambiguous
+    """
+    categorical, ignore, keep = map(_as_list, (categorical, ignore, keep))
+    path = Path(data) if isinstance(data, str | os.PathLike) else None
+    as_text = [*ignore, *_as_list(group)]
+    table = (
+        read_table(path, reading or ReadOptions(), categorical=categorical, as_text=as_text)
+        if path
+        else read_frame(data, categorical=categorical, as_text=as_text)
+    )
+    roles = _assign_roles(table, target, ignore, weight=weight, group=group, time=time)
+    named = {role: name for name, role in roles.items()}
     notes = list(table.notes)
+    usable = _usable_rows(table, named, notes)
+    columns = {column.name: column for column in table.frame.filter(usable)}
+    label = columns[named["label"]]
+    classify = holds_classes(label, task, notes) if len(label) else False
+    check_label(label, classify)
+    y = as_labels(label, classify)
 
-    is_labelled = table.frame[:, names.index(target)].is_not_null()
-    columns = {column.name: column for column in table.frame.filter(is_labelled)}
-    label_column = columns.pop(target)
-    if unlabelled := table.frame.height - len(label_column):
-        notes.append(f"Left out for having no label: {unlabelled:,} of {len(is_labelled):,} rows.")
-    if table.row_name_column in columns:
-        del columns[table.row_name_column]
-        notes.append("Left out the first column: it has no heading and only names the rows.")
-    if not columns:
-        raise InputError(f"The table has no column to learn from besides {quoted(target)}.")
-
-    levels = label_column.unique().sort()
-    _check_classes(levels)
-    labels = (label_column.rank("dense") - 1).to_numpy().astype(np.intp)
-    if np.count_nonzero(np.bincount(labels) > 1) < 2:
-        raise InputError(
-            f"The label {quoted(target)} needs at least two classes with two rows each. "
-            "Choose another column with --target."
+    kept = {find_column(list(columns), wanted) for wanted in keep}
+    dropped = _screen(columns, roles, kept, table.row_name_column)
+    features = pl.DataFrame([own for n, own in columns.items() if n not in (*dropped, label.name)])
+    leaks = find_leaks(features, y, classify) if features.width > 1 else []
+    if leaks:
+        notes.append(
+            f"{listed(leaks)} alone can give the label away. If that is not known when you "
+            "predict, leave it out with --ignore."
         )
-    classes = [level if isinstance(level, str) else str(int(level)) for level in levels]
-    return Problem(pl.DataFrame(columns), labels, classes, target, notes)
+    if group is None and (ids := list(filter(is_named_like_an_id, features.columns))):
+        notes.append(f"If rows with the same {quoted(ids[0])} belong together, see --group.")
+    groups = _ranks(columns[named["group"]]) if group else None if time else find_copies(features)
+    if groups is not None and not group:
+        notes.append(
+            f"Duplicate rows ({len(y) - groups.max() - 1:,}) stay in their original's fold."
+        )
+    return Problem(
+        table.source,
+        path,
+        table.layout,
+        features,
+        label.name,
+        y,
+        np.unique(y) if classify else None,
+        named.get("weight"),
+        columns[named["weight"]].cast(pl.Float64).to_numpy() if weight else None,
+        groups,
+        _ranks(columns[named["time"]]) if time else None,
+        table.row_numbers.filter(usable).to_numpy(),
+        dropped,
+        leaks,
+        notes,
+    )
 
 
-def _check_classes(levels: pl.Series) -> None:
-    name = quoted(levels.name)
-    if levels.dtype.is_numeric() and (
-        len(levels) > MAX_NUMERIC_CLASSES or (levels != levels.floor()).any()
-    ):
-        raise InputError(
-            f"The label {name} looks continuous ({len(levels):,} different numbers), "
-            "and this command predicts classes.\n"
-            f"Choose another column with --target, or pass --categorical {name} for classes."
-        )
-    if len(levels) > MAX_CLASSES:
-        raise InputError(
-            f"The label {name} has {len(levels):,} classes, and the limit is {MAX_CLASSES}. "
-            "Choose another column with --target."
-        )
+def _as_list(columns: Any) -> list[str]:
+    return [] if columns is None else [columns] if isinstance(columns, str) else list(columns)
+
+
+def _assign_roles(
+    table: Table, target: str | None, ignore: list[str], **special: str | None
+) -> dict[str, str]:
+    """The role of each column that is no feature."""
+    names, roles = table.frame.columns, dict[str, str]()
+    wishes = [("label", target), *special.items(), *(("ignored", own) for own in ignore)]
+    for role, wanted in wishes:
+        if wanted is None:
+            continue
+        name = find_column(names, wanted)
+        earlier = roles.setdefault(name, role)
+        if earlier != role and (role != "ignored" or earlier == "label"):
+            raise InputError(f"The column {quoted(name)} cannot be both {earlier} and {role}.")
+    if target is None:
+        if not (free := [name for name in names if name not in roles]):
+            raise InputError("No column is left to be the label.")
+        roles[default_target(free)] = "label"
+    return roles
+
+
+def _usable_rows(table: Table, named: dict[str, str], notes: list[str]) -> pl.Series:
+    usable = table.frame[:, table.frame.get_column_index(named["label"])].is_not_null()
+    if n_left_out := (~usable).sum():
+        notes.append(f"Left out for having no label: {n_left_out:,} of {len(usable):,} rows.")
+    for role in {"weight", "group", "time"} & named.keys():
+        column = table.frame.get_column(named[role])
+        is_text = column.dtype == pl.String
+        if role == "group":
+            faults, wanted = column.fill_null("") == "", "a value"
+        elif role == "time":
+            faults, wanted = column.is_null() | is_text, "a date or a number"
+        else:
+            faults = (column < 0) if column.dtype.is_numeric() else column.is_not_null()
+            faults, wanted = faults | column.is_null(), "a number that is not negative"
+        if (faults := faults & usable).any():
+            raise InputError(
+                f"Row {table.row_numbers.filter(faults)[0]} needs {wanted} in "
+                f"{quoted(column.name)}, the --{role} column."
+            )
+        if role == "weight" and (weightless := usable & (column == 0)).any():
+            notes.append(f"Left out for having a weight of 0: {weightless.sum():,} rows.")
+            usable &= ~weightless
+    return usable
+
+
+def _screen(
+    columns: dict[str, pl.Series], roles: dict[str, str], kept: set[str], row_names: str | None
+) -> dict[str, str]:
+    """The columns that are not to be features, each with its reason."""
+    dropped = {
+        name: "as asked" if role == "ignored" else f"gives the {role}"
+        for name, role in roles.items()
+        if role != "label" and name not in kept
+    }
+    offered = [name for name in columns if name not in dropped and roles.get(name) != "label"]
+    useless = {
+        name: reason
+        for name in offered
+        if name not in kept
+        and (reason := "row names" if name == row_names else reason_to_drop(columns[name]))
+    }
+    if len(useless) == len(offered):
+        # x = 0, 1, 2... is no identifier where it is all that there is.
+        useless = {name: why for name, why in useless.items() if why != "identifier"}
+    if len(useless) == len(offered):
+        reasons = ", ".join(sorted({*useless.values()}))
+        others = f": the others are {reasons}" if reasons else " besides the label"
+        raise InputError(f"The table has no column to learn from{others}.")
+    reasons_by_name = dropped | useless
+    return {name: reasons_by_name[name] for name in columns if name in reasons_by_name}
+
+
+def _ranks(column: pl.Series) -> NDArray[np.intp]:
+    return (column.rank("dense") - 1).to_numpy().astype(np.intp)

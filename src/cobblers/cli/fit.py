@@ -1,0 +1,143 @@
+"""The commands that train."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from cobblers.cli import options
+from cobblers.cli.terminal import say, show_json
+from cobblers.workflow.methods import Learner, Method
+
+
+def _column(help_text: str) -> Any:
+    return typer.Option(metavar="COLUMN", help=help_text, rich_help_panel="Columns")
+
+
+def fit(
+    data: options.Data,
+    target: Annotated[
+        str | None, _column("The label, by name or position from 1. By default the last.")
+    ] = None,
+    task: options.Task = None,
+    method: Annotated[Method, typer.Option(help="Compare them all, or fit one.")] = Method.AUTO,
+    learner: Annotated[Learner, typer.Option(help="What ensembles are made of.")] = Learner.TREE,
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--set",
+            metavar="NAME=VALUE",
+            help="Such as n_estimators=50, forest.max_depth=8 or penalty=lasso. May be repeated.",
+        ),
+    ] = None,
+    categorical: Annotated[list[str] | None, _column("Its numbers are codes.")] = None,
+    ignore: Annotated[list[str] | None, _column("Leave it out.")] = None,
+    keep: Annotated[
+        list[str] | None, _column("Use it, though it looks like an identifier.")
+    ] = None,
+    weight: Annotated[str | None, _column("Row weights.")] = None,
+    group: Annotated[str | None, _column("Rows that share a value stay in one fold.")] = None,
+    time: Annotated[str | None, _column("Always test on later rows than those trained on.")] = None,
+    test: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Score the final model on this table too.")
+    ] = None,
+    metric: options.Metric = None,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Where the model goes.")
+    ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Where the HTML report goes.")
+    ] = None,
+    as_json: options.Json = False,
+    header: options.Header = None,
+    encoding: options.Encoding = None,
+    decimal: options.Decimal = None,
+    separator: options.Separator = None,
+    sheet: options.Sheet = None,
+    missing: options.Missing = None,
+    dates: options.Dates = None,
+) -> None:
+    """Compare the methods on a table, and write the best model and a report."""
+    from cobblers.workflow.outputs import choose_output, stem_of
+    from cobblers.workflow.settings import parse_settings
+
+    settings, inputs = parse_settings(assignments or ()), [data, *filter(None, [test])]
+
+    def choose_outputs() -> tuple[Path, Path]:
+        model = choose_output(output, f"{stem_of(data)}.cobblers", inputs)
+        return model, choose_output(report, str(model.with_suffix(".html")), inputs, [model])
+
+    choose_outputs()
+
+    from cobblers.cli.results import show_problem, show_study
+    from cobblers.workflow.problem import pose_problem
+    from cobblers.workflow.study import fit_table
+
+    reading = options.read_options(header, encoding, decimal, separator, sheet, missing, dates)
+    problem = pose_problem(
+        data,
+        target,
+        task=task,
+        categorical=categorical or (),
+        ignore=ignore or (),
+        keep=keep or (),
+        weight=weight,
+        group=group,
+        time=time,
+        reading=reading,
+    )
+    if not as_json:
+        show_problem(problem)
+    study = fit_table(
+        problem,
+        method=method,
+        learner=learner,
+        settings=settings,
+        metric=metric,
+        test=test,
+        reading=reading,
+        seed=seed,
+        n_jobs=jobs or options.ALL_CORES,
+        verbose=True,
+    )
+    if not as_json:
+        show_study(study)
+    model_path, report_path = choose_outputs()  # another run may have taken a name meanwhile
+    study.save(model_path)
+    study.write_report(report_path)
+    if as_json:
+        show_json(study.summary() | {"model": str(model_path), "report": str(report_path)})
+    else:
+        say()
+        say(f"Wrote {model_path} and {report_path}")
+
+
+def demo(
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the HTML report too.")
+    ] = None,
+) -> None:
+    """Compare the methods on a data set that comes with scikit-learn."""
+    from cobblers.cli.results import show_problem, show_study
+    from cobblers.workflow.demo import demo_problem
+    from cobblers.workflow.study import fit_table
+
+    problem = demo_problem()
+    show_problem(problem)
+    study = fit_table(problem, verbose=True)
+    show_study(study)
+    say()
+    if report:
+        study.write_report(report)
+        say(f"Wrote {report}")
+    say("Next, on a table of your own: cobblers fit FILE --target COLUMN")
+
+
+def warmup() -> None:
+    """Compile everything now, so that no later run has to."""
+    from cobblers.workflow.warmup import warm_up
+
+    warm_up(verbose=True)
+    say("The compiled code is in the cache.")

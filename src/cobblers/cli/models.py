@@ -1,0 +1,116 @@
+"""The commands that take a saved model."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cobblers.cli import options
+from cobblers.cli.terminal import say, show_json, show_notes
+
+Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `cobblers fit`.")]
+
+
+def predict(
+    model: Model,
+    data: options.Data,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="CSV, or .tsv, .csv.gz or .parquet.",
+            show_default="standard output",
+        ),
+    ] = None,
+    id_column: Annotated[
+        str | None, typer.Option("--id", metavar="COLUMN", help="Copy this column to the output.")
+    ] = None,
+    jobs: options.Jobs = None,
+    header: options.Header = None,
+    encoding: options.Encoding = None,
+    decimal: options.Decimal = None,
+    separator: options.Separator = None,
+    sheet: options.Sheet = None,
+    missing: options.Missing = None,
+    dates: options.Dates = None,
+) -> None:
+    """Write a prediction, and a probability for each class, for each row of a table."""
+    from cobblers.workflow.outputs import check_output
+    from cobblers.workflow.table_model import TableModel
+
+    if output:
+        check_output(output, [model, data])
+    reading = options.read_options(header, encoding, decimal, separator, sheet, missing, dates)
+    notes: list[str] = []
+    n_rows = TableModel.load(model, n_jobs=jobs or options.ALL_CORES).write_predictions(
+        data, output, id_column=id_column, reading=reading, notes=notes
+    )
+    show_notes(notes, stderr=True)
+    if output:
+        say(f"Wrote {n_rows:,} {'row' if n_rows == 1 else 'rows'} to {output}")
+
+
+def evaluate(
+    model: Model,
+    data: options.Data,
+    target: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The label.", show_default="the model's")
+    ] = None,
+    weight: Annotated[str | None, typer.Option(metavar="COLUMN", help="Row weights.")] = None,
+    metric: options.Metric = None,
+    jobs: options.Jobs = None,
+    as_json: options.Json = False,
+    header: options.Header = None,
+    encoding: options.Encoding = None,
+    decimal: options.Decimal = None,
+    separator: options.Separator = None,
+    sheet: options.Sheet = None,
+    missing: options.Missing = None,
+    dates: options.Dates = None,
+) -> None:
+    """Score a model on a table that has the label."""
+    from cobblers.cli.results import show_evaluation
+    from cobblers.workflow.table_model import TableModel
+
+    reading = options.read_options(header, encoding, decimal, separator, sheet, missing, dates)
+    notes: list[str] = []
+    evaluation = TableModel.load(model, n_jobs=jobs or options.ALL_CORES).evaluate(
+        data, target=target, weight=weight, metric=metric, reading=reading, notes=notes
+    )
+    if as_json:
+        show_json(evaluation.summary() | {"notes": notes})
+    else:
+        show_evaluation(evaluation, f"On {len(evaluation.y):,} rows of {data.name}")
+        show_notes(notes)
+
+
+def show(model: Model, as_json: options.Json = False) -> None:
+    """Say what a model is, which columns it needs, and how it was chosen."""
+    from cobblers.cli.results import show_model
+    from cobblers.workflow.table_model import TableModel
+
+    overview = TableModel.load(model).overview()
+    if as_json:
+        show_json(overview)
+    else:
+        show_model(overview)
+
+
+def export(
+    model: Model,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Where the ONNX goes.")
+    ] = None,
+) -> None:
+    """Write a model as ONNX."""
+    from cobblers import load, to_onnx
+    from cobblers.base.atomic import replacing
+    from cobblers.workflow.outputs import choose_output
+
+    path = choose_output(output, f"{model.stem}.onnx", [model])
+    graph = to_onnx(load(model)).SerializeToString()
+    with replacing(path) as file:
+        file.write(graph)
+    say(f"Wrote {path}")

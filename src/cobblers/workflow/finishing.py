@@ -1,0 +1,68 @@
+"""Turn the winner of a comparison into the final model."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from cobblers.columns.task import Rows
+from cobblers.combining.calibration import TemperedClassifier, best_temperature, tempered
+from cobblers.combining.greedy import log_loss
+from cobblers.combining.stacking import StackingClassifier, StackingRegressor
+from cobblers.combining.training import Training, fit_copy
+from cobblers.combining.voting import VotingClassifier, VotingRegressor
+from cobblers.kernels.layout import Floats
+from cobblers.members.fitting import parts
+from cobblers.workflow.comparison import COMBINATION
+
+_MOST_ROWS_TO_CALIBRATE_ON = 50_000
+_LEAST_GAIN = 0.005  # as a share of the log loss
+
+
+def stack_of(named: Mapping[str, Any], classify: bool) -> Any:
+    kind = StackingClassifier if classify else StackingRegressor
+    return kind(list(named.items()), cv="oob")
+
+
+def helpful_temperature(probabilities: Floats, rows: Rows) -> float | None:
+    """The best temperature, if one that is learned on half the rows clearly helps the others."""
+    order = np.random.default_rng(0).permutation(len(rows))[:_MOST_ROWS_TO_CALIBRATE_ON]
+    raw, y, weights = probabilities[order], rows.y[0, order], rows.weights[order]
+    shares, is_even = weights / weights.sum(), np.arange(len(y)) % 2 == 0
+    if len(y) < 2:
+        return None
+    calibrated = np.empty_like(raw)
+    for half in is_even, ~is_even:
+        calibrated[~half] = tempered(raw[~half], best_temperature(raw[half], y[half], shares[half]))
+    before, after = log_loss(np.stack([raw, calibrated], axis=1), y).T
+    gain = shares @ (before - after)
+    stderr = np.linalg.norm(shares * (before - after - gain))
+    helps = gain > max(stderr, _LEAST_GAIN * (shares @ before))
+    return best_temperature(raw, y, shares) if helps else None
+
+
+def refit(
+    named: Mapping[str, Any],
+    chosen: str,
+    weights: Mapping[str, float],
+    temperature: float | None,
+    training: Training,
+    n_jobs: int,
+) -> Any:
+    """The chosen estimator, or the weighted mean of some, fitted on all rows."""
+    if chosen == COMBINATION:
+        members = [(name, own) for name, own in named.items() if weights[name]]
+        shares = [weights[name] for name, _ in members]
+        model = (
+            VotingClassifier(members, voting="soft", weights=shares)
+            if training.task.classes
+            else VotingRegressor(members, weights=shares)
+        )
+    else:
+        model = named[chosen]
+    model = clone(TemperedClassifier(model, temperature) if temperature else model)
+    for part in parts(model):
+        if type(part).__module__.startswith("cobblers.") and hasattr(part, "n_jobs"):
+            part.set_params(n_jobs=n_jobs)
+    return fit_copy(model, training)

@@ -1,0 +1,92 @@
+"""What a fitted model knows about its columns, and what it is made of."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from sklearn.pipeline import Pipeline
+
+from cobblers.columns.schema import Schema
+from cobblers.combining.calibration import TemperedClassifier
+from cobblers.combining.committee import Committee
+from cobblers.combining.standardiser import Standardiser
+from cobblers.members.ensemble import Ensemble
+from cobblers.members.native import NativeMembers
+from cobblers.trees.base import TreeEstimator
+
+
+def known_levels(model: Any) -> dict[str, list[str]]:
+    """By column of text, the levels that some part of the model tells from a missing value."""
+    levels: dict[str, set[str]] = {}
+    for name, coding in _codings(model):
+        if coding.levels and all(isinstance(level, str) for level in coding.levels):
+            levels.setdefault(name, set()).update(coding.levels)
+    return {name: list(own) for name, own in levels.items()}
+
+
+def column_kinds(model: Any) -> dict[str, Any]:
+    """How to read the columns that are not numbers."""
+    times = {name: "time" for name, coding in _codings(model) if coding.kind == "datetimes"}
+    return times | dict.fromkeys(known_levels(model), "category")
+
+
+def describe(model: Any, indent: str = "") -> Iterator[str]:
+    """A line for the model, and indented lines for its parts."""
+    kind, deeper = type(model).__name__, indent + "  "
+    if isinstance(model, TemperedClassifier):
+        yield f"{indent}Calibrated with a temperature of {model.temperature:.3g}"
+        yield from describe(model.estimator_, deeper)
+    elif isinstance(model, Committee) and hasattr(model, "estimators_"):
+        yield f"{indent}{kind}"
+        weights = iter(getattr(model, "weights_", ()))
+        for name, member in model.named_estimators_.items():
+            if not isinstance(member, str):  # as a dropped one is
+                weight = next(weights, None)
+                yield f"{deeper}{name}" + ("" if weight is None else f", weight {weight:.2f}")
+                yield from describe(member, deeper + "  ")
+    elif isinstance(model, Pipeline):
+        for _, step in model.steps:
+            yield from describe(step, indent)
+    else:
+        yield indent + " ".join(repr(model).split())
+
+
+def set_threads(model: Any, n_jobs: int) -> None:
+    """Let each fitted ensemble in the model predict on this many threads."""
+    for part in _readers(model):
+        if isinstance(part, Ensemble):
+            part.set_params(n_jobs=n_jobs)
+
+
+def _codings(model: Any) -> Iterator[tuple[str, Any]]:
+    for schema in _schemas(model):
+        names = schema.header.names
+        if names is not None:
+            yield from ((names[place], coding) for place, coding in schema.codings.items())
+
+
+def _schemas(model: Any) -> Iterator[Schema]:
+    for part in _readers(model):
+        if isinstance(part, TreeEstimator):
+            yield part._fitted.schema
+        elif isinstance(part, Standardiser):
+            yield part.schema_
+        elif isinstance(part, Ensemble):
+            members = part._fitted_members()
+            if isinstance(members, NativeMembers):
+                yield members.schema
+            else:
+                for member in members.estimators:
+                    yield from _schemas(member)
+
+
+def _readers(model: Any) -> Iterator[Any]:
+    """The fitted parts that are handed the user's own table."""
+    if isinstance(model, TemperedClassifier):
+        yield from _readers(model.estimator_)
+    elif isinstance(model, Pipeline):
+        yield from _readers(model[0])
+    elif isinstance(model, Committee):
+        for member in model.estimators_:
+            yield from _readers(member)
+    else:
+        yield model

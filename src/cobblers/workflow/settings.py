@@ -1,0 +1,63 @@
+"""Parameters that the user sets by name, for every candidate that has them or for one."""
+
+from ast import literal_eval
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
+from typing import Any
+
+from cobblers.workflow.errors import InputError, quoted
+
+_WORDS = {"true": True, "false": False, "none": None, "null": None}
+_NOT_FOR_SETTING = ("n_jobs", "random_state", "verbose", "warm_start")
+
+
+def parse_settings(assignments: Iterable[str]) -> dict[str, Any]:
+    """Read NAME=VALUE. A value is a Python literal where it can be, and else text."""
+    settings = {}
+    for assignment in assignments:
+        name, equals, text = (part.strip() for part in assignment.partition("="))
+        if not (name and equals and text):
+            raise InputError(
+                f"--set takes NAME=VALUE, such as max_depth=3, not {quoted(assignment)}."
+            )
+        try:
+            settings[name] = _WORDS[text.lower()] if text.lower() in _WORDS else literal_eval(text)
+        except (ValueError, SyntaxError, TypeError):
+            settings[name] = text
+    return settings
+
+
+class Settings:
+    """`max_depth` is for every candidate, and `forest.max_depth` for that one."""
+
+    def __init__(self, given: Mapping[str, Any]) -> None:
+        self._given, self._used, self._offered = dict(given), set[str](), set[str]()
+        self._taken: set[tuple[str, str]] = set()
+
+    def has(self, owner: str, name: str) -> bool:
+        return name in self._given or f"{owner}.{name}" in self._given
+
+    def take(self, owner: str, name: str, default: Any = None) -> Any:
+        """The value for this candidate, which `apply` then leaves alone."""
+        keys = (f"{owner}.{name}", name)
+        self._offered.update(keys)
+        self._used.update(keys)
+        self._taken.add((owner, name))
+        return next((self._given[key] for key in keys if key in self._given), default)
+
+    def apply(self, owner: str, estimator: Any) -> Any:
+        """Set each name on the estimator, or else on the outermost part of it that has it."""
+        for path in sorted(estimator.get_params(), key=lambda path: path.count("__")):
+            for name in (path.rpartition("__")[2], path):
+                if (owner, name) in self._taken or name.endswith(_NOT_FOR_SETTING):
+                    continue
+                value = self.take(owner, name)
+                if self.has(owner, name):
+                    estimator.set_params(**{path: value})
+        return estimator
+
+    def check_all_used(self) -> None:
+        for name in sorted(self._given.keys() - self._used):
+            nearest = get_close_matches(name, self._offered, 1)
+            hint = f" Did you mean {nearest[0]}?" if nearest else ""
+            raise InputError(f"None of the chosen methods has a setting {quoted(name)}.{hint}")

@@ -1,0 +1,211 @@
+"""A fitted estimator that knows how its table was read, and so can take files."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from sklearn.base import is_classifier
+
+from cobblers.columns.task import Task
+from cobblers.combining.answers import answer, default_method
+from cobblers.kernels.layout import Floats
+from cobblers.storage.model_file.files import load, read_notes, save
+from cobblers.workflow.errors import InputError, quoted
+from cobblers.workflow.evaluation import Evaluation, evaluate_table
+from cobblers.workflow.inspection import column_kinds, describe, known_levels, set_threads
+from cobblers.workflow.metrics import checked_scorer_name
+from cobblers.workflow.outputs import check_output
+from cobblers.workflow.reading import Layout, ReadOptions, find_column, read_batches
+from cobblers.workflow.writing import write_table
+
+_NOTE = "cobblers.table"  # the key of the model file's notes
+_VERBATIM = "\0"  # what the reader puts before the name of a column that it kept as text
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TableModel:
+    """Each method takes a path or a frame, and finds the model's columns in it by name.
+
+    A method adds what the user should know, such as unseen categories, to a list `notes`.
+    """
+
+    estimator: Any
+    layout: Layout
+    target: str | None
+    summary: dict[str, Any] = field(default_factory=dict)  # of the study that chose it
+
+    @classmethod
+    def load(
+        cls, path: str | os.PathLike[str], trusted: Iterable[object] = (), *, n_jobs: int = -1
+    ) -> Self:
+        """Open a file from `cobblers fit`, or a model that was fitted on a frame and saved."""
+        estimator, record = load(path, trusted), read_notes(path).get(_NOTE)
+        names = getattr(estimator, "feature_names_in_", None)
+        if names is None or getattr(estimator, "n_outputs_", 1) != 1:
+            raise InputError(
+                f"{path} must hold a model that was fitted to one label, on a frame whose columns "
+                "have names."
+            )
+        set_threads(estimator, n_jobs)
+        match record:
+            case None:
+                return cls(estimator, Layout.of_names(list(names), column_kinds(estimator)), None)
+            case {"layout": layout, "target": str(target), "summary": dict(summary)}:
+                model = cls(estimator, Layout.from_json(layout), target, summary)
+                if {*names, target} <= set(model.layout.names):
+                    return model
+        raise InputError(f"{path} is damaged: its record of the table does not suit the model.")
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a model file, from which `cobblers.load` gets the bare estimator."""
+        record = {"layout": self.layout.to_json(), "target": self.target, "summary": self.summary}
+        save(self.estimator, path, notes={_NOTE: record} if self.target else None)
+
+    @property
+    def features(self) -> list[str]:
+        return list(self.estimator.feature_names_in_)
+
+    @property
+    def classes(self) -> NDArray[Any] | None:
+        return self.estimator.classes_ if is_classifier(self.estimator) else None
+
+    def overview(self) -> dict[str, Any]:
+        """The study's summary, the model's parts and the columns that it needs, as plain data."""
+        return self.summary | {
+            "task": "regression" if self.classes is None else "classification",
+            "target": self.target,
+            "classes": None if self.classes is None else self.classes.tolist(),
+            "columns": {name: self.layout.kinds[name] for name in self.features},
+            "model": list(describe(self.estimator)),
+        }
+
+    def predict(
+        self,
+        data: Any,
+        *,
+        id_column: str | None = None,
+        reading: ReadOptions | None = None,
+        notes: list[str] | None = None,
+    ) -> pl.DataFrame:
+        """The `prediction` and each `probability_CLASS`, in the order of the rows."""
+        return pl.concat(self._predict_batches(data, id_column, reading, notes))
+
+    def write_predictions(
+        self,
+        data: Any,
+        path: str | os.PathLike[str] | None,
+        *,
+        id_column: str | None = None,
+        reading: ReadOptions | None = None,
+        notes: list[str] | None = None,
+    ) -> int:
+        """Stream `predict` to a file, or to standard output, and return the number of rows."""
+        output = None if path is None else Path(path)
+        if output and isinstance(data, str | os.PathLike):
+            check_output(output, [Path(data)])
+        return write_table(self._predict_batches(data, id_column, reading, notes), output)
+
+    def evaluate(
+        self,
+        data: Any,
+        *,
+        target: str | None = None,
+        weight: str | None = None,
+        metric: str | None = None,
+        reading: ReadOptions | None = None,
+        notes: list[str] | None = None,
+    ) -> Evaluation:
+        """Score the model on labelled rows, by the usual scores and its own or another metric."""
+        notes, target = [] if notes is None else notes, target or self.target
+        if target is None:
+            raise InputError("The model does not record its label. Name it with --target.")
+        metric = metric or self.summary.get("metric")
+        metric = metric and checked_scorer_name(metric, self.classes)
+        extras = [target, *([weight] if weight else [])]
+        layout, extras = self._layout_with(extras)
+        batches = self._batches(data, layout, extras, (), reading, notes)
+        answers = [(self._answer(own), own[:, -len(extras) :]) for own in batches]
+        table, known = np.vstack([own for own, _ in answers]), pl.concat(own for _, own in answers)
+        return evaluate_table(table, known, self.classes, metric, notes)
+
+    def _frame_of(self, batch: pl.DataFrame) -> pl.DataFrame:
+        """The prediction columns for rows that have been read."""
+        table, task = self._answer(batch), self._task
+        columns = {"prediction": task.predictions(table).tolist() if task.classes else table[:, 0]}
+        for place, label in enumerate(task.classes[0] if task.classes else ()):
+            columns[f"probability_{label}"] = table[:, place]
+        return pl.DataFrame(columns)
+
+    @property
+    def _task(self) -> Task:
+        return Task([] if self.classes is None else [self.classes])
+
+    def _answer(self, batch: pl.DataFrame) -> Floats:
+        X, task = batch[:, : len(self.features)], self._task
+        if X.is_empty():
+            return np.empty((0, task.widths[0]))
+        return answer(self.estimator, default_method(self.estimator, task), X, task)
+
+    def _layout_with(self, extras: list[str]) -> tuple[Layout, list[str]]:
+        """A layout that knows the label and the weight, and their names in it."""
+        has_words = self.classes is not None and self.classes.dtype.kind not in "iuf"
+        kinds, names = dict(self.layout.kinds), []
+        for place, wanted in enumerate(extras):
+            try:
+                names.append(find_column(self.layout.names, wanted))
+            except InputError:
+                names.append(wanted)
+                kinds[wanted] = "category" if has_words and place == 0 else "number"
+            if names[-1] in self.features:
+                raise InputError(f"{quoted(names[-1])} is one of the model's features.")
+        return replace(self.layout, kinds=kinds), names
+
+    def _predict_batches(
+        self, data: Any, id_column: str | None, reading: ReadOptions | None, notes: list[str] | None
+    ) -> Iterator[pl.DataFrame]:
+        ids, notes = [id_column] if id_column else [], [] if notes is None else notes
+        for batch in self._batches(data, self.layout, [], ids, reading, notes):
+            frame = self._frame_of(batch)
+            if ids:
+                name = batch.columns[-1].removeprefix(_VERBATIM)
+                frame.insert_column(0, batch[:, -1].alias("id" if name in frame else name))
+            yield frame
+
+    def _batches(
+        self,
+        data: Any,
+        layout: Layout,
+        extras: Sequence[str],
+        as_text: Sequence[str],
+        reading: ReadOptions | None,
+        notes: list[str],
+    ) -> Iterator[pl.DataFrame]:
+        """The features, then the extras, then the text columns."""
+        source = Path(data) if isinstance(data, str | os.PathLike) else data
+        levels, unseen, examples = known_levels(self.estimator), Counter[str](), {}
+        for batch in read_batches(
+            source,
+            layout,
+            [*self.features, *extras],
+            reading or ReadOptions(),
+            as_text=as_text,
+            label=self.target,
+            notes=notes,
+        ):
+            for name, known in levels.items():
+                column = batch.get_column(name)
+                if len(new := column.filter(~column.is_in(known))):
+                    unseen[name] += len(new)
+                    examples.setdefault(name, new[0])
+            yield batch
+        notes += [
+            f"{quoted(name)} has an unseen category, such as {quoted(examples[name])}, in "
+            f"{count:,} {'row' if count == 1 else 'rows'}; it counts as missing."
+            for name, count in unseen.items()
+        ]
