@@ -17,8 +17,10 @@ def progress(label: str, total: int | None, shown: bool) -> Iterator[Callable[[i
 
     console, start = Console(stderr=True), perf_counter()
     if not (console.is_terminal or console.is_jupyter):  # a log gets a line, once it is done
-        yield lambda _: None
-        print(f"{label}: {perf_counter() - start:.1f} s", file=sys.stderr)
+        steps = [0]
+        yield steps.append
+        seconds = perf_counter() - start
+        print(f"{label}: {max(steps)}/{total or '?'} in {seconds:.1f} s", file=sys.stderr)
         return
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=console, redirect_stdout=False) as bar:

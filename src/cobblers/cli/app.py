@@ -7,12 +7,13 @@ from typing import Annotated
 import typer
 
 from cobblers import __version__
+from cobblers.cli.blend import blend
 from cobblers.cli.fit import demo, fit, warmup
 from cobblers.cli.models import evaluate, export, predict, show
 from cobblers.cli.terminal import complain, say
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-for command in (demo, fit, predict, evaluate, show, export, warmup):
+for command in (demo, fit, predict, evaluate, show, blend, export, warmup):
     app.command()(command)
 
 

@@ -72,9 +72,9 @@ def read_options(
     return ReadOptions(
         header=header,
         encoding=encoding,
-        decimal=decimal and decimal.value,
+        decimal=decimal.value if decimal else None,
         separator=separator,
         sheet=sheet,
         missing=tuple(missing or ()),
-        dates=dates and dates.value,
+        dates=dates.value if dates else None,
     )

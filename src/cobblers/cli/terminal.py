@@ -4,6 +4,7 @@ import json
 import re
 import sys
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from typing import Any
 
 from rich.console import Console
@@ -50,3 +51,8 @@ def show_grid(header: list[str], rows: list[list[str]]) -> None:
         grid.add_row(*map(literal, row))
     # Rich would cut digits off to fit the terminal.
     Console(width=_UNLIMITED_WIDTH).print(grid)
+
+
+def busy(activity: str) -> AbstractContextManager[object]:
+    """A spinner on standard error, shown only on a terminal."""
+    return Console(stderr=True).status(literal(activity))

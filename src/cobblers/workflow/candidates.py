@@ -62,7 +62,7 @@ def _methods(method: Method, learner: Learner, classify: bool) -> list[Method]:
     if method in _BOOSTERS and method is not booster:
         kind = "classes" if classify else "amounts"
         raise InputError(f"The label holds {kind}, so use --method {booster}, or see --task.")
-    if learner is not Learner.TREE and method in (*_OF_TREES, Method.LINEAR) and method != learner:
+    if learner is not Learner.TREE and method in (*_OF_TREES, Method.LINEAR) and method.value != learner:
         raise InputError(f"--method {method} cannot use --learner {learner}. Try --method bagging.")
     if method not in (Method.AUTO, Method.COMBINATION, Method.STACKING):
         return [method]

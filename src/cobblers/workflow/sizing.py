@@ -46,7 +46,7 @@ def choose_sizes(
     watched = list(splits[::-1])  # in time order, the last has the most training rows
     n_watched = np.searchsorted(np.cumsum([len(t) for _, t in watched]), _ENOUGH_VALIDATION_ROWS)
     jobs: list[tuple[str, Any]] = []
-    for name, own in reversed(candidates.items()):  # boosting takes longest
+    for name, own in reversed([*candidates.items()]):  # boosting takes longest
         if own.needs_size and isinstance(own.core, Bagged):
             jobs.append((name, partial(_settle, own, training, seed)))
         elif own.needs_size:

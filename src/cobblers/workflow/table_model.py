@@ -188,7 +188,7 @@ class TableModel:
     ) -> Iterator[pl.DataFrame]:
         """The features, then the extras, then the text columns."""
         source = Path(data) if isinstance(data, str | os.PathLike) else data
-        levels, unseen, examples = known_levels(self.estimator), Counter[str](), {}
+        levels, unseen, examples = known_levels(self.estimator), Counter[str](), dict[str, str]()
         for batch in read_batches(
             source,
             layout,

@@ -14,7 +14,7 @@ def warm_up(verbose: bool = False) -> None:
     """Compile what the estimators and the command need. Later processes find it on disk."""
     random = np.random.default_rng(0)
     numbers = pl.DataFrame(random.normal(size=(300, 3)))
-    levels = pl.Series("levels", random.choice(["a", "b", "c", None], 300).tolist())
+    levels = pl.Series("levels", ["a", "b", "c", None] * 75)
     amounts = numbers[:, 0].to_numpy() + random.normal(size=300)
     labels = (amounts, amounts > 0, np.digitize(amounts, [-1, 1]))
     tables = [X.with_columns(y=y) for X in (numbers, numbers.with_columns(levels)) for y in labels]
