@@ -39,6 +39,12 @@ class Standardiser(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
         self.scale_ = np.where(spread > 0, spread, 1.0)
         return self
 
+    @property
+    def feature_names_in_(self) -> NDArray[Any]:
+        if self.schema_.header.names is None:
+            raise AttributeError("The columns have no names.")
+        return self.schema_.header.names
+
     def transform(self, X: Any) -> Matrix:
         matrix, n_levels = self.schema_.encode(X), self.schema_.n_levels
         if sparse.issparse(matrix) and not (self.centre_.any() or n_levels.any()):

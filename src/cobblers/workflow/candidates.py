@@ -49,7 +49,7 @@ def make_candidates(
         name = own_learner.value if own is Method.SINGLE else own.value
         core = settings.apply(name, _Builder(problem, own_learner, settings, name).build(own))
         for part in parts(core):
-            if hasattr(part, "random_state"):
+            if "random_state" in part.get_params(deep=False):
                 part.set_params(random_state=seed)
         is_open = hasattr(core, "n_estimators") and not settings.has(name, "n_estimators")
         candidates[name] = Candidate(core, own_learner is not Learner.TREE, is_open)
