@@ -17,7 +17,7 @@ from cobblers.diagnostics.prediction_tables import (
 )
 from cobblers.diagnostics.scoring import Metric
 from cobblers.kernels.layout import Floats
-from cobblers.workflow.blenders import BLENDERS, Blender
+from cobblers.workflow.blenders import BLENDERS, Blender, Stack
 from cobblers.workflow.errors import listed
 from cobblers.workflow.folds import shared_splits
 from cobblers.workflow.leaderboard import Leaderboard, rank_candidates, score_rows
@@ -42,6 +42,18 @@ class Blend(Leaderboard):
     def classes(self) -> NDArray[Any] | None:
         """In the order of the probabilities' columns."""
         return self._task.classes[0] if self._task.classes else None
+
+    @property
+    def coefficients(self) -> dict[str, float] | None:
+        """A stack's factor for each member's values or log probabilities. None for a mean."""
+        if not isinstance(self._blender, Stack):
+            return None
+        return dict(zip(self.member_scores, self._blender.coefficients.tolist(), strict=True))
+
+    @property
+    def intercepts(self) -> Floats | None:
+        """What a stack adds to its value, or to each class's score. None for a mean."""
+        return self._blender.intercepts if isinstance(self._blender, Stack) else None
 
     def predict(self, test: Any) -> NDArray[Any]:
         """Blended values or classes, from a table with the same members in any order."""

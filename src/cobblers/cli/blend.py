@@ -1,0 +1,155 @@
+"""`cobblers blend`."""
+
+import json
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from cobblers.cli import options
+from cobblers.cli.terminal import busy, say, show_grid
+from cobblers.workflow.errors import InputError, listed, quoted
+from cobblers.workflow.outputs import choose_output
+
+if TYPE_CHECKING:
+    from cobblers.workflow.prediction_files import FileBlend
+
+_BLENDED, _WEIGHTS = "blend.csv", "blend-weights.csv"
+
+
+def _file(*names: str, about: str, default: str | bool = False) -> Any:
+    return typer.Option(*names, metavar="FILE", help=about, show_default=default)
+
+
+def _column(*names: str, about: str) -> Any:
+    return typer.Option(*names, metavar="COLUMN", help=about, show_default=False)
+
+
+def blend(
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[FILE]...", help="Files with oof, test or sub in their names."),
+    ] = None,
+    oof: Annotated[list[Path] | None, _file(about="Out-of-fold predictions. Repeat it.")] = None,
+    test: Annotated[list[Path] | None, _file(about="Test predictions. Repeat it.")] = None,
+    truth: Annotated[Path | None, _file(about="The labels, if not in the oof files.")] = None,
+    target: Annotated[str | None, _column(about="The labels' column.")] = None,
+    id_column: Annotated[str | None, _column("--id", about="What rows are joined by.")] = None,
+    ignore: Annotated[list[str] | None, _column(about="Holds no predictions. Repeat it.")] = None,
+    in_order: Annotated[
+        bool, typer.Option("--in-order", help="Pair oof with test by order, and not by name.")
+    ] = False,
+    output: Annotated[
+        Path | None, _file("--output", "-o", about="For the blend.", default=_BLENDED)
+    ] = None,
+    weights: Annotated[Path | None, _file(about="For the weights.", default=_WEIGHTS)] = None,
+    metric: options.Metric = None,
+    task: options.Task = None,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+    header: options.Header = None,
+    encoding: options.Encoding = None,
+    decimal: options.Decimal = None,
+    separator: options.Separator = None,
+    sheet: options.Sheet = None,
+    missing: options.Missing = None,
+    dates: options.Dates = None,
+) -> None:
+    """Find the best blend of out-of-fold predictions, and apply it to test predictions."""
+    from cobblers.workflow.prediction_files import blend_files
+    from cobblers.workflow.prediction_files.names import sort_files
+    from cobblers.workflow.writing import write_table
+
+    named = [*(oof or []), *(test or []), *([truth] if truth else [])]
+    taken = {path.resolve() for path in named}  # a wide pattern may match these again
+    more_oof, more_test = sort_files([path for path in files or [] if path.resolve() not in taken])
+    oof, test = [*(oof or []), *more_oof], [*(test or []), *more_test]
+    inputs = [*named, *more_oof, *more_test]
+    if output and not test:
+        raise InputError("There are no test predictions to blend. Pass each file with --test.")
+    if test:
+        output = choose_output(output, _BLENDED, inputs, [weights] if weights else [])
+    if test or weights:
+        weights = choose_output(weights, _WEIGHTS, inputs, [output] if output else [])
+
+    with busy("Blending"):
+        result = blend_files(
+            oof,
+            test,
+            truth=truth,
+            target=target,
+            id_column=id_column,
+            ignore=ignore or (),
+            in_order=in_order,
+            metric=metric,
+            task=task and task.value,
+            seed=seed,
+            options=options.read_options(
+                header, encoding, decimal, separator, sheet, missing, dates
+            ),
+        )
+    if output and result.predictions is not None:
+        write_table([result.predictions], output)
+    if weights:
+        write_table([result.weights], weights)
+    if as_json:
+        print(json.dumps(_summary(result, output, weights)))
+        return
+    _show(result)
+    for what, path in ("blend", output), ("weights", weights):
+        if path:
+            say(f"Wrote the {what} to {path}")
+
+
+def _summary(result: "FileBlend", output: Path | None, weights: Path | None) -> dict[str, Any]:
+    def known(number: float) -> float | None:
+        return number if math.isfinite(number) else None
+
+    found = result.blend
+    return {
+        "task": result.task,
+        "rows": result.rows,
+        "metric": found.scoring,
+        "chosen": found.method,
+        "leaderboard": [
+            {"name": e.name, "score": known(e.score), "stderr": known(e.stderr)} for e in found
+        ],
+        "members": [
+            {"name": name, "score": known(score), "files": list(map(str, result.sources[name]))}
+            for name, score in found.member_scores.items()
+        ],
+        "weights": found.weights,
+        "coefficients": found.coefficients,
+        "intercepts": None if found.intercepts is None else found.intercepts.tolist(),
+        "notes": result.notes,
+        "output": output and str(output),
+        "weights_file": weights and str(weights),
+    }
+
+
+def _show(result: "FileBlend") -> None:
+    found = result.blend
+    joined = f", joined by {quoted(result.id_column)}" if result.id_column else ""
+    classes = "" if found.classes is None else f" of {listed(list(map(str, found.classes)))}"
+    say(f"Read {len(result.sources)} members with {result.rows:,} rows each{joined}", "bold")
+    say(f"Label: {quoted(result.target)}, {result.task}{classes}")
+    say()
+    rows = [[entry.name, _figure(entry.score), _figure(entry.stderr)] for entry in found]
+    show_grid(["Method", found.scoring, "Std. error"], rows)
+    say()
+    say(f"Chosen: {found.method}", "bold")
+    rows = [
+        [name, _figure(score), _figure(factor), " + ".join(map(str, result.sources.get(name, [])))]
+        for name, score, factor in result.weights.rows()
+    ]
+    show_grid(["Member", found.scoring, result.weights.columns[-1].capitalize(), "Files"], rows)
+    say()
+    for note in result.notes:
+        say(f"Note: {note}", "yellow")
+
+
+def _figure(number: float | None) -> str:
+    if number is None or math.isnan(number):
+        return ""
+    return f"{number:.5f}" if abs(number) >= 1e-4 or number == 0 else f"{number:.1e}"

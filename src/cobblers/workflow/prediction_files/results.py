@@ -1,0 +1,53 @@
+"""The tables that a blend is saved as."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from cobblers.workflow.blending import Blend
+from cobblers.workflow.prediction_files.files import File
+from cobblers.workflow.prediction_files.members import Member
+
+
+def blended_table(
+    blend: Blend, test: dict[str, Any], file: File, own: list[Member], target: str, labels: bool
+) -> pl.DataFrame:
+    """The blend in the rows and columns of `file`, whose members are `own`.
+
+    A file of several members gives one column named `target`, or the columns of `cobblers predict`.
+    """
+    member, classes = own[0], blend.classes
+    column, class_columns, order = member.column, member.class_columns, file.header
+    if len(own) > 1:
+        column, class_columns = target, {}
+        if classes is not None and member.class_columns:
+            column = "prediction"
+            class_columns = {place: f"probability_{label}" for place, label in enumerate(classes)}
+        order = [file.ids.name, column, *class_columns.values()]
+
+    columns: dict[str, NDArray[Any] | pl.Series] = {}
+    if file.ids.dtype == pl.String:
+        columns[file.ids.name] = file.ids
+    if classes is not None:
+        shares = blend.predict_proba(test)
+        columns |= {name: shares[:, place] for place, name in class_columns.items()}
+    if column is not None:
+        is_share = classes is not None and not labels and not class_columns
+        columns[column] = shares[:, -1] if is_share else blend.predict(test)
+    return pl.DataFrame({name: columns[name] for name in order if name in columns})
+
+
+def weights_table(blend: Blend) -> pl.DataFrame:
+    """Each member's score and weight; for a stack, the coefficients and then the intercepts."""
+    heading = "coefficient" if blend.weights is None else "weight"
+    factors = blend.weights or blend.coefficients or {}
+    rows: list[Any] = [(name, blend.member_scores[name], own) for name, own in factors.items()]
+    if blend.intercepts is not None:
+        endings = [""] if blend.classes is None else np.char.add(" ", blend.classes.astype(str))
+        pairs = zip(endings, blend.intercepts.tolist(), strict=True)
+        rows += [(f"(intercept{ending})", None, intercept) for ending, intercept in pairs]
+    return pl.DataFrame(
+        rows, schema=["member", "score", heading], orient="row", infer_schema_length=None
+    )
