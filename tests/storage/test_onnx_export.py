@@ -7,9 +7,19 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone, is_classifier
-from sklearn.linear_model import Ridge
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.decomposition import PCA
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import Lasso, LogisticRegression, Ridge
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.neural_network import MLPClassifier, MLPRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 
 import cobblers
+from cobblers.combining.calibration import TemperedClassifier
+from cobblers.combining.standardiser import Standardiser
 from cobblers.storage.onnx_export import to_onnx
 
 onnx = pytest.importorskip("onnx")
@@ -115,11 +125,96 @@ def test_a_column_keeps_a_name_that_an_output_wanted():
     assert_array_equal(run(model, frame)["label_"], model.predict(frame))
 
 
-def test_refusals():
-    with pytest.raises(ValueError, match="members that are trees, not Ridge"):
-        to_onnx(cobblers.BaggingRegressor(Ridge(), 2).fit(NUMBERS, VALUES))
-    with pytest.raises(ValueError, match="not sklearn's Ridge"):
-        to_onnx(Ridge())
+def standardised(model):
+    return make_pipeline(Standardiser(), model)
+
+
+def net(kind, activation):
+    return kind(
+        hidden_layer_sizes=(4, 3),
+        activation=activation,
+        solver="lbfgs",
+        max_iter=20,
+        random_state=0,
+    )
+
+
+LOGISTIC = standardised(LogisticRegression())
+CLASSIFIERS = [
+    ("forest", cobblers.RandomForestClassifier(5, random_state=0)),
+    ("linear", LOGISTIC),
+    ("boost", cobblers.LogitBoostClassifier(n_estimators=5)),
+]
+REGRESSORS = [
+    ("linear", standardised(Ridge())),
+    ("unused", standardised(KNeighborsRegressor())),
+    ("boost", cobblers.AdaBoostRegressor(n_estimators=5, random_state=0)),
+]
+SOFT_VOTE = cobblers.VotingClassifier(CLASSIFIERS, voting="soft", weights=[0.1, 0.7, 0.3])
+SCALED_NET = TransformedTargetRegressor(net(MLPRegressor, "tanh"), transformer=StandardScaler())
+SEEDED = {"n_estimators": 4, "random_state": 0}
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize(
+    ("model", "y"),
+    [
+        (LOGISTIC, VALUES > 0),
+        (LOGISTIC, LABELS),
+        (standardised(Lasso(0.01)), VALUES),
+        (standardised(Ridge()), np.column_stack([VALUES, -VALUES])),
+        (standardised(net(MLPClassifier, "logistic")), VALUES > 0),
+        (standardised(net(MLPClassifier, "relu")), LABELS),
+        (standardised(SCALED_NET), VALUES),
+        (SOFT_VOTE, LABELS),
+        (TemperedClassifier(SOFT_VOTE, 0.7), VALUES > 0),
+        (TemperedClassifier(cobblers.AdaBoostClassifier(), 3.1), LABELS),
+        (cobblers.VotingRegressor(REGRESSORS, weights=[0.3, 0, 0.6]), VALUES),
+        (cobblers.BaggingClassifier(LOGISTIC, voting="hard", **SEEDED), LABELS),
+        (standardised(cobblers.BaggingRegressor(Ridge(), max_features=0.5, **SEEDED)), VALUES),
+        (standardised(cobblers.AdaBoostClassifier(LogisticRegression(), **SEEDED)), LABELS),
+        (cobblers.AdaBoostClassifier(LOGISTIC, algorithm="M1", **SEEDED), VALUES > 0),
+        (standardised(cobblers.AdaBoostClassifier(LogisticRegression())), np.ones(600, int)),
+        (standardised(cobblers.AdaBoostRegressor(Ridge(), **SEEDED)), VALUES),
+        (standardised(cobblers.LogitBoostClassifier(Ridge(), **SEEDED)), LABELS),
+        (standardised(cobblers.L2BoostRegressor(SCALED_NET, **SEEDED)), VALUES),
+    ],
+)
+def test_other_learners_and_combinations(model, y):
+    assert_agrees(clone(model).fit(FRAME, y), LATER)
+
+
+def test_members_of_plain_numbers_share_one_matrix():
+    frozen = FrozenEstimator(make_pipeline(StandardScaler(), Ridge()).fit(NUMBERS, VALUES))
+    members = [("frozen", frozen), ("bare", Lasso()), *REGRESSORS[::2]]
+    assert_agrees(cobblers.VotingRegressor(members).fit(NUMBERS, VALUES), NUMBERS)
+
+
+def test_bags_that_miss_classes_and_every_level_of_a_column():
+    frame = FRAME[["size", "open"]][:12].assign(open=["yes", *[None] * 11])
+    model = cobblers.BaggingClassifier(LOGISTIC, 30, random_state=0).fit(frame, [1, 2] + [0] * 10)
+    assert {len(member.classes_) for member in model} == {1, 2, 3}
+    assert_agrees(model, LATER[["size", "open"]])
+
+
+@pytest.mark.parametrize(
+    ("model", "cause"),
+    [
+        (cobblers.VotingRegressor(REGRESSORS), "KNeighborsRegressor in the member 'unused'"),
+        (cobblers.VotingRegressor(REGRESSORS, rule="median"), "with rule='median'"),
+        (cobblers.VotingClassifier(CLASSIFIERS), "with voting='hard'"),
+        (cobblers.StackingRegressor(REGRESSORS[:1]), "StackingRegressor"),
+        (TemperedClassifier(SVC()), "SVC"),
+        (make_pipeline(PCA(), Ridge()), "the step PCA"),
+        (cobblers.AdaBoostClassifier(LOGISTIC, algorithm="SAMME.R", **SEEDED), "not trees"),
+    ],
+)
+def test_what_cannot_be_exported_is_named(model, cause):
+    with pytest.raises(ValueError, match=f"cannot export .*{cause}.*\n.*--method"):
+        to_onnx(clone(model).fit(NUMBERS, VALUES > 0))
+
+
+def test_numbers_that_float64_would_merge():
     ids = pd.DataFrame({"id": 2**60 + np.arange(600)})
     with pytest.raises(ValueError, match=r"'id'.*cannot tell apart"):
         to_onnx(cobblers.DecisionTreeRegressor(max_depth=2).fit(ids, VALUES))

@@ -59,6 +59,11 @@ class Graph:
     def cast(self, value: str, dtype: Any) -> str:
         return self.apply("Cast", value, to=_element_type(dtype))
 
+    def for_each_row(self, values: NDArray[np.float64]) -> str:
+        """[row, value]"""
+        n_rows = self.apply("Shape", self._graph.input[0].name, end=1)
+        return self.apply("Expand", values, self.apply("Concat", n_rows, [1], axis=0))
+
     def finish(self) -> ModelProto:
         return self._model
 

@@ -1,0 +1,121 @@
+"""The standardiser, and scikit-learn's linear models and nets, as parts of a graph."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from sklearn import linear_model
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.dummy import DummyClassifier
+from sklearn.neural_network import MLPClassifier, MLPRegressor
+from sklearn.preprocessing import StandardScaler
+
+from cobblers.combining.standardiser import Standardiser
+from cobblers.storage.onnx_columns import Columns, Numbers, UnexportableError
+
+if TYPE_CHECKING:
+    from cobblers.storage.onnx_graph import Graph
+
+# Types are matched exactly, since a subclass may predict in another way.
+_LOGISTIC = (linear_model.LogisticRegression, linear_model.LogisticRegressionCV)
+_LINEAR = (
+    linear_model.BayesianRidge,
+    linear_model.ElasticNet,
+    linear_model.ElasticNetCV,
+    linear_model.HuberRegressor,
+    linear_model.Lasso,
+    linear_model.LassoCV,
+    linear_model.LinearRegression,
+    linear_model.Ridge,
+    linear_model.RidgeCV,
+    linear_model.SGDRegressor,
+)
+_ACTIVATIONS = {
+    "identity": "Identity",
+    "logistic": "Sigmoid",
+    "tanh": "Tanh",
+    "relu": "Relu",
+    "exp": "Exp",
+}
+
+
+def transformed(graph: "Graph", step: Any, columns: Columns) -> Columns:
+    """The columns that a step of a pipeline hands on."""
+    if step is None or step == "passthrough":
+        return columns
+    if type(step) is Standardiser:
+        return Numbers(_standardised(graph, step, columns.matrix(step.schema_)))
+    if type(step) is StandardScaler:
+        centre, scale = _centre_and_scale(step)
+        return Numbers(graph.apply("Div", graph.apply("Sub", columns.matrix(), centre), scale))
+    raise UnexportableError(f"the step {type(step).__name__}")
+
+
+def learner_table(graph: "Graph", model: Any, columns: Columns) -> tuple[str, int]:
+    """Its probabilities or values as [row, column], and the number of columns."""
+    kind = type(model)
+    if kind in _LINEAR or (kind in _LOGISTIC and _is_multinomial(model)):
+        weights = np.atleast_2d(model.coef_).T
+        scores = _layer(graph, columns.matrix(), weights, model.intercept_)
+        return (scores, weights.shape[1]) if kind in _LINEAR else _softmax(graph, scores, model)
+    if kind is MLPRegressor:
+        scores = _net_scores(graph, model, columns.matrix())
+        return graph.apply(_ACTIVATIONS[model.out_activation_], scores), model.n_outputs_
+    if kind is MLPClassifier and _picks_one_class(model):
+        return _softmax(graph, _net_scores(graph, model, columns.matrix()), model)
+    if kind is TransformedTargetRegressor and type(model.transformer_) is StandardScaler:
+        scores, width = learner_table(graph, model.regressor_, columns)
+        centre, scale = _centre_and_scale(model.transformer_)
+        return graph.apply("Add", graph.apply("Mul", scores, scale), centre), width
+    if kind is DummyClassifier and model.n_classes_ == 1:  # for a sample that had only one class
+        return graph.for_each_row(np.ones(1)), 1
+    raise UnexportableError(kind.__name__)
+
+
+def _standardised(graph: "Graph", step: Standardiser, matrix: str) -> str:
+    n_levels = step.schema_.n_levels
+    numeric, parts = np.flatnonzero(n_levels == 0), []
+    if len(numeric):
+        centred = graph.apply(
+            "Sub", graph.apply("Gather", matrix, numeric, axis=1), step.centre_[numeric]
+        )
+        scaled = graph.apply("Div", centred, step.scale_[numeric])
+        parts.append(graph.apply("Where", graph.apply("Equal", scaled, scaled), scaled, 0.0))
+    if n_levels.any():
+        repeated = graph.apply("Gather", matrix, np.arange(len(n_levels)).repeat(n_levels), axis=1)
+        codes = np.concatenate([np.arange(count, dtype=np.float64) for count in n_levels])
+        parts.append(graph.cast(graph.apply("Equal", repeated, codes), np.float64))
+    return graph.apply("Concat", *parts, axis=1)
+
+
+def _centre_and_scale(scaler: StandardScaler) -> tuple[Any, Any]:
+    centre, scale = scaler.mean_ if scaler.with_mean else 0, scaler.scale_ if scaler.with_std else 1
+    return np.asarray(centre, np.float64), np.asarray(scale, np.float64)
+
+
+def _is_multinomial(model: Any) -> bool:
+    """scikit-learn 1.7 could also fit each class against the rest, or two classes by a softmax."""
+    is_usual = getattr(model, "multi_class", "auto") in ("auto", "deprecated")
+    return is_usual and (len(model.classes_) == 2 or model.solver != "liblinear")
+
+
+def _picks_one_class(net: MLPClassifier) -> bool:
+    return bool(net.out_activation_ == "softmax" or net.n_outputs_ == 1 < len(net.classes_))
+
+
+def _layer(graph: "Graph", matrix: str, weights: Any, intercepts: Any) -> str:
+    products = graph.apply("MatMul", matrix, np.asarray(weights, np.float64))
+    return graph.apply("Add", products, np.asarray(intercepts, np.float64))
+
+
+def _net_scores(graph: "Graph", net: Any, matrix: str) -> str:
+    *hidden, last = zip(net.coefs_, net.intercepts_, strict=True)
+    for layer in hidden:
+        matrix = graph.apply(_ACTIVATIONS[net.activation], _layer(graph, matrix, *layer))
+    return _layer(graph, matrix, *last)
+
+
+def _softmax(graph: "Graph", scores: str, model: Any) -> tuple[str, int]:
+    n_classes = len(model.classes_)
+    if n_classes == 2:  # the one column is the second class's log odds
+        scores = graph.apply("Mul", scores, [0.0, 1.0])
+    return graph.apply("Softmax", scores, axis=1), n_classes

@@ -1,0 +1,237 @@
+"""A model's answer as a value in a graph, built from the answers of its members."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import is_classifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+
+from cobblers.bagging.base import Bagged
+from cobblers.boosting.adaboost import AdaBoostRegressor
+from cobblers.boosting.additive import Additive
+from cobblers.boosting.exponential import Exponential
+from cobblers.boosting.stagewise import BoostedModel, Stagewise
+from cobblers.columns.schema import Schema
+from cobblers.columns.task import Task
+from cobblers.combining.answers import VOTE
+from cobblers.combining.calibration import SMOOTHING, TemperedClassifier
+from cobblers.combining.standardiser import Standardiser
+from cobblers.combining.voting import VotingClassifier, VotingRegressor
+from cobblers.diagnostics.tree_sums import TreeSum, as_tree_sum, own_trees
+from cobblers.kernels.layout import TIE, Floats
+from cobblers.members.aligned import class_numbers
+from cobblers.members.foreign import ForeignMembers
+from cobblers.storage.onnx_columns import Columns, Numbers, UnexportableError
+from cobblers.storage.onnx_learners import learner_table, transformed
+from cobblers.storage.onnx_trees import leaf_finder
+from cobblers.trees.base import TreeEstimator
+
+if TYPE_CHECKING:
+    from cobblers.storage.onnx_graph import Graph
+
+
+class Answer(NamedTuple):
+    table: str  # [row, class or output]: probabilities or values
+    task: Task
+    # Where scores decide the label, since probabilities can round to a tie: they and their classes.
+    ranking: tuple[str, NDArray[Any]] | None = None
+
+
+def input_schemas(model: Any) -> Iterator[Schema]:
+    """Those by which the model, or any part of it, reads all of the user's columns."""
+    if isinstance(model, Standardiser):
+        yield model.schema_
+    elif _is_of_trees(model):
+        yield own_trees(model, "to_onnx").schema
+    else:
+        for part in _readers(model):
+            yield from input_schemas(part)
+
+
+def answer_of(graph: "Graph", model: Any, columns: Columns) -> Answer:
+    if isinstance(model, FrozenEstimator):
+        return answer_of(graph, model.estimator, columns)
+    if isinstance(model, Pipeline):
+        for _, step in model.steps[:-1]:
+            columns = transformed(graph, step, columns)
+        return answer_of(graph, model[-1], columns)
+    if isinstance(model, TemperedClassifier):
+        return _tempered(graph, model, columns)
+    if isinstance(model, VotingClassifier | VotingRegressor):
+        return _vote(graph, model, columns)
+    if isinstance(model, Stagewise):
+        return _boosted(graph, model, columns)
+    if _is_of_trees(model):
+        summed = as_tree_sum(model, "to_onnx")
+        return Answer(_sum_of_trees(graph, summed, columns), summed.task)
+    if isinstance(model, Bagged):
+        members, hard = _foreign(model), model._model.hard
+        tables = _member_tables(graph, members, columns, hard)
+        return _mean(graph, tables, np.full(len(tables), 1 / len(tables)), members.task)
+    table, width = learner_table(graph, model, columns)
+    return Answer(table, Task([model.classes_]) if is_classifier(model) else Task([], width))
+
+
+def _is_of_trees(model: Any) -> bool:
+    if isinstance(model, Bagged | Stagewise):
+        return not isinstance(model._fitted_members(), ForeignMembers)
+    return isinstance(model, TreeEstimator)
+
+
+def _foreign(model: Bagged | Stagewise) -> ForeignMembers:
+    members = model._fitted_members()
+    assert isinstance(members, ForeignMembers)
+    return members
+
+
+def _readers(model: Any) -> Sequence[Any]:
+    """The parts that are given the same columns as the model."""
+    if isinstance(model, FrozenEstimator):
+        return [model.estimator]
+    if isinstance(model, Pipeline):
+        return [step for _, step in model.steps if step not in (None, "passthrough")][:1]
+    if isinstance(model, TemperedClassifier):
+        return [model.estimator_]
+    if isinstance(model, Bagged | Stagewise):
+        return [] if _foreign(model).features else model.estimators_
+    return model.estimators_ if isinstance(model, VotingClassifier | VotingRegressor) else []
+
+
+def _tempered(graph: "Graph", model: TemperedClassifier, columns: Columns) -> Answer:
+    shares = _aligned(graph, answer_of(graph, model.estimator_, columns), model._task)
+    logs = graph.apply("Log", graph.apply("Add", shares, SMOOTHING))
+    scores = graph.apply("Div", logs, float(model.temperature))
+    return Answer(graph.apply("Softmax", scores, axis=1), model._task)
+
+
+def _vote(graph: "Graph", model: Any, columns: Columns) -> Answer:
+    if model._methods[0] == VOTE or model._rule != "mean":
+        setting = "voting='hard'" if model._methods[0] == VOTE else f"rule={model._rule!r}"
+        raise UnexportableError(f"{type(model).__name__} with {setting}")
+    tables, has_weight = [], model.weights_ > 0
+    for place in np.flatnonzero(has_weight):
+        try:
+            answer = answer_of(graph, model.estimators_[place], columns)
+        except UnexportableError as error:
+            raise UnexportableError(f"{error} in the member {model._names[place]!r}") from error
+        tables.append(_aligned(graph, answer, model._task))
+    return _mean(graph, tables, model.weights_[has_weight], model._task)
+
+
+def _aligned(graph: "Graph", answer: Answer, task: Task) -> str:
+    """A class that the member never saw gets a column of zeros."""
+    if not task.classes or answer.task.widths == task.widths:
+        return answer.table
+    seen = class_numbers(task.classes[0], answer.task.classes[0])
+    return graph.apply("MatMul", answer.table, np.eye(task.widths[0])[seen])
+
+
+def _mean(graph: "Graph", tables: Sequence[str], weights: Floats, task: Task) -> Answer:
+    maps = [weight * np.eye(sum(task.widths)) for weight in weights]
+    return Answer(_sum_of_products(graph, tables, maps), task)
+
+
+def _sum_of_products(graph: "Graph", tables: Sequence[str], maps: Sequence[Floats]) -> str:
+    return graph.apply("MatMul", graph.apply("Concat", *tables, axis=1), np.vstack(maps))
+
+
+def _member_tables(
+    graph: "Graph", members: ForeignMembers, columns: Columns, hard: bool
+) -> list[str]:
+    tables, task = [], members.task
+    for place, member in enumerate(members.estimators):
+        own = columns
+        if members.features and (features := members.features[place]) is not None:
+            own = Numbers(graph.apply("Gather", columns.matrix(), features, axis=1))
+        table = _aligned(graph, answer_of(graph, member, own), task)
+        if task.classes and (hard or not members.soft):
+            leaders = graph.apply("ArgMax", table, axis=1, keepdims=0)
+            table = graph.apply("Gather", np.eye(task.widths[0]), leaders)
+        tables.append(table)
+    return tables
+
+
+def _boosted(graph: "Graph", model: Stagewise, columns: Columns) -> Answer:
+    fitted = model._model
+    if isinstance(model, AdaBoostRegressor):
+        if _is_of_trees(model):
+            leaf_values = _leaf_values(graph, own_trees(model, "to_onnx"), columns)
+            predictions = graph.apply("Squeeze", leaf_values, [2])
+        else:
+            tables = _member_tables(graph, _foreign(model), columns, hard=False)
+            predictions = graph.apply("Concat", *tables, axis=1)
+        scores = _weighted_median(graph, predictions, fitted.rounds.alphas[:, 0])
+    elif _is_of_trees(model):
+        scores = _sum_of_trees(graph, as_tree_sum(model, "to_onnx"), columns)
+    else:
+        scores = _sum_of_votes(graph, model, columns)
+    return (
+        _boosted_classes(graph, scores, fitted)
+        if fitted.task.classes
+        else Answer(scores, fitted.task)
+    )
+
+
+def _sum_of_votes(graph: "Graph", model: Stagewise, columns: Columns) -> str:
+    """For methods whose votes are linear in a member's value or one-hot class."""
+    method, members, alphas = model._model.method, _foreign(model), model._model.rounds.alphas
+    assert isinstance(method, Additive)
+    if isinstance(method, Exponential) and method.needs.soft:
+        raise UnexportableError("SAMME.R or gentle boosting of members that are not trees")
+    width, units = len(method.baseline), np.eye(members.task.widths[0])
+    if not len(members):
+        return graph.for_each_row(method.baseline)
+    maps = []
+    for (_, column), alpha in np.ndenumerate(alphas):
+        votes = method.votes(units, np.full(len(units), alpha))
+        maps.append(votes @ np.eye(votes.shape[1], width, column))
+    tables = _member_tables(graph, members, columns, hard=True)
+    return graph.apply("Add", _sum_of_products(graph, tables, maps), method.baseline)
+
+
+def _leaf_values(graph: "Graph", summed: TreeSum, columns: Columns) -> str:
+    """[row, tree, column of the value table]"""
+    matrix = columns.matrix(summed.schema)
+    leaves = graph.apply("TreeEnsembleRegressor", matrix, **leaf_finder(summed.trees))
+    rows = graph.apply("Add", graph.cast(leaves, np.int64), summed.trees.starts["value"][:-1])
+    return graph.apply("Gather", summed.values, rows)
+
+
+def _sum_of_trees(graph: "Graph", summed: TreeSum, columns: Columns) -> str:
+    leaf_values = _leaf_values(graph, summed, columns)
+    # Where a round has a tree for each class, this puts them side by side.
+    width = len(summed.baseline)
+    n_rounds = len(summed.trees) * summed.values.shape[1] // width
+    by_round = graph.apply("Reshape", leaf_values, [0, n_rounds, width])
+    sums = graph.apply("ReduceSum", by_round, [1], keepdims=0)
+    return graph.apply("Add", graph.apply("Div", sums, float(summed.divisor)), summed.baseline)
+
+
+def _weighted_median(graph: "Graph", predictions: str, alphas: Floats) -> str:
+    ascending, order = graph.apply_many("TopK", 2, predictions, [len(alphas)], largest=0)
+    weight_so_far = graph.apply("CumSum", graph.apply("Gather", alphas, order), 1)
+    is_short = graph.apply("Less", weight_so_far, alphas.sum() * (0.5 - TIE))
+    middle = graph.apply("ReduceSum", graph.cast(is_short, np.int64), [1])
+    return graph.apply("GatherElements", ascending, middle, axis=1)
+
+
+def _boosted_classes(graph: "Graph", scores: str, model: BoostedModel) -> Answer:
+    method, live = model.method, model.task.classes[0][model.live]
+    assert isinstance(method, Additive)
+    if len(live) == 2:  # the one column is the second class's lead
+        scores = graph.apply("Mul", scores, [-0.5, 0.5])
+    log_odds = graph.apply("Mul", scores, float(method.scale))
+    if isinstance(method, Exponential) and method.per_round > 1:
+        log_odds = _log_sigmoid(graph, log_odds)
+    shares = Answer(graph.apply("Softmax", log_odds, axis=1), Task([live]))
+    return Answer(_aligned(graph, shares, model.task), model.task, (scores, live))
+
+
+def _log_sigmoid(graph: "Graph", x: str) -> str:
+    """min(x, 0) - log(1 + exp(-|x|)), which cannot overflow."""
+    small = graph.apply("Exp", graph.apply("Neg", graph.apply("Abs", x)))
+    correction = graph.apply("Log", graph.apply("Add", small, 1.0))
+    return graph.apply("Sub", graph.apply("Min", x, 0.0), correction)
