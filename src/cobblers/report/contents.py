@@ -1,0 +1,152 @@
+"""What a report shows, as plain results that know nothing of the page or of models."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from cobblers.diagnostics.importances import Importances
+from cobblers.diagnostics.pairwise import Diversity
+from cobblers.kernels.layout import Floats
+
+
+class Candidate(NamedTuple):
+    name: str
+    score: float
+    stderr: float
+    p_value: float
+    fit_seconds: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    scoring: str  # scikit-learn's name, so higher is better
+    candidates: list[Candidate]  # best first
+    chosen: str
+    baseline: float
+    n_folds: int
+    weights: dict[str, float]  # of the members in their combination
+
+
+class ErrorCurve(NamedTuple):
+    name: str
+    sizes: NDArray[Any]
+    errors: Floats
+    basis: str
+
+
+@dataclass(frozen=True, eq=False)
+class ClassResults:
+    names: list[str]
+    confusion: NDArray[Any]  # [true class, predicted class]
+    precision: Floats
+    recall: Floats
+    f1: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Check:
+    """The chosen model's answers on rows that it was not fitted on."""
+
+    scores: dict[str, float]
+    truth: NDArray[Any]  # class numbers or values
+    answers: Floats | None  # probabilities [row, class] or values [row]
+    weights: Floats
+    classes: ClassResults | None
+
+
+class Explainer(NamedTuple):
+    """A model that was fitted only to explain the table."""
+
+    size: int  # trees or rounds
+    n_rows: int
+    score: float  # accuracy or R2, on rows that it did not see
+
+
+@dataclass(frozen=True, eq=False)
+class Influence:
+    forest: Explainer
+    importances: Importances
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """What one feature adds to the score, relative to the average row."""
+
+    name: str
+    values: Floats  # [step or level, output]
+    missing: Floats | None  # [output], if any row lacks the feature
+
+
+@dataclass(frozen=True, eq=False)
+class StepShape(Shape):
+    edges: Floats  # one more than the steps
+    deciles: Floats
+    is_time: bool  # then the edges are seconds since 1970
+
+
+@dataclass(frozen=True, eq=False)
+class LevelShape(Shape):
+    levels: list[str]  # the commonest
+    n_levels: int
+
+
+@dataclass(frozen=True, eq=False)
+class Shapes:
+    stumps: Explainer
+    chosen_score: float  # on the same rows as the stumps' score
+    outputs: list[str]  # the classes that have a line; none for regression
+    functions: list[Shape]  # strongest first
+
+
+class HardRow(NamedTuple):
+    number: int
+    weight: float  # as a multiple of the mean
+    label: Any
+    prediction: Any  # None if no fold tested the row
+    values: tuple[Any, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class HardRows:
+    n_searched: int
+    columns: list[str]
+    rows: list[HardRow]
+
+
+class ColumnSummary(NamedTuple):
+    name: str
+    kind: str  # "number", "time" or "category"
+    missing: float  # the share of the rows
+    n_distinct: int
+    examples: list[Any]  # the lowest and the highest, or the commonest
+    counts: NDArray[Any]  # of rows, by bin or by level
+
+
+@dataclass(frozen=True, eq=False)
+class DataSummary:
+    source: str
+    n_rows: int
+    n_features: int
+    target: ColumnSummary
+    columns: list[ColumnSummary]  # the first ones, if the table is wide
+    dropped: dict[str, str]
+    leaks: list[str]
+    is_weighted: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Contents:
+    verdict: str
+    notes: list[str]
+    seed: int
+    temperature: float | None
+    data: DataSummary
+    ranking: Ranking
+    curves: list[ErrorCurve]
+    validation: Check
+    test: Check | None
+    diversity: Diversity | None
+    influence: Influence | None
+    shapes: Shapes | None
+    hardest: HardRows | None

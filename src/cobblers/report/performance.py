@@ -1,0 +1,140 @@
+"""The charts of how well the models do."""
+
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.metrics import auc, roc_curve
+
+from cobblers.diagnostics.pairwise import Diversity
+from cobblers.kernels.layout import Floats
+from cobblers.report.axes import Axis, count_axis, linear_axis, share_axis
+from cobblers.report.contents import Check, ClassResults, ErrorCurve, Ranking
+from cobblers.report.drawing import N_COLOURS, Chart, colour
+from cobblers.report.wording import figure, fixed, unsigned
+
+_MOST_DOTS = 1000
+_SETTLED_SIZE = 4  # smaller ensembles may be so bad as to flatten the rest of the chart
+_ROWS_FOR_TEN_BINS = 500
+_Z_95 = 1.96
+
+
+class Mistake(NamedTuple):
+    truth: str
+    prediction: str
+    amount: float
+    share: float  # of the true class
+
+
+def score_axis(ranking: Ranking) -> Axis:
+    """Candidates far worse than guessing are left off, so that the others can be told apart."""
+    best = ranking.candidates[0].score
+    floor = min(best, ranking.baseline) - abs(best - ranking.baseline)
+    ends = [
+        unsigned(own.score + side * np.nan_to_num(own.stderr), ranking.scoring)
+        for own in ranking.candidates
+        if not own.score < floor
+        for side in (-1, 1)
+    ]
+    return linear_axis(ends)
+
+
+def size_chart(curves: list[ErrorCurve], error_name: str) -> Chart:
+    sizes = np.concatenate([curve.sizes for curve in curves])
+    settled = [own.errors[own.sizes >= min(_SETTLED_SIZE, own.sizes[-1])] for own in curves]
+    chart = Chart(
+        count_axis(int(sizes.min()), int(sizes.max()), "members or rounds"),
+        linear_axis(np.concatenate(settled), error_name, margin=0.08),
+    )
+    for index, (name, sizes, errors, basis) in enumerate(curves):
+        style = colour(index) + (" dashed" if basis == "held out" else "")
+        remark = f"{figure(errors[-1], 3)} at {sizes[-1]:,}, {basis}"
+        chart.add_line(sizes, errors, style, name, remark)
+        if len(sizes) == 1:
+            chart.add_dots(sizes, errors)
+    return chart
+
+
+def roc_chart(check: Check) -> Chart | None:
+    """The second of two classes; of more, those with the lowest F1, each against the rest."""
+    assert check.classes is not None
+    assert check.answers is not None
+    names = check.classes.names
+    present = np.flatnonzero(np.bincount(check.truth, check.weights))
+    if len(present) < 2:
+        return None
+    weakest = present[np.argsort(check.classes.f1[present], kind="stable")[:N_COLOURS]]
+    chart = Chart(share_axis("false positive rate"), share_axis("true positive rate"))
+    chart.add_diagonal()
+    for index, own in enumerate([1] if len(names) == 2 else np.sort(weakest)):
+        x, y, _ = roc_curve(check.truth == own, check.answers[:, own], sample_weight=check.weights)
+        chart.add_line(x, y, colour(index), names[own], f"AUC {fixed(auc(x, y))}")
+    return chart
+
+
+def calibration_chart(check: Check) -> Chart:
+    """For the second of two classes; with more, for each row's likeliest class."""
+    assert check.answers is not None
+    is_binary = check.answers.shape[1] == 2
+    named = np.ones_like(check.truth) if is_binary else check.answers.argmax(axis=1)
+    stated = check.answers[np.arange(len(named)), named]
+    means, shares, counts = reliability(stated, check.truth == named, check.weights)
+    chart = Chart(share_axis("stated probability"), share_axis("observed share"))
+    chart.add_diagonal()
+    for mean, ends in zip(means, wilson_intervals(shares, counts), strict=True):
+        chart.add_line([mean, mean], ends, "whisker")
+    chart.add_line(means, shares, colour(0))
+    chart.add_dots(means, shares)
+    return chart
+
+
+def reliability(stated: Floats, happened: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
+    """For each bin of probability in use: its mean, the observed share and the effective rows."""
+    n_bins = 10 if len(stated) >= _ROWS_FOR_TEN_BINS else 5
+    bins = np.minimum(stated * n_bins, n_bins - 1).astype(int)
+    used = np.bincount(bins, weights) > 0
+    total, promised, seen, squares = (
+        np.bincount(bins, weights * own)[used] for own in (1, stated, happened, weights)
+    )
+    return promised / total, seen / total, total**2 / squares
+
+
+def wilson_intervals(shares: Floats, counts: Floats) -> Floats:
+    """[share, end], at 95%."""
+    pull = _Z_95**2 / counts
+    reach = np.sqrt(pull * shares * (1 - shares) + pull**2 / 4)
+    return np.column_stack([(shares + pull / 2 + side * reach) / (1 + pull) for side in (-1, 1)])
+
+
+def commonest_mistakes(classes: ClassResults, most: int = 10) -> list[Mistake]:
+    counts, names = classes.confusion, classes.names
+    wrong = counts * (1 - np.eye(len(names)))
+    order = np.argsort(-wrong, axis=None, kind="stable")[: min(most, np.count_nonzero(wrong))]
+    return [
+        Mistake(
+            names[row], names[column], wrong[row, column], wrong[row, column] / counts[row].sum()
+        )
+        for row, column in zip(*np.unravel_index(order, wrong.shape), strict=True)
+    ]
+
+
+def palest_correlation(diversity: Diversity) -> float:
+    """Errors mostly correlate, so shades from 0 would all be dark."""
+    return float(np.nan_to_num(diversity.correlation, nan=1).min().clip(0, 0.8))
+
+
+def residual_charts(check: Check) -> tuple[Chart, Chart]:
+    """The actual value, and the residual, against the prediction."""
+    assert check.answers is not None
+    shown = np.random.default_rng(0).permutation(len(check.truth))[:_MOST_DOTS]
+    actual, predicted = check.truth[shown], check.answers[shown]
+    both, residuals = [actual, predicted], actual - predicted
+    fit = Chart(linear_axis(both, "predicted"), linear_axis(both, "actual"))
+    fit.add_diagonal()
+    fit.add_dots(predicted, actual)
+    misses = Chart(
+        linear_axis(predicted, "predicted"),
+        linear_axis([residuals, -residuals], "actual \N{MINUS SIGN} predicted"),
+    )
+    misses.add_level(0, "guide dashed")
+    misses.add_dots(predicted, residuals)
+    return fit, misses

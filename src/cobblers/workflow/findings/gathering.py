@@ -1,0 +1,71 @@
+"""Collect the report's contents."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cobblers.diagnostics.pairwise import diversity
+from cobblers.report.contents import Candidate, Check, ClassResults, Contents, ErrorCurve, Ranking
+from cobblers.report.page import render_page
+from cobblers.workflow.evaluation import Evaluation
+from cobblers.workflow.findings.columns import summarise_data
+from cobblers.workflow.findings.effects import find_shapes
+from cobblers.workflow.findings.explainers import find_hard_rows, find_influence
+
+if TYPE_CHECKING:
+    from cobblers.workflow.study import Study
+
+
+def render_report(study: "Study") -> str:
+    """One HTML page that needs no network, to be saved as UTF-8."""
+    return render_page(gather_findings(study))
+
+
+def gather_findings(study: "Study") -> Contents:
+    comparison, influence = study.comparison, find_influence(study)
+    has_members = len(comparison.oof) > 1
+    task = study.problem.task
+    return Contents(
+        verdict=study.verdict,
+        notes=study.notes,
+        seed=study.seed,
+        temperature=study.temperature,
+        data=summarise_data(study.problem),
+        ranking=_ranking(study),
+        curves=_curves(study),
+        validation=_check(study.validation),
+        test=None if study.test is None else _check(study.test),
+        diversity=diversity(comparison.oof, comparison.y, task=task) if has_members else None,
+        influence=influence,
+        shapes=find_shapes(study),
+        hardest=find_hard_rows(study, influence),
+    )
+
+
+def _ranking(study: "Study") -> Ranking:
+    comparison = study.comparison
+    return Ranking(
+        comparison.scoring,
+        [Candidate(e.name, e.score, e.stderr, e.p_value, e.fit_seconds) for e in comparison],
+        study.chosen,
+        study.baseline,
+        len(comparison.splits),
+        comparison.weights,
+    )
+
+
+def _curves(study: "Study") -> list[ErrorCurve]:
+    return [
+        ErrorCurve(name, curve.sizes[known], curve.errors[known], curve.basis)
+        for name, curve in study.curves.items()
+        if (known := np.isfinite(curve.errors)).any()
+    ]
+
+
+def _check(own: Evaluation) -> Check:
+    weights = np.ones(len(own.y)) if own.weights is None else own.weights
+    if own.classes is None:
+        return Check(own.scores, own.y, own.predictions, weights, None)
+    names = [str(label) for label in own.classes]
+    classes = ClassResults(names, own.confusion, own.precision, own.recall, own.f1)
+    return Check(own.scores, np.searchsorted(own.classes, own.y), own.table, weights, classes)
