@@ -54,6 +54,10 @@ class Check:
     weights: Floats
     classes: ClassResults | None
 
+    @property
+    def is_weighted(self) -> bool:
+        return bool((self.weights != 1).any())
+
 
 class Explainer(NamedTuple):
     """A model that was fitted only to explain the table."""

@@ -45,6 +45,7 @@ def _environment() -> Environment:
         shortened=wording.shortened,
         transposed=np.transpose,
     )
+    environment.tests["incomplete"] = lambda values: np.isnan(values).any()
     environment.tests["steps"] = lambda shape: isinstance(shape, StepShape)
     return environment
 

@@ -13,7 +13,6 @@ from cobblers.report.drawing import N_COLOURS, Chart, colour
 from cobblers.report.wording import figure, fixed, unsigned
 
 _MOST_DOTS = 1000
-_SETTLED_SIZE = 4  # smaller ensembles may be so bad as to flatten the rest of the chart
 _ROWS_FOR_TEN_BINS = 500
 _Z_95 = 1.96
 
@@ -40,17 +39,19 @@ def score_axis(ranking: Ranking) -> Axis:
 
 def size_chart(curves: list[ErrorCurve], error_name: str) -> Chart:
     sizes = np.concatenate([curve.sizes for curve in curves])
-    settled = [own.errors[own.sizes >= min(_SETTLED_SIZE, own.sizes[-1])] for own in curves]
+    errors = np.concatenate([curve.errors for curve in curves])
+    # One slow starter runs off the top, so that it does not flatten the others.
+    usual_peak = np.median([curve.errors.max() for curve in curves])
+    ceiling = 1.5 * max(usual_peak, *(curve.errors[-1] for curve in curves))
     chart = Chart(
         count_axis(int(sizes.min()), int(sizes.max()), "members or rounds"),
-        linear_axis(np.concatenate(settled), error_name, margin=0.08),
+        linear_axis(errors.clip(max=ceiling or np.inf), error_name),
     )
     for index, (name, sizes, errors, basis) in enumerate(curves):
         style = colour(index) + (" dashed" if basis == "held out" else "")
         remark = f"{figure(errors[-1], 3)} at {sizes[-1]:,}, {basis}"
-        chart.add_line(sizes, errors, style, name, remark)
-        if len(sizes) == 1:
-            chart.add_dots(sizes, errors)
+        # A short tail lets a curve of one point show.
+        chart.add_line([*sizes, sizes[-1] * 1.04], [*errors, errors[-1]], style, name, remark)
     return chart
 
 
