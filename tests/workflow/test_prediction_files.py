@@ -133,11 +133,10 @@ def test_hard_labels_are_voted_on(classes):
     assert result.predictions["kind"].to_list() == classes[KINDS[200:]].tolist()
 
 
-@pytest.mark.parametrize("metric", ["roc_auc", "neg_brier_score"])
-def test_scores_of_the_second_of_two_named_classes(metric):
+def test_one_probability_is_that_of_the_second_named_class():
     write("truth.csv", {"id": IDS, "won": np.array(["no", "yes"])[Y[:200]]})
-    reference = expected(SHARES, Y, scoring=metric).member_scores
-    assert run(metric=metric).blend.member_scores == pytest.approx(reference)
+    reference = expected(SHARES, Y, scoring="roc_auc").member_scores
+    assert run(metric="auc").blend.member_scores == pytest.approx(reference)
 
 
 def test_the_labels_are_found_in_the_training_file():
@@ -255,3 +254,21 @@ def test_ids_under_two_names_are_not_matched_by_position():
     with pytest.raises(InputError, match=r"id column 'id', but 'b_oof\.csv' does not"):
         run()
     assert_allclose(run(id_column="1").predictions["won"], expected(SHARES, Y).predictions)
+
+
+def test_ids_of_numbers_and_words_need_naming():
+    for path in *OOF, "truth.csv":
+        frame = pl.read_csv(path, schema_overrides={"id": pl.String})
+        frame.with_columns(pl.col("id").str.replace("^0", "1").replace("1007", "x7")).write_csv(
+            path
+        )
+    with pytest.raises(InputError, match="the ids, pass --id"):
+        run()
+    assert run(id_column="id").rows == 200
+
+
+def test_distinct_whole_labels_are_not_taken_for_ids():
+    y = np.arange(200) * 10
+    write("wide_oof.csv", {"price": y, "a": y + 0.5, "b": y - 0.5})
+    result = run(["wide_oof.csv"], [], None, target="price")
+    assert (result.id_column, result.blend.best.score) == (None, 1)

@@ -78,11 +78,12 @@ def blend_files(
     if not oof:
         raise InputError("There are no out-of-fold predictions. Pass each file with --oof.")
     paths = [Path(path) for path in (*oof, *test, *([truth] if truth else []))]
-    files, id_column = read_files(paths, id_column, options or ReadOptions())
+    files, id_column = read_files(paths, id_column, target, options or ReadOptions())
+    notes = [f"{file}: {note}" for file in files for note in file.notes]
     files = _without_ignored(files, ignore)
     truth_file = files.pop() if truth else None
     target = find_target(target, truth_file, files)
-    notes = [] if id_column else ["The files have no ids, so rows were matched by position."]
+    notes += [] if id_column else ["The files have no ids, so rows were matched by position."]
 
     # Sorted, so that the folds and the result do not depend on the order of any file's rows.
     oof_files = _joined(files[: len(oof)], files[0].ids.sort())

@@ -13,6 +13,7 @@ from cobblers.workflow.reading import ReadOptions, Table, find_column, read_tabl
 
 _ID_NAME = re.compile(r"(^|[\W_])(?i:id)($|[\W_])|[a-z]I[dD]$")
 _BOOKKEEPING = re.compile(r"(k|cv)?[_ ]?fold([_ ]?id)?|index|unnamed: 0", re.IGNORECASE)
+_IF_IDS = "If it holds the ids, pass --id"
 _LEAST_DISTINCT = 0.9  # not all, so that an id column with repeats is found and they are named
 
 
@@ -22,6 +23,7 @@ class File:
     frame: pl.DataFrame  # without the ids
     ids: pl.Series  # verbatim text; row numbers from 1 if the files have no ids
     header: list[str]  # every column's name, in the file's order
+    notes: list[str]  # what the reader decided
 
     def __str__(self) -> str:
         return repr(str(self.path))
@@ -53,7 +55,7 @@ def count_ids(ids: pl.Series) -> str:
 
 
 def read_files(
-    paths: Sequence[Path], id_column: str | None, options: ReadOptions
+    paths: Sequence[Path], id_column: str | None, target: str | None, options: ReadOptions
 ) -> tuple[list[File], str | None]:
     """The files and the name of their id column, if any. The first holds predictions."""
     for place, path in enumerate(paths):
@@ -61,7 +63,7 @@ def read_files(
             raise InputError(f"{str(path)!r} is given twice.")
     if id_column is None:
         tables = [_read(path, options, None) for path in paths]
-        id_column = _detect_id(paths, tables)
+        id_column = _detect_id(paths, tables, target)
     if id_column is not None:  # as text, so that 007 is not 7 and a long id keeps its last digits
         tables = [_read(path, options, id_column) for path in paths]
     files = [_as_file(path, table, id_column) for path, table in zip(paths, tables, strict=True)]
@@ -90,7 +92,9 @@ def _read(path: Path, options: ReadOptions, id_column: str | None) -> Table:
     try:
         return read_table(path, options, as_text=[id_column] if id_column else [])
     except InputError as error:
-        raise InputError(f"{str(path)!r}: {error}") from error
+        # The reader's way out for a column of numbers and words is an option that only fit has.
+        message = str(error).replace("For categories, pass --categorical", _IF_IDS)
+        raise InputError(f"{str(path)!r}: {message}") from error
 
 
 def _match(names: list[str], wanted: str) -> str | None:
@@ -100,8 +104,8 @@ def _match(names: list[str], wanted: str) -> str | None:
         return None
 
 
-def _detect_id(paths: Sequence[Path], tables: Sequence[Table]) -> str | None:
-    candidates = [_id_candidates(table) for table in tables]
+def _detect_id(paths: Sequence[Path], tables: Sequence[Table], target: str | None) -> str | None:
+    candidates = [_id_candidates(table, target) for table in tables]
     for name in candidates[0]:
         if all(_match(table.frame.columns, name) for table in tables):
             return name
@@ -116,14 +120,15 @@ def _detect_id(paths: Sequence[Path], tables: Sequence[Table]) -> str | None:
     return None
 
 
-def _id_candidates(table: Table) -> list[str]:
+def _id_candidates(table: Table, target: str | None) -> list[str]:
     """Likeliest first. Saved row numbers come last: each file may count its own order."""
     frame, row_names = table.frame, table.row_name_column
+    label = target and _match(frame.columns, target)
     own = [name for name in frame.columns if name != row_names and not _BOOKKEEPING.fullmatch(name)]
     named = sorted(filter(_ID_NAME.search, own), key=lambda name: -frame[name].n_unique())
     leading = [name for name in own[:1] if len(own) > 1 and _could_be_ids(frame[name])]
     counters = [name for name in frame.columns if name not in own and _could_be_ids(frame[name])]
-    return named or leading or counters
+    return [name for name in named or leading or counters if name != label]
 
 
 def _could_be_ids(column: pl.Series) -> bool:
@@ -143,4 +148,4 @@ def _as_file(path: Path, table: Table, id_column: str | None) -> File:
         if len(repeats := ids.filter(ids.is_duplicated()).unique(maintain_order=True)):
             raise InputError(f"{str(path)!r} repeats {count_ids(repeats)}. Keep one row for each.")
     spare = ids.name, table.row_name_column, *filter(_BOOKKEEPING.fullmatch, names)
-    return File(path, frame, ids, names).without(*spare)
+    return File(path, frame, ids, names, table.notes).without(*spare)
