@@ -1,13 +1,19 @@
+import datetime as dt
+
+import numpy as np
 import polars as pl
 import pytest
 
 from cobblers.workflow.errors import InputError
-from cobblers.workflow.problem import MAX_CLASSES, pose_problem
-from cobblers.workflow.table import Table, read_table
+from cobblers.workflow.labels import MAX_CLASSES
+from cobblers.workflow.problem import pose_problem
+from cobblers.workflow.screening import reason_to_drop
+
+RANDOM = np.random.default_rng(0)
 
 
-def table_of(labels):
-    return Table(pl.DataFrame({"x": range(len(labels)), "label": labels}), "test")
+def table_of(labels, **more):
+    return pl.DataFrame({"x": np.sqrt(np.arange(len(labels)) + 2), **more, "y": labels})
 
 
 @pytest.mark.parametrize(
@@ -15,46 +21,126 @@ def table_of(labels):
 )
 def test_target_by_name_before_position(target, chosen):
     frame = pl.DataFrame({name: list("aabb") for name in ["Kind", "1", "c"]})
-    problem = pose_problem(Table(frame, "test"), target)
+    problem = pose_problem(frame, target)
     assert problem.target == chosen
     assert problem.features.columns == frame.drop(chosen).columns
 
 
-@pytest.mark.parametrize("target", ["y", "0", "3"])
+def test_the_default_target():
+    frame = pl.DataFrame({name: [1, 1, 2, 2] for name in ["a", "b", "c"]})
+    assert pose_problem(frame.rename({"a": "Label"})).target == "Label"
+    assert pose_problem(frame, weight="c").target == "b"
+
+
+@pytest.mark.parametrize("target", ["z", "0", "3"])
 def test_an_unknown_target_lists_the_columns(target):
-    with pytest.raises(InputError, match="'x', 'label'"):
+    with pytest.raises(InputError, match="'x', 'y'"):
         pose_problem(table_of(list("aabb")), target)
 
 
-def test_numeric_classes_sort_as_numbers():
-    problem = pose_problem(table_of([10.0, -1.0, 2.0, 10.0, 2.0]))
-    assert problem.classes == ["-1", "2", "10"]
-    assert problem.labels.tolist() == [2, 0, 1, 2, 1]
+@pytest.mark.parametrize(
+    ("labels", "task", "classes"),
+    [
+        ([10.0, -1.0, 2.0] * 2, None, [-1, 2, 10]),
+        ([10.0, -1.0, 2.0] * 2, "regression", None),
+        ([0.5, 1.0] * 2, None, ["0.5", "1"]),
+        ([0.5, 1.0, 1.5] * 2, None, None),
+        ([3, 1, 4, 15, 9, 2], None, None),
+        (list(range(30)) * 2, None, None),
+        (list(range(30)) * 2, "classification", list(range(30))),
+    ],
+)
+def test_classes_or_amounts(labels, task, classes):
+    problem = pose_problem(table_of(labels), task=task)
+    assert (None if problem.classes is None else problem.classes.tolist()) == classes
 
 
-def test_rows_without_a_label_are_left_out_and_counted():
-    problem = pose_problem(table_of(["a", None, "a", "b", "b"]))
-    assert problem.features["x"].to_list() == [0, 2, 3, 4]
-    assert "1 of 5" in problem.notes[0]
+def test_a_doubtful_task_is_said():
+    assert "--task classification" in pose_problem(table_of(list(range(30)) * 2)).notes[0]
+    assert "--task regression" in pose_problem(table_of([1, 2, 3] * 2)).notes[0]
 
 
-def test_saved_row_numbers_cannot_give_a_sorted_label_away(tmp_path):
+def test_rows_without_a_label_or_weight_are_left_out_and_counted():
+    frame = table_of(["a", None, "a", "b", "b", "c"], w=[1, None, 2, 3, 4, 0])
+    problem = pose_problem(frame, weight="w")
+    assert problem.y.tolist() == list("aabb")
+    assert problem.weights.tolist() == [1, 2, 3, 4]
+    assert problem.features.columns == ["x"]
+    assert "1 of 6" in problem.notes[0]
+    assert "weight of 0" in problem.notes[1]
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "reason"),
+    [
+        ("a", [None] * 50, "empty"),
+        ("a", [3.0] * 50, "constant"),
+        ("a", ["yes", None] * 25, None),
+        ("a", RANDOM.permutation(50) + 1000.0, "identifier"),
+        ("a", RANDOM.permutation(5000)[:500], "identifier"),
+        ("a", [f"person {n}" for n in range(50)], "identifier or free text"),
+        ("CustomerID", RANDOM.integers(10**9, size=50), "identifier"),
+        ("编号", [1, 2, 3, 4], "identifier"),
+        ("paid", RANDOM.integers(10**9, size=50), None),
+        ("income", RANDOM.integers(10**5, size=500), None),
+        ("region_id", [1, 2, 3, 4, 5] * 10, None),
+        ("a", RANDOM.normal(size=50), None),
+        ("a", [dt.datetime(2020, 1, 1) + dt.timedelta(n) for n in range(50)], None),
+    ],
+)
+def test_what_is_dropped(name, values, reason):
+    assert reason_to_drop(pl.Series(name, values)) == reason
+
+
+def test_row_numbers_cannot_give_a_sorted_label_away(tmp_path):
+    frame = table_of(["a"] * 20 + ["b"] * 20, n=range(40))
+    assert pose_problem(frame).dropped == {"n": "identifier"}
+    assert pose_problem(frame, keep="n").dropped == {}
+    assert pose_problem(frame.drop("x")).features.columns == ["n"]
     path = tmp_path / "table.csv"
     path.write_text(",x,label\n0,5,a\n1,3,a\n2,4,b\n3,5,b\n")
-    assert pose_problem(read_table(path)).features.columns == ["x"]
+    assert pose_problem(path).features.columns == ["x"]
+
+
+@pytest.mark.parametrize("kind", ["amounts", "classes", "rare class"])
+def test_a_column_that_gives_the_label_away(kind):
+    n_rows = 20_000 if kind == "rare class" else 400
+    signal = RANDOM.normal(size=n_rows)
+    y = {"amounts": signal, "classes": signal > 0, "rare class": signal > 3.3}[kind] * 1.0
+    copy = y * 3 + 1 if kind == "amounts" else np.where(y, "paid", "open")
+    frame = pl.DataFrame({"useful": signal + RANDOM.normal(size=n_rows), "copy": copy, "y": y})
+    problem = pose_problem(frame)
+    assert problem.leaks == ["copy"]
+    assert "--ignore" in problem.notes[0]
 
 
 @pytest.mark.parametrize(
     ("labels", "cause"),
     [
-        ([0.5, 0.5, 1.25, 1.25], "continuous"),
-        (list(range(30)) * 2, "continuous"),
         ([f"c{i}" for i in range(MAX_CLASSES + 1)] * 2, f"limit is {MAX_CLASSES}"),
-        (list("aaaa"), "two classes"),
+        (list("aaaa"), "same in every row"),
         (list("aaab"), "two classes"),
-        (pl.Series([None] * 4, dtype=pl.Float64), "two classes"),
+        (pl.Series([None] * 4, dtype=pl.Float64), "Only 0 rows"),
+        ([dt.datetime(2020, 1, day) for day in range(1, 5)], "dates"),
     ],
 )
 def test_unusable_labels_are_refused(labels, cause):
     with pytest.raises(InputError, match=cause):
         pose_problem(table_of(labels))
+
+
+@pytest.mark.parametrize(
+    ("values", "roles", "cause"),
+    [
+        ([1, -1, 1, 1], {"weight": "c"}, "not negative"),
+        (list("wxyz"), {"weight": "c"}, "not negative"),
+        ([1, None, 1, 1], {"group": "c"}, "needs a value"),
+        (list("wxyz"), {"time": "c"}, "a date or a number"),
+        ([1, 2, 3, 4], {"target": "c", "ignore": ["c"]}, "both label and ignored"),
+        ([1, 1, 1, 1], {"ignore": ["x"]}, "no column to learn from"),
+        ([1, 2, 3, 4], {"task": "regression"}, "needs numbers"),
+    ],
+)
+def test_unusable_roles_are_refused(values, roles, cause):
+    with pytest.raises(InputError, match=cause):
+        pose_problem(table_of(list("aabb"), c=values), **roles)

@@ -19,6 +19,7 @@ from cobblers.kernels.layout import Floats
 from cobblers.workflow.candidates import Candidate
 
 _MOST_ROWS_FOR_BAGS = 5000  # the members that bagging needs hardly depend on the number of rows
+_MOST_BAGS = 300
 _ENOUGH_VALIDATION_ROWS = 1500  # folds are watched until they have this many between them
 _ROUNDS_OF_TREES = {"n_estimators": 1500, "n_iter_no_change": 40}
 _ROUNDS_OF_OTHERS = {"n_estimators": 100, "n_iter_no_change": 10}
@@ -77,7 +78,7 @@ def _settle(candidate: Candidate, training: Training, seed: int) -> Floats:
     X = Standardiser().fit_transform(rows.X) if candidate.is_standardised else rows.X
     model = clone(candidate.core).set_params(n_estimators="auto", bootstrap=True, oob_score=True)
     model.fit(X, training.task.decode(rows.y), rows.weights, groups=groups)
-    return np.asarray(1 - model.oob_curve_)
+    return np.asarray(1 - model.oob_curve_[:_MOST_BAGS])
 
 
 def _stop_early(candidate: Candidate, training: Training, split: Split) -> Floats:

@@ -35,7 +35,7 @@ from cobblers.workflow.sizing import Curve, choose_sizes
 from cobblers.workflow.table_model import TableModel
 from cobblers.workflow.verdict import verdict
 
-_ROWS_FOR_FEWER_FOLDS, _FEWER_FOLDS = 100_000, 3
+_ROWS_FOR_FEWER_FOLDS, _FEWER_FOLDS = 25_000, 3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -146,7 +146,9 @@ def fit_table(
     )
     if test is not None:
         _check_test(test, problem, reading)
-    X, y, weights, groups = problem.features, problem.y, problem.weights, problem.groups
+    X, y, groups = problem.features, problem.y, problem.groups
+    # A linear model's penalty is set against weights of mean 1.
+    weights = None if problem.weights is None else problem.weights / problem.weights.mean()
     training = Training.read(X, y, weights, groups, classify=classify)
     scorer = Metric.of(scoring, training.task)
     splits, baseline = _splits(problem, training, scorer, seed), _baseline(training, scorer)
@@ -181,7 +183,7 @@ def fit_table(
         comparison.y,
         tempered(answers, temperature) if temperature else answers,
         problem.classes,
-        None if weights is None else tested.weights,
+        None if problem.weights is None else problem.weights[comparison.rows],
         scoring,
     )
     notes += comparison.notes

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cobblers.base.tables import format_number
+from cobblers.report.wording import figure, figure_like, score_name, unsigned, with_error
 from cobblers.workflow.comparison import Comparison
 
 _SIGNIFICANT = 0.05
@@ -11,15 +11,15 @@ _STANDARD_ERRORS = 2.5  # the best of several rows is a little lucky, so two wou
 
 def verdict(comparison: Comparison, chosen: str, baseline: float) -> str:
     entry, rivals = comparison[chosen], [own for own in comparison if own.name != chosen]
-    stderr = float(np.nan_to_num(entry.stderr))
-    result = f"{comparison.scoring} {format_number(entry.score)} ± {format_number(stderr)}"
-    guessing = f"{format_number(baseline)} for guessing"
-    if entry.score - _STANDARD_ERRORS * stderr <= baseline:
+    scoring, score = comparison.scoring, unsigned(entry.score, comparison.scoring)
+    result = f"{score_name(scoring)} {figure(score)} {with_error(score, entry.stderr)}".strip()
+    guessing = f"{figure_like(round(unsigned(baseline, scoring), 12), score)} for guessing"
+    if entry.score - _STANDARD_ERRORS * np.nan_to_num(entry.stderr) <= baseline:
         return f"No clear signal was found: {chosen} has {result}, against {guessing}."
     if not rivals:
         standing = ""
     elif entry is not comparison.best:
-        standing = f"; {rivals[0].name} scored {format_number(rivals[0].score)}"
+        standing = f"; {rivals[0].name} has {figure(unsigned(rivals[0].score, scoring))}"
     elif rivals[0].p_value < _SIGNIFICANT:
         standing = f", clearly ahead of {rivals[0].name}"
     else:

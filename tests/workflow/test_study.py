@@ -1,0 +1,217 @@
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.metrics import log_loss, precision_recall_fscore_support
+
+import cobblers
+from cobblers import TableModel, fit_table
+from cobblers.combining.calibration import best_temperature, tempered
+from cobblers.workflow.errors import InputError
+from cobblers.workflow.folds import forward_splits
+from cobblers.workflow.settings import parse_settings
+
+FEW = {"n_estimators": 5}
+TREES = ["tree", "linear", "bagging", "forest", "extra-trees", "adaboost"]
+
+
+def messy(n_rows=200, classify=True, seed=0):
+    random = np.random.default_rng(seed)
+    x, colour = random.normal(size=n_rows), random.choice(["red", "green", "blue"], n_rows)
+    amount = x + (colour == "red") + 0.3 * random.normal(size=n_rows)
+    frame = pl.DataFrame(
+        {
+            "x": np.where(random.random(n_rows) < 0.05, np.nan, x * 1e6),
+            "colour": colour,
+            "noise": random.normal(size=n_rows),
+            "y": np.where(amount > 0.3, "high", "low") if classify else amount * 1e4 + 1e6,
+        }
+    )
+    return frame.fill_nan(None).sort("y")
+
+
+@pytest.fixture(scope="module", params=[True, False], ids=["classes", "amounts"])
+def study(request):
+    return fit_table(messy(classify=request.param), test=messy(300, request.param, seed=1))
+
+
+def test_every_method_is_compared_and_the_best_is_chosen(study):
+    summary = json.loads(json.dumps(study.summary(), allow_nan=False))
+    booster = "l2boost" if summary["task"] == "regression" else "logitboost"
+    rows = summary["leaderboard"]
+    assert {row["name"] for row in rows} == {*TREES, booster, "combination"}
+    assert rows == sorted(rows, key=lambda row: -row["score"])
+    assert summary["chosen"] == rows[0]["name"]
+    assert summary["test"]["score"] > 0.8
+    assert study.validation.scores[summary["metric"]] == pytest.approx(rows[0]["score"], abs=0.01)
+    assert {name: curve.sizes[-1] for name, curve in study.curves.items()} == study.sizes
+
+
+def test_a_saved_model_answers_the_same(study, tmp_path):
+    new = messy(30, study.problem.classes is not None, seed=2)
+    study.save(tmp_path / "m")
+    new.select(new.columns[::-1]).write_csv(tmp_path / "new.csv")
+    answers = TableModel.load(tmp_path / "m").predict(tmp_path / "new.csv")
+    assert answers.equals(study.model.predict(new))
+    bare = cobblers.load(tmp_path / "m")
+    assert answers["prediction"].to_list() == bare.predict(new.drop("y")).tolist()
+
+
+def test_a_seed_gives_the_same_study_for_any_jobs():
+    def summary(**options):
+        return fit_table(messy(80), **options).summary()
+
+    assert summary(n_jobs=1) == summary(n_jobs=2) != summary(seed=1)
+
+
+@pytest.mark.parametrize("layout", ["sorted", "duplicates", "groups"])
+def test_random_labels_are_at_chance(layout):
+    random, n_units = np.random.default_rng(3), 300
+    frame = pl.DataFrame(random.normal(size=(n_units, 4))).with_columns(
+        unit=np.arange(n_units), y=np.repeat(["a", "b"], n_units // 2)
+    )
+    if layout != "sorted":
+        frame = pl.concat([frame] * 3)
+    if layout == "groups":
+        frame = frame.with_columns(pl.col("column_0") + random.normal(0, 1e-3, frame.height))
+    roles = {"groups": {"group": "unit"}, "duplicates": {"ignore": "unit"}}.get(layout, {})
+    study = fit_table(frame, **roles)
+    assert all(abs(entry.score - 0.5) < 3 * 0.5 / n_units**0.5 for entry in study.comparison)
+    assert study.verdict.startswith("No clear signal")
+
+
+def test_a_rare_class_changes_the_metric_and_a_single_row_of_one_is_kept():
+    frame = messy(300, classify=False).with_columns(y=(np.arange(300) > 285) * 1)
+    assert fit_table(frame, settings=FEW).comparison.scoring == "roc_auc"
+    frame[0, "y"] = 2
+    study = fit_table(frame)
+    assert study.comparison.scoring == "neg_log_loss"
+    assert study.model.predict(frame).columns[1:] == [f"probability_{n}" for n in range(3)]
+
+
+def test_time_tests_only_on_later_rows():
+    random = np.random.default_rng(0)
+    days = random.permutation(np.repeat(np.arange(40), 5))
+    study = fit_table(messy().with_columns(day=days), "y", time="day", settings=FEW)
+    assert all(days[train].max() < days[test].min() for train, test in study.comparison.splits)
+    assert "day" not in study.model.features
+    groups = random.integers(100, size=len(days))
+    for train, test in forward_splits(days, groups, 5):
+        assert not set(groups[train]) & set(groups[test])
+    with pytest.raises(ValueError, match="later time"):
+        forward_splits(np.zeros(9, int), None, 5)
+
+
+def test_weights_count_in_fitting_and_scoring():
+    frame = pl.DataFrame({"x": [0, 1] * 30, "w": [1, 1, 1, 1, 9, 9] * 10, "y": list("aaaabb") * 10})
+    study = fit_table(frame, weight="w", method="linear")
+    assert set(study.model.predict(frame)["prediction"]) == {"b"}
+    assert study.validation.scores["accuracy"] == pytest.approx(9 / 11)
+
+
+@pytest.mark.parametrize("classify", [True, False])
+@pytest.mark.parametrize("learner", ["linear", "net", "svm", "knn"])
+def test_other_learners_get_scaled_and_encoded_columns(learner, classify, tmp_path):
+    settings = {"n_estimators": 3}
+    study = fit_table(messy(160, classify), learner=learner, settings=settings, n_jobs=1)
+    assert set(study.comparison.oof) == {learner, "bagging", "adaboost"}
+    assert min(study.comparison[name].score for name in (learner, "bagging")) > 0.65
+    study.save(tmp_path / "m")
+    assert TableModel.load(tmp_path / "m").evaluate(messy(50, classify, 1)).summary()["score"] > 0.6
+
+
+@pytest.mark.parametrize("method", ["bagging", "adaboost", "logitboost"])
+def test_other_learners_get_a_size(method):
+    study = fit_table(messy(100), learner="linear", method=method, n_jobs=1)
+    assert study.sizes[method] >= 1
+    assert study.comparison.best.score > 0.75
+
+
+@pytest.mark.parametrize("method", ["combination", "stacking"])
+def test_a_combination_can_be_asked_for(method):
+    study = fit_table(messy(100), method=method, settings={"n_estimators": 20})
+    assert study.chosen == method
+    assert study.comparison[method].score > 0.75
+
+
+@pytest.mark.parametrize("classify", [True, False])
+def test_lasso_zeroes_the_noise_and_ridge_does_not(classify):
+    def noise_coefficient(penalty):
+        settings = {"penalty": penalty, "alpha": 10 if classify else 1000}
+        model = fit_table(messy(classify=classify), method="linear", settings=settings).model
+        return np.ravel(getattr(model.estimator, "estimator_", model.estimator)[-1].coef_)[1]
+
+    assert noise_coefficient("lasso") == 0 != noise_coefficient("ridge")
+
+
+def test_settings_reach_the_candidate_or_its_members():
+    settings = parse_settings(["n_estimators=4", "max_depth = 2", "bagging.max_depth=3"])
+    study = fit_table(messy(classify=False), method="bagging", settings=settings)
+    assert [tree.get_depth() for tree in study.model.estimator] == [3] * 4
+    assert parse_settings(["a=none", "b=sqrt", "c=(3,2)", "d=1e-2"]) == {
+        "a": None,
+        "b": "sqrt",
+        "c": (3, 2),
+        "d": 0.01,
+    }
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"settings": {"max_deep": 2}}, "Did you mean max_depth"),
+        ({"settings": {"penalty": "l3"}}, "ridge, lasso or none"),
+        ({"method": "l2boost"}, "use --method logitboost"),
+        ({"method": "forest", "learner": "svm"}, "--method bagging"),
+        ({"metric": "rmse"}, "cannot score"),
+        ({"metric": "acuracy"}, "accuracy"),
+        ({"test": messy(10).drop("colour")}, "colour"),
+    ],
+)
+def test_wrong_options_are_refused(options, cause):
+    with pytest.raises(InputError, match=cause):
+        fit_table(messy(), **options)
+
+
+def test_calibration_lowers_the_loss_on_new_rows_and_keeps_the_labels():
+    new = messy(2000, seed=1)
+    study = fit_table(messy(600), method="tree", settings={"min_samples_leaf": 1})
+    model, X = study.model.estimator, new.drop("y")
+    assert study.temperature > 1
+    assert log_loss(new["y"], model.predict_proba(X)) < 0.5
+    assert log_loss(new["y"], model.estimator_.predict_proba(X)) > 2
+    assert (model.predict(X) == model.estimator_.predict(X)).all()
+
+
+def test_the_temperature_that_was_applied_is_found_again():
+    random = np.random.default_rng(0)
+    truth = random.dirichlet([3, 3, 3], 20_000)
+    y = (random.random((len(truth), 1)) > truth.cumsum(axis=1)).sum(axis=1)
+    found = best_temperature(tempered(truth, 0.5), y, np.ones(len(y)))
+    assert found == pytest.approx(2, rel=0.05)
+
+
+def test_evaluation_counts_an_unknown_class_as_wrong():
+    model, notes = fit_table(messy(), method="linear").model, []
+    new = messy(40, seed=1)
+    new[0, "y"], new[1, "y"] = "middle", None
+    evaluation = model.evaluate(new, notes=notes)
+    assert evaluation.classes.tolist() == ["high", "low", "middle"]
+    expected = precision_recall_fscore_support(
+        evaluation.y, evaluation.predictions, zero_division=0
+    )
+    assert np.allclose([evaluation.precision, evaluation.recall, evaluation.f1], expected[:3])
+    assert "1 of 40" in notes[0]
+    assert "'middle'" in notes[1]
+    with pytest.raises(InputError, match="not the model's"):
+        model.evaluate(new.with_columns(y=pl.lit("High")))
+
+
+def test_a_model_saved_from_python_takes_files(tmp_path):
+    frame = messy()
+    forest = cobblers.RandomForestClassifier(5).fit(frame.drop("y").to_pandas(), frame["y"])
+    cobblers.save(forest, tmp_path / "m")
+    frame.write_csv(tmp_path / "t.csv")
+    evaluation = TableModel.load(tmp_path / "m").evaluate(tmp_path / "t.csv", target="y")
+    assert (evaluation.predictions == forest.predict(frame.drop("y"))).all()
