@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from cobblers.trees.stump import StumpClassifier
     from cobblers.workflow.blending import blend
     from cobblers.workflow.comparison import compare
+    from cobblers.workflow.prediction_files import blend_files
     from cobblers.workflow.study import fit_table
     from cobblers.workflow.table_model import TableModel
 
@@ -51,6 +52,7 @@ __all__ = [
     "VotingClassifier",
     "VotingRegressor",
     "blend",
+    "blend_files",
     "compare",
     "fit_table",
     "from_sklearn",
@@ -83,6 +85,7 @@ _HOMES = {
     "VotingClassifier": "combining.voting",
     "VotingRegressor": "combining.voting",
     "blend": "workflow.blending",
+    "blend_files": "workflow.prediction_files",
     "compare": "workflow.comparison",
     "fit_table": "workflow.study",
     "TableModel": "workflow.table_model",

@@ -3,7 +3,12 @@ import json
 import numpy as np
 import polars as pl
 import pytest
-from sklearn.metrics import log_loss, precision_recall_fscore_support
+from sklearn.metrics import (
+    average_precision_score,
+    f1_score,
+    log_loss,
+    precision_recall_fscore_support,
+)
 
 import cobblers
 from cobblers import TableModel, fit_table
@@ -215,3 +220,25 @@ def test_a_model_saved_from_python_takes_files(tmp_path):
     frame.write_csv(tmp_path / "t.csv")
     evaluation = TableModel.load(tmp_path / "m").evaluate(tmp_path / "t.csv", target="y")
     assert (evaluation.predictions == forest.predict(frame.drop("y"))).all()
+
+
+@pytest.mark.parametrize(
+    ("metric", "reference"),
+    [
+        ("f1", lambda own: f1_score(own.y, own.predictions, pos_label="low")),
+        ("average_precision", lambda own: average_precision_score(own.y == "low", own.table[:, 1])),
+        ("brier", lambda own: -np.mean((own.table[:, 1] - (own.y == "low")) ** 2)),
+    ],
+)
+def test_one_sided_scores_take_the_second_of_two_text_classes(metric, reference):
+    study = fit_table(messy(), method="linear", metric=metric)
+    assert study.validation.summary()["score"] == pytest.approx(reference(study.validation))
+    assert "the positive class is 'low'" in study.notes[-1]
+
+
+def test_the_scale_of_the_weights_changes_nothing():
+    def score(scale):
+        frame = messy().with_columns(w=(1 + np.arange(200) % 3) * scale)
+        return fit_table(frame, "y", weight="w", method="linear", metric="logloss").comparison.best
+
+    assert score(1e-4).score == pytest.approx(score(1e3).score)

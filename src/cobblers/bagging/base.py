@@ -50,13 +50,14 @@ BAGGING_PARAMETERS = {
 }
 VOTING = {"voting": one_of("soft", "hard")}
 
-AUTO_FIRST, AUTO_STEP, AUTO_MOST = 50, 25, 2000
+AUTO_FIRST, AUTO_STEP = 50, 25
 _OOB_ATTRIBUTES = ("oob_score_", "oob_curve_", "oob_decision_function_", "oob_prediction_")
 
 
 class Bagged(Ensemble):
     allowed_parameters: ClassVar[Mapping[str, Allowed]]
     __metadata_request__fit: ClassVar = {"groups": True}
+    auto_limit = 2000  # n_estimators="auto" stops once it has this many members
 
     def _feature_sampling(self, n_features: int) -> tuple[int | None, bool]:
         """How many features each member gets (None for all, in order), and if with replacement."""
@@ -118,7 +119,7 @@ class Bagged(Ensemble):
         is_auto, owner, out_of_bag = self.n_estimators == "auto", type(self).__name__, None
         if self.oob_score or is_auto:
             out_of_bag = OutOfBag(task, rows, model.members.read(rows.X, owner), self.oob_score)
-        most = AUTO_MOST if is_auto else self.n_estimators
+        most = self.auto_limit if is_auto else self.n_estimators
         with progress(owner, None if is_auto else most, bool(self.verbose)) as report:
             while True:
                 done = len(model.bags)

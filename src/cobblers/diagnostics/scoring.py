@@ -6,12 +6,28 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn import config_context
-from sklearn.metrics import get_scorer
+from sklearn import config_context, metrics
 
 from cobblers.bagging.out_of_bag import KnownClasses, KnownValues
 from cobblers.columns.task import Task
 from cobblers.kernels.layout import Floats
+
+_ONE_SIDED = {
+    "f1": (metrics.f1_score, "predict"),
+    "jaccard": (metrics.jaccard_score, "predict"),
+    "precision": (metrics.precision_score, "predict"),
+    "recall": (metrics.recall_score, "predict"),
+    "average_precision": (metrics.average_precision_score, "predict_proba"),
+    "neg_brier_score": (metrics.brier_score_loss, "predict_proba"),
+}
+
+
+def positive_class(scoring: str, classes: NDArray[Any]) -> Any:
+    """Of two classes, the one that a score is about: 1 as in scikit-learn, or else the second."""
+    if scoring not in _ONE_SIDED or len(classes) != 2:
+        return None
+    first, second = classes.tolist()
+    return first if first == 1 else second
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +44,16 @@ class Metric:
             scoring = for_classes if task.classes else "r2"
         if not isinstance(scoring, str) and not callable(scoring):
             raise ValueError(f"scoring must be one scorer or its name. Got {scoring!r} instead.")
-        return cls(scoring if isinstance(scoring, str) else "score", get_scorer(scoring), task)
+        name, scorer = scoring if isinstance(scoring, str) else "score", metrics.get_scorer(scoring)
+        if task.classes and (positive := positive_class(name, task.classes[0])) is not None:
+            function, method = _ONE_SIDED[name]
+            scorer = metrics.make_scorer(
+                function,
+                response_method=method,
+                greater_is_better=not name.startswith("neg_"),
+                pos_label=positive,
+            )
+        return cls(name, scorer, task)
 
     def score(self, table: Floats, y: NDArray[Any], weights: Floats | None = None) -> float:
         """The score of a table, [row, class or output]; NaN if these rows are too few for it."""

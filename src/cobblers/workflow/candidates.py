@@ -62,7 +62,11 @@ def _methods(method: Method, learner: Learner, classify: bool) -> list[Method]:
     if method in _BOOSTERS and method is not booster:
         kind = "classes" if classify else "amounts"
         raise InputError(f"The label holds {kind}, so use --method {booster}, or see --task.")
-    if learner is not Learner.TREE and method in (*_OF_TREES, Method.LINEAR) and method.value != learner:
+    if (
+        learner is not Learner.TREE
+        and method in (*_OF_TREES, Method.LINEAR)
+        and method.value != learner
+    ):
         raise InputError(f"--method {method} cannot use --learner {learner}. Try --method bagging.")
     if method not in (Method.AUTO, Method.COMBINATION, Method.STACKING):
         return [method]
@@ -83,6 +87,7 @@ class _Builder:
         n_rows, n_features = self.problem.features.shape
         classes = self.problem.classes
         leaf = math.ceil(n_rows / _ROWS_PER_LEAF_ROW)
+        share_tried = float(np.clip(4 / math.sqrt(n_features), 0.1, 0.5))
         match method:
             case Method.FOREST | Method.EXTRA_TREES:
                 family = "RandomForest" if method is Method.FOREST else "ExtraTrees"
@@ -94,7 +99,10 @@ class _Builder:
             case Method.ADABOOST:
                 # A stump can name only two classes, or two amounts.
                 depth = 8 if classes is None else 3 * math.ceil(math.log2(len(classes))) - 2
-                return self._ours("AdaBoost")(self._member(max_depth=depth))
+                member = self._member(
+                    max_depth=depth, max_features=share_tried if depth > 1 else None
+                )
+                return self._ours("AdaBoost")(member)
             case Method.LOGITBOOST | Method.L2BOOST:
                 booster = cobblers.L2BoostRegressor
                 kind = booster if classes is None else cobblers.LogitBoostClassifier
@@ -102,7 +110,7 @@ class _Builder:
                     regress=True,
                     max_leaf_nodes=int(np.clip(n_rows // 200, 6, 63)),
                     min_samples_leaf=int(np.clip(n_rows // 40, 1, 10)),
-                    max_features=min(max(4 / math.sqrt(n_features), 0.1), 0.5),
+                    max_features=share_tried,
                 )
                 return kind(
                     member, learning_rate=0.05 if n_rows < 10_000 and n_features < 200 else 0.1

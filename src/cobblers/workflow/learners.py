@@ -30,9 +30,12 @@ def make_learner(
         kind = KNeighborsClassifier if classify else KNeighborsRegressor
         return kind(min(max(n_rows // 8, 1), _MOST_NEIGHBOURS))
     if learner is Learner.NET:
-        solver = "lbfgs" if n_rows <= _MOST_ROWS_IN_ONE_BATCH else "adam"
+        # Late in boosting the loss is nearly flat, and L-BFGS would give up at once.
+        solver, tolerance = ("lbfgs", 1e-7) if n_rows <= _MOST_ROWS_IN_ONE_BATCH else ("adam", 1e-4)
         kind = MLPClassifier if classify else MLPRegressor
-        model = kind(hidden_layer_sizes=(10,), alpha=1.0, solver=solver, max_iter=100)
+        model = kind(
+            hidden_layer_sizes=(10,), alpha=1.0, solver=solver, max_iter=100, tol=tolerance
+        )
     else:
         model = SVC() if classify else SVR()
     # These two regress well only on amounts of about 1.

@@ -1,5 +1,6 @@
 """Choose how many members each ensemble gets: out of bag, or by early stopping."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -19,7 +20,8 @@ from cobblers.kernels.layout import Floats
 from cobblers.workflow.candidates import Candidate
 
 _MOST_ROWS_FOR_BAGS = 5000  # the members that bagging needs hardly depend on the number of rows
-_MOST_BAGS = 300
+# Bagged ensembles stop where their members would have searched this many cells between them.
+_MOST_CELLS, _FEWEST_BAGS, _MOST_BAGS = 2 * 10**8, 50, 300
 _ENOUGH_VALIDATION_ROWS = 1500  # folds are watched until they have this many between them
 _ROUNDS_OF_TREES = {"n_estimators": 1500, "n_iter_no_change": 40}
 _ROUNDS_OF_OTHERS = {"n_estimators": 100, "n_iter_no_change": 10}
@@ -77,8 +79,11 @@ def _settle(candidate: Candidate, training: Training, seed: int) -> Floats:
     rows, groups = sample.rows, sample.groups
     X = Standardiser().fit_transform(rows.X) if candidate.is_standardised else rows.X
     model = clone(candidate.core).set_params(n_estimators="auto", bootstrap=True, oob_score=True)
+    n_rows, n_features = training.rows.X.shape
+    searched = math.sqrt(n_features) if model.max_features == "sqrt" else n_features
+    model.auto_limit = np.clip(_MOST_CELLS // (n_rows * searched), _FEWEST_BAGS, _MOST_BAGS)
     model.fit(X, training.task.decode(rows.y), rows.weights, groups=groups)
-    return np.asarray(1 - model.oob_curve_[:_MOST_BAGS])
+    return np.asarray(1 - model.oob_curve_)
 
 
 def _stop_early(candidate: Candidate, training: Training, split: Split) -> Floats:

@@ -19,7 +19,7 @@ from cobblers.boosting.stagewise import ChanceWarning
 from cobblers.combining.calibration import tempered
 from cobblers.combining.folds import DEFAULT_FOLDS, Split
 from cobblers.combining.training import Training
-from cobblers.diagnostics.scoring import Metric
+from cobblers.diagnostics.scoring import Metric, positive_class
 from cobblers.workflow.candidates import make_candidates
 from cobblers.workflow.comparison import COMBINATION, Comparison, compare
 from cobblers.workflow.evaluation import Evaluation, figure
@@ -144,6 +144,9 @@ def fit_table(
         if metric
         else default_metric(problem.y, classify, notes)
     )
+    if problem.classes is not None:
+        positive = positive_class(scoring, problem.classes)
+        notes += [] if positive is None else [f"For {scoring}, the positive class is {positive!r}."]
     if test is not None:
         _check_test(test, problem, reading)
     X, y, groups = problem.features, problem.y, problem.groups

@@ -197,6 +197,7 @@ class TableModel:
             as_text=as_text,
             label=self.target,
             notes=notes,
+            levels=None if self.target else levels,
         ):
             for name, known in levels.items():
                 column = batch.get_column(name)
