@@ -209,6 +209,9 @@ def test_a_terminal_that_cannot_show_a_name():
         ("predict t.cobblers narrow.csv", "'colour'"),
         ("predict t.cobblers t.csv -o t.cobblers", "is an input"),
         ("predict t.cobblers t.csv -o p.xlsx", ".csv"),
+        ("predict t.cobblers t.csv -o p.json", ".csv"),
+        ("fit t.csv --set random_state=1", "--seed"),
+        ("demo --report nowhere/r.html", "folder does not exist"),
         ("predict t.csv t.csv", "not a cobblers model"),
         ("evaluate t.cobblers unlabelled.csv", "'label'"),
         ("show absent", "No such file"),
@@ -225,3 +228,12 @@ def test_errors_are_brief_and_lose_nothing(model, capsys, arguments, cause):
     assert cause in error
     assert len(error.splitlines()) <= 2
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+@pytest.mark.parametrize("classes", [("01", "10"), ("False", "True")])
+def test_classes_keep_their_spelling(run, classes):
+    run("fit", write_table(classes=classes), *QUICK, "--test", "t.csv")
+    rows = list(csv.reader(run("predict", "t.cobblers", "t.csv", "-o", "-").out.splitlines()))
+    assert rows[0][1:] == [f"probability_{own}" for own in classes]
+    assert (rows[1][0], rows[-1][0]) == classes
+    assert json.loads(run("evaluate", "t.cobblers", "t.csv", "--json").out)["score"] == 1

@@ -144,3 +144,40 @@ def test_unusable_labels_are_refused(labels, cause):
 def test_unusable_roles_are_refused(values, roles, cause):
     with pytest.raises(InputError, match=cause):
         pose_problem(table_of(list("aabb"), c=values), **roles)
+
+
+def test_commas_separate_columns_unless_one_has_that_name():
+    frame = table_of(list("aabb"), **{name: [1, 2, 2, 3] for name in ["a", "b", "a,b", "c", "d"]})
+    assert list(pose_problem(frame, ignore=["a,b", "5, d"]).dropped) == ["a,b", "c", "d"]
+    features = pose_problem(frame, categorical="c,d").features
+    assert [own.name for own in features if own.dtype == pl.String] == ["c", "d"]
+
+
+def test_ignoring_a_column_that_has_another_role():
+    frame = table_of(list("aabb"), w=[1, 2, 3, 4])
+    assert pose_problem(frame, weight="w", ignore="w").weights.tolist() == [1, 2, 3, 4]
+    with pytest.raises(InputError, match="both ignored and kept"):
+        pose_problem(frame, ignore="w", keep="w")
+
+
+@pytest.mark.parametrize("kind", ["dates", "numbers"])
+def test_a_column_in_step_with_a_sorted_label_is_reported(kind):
+    steps = np.cumsum(RANDOM.integers(1, 9000, 60))
+    order = steps.astype("datetime64[D]") if kind == "dates" else steps
+    y = np.repeat(list("fcaebd"), 10)
+    frame = pl.DataFrame({"order": order, "x": RANDOM.normal(size=60), "y": y})
+    problem = pose_problem(frame)
+    assert problem.leaks == ["order"]
+    assert any("--time" in note for note in problem.notes) == (kind == "dates")
+    assert pose_problem(frame.with_columns(y=RANDOM.permutation(y))).leaks == []
+
+
+def test_years_are_no_identifiers():
+    assert reason_to_drop(pl.Series("Year", range(1950, 2020))) is None
+
+
+def test_two_spellings_of_a_class_are_reported(tmp_path):
+    (tmp_path / "t.csv").write_text("x,y\n1.5,01\n2,1\n3,2\n4,2\n")
+    problem = pose_problem(tmp_path / "t.csv")
+    assert problem.y.tolist() == ["01", "01", "2", "2"]
+    assert "'01' and '1' are one class" in problem.notes[0]

@@ -242,3 +242,62 @@ def test_the_scale_of_the_weights_changes_nothing():
         return fit_table(frame, "y", weight="w", method="linear", metric="logloss").comparison.best
 
     assert score(1e-4).score == pytest.approx(score(1e3).score)
+
+
+@pytest.mark.parametrize("has_weights", [True, False])
+def test_the_test_rows_are_weighted_if_they_can_be(has_weights):
+    weights = 1.0 + np.arange(200) % 7
+    frame, new = (messy(seed=seed).with_columns(w=weights) for seed in (0, 1))
+    test = new if has_weights else new.drop("w")
+    study = fit_table(
+        frame, "y", weight="w", keep="w" * has_weights or None, method="linear", test=test
+    )
+    hits = study.test.predictions == new["y"].to_numpy()
+    expected = np.average(hits, weights=weights if has_weights else None)
+    assert study.test.scores["accuracy"] == pytest.approx(expected)
+    assert any("count equally" in note for note in study.notes) != has_weights
+
+
+def test_wrong_test_labels_are_refused_before_any_fitting():
+    with pytest.raises(InputError, match=r"In the test rows: .*not the model's"):
+        fit_table(messy(), settings={"max_depth": -1}, test=messy().with_columns(y=pl.lit("?!")))
+
+
+def test_with_time_guessing_is_scored_on_the_tested_rows():
+    y = ["a", "b"] * 10 + ["a", "b", "b", "b"] * 5
+    frame = pl.DataFrame({"t": range(40), "x": np.sin(np.arange(40)), "y": y})
+    study = fit_table(frame, time="t", method="tree")
+    assert study.baseline == 0.75
+    assert "20 of 40" in study.notes[0]
+    with pytest.raises(InputError, match="all are 'b'"):
+        fit_table(frame.with_columns(pl.col("y").sort()), time="t", method="tree")
+
+
+def test_a_few_right_answers_do_not_make_a_model_certain():
+    frame = pl.DataFrame({"x": np.r_[-10:0, 1:11] + 0.1, "y": ["a"] * 10 + ["b"] * 10})
+    assert fit_table(frame, method="linear").temperature is None
+
+
+def test_settings_may_be_listed():
+    assert parse_settings(["a=1, forest.b=(1,2),c=3,4"]) == {
+        "a": 1,
+        "forest.b": (1, 2),
+        "c": (3, 4),
+    }
+
+
+@pytest.mark.parametrize("header", [True, False])
+@pytest.mark.parametrize("fitted_on", ["array", "frame"])
+def test_a_model_from_python_finds_its_label_by_position(tmp_path, fitted_on, header):
+    frame = messy().select(y=pl.col("y") == "high", x="x", noise="noise")
+    X = frame.drop("y").to_numpy() if fitted_on == "array" else frame.drop("y")
+    forest = cobblers.RandomForestClassifier(5).fit(X, frame["y"].to_numpy())
+    cobblers.save(forest, tmp_path / "m")
+    model, path = TableModel.load(tmp_path / "m"), tmp_path / "t.csv"
+    frame.write_csv(path, include_header=header)
+    score = model.evaluate(path, target="1").scores["accuracy"]
+    assert score == pytest.approx(forest.score(X, frame["y"].to_numpy()))
+    assert model.predict(frame.drop("y"))["prediction"].to_list() == forest.predict(X).tolist()
+    if fitted_on == "array":
+        with pytest.raises(InputError, match="takes 2, but the table has 3"):
+            model.predict(path)

@@ -30,8 +30,10 @@ def fit(
             help="Such as n_estimators=50, forest.max_depth=8 or penalty=lasso. May be repeated.",
         ),
     ] = None,
-    categorical: Annotated[list[str] | None, _column("Its numbers are codes.")] = None,
-    ignore: Annotated[list[str] | None, _column("Leave it out.")] = None,
+    categorical: Annotated[
+        list[str] | None, _column("Its numbers are codes. Takes a list: a,b.")
+    ] = None,
+    ignore: Annotated[list[str] | None, _column("Leave it out. Takes a list: a,b.")] = None,
     keep: Annotated[
         list[str] | None, _column("Use it, though it looks like an identifier.")
     ] = None,
@@ -122,8 +124,11 @@ def demo(
     """Compare the methods on a data set that comes with scikit-learn."""
     from cobblers.cli.results import show_problem, show_study
     from cobblers.workflow.demo import demo_problem
+    from cobblers.workflow.outputs import check_output
     from cobblers.workflow.study import fit_table
 
+    if report:
+        check_output(report, [])
     problem = demo_problem()
     show_problem(problem)
     study = fit_table(problem, verbose=True)

@@ -40,6 +40,8 @@ def predict(
     from cobblers.workflow.outputs import check_output
     from cobblers.workflow.table_model import TableModel
 
+    if output == Path("-"):
+        output = None
     if output:
         check_output(output, [model, data])
     reading = options.read_options(header, encoding, decimal, separator, sheet, missing, dates)
@@ -91,7 +93,7 @@ def show(model: Model, as_json: options.Json = False) -> None:
     from cobblers.cli.results import show_model
     from cobblers.workflow.table_model import TableModel
 
-    overview = TableModel.load(model).overview()
+    overview = TableModel.load(model, n_jobs=None).overview()
     if as_json:
         show_json(overview)
     else:

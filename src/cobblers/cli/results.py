@@ -30,7 +30,8 @@ def show_problem(problem: "Problem") -> None:
     if n_missing := sum(features.null_count().row(0)):
         say(f"Missing values: {n_missing:,}")
     for reason, names in _by_value(problem.dropped).items():
-        say(f"Dropped ({reason}): {listed(names)}")
+        way_out = "; see --keep" if reason.startswith("identifier") else ""
+        say(f"Dropped ({reason}): {listed(names)}{way_out}")
     show_notes(problem.notes)
     say()
 

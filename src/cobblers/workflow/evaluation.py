@@ -15,6 +15,7 @@ from cobblers.diagnostics.scoring import Metric
 from cobblers.kernels.layout import Floats
 from cobblers.workflow.errors import InputError, listed, quoted
 from cobblers.workflow.labels import as_labels
+from cobblers.workflow.spelling import respell
 
 _USUAL_SCORES = {
     "amounts": ("r2", "neg_root_mean_squared_error", "neg_mean_absolute_error"),
@@ -122,7 +123,8 @@ def evaluate_table(
     if classes is None:
         return Evaluation(y, table, None, weights, metric)
     if y.dtype.kind == "U" or classes.dtype.kind not in "iuf":
-        y, classes = y.astype(str), classes.astype(str)
+        classes = classes.astype(str)
+        y = respell(y, classes)
     strangers = [str(own) for own in np.setdiff1d(y, classes)]
     if not np.isin(y, classes).any():
         raise InputError(

@@ -18,6 +18,7 @@ from cobblers.workflow.comparison import COMBINATION
 
 _MOST_ROWS_TO_CALIBRATE_ON = 50_000
 _LEAST_GAIN = 0.005  # as a share of the log loss
+_FEWEST_MISTAKES_TO_SHARPEN = 10  # with none, the best temperature is 0: certainty about every row
 
 
 def stack_of(named: Mapping[str, Any], classify: bool) -> Any:
@@ -38,8 +39,10 @@ def helpful_temperature(probabilities: Floats, rows: Rows) -> float | None:
     before, after = log_loss(np.stack([raw, calibrated], axis=1), y).T
     gain = shares @ (before - after)
     stderr = np.linalg.norm(shares * (before - after - gain))
-    helps = gain > max(stderr, _LEAST_GAIN * (shares @ before))
-    return best_temperature(raw, y, shares) if helps else None
+    if gain <= max(stderr, _LEAST_GAIN * (shares @ before)):
+        return None
+    temperature, n_mistakes = best_temperature(raw, y, shares), (raw.argmax(axis=1) != y).sum()
+    return temperature if temperature > 1 or n_mistakes >= _FEWEST_MISTAKES_TO_SHARPEN else None
 
 
 def refit(

@@ -1,6 +1,5 @@
 """Give each column of a table its role: label, feature, weight, group or time."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 from cobblers.workflow.errors import InputError, listed, quoted
 from cobblers.workflow.folds import find_copies
 from cobblers.workflow.labels import as_labels, check_label, default_target, holds_classes
+from cobblers.workflow.naming import as_source, split_lists
 from cobblers.workflow.reading import (
     Layout,
     ReadOptions,
@@ -21,7 +21,13 @@ from cobblers.workflow.reading import (
     read_frame,
     read_table,
 )
-from cobblers.workflow.screening import find_leaks, is_named_like_an_id, reason_to_drop
+from cobblers.workflow.screening import (
+    find_leaks,
+    find_row_order,
+    is_named_like_an_id,
+    reason_to_drop,
+)
+from cobblers.workflow.spelling import as_written
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,20 +76,19 @@ def pose_problem(
     target : the label; by default a column called target or label, or else the last
     task : "classification" or "regression"; by default inferred from the label
     categorical : columns whose numbers are codes
-    ignore, keep : columns to leave out, and columns to use though they look like identifiers
+    ignore, keep : columns to leave out, and columns to use though they look like identifiers;
+        these and `categorical` may each be written as "a,b"
     weight : a column of row weights, for fitting and for scoring
     group : rows with the same value here stay in the same fold
     time : each fold is then tested on rows that come after its training rows
     reading : what to do where the file itself is ambiguous
     """
-    categorical, ignore, keep = map(_as_list, (categorical, ignore, keep))
-    path = Path(data) if isinstance(data, str | os.PathLike) else None
-    as_text = [*ignore, *_as_list(group)]
-    table = (
-        read_table(path, reading or ReadOptions(), categorical=categorical, as_text=as_text)
-        if path
-        else read_frame(data, categorical=categorical, as_text=as_text)
-    )
+    data, reading = as_source(data), reading or ReadOptions()
+    path = data if isinstance(data, Path) else None
+    categorical, ignore, keep = split_lists(data, reading, categorical, ignore, keep)
+    as_text = [own for own in [*ignore, group] if own and own not in (weight, time)]
+    read = read_table if path else read_frame
+    table = read(data, reading, categorical=categorical, as_text=as_text)
     roles = _assign_roles(table, target, ignore, weight=weight, group=group, time=time)
     named = {role: name for name, role in roles.items()}
     notes = list(table.notes)
@@ -93,18 +98,17 @@ def pose_problem(
     classify = holds_classes(label, task, notes) if len(label) else False
     check_label(label, classify)
     y = as_labels(label, classify)
+    if classify and path:
+        y = as_written(y, path, table.layout, label.name, reading, notes)
 
     kept = {find_column(list(columns), wanted) for wanted in keep}
     dropped = _screen(columns, roles, kept, table.row_name_column)
     features = pl.DataFrame([own for n, own in columns.items() if n not in (*dropped, label.name)])
-    leaks = find_leaks(features, y, classify) if features.width > 1 else []
-    if leaks:
-        notes.append(
-            f"{listed(leaks)} alone can give the label away. If that is not known when you "
-            "predict, leave it out with --ignore."
-        )
+    leaks = _look_for_leaks(features, y, classify, notes) if features.width > 1 else []
     if group is None and (ids := list(filter(is_named_like_an_id, features.columns))):
         notes.append(f"If rows with the same {quoted(ids[0])} belong together, see --group.")
+    if time is None and (dates := [own.name for own in features if own.dtype.is_temporal()]):
+        notes.append(f"The folds ignore the order of {quoted(dates[0])}. To forecast, see --time.")
     groups = _ranks(columns[named["group"]]) if group else None if time else find_copies(features)
     if groups is not None and not group:
         notes.append(
@@ -129,8 +133,20 @@ def pose_problem(
     )
 
 
-def _as_list(columns: Any) -> list[str]:
-    return [] if columns is None else [columns] if isinstance(columns, str) else list(columns)
+def _look_for_leaks(
+    features: pl.DataFrame, y: NDArray[Any], classify: bool, notes: list[str]
+) -> list[str]:
+    if leaks := find_leaks(features, y, classify):
+        notes.append(
+            f"{listed(leaks)} alone can give the label away. If that is not known when you "
+            "predict, leave it out with --ignore."
+        )
+    if ordered := [name for name in find_row_order(features, y) if name not in leaks]:
+        notes.append(
+            f"The rows are sorted by the label and also by {listed(ordered)}, which so gives it "
+            "away. If that only numbers or dates the rows, leave it out with --ignore."
+        )
+    return leaks + ordered
 
 
 def _assign_roles(
@@ -157,7 +173,7 @@ def _usable_rows(table: Table, named: dict[str, str], notes: list[str]) -> pl.Se
     usable = table.frame[:, table.frame.get_column_index(named["label"])].is_not_null()
     if n_left_out := (~usable).sum():
         notes.append(f"Left out for having no label: {n_left_out:,} of {len(usable):,} rows.")
-    for role in {"weight", "group", "time"} & named.keys():
+    for role in filter(named.__contains__, ["weight", "group", "time"]):
         column = table.frame.get_column(named[role])
         is_text = column.dtype == pl.String
         if role == "group":
@@ -182,6 +198,8 @@ def _screen(
     columns: dict[str, pl.Series], roles: dict[str, str], kept: set[str], row_names: str | None
 ) -> dict[str, str]:
     """The columns that are not to be features, each with its reason."""
+    if both := sorted(name for name in kept if roles.get(name) == "ignored"):
+        raise InputError(f"The column {quoted(both[0])} cannot be both ignored and kept.")
     dropped = {
         name: "as asked" if role == "ignored" else f"gives the {role}"
         for name, role in roles.items()

@@ -13,6 +13,7 @@ from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegres
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid)$|^(id[\W_]|(no|nr|index|idx|row|key)\.?$))|[a-z](Id|ID)$|编号|序号"
 )
+_YEAR_NAME = re.compile(r"(?i:(^|[\W_])(year|yr)$)|年份?$")
 _FEWEST_ROWS_TO_TELL = 20
 _DISTINCT_SHARE = 0.9  # text that repeats less than this is a name, or free text
 # Whole numbers that are measured collide. Where this many pairs should have, they were assigned.
@@ -39,6 +40,8 @@ def reason_to_drop(column: pl.Series) -> str | None:
         return None
     if is_text:
         return "identifier or free text"
+    if _YEAR_NAME.search(column.name):  # a table of one row a year
+        return None
     span = float(np.ptp(present.to_numpy())) + 1
     is_assigned = n_values == n_present and n_present**2 / (2 * span) >= _EXPECTED_COLLISIONS
     return "identifier" if is_assigned else None
@@ -53,7 +56,7 @@ def find_leaks(features: pl.DataFrame, y: NDArray[Any], classify: bool) -> list[
     if len(y) < _FEWEST_ROWS_TO_TELL:
         return []
     rows = np.random.default_rng(0).permutation(len(y))[:_MOST_ROWS_TO_PROBE]
-    y = np.unique(y, return_inverse=True)[1] if classify else y
+    y = np.unique(y, return_inverse=True)[1] if classify else y / np.abs(y).max()
     if classify:  # a rare class must be in the sample for a leak of it to show
         counts = np.bincount(y)[y]
         rows = np.union1d(rows, np.argsort(counts, kind="stable")[: _MOST_ROWS_TO_PROBE // 20])
@@ -72,6 +75,23 @@ def find_leaks(features: pl.DataFrame, y: NDArray[Any], classify: bool) -> list[
         name
         for name, values in zip(features.columns, matrix.T[:, :, None], strict=True)
         if error(tree.fit(values[:half], y[:half]).predict(values[half:])) < limit
+    ]
+
+
+def find_row_order(features: pl.DataFrame, y: NDArray[Any]) -> list[str]:
+    """Where the rows are sorted by the label, the columns that run in step with the rows."""
+    n_runs = 1 + np.count_nonzero(y[1:] != y[:-1])
+    n_labels = pl.Series(y).n_unique() if 2 * n_runs <= len(y) else None
+    is_sorted = n_runs == n_labels or (y[1:] >= y[:-1]).all() or (y[1:] <= y[:-1]).all()
+    if len(y) < _FEWEST_ROWS_TO_TELL or not is_sorted:
+        return []
+    return [
+        column.name
+        for column in features
+        if column.dtype != pl.String
+        and not column.has_nulls()
+        and (column.is_sorted() or column.is_sorted(descending=True))
+        and column.n_unique() >= n_runs
     ]
 
 

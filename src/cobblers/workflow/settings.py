@@ -1,5 +1,6 @@
 """Parameters that the user sets by name, for every candidate that has them or for one."""
 
+import re
 from ast import literal_eval
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
@@ -9,12 +10,14 @@ from cobblers.workflow.errors import InputError, quoted
 
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 _NOT_FOR_SETTING = ("n_jobs", "random_state", "verbose", "warm_start")
+_BEFORE_A_NAME = re.compile(r",(?=\s*[\w.-]+\s*=)")  # as in a=1,b=2, but not in a=(1,2)
+_OPTIONS = {"random_state": "--seed", "seed": "--seed", "n_jobs": "--jobs"}
 
 
 def parse_settings(assignments: Iterable[str]) -> dict[str, Any]:
     """Read NAME=VALUE. A value is a Python literal where it can be, and else text."""
     settings = {}
-    for assignment in assignments:
+    for assignment in (part for own in assignments for part in _BEFORE_A_NAME.split(own)):
         name, equals, text = (part.strip() for part in assignment.partition("="))
         if not (name and equals and text):
             raise InputError(
@@ -59,5 +62,6 @@ class Settings:
     def check_all_used(self) -> None:
         for name in sorted(self._given.keys() - self._used):
             nearest = get_close_matches(name, self._offered, 1)
-            hint = f" Did you mean {nearest[0]}?" if nearest else ""
+            meant = _OPTIONS.get(name, next(iter(nearest), None))
+            hint = f" Did you mean {meant}?" if meant else ""
             raise InputError(f"None of the chosen methods has a setting {quoted(name)}.{hint}")

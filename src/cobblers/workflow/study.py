@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from joblib import parallel_config
+from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
@@ -22,15 +23,17 @@ from cobblers.combining.training import Training
 from cobblers.diagnostics.scoring import Metric, positive_class
 from cobblers.workflow.candidates import make_candidates
 from cobblers.workflow.comparison import COMBINATION, Comparison, compare
+from cobblers.workflow.errors import InputError, quoted
 from cobblers.workflow.evaluation import Evaluation, figure
 from cobblers.workflow.finishing import helpful_temperature, refit, stack_of
 from cobblers.workflow.folds import forward_splits, shared_splits
+from cobblers.workflow.holdout import Holdout
 from cobblers.workflow.leaderboard import score_rows
 from cobblers.workflow.methods import Learner, Method
 from cobblers.workflow.metrics import checked_scorer_name, default_metric
 from cobblers.workflow.outputs import check_output
 from cobblers.workflow.problem import Problem, pose_problem
-from cobblers.workflow.reading import ReadOptions, read_batches
+from cobblers.workflow.reading import ReadOptions
 from cobblers.workflow.sizing import Curve, choose_sizes
 from cobblers.workflow.table_model import TableModel
 from cobblers.workflow.verdict import verdict
@@ -135,7 +138,7 @@ def fit_table(
     verbose : show progress on standard error
     """
     own_method, own_learner = Method(method), Learner(learner)
-    is_posed = isinstance(data, Problem)
+    is_posed, reading = isinstance(data, Problem), reading or ReadOptions()
     problem = data if is_posed else pose_problem(data, target, reading=reading, **roles)
     classify, notes = problem.classes is not None, list(problem.notes)
     candidates = make_candidates(problem, own_method, own_learner, settings or {}, seed)
@@ -147,14 +150,14 @@ def fit_table(
     if problem.classes is not None:
         positive = positive_class(scoring, problem.classes)
         notes += [] if positive is None else [f"For {scoring}, the positive class is {positive!r}."]
-    if test is not None:
-        _check_test(test, problem, reading)
+    holdout = None if test is None else Holdout.checked(test, problem, reading, scoring, notes)
     X, y, groups = problem.features, problem.y, problem.groups
     # A linear model's penalty is set against weights of mean 1.
     weights = None if problem.weights is None else problem.weights / problem.weights.mean()
     training = Training.read(X, y, weights, groups, classify=classify)
     scorer = Metric.of(scoring, training.task)
-    splits, baseline = _splits(problem, training, scorer, seed), _baseline(training, scorer)
+    splits = _splits(problem, training, scorer, seed, notes)
+    baseline = _baseline(training, scorer, splits)
 
     with _quiet_workers(own_learner, notes):
         sizes, curves = choose_sizes(candidates, training, splits, seed, n_jobs, verbose)
@@ -190,11 +193,7 @@ def fit_table(
         scoring,
     )
     notes += comparison.notes
-    on_test = None
-    if test is not None:
-        remarks: list[str] = []
-        on_test = model.evaluate(test, metric=scoring, reading=reading, notes=remarks)
-        notes += [f"In the test rows: {remark}" for remark in remarks]
+    on_test = holdout.score(model, notes) if holdout else None
     study = Study(
         problem,
         comparison,
@@ -214,30 +213,33 @@ def fit_table(
     return study
 
 
-def _check_test(test: Any, problem: Problem, reading: ReadOptions | None) -> None:
-    """A fault in the test rows should show before the work, and not after it."""
-    source = Path(test) if isinstance(test, str | os.PathLike) else test
-    wanted = [*problem.features.columns, problem.target]
-    for _ in read_batches(source, problem.layout, wanted, reading or ReadOptions()):
-        pass
-
-
-def _splits(problem: Problem, training: Training, metric: Metric, seed: int) -> list[Split]:
-    is_large = len(problem.y) > _ROWS_FOR_FEWER_FOLDS
-    if problem.times is not None:
-        return forward_splits(
-            problem.times, problem.groups, _FEWER_FOLDS if is_large else DEFAULT_FOLDS
+def _splits(
+    problem: Problem, training: Training, metric: Metric, seed: int, notes: list[str]
+) -> list[Split]:
+    n_folds = _FEWER_FOLDS if len(problem.y) > _ROWS_FOR_FEWER_FOLDS else None
+    if problem.times is None:
+        return shared_splits(n_folds, training, metric, seed)
+    splits = forward_splits(problem.times, problem.groups, n_folds or DEFAULT_FOLDS)
+    tested = problem.y[_tested_rows(splits)]
+    which = "later rows" if problem.groups is None else "later rows of new groups"
+    if problem.classes is not None and (tested == tested[0]).all():
+        raise InputError(
+            f"With --time only the {which} are tested, and all are {quoted(str(tested[0]))}."
         )
-    return shared_splits(_FEWER_FOLDS if is_large else None, training, metric, seed)
+    notes.append(f"The scores are from the {which}: {len(tested):,} of {len(problem.y):,}.")
+    return splits
 
 
-def _baseline(training: Training, metric: Metric) -> float:
-    """The score of always answering with the classes' shares, or with the mean."""
-    y, weights = training.rows.y[0], training.rows.weights
-    total = np.bincount(y, weights) if training.task.classes else np.array([y @ weights])
-    return score_rows(
-        metric, np.tile(total / weights.sum(), (len(y), 1)), np.arange(len(y)), training
-    )
+def _tested_rows(splits: list[Split]) -> NDArray[np.intp]:
+    return np.sort(np.concatenate([test for _, test in splits]))
+
+
+def _baseline(training: Training, metric: Metric, splits: list[Split]) -> float:
+    """The score of always answering with the tested rows' shares of the classes, or their mean."""
+    rows, task = _tested_rows(splits), training.task
+    y, weights = training.rows.y[0, rows], training.rows.weights[rows]
+    total = np.bincount(y, weights, task.widths[0]) if task.classes else np.array([y @ weights])
+    return score_rows(metric, np.tile(total / weights.sum(), (len(y), 1)), rows, training)
 
 
 @contextmanager

@@ -16,12 +16,15 @@ from cobblers.columns.task import Task
 from cobblers.combining.answers import answer, default_method
 from cobblers.kernels.layout import Floats
 from cobblers.storage.model_file.files import load, read_notes, save
-from cobblers.workflow.errors import InputError, quoted
+from cobblers.workflow.errors import InputError, listed, quoted
 from cobblers.workflow.evaluation import Evaluation, evaluate_table
 from cobblers.workflow.inspection import column_kinds, describe, known_levels, set_threads
 from cobblers.workflow.metrics import checked_scorer_name
+from cobblers.workflow.naming import as_source, peek
 from cobblers.workflow.outputs import check_output
 from cobblers.workflow.reading import Layout, ReadOptions, find_column, read_batches
+from cobblers.workflow.reading.layout import Kind
+from cobblers.workflow.reading.names import name_columns
 from cobblers.workflow.writing import write_table
 
 _NOTE = "cobblers.table"  # the key of the model file's notes
@@ -42,17 +45,24 @@ class TableModel:
 
     @classmethod
     def load(
-        cls, path: str | os.PathLike[str], trusted: Iterable[object] = (), *, n_jobs: int = -1
+        cls,
+        path: str | os.PathLike[str],
+        trusted: Iterable[object] = (),
+        *,
+        n_jobs: int | None = -1,
     ) -> Self:
-        """Open a file from `cobblers fit`, or a model that was fitted on a frame and saved."""
+        """Open a file from `cobblers fit` or `cobblers.save`. With None, it keeps its `n_jobs`."""
         estimator, record = load(path, trusted), read_notes(path).get(_NOTE)
         names = getattr(estimator, "feature_names_in_", None)
-        if names is None or getattr(estimator, "n_outputs_", 1) != 1:
-            raise InputError(
-                f"{path} must hold a model that was fitted to one label, on a frame whose columns "
-                "have names."
+        has_columns = names is not None or hasattr(estimator, "n_features_in_")
+        if not has_columns or getattr(estimator, "n_outputs_", 1) != 1:
+            raise InputError(f"{path} must hold a model that was fitted to one label of a table.")
+        if n_jobs is not None:
+            set_threads(estimator, n_jobs)
+        if names is None:
+            return cls(
+                estimator, Layout.of_names(name_columns([""] * estimator.n_features_in_)), None
             )
-        set_threads(estimator, n_jobs)
         match record:
             case None:
                 return cls(estimator, Layout.of_names(list(names), column_kinds(estimator)), None)
@@ -69,7 +79,7 @@ class TableModel:
 
     @property
     def features(self) -> list[str]:
-        return list(self.estimator.feature_names_in_)
+        return list(self.estimator.feature_names_in_) if self._has_names else self.layout.names
 
     @property
     def classes(self) -> NDArray[Any] | None:
@@ -127,10 +137,16 @@ class TableModel:
             raise InputError("The model does not record its label. Name it with --target.")
         metric = metric or self.summary.get("metric")
         metric = metric and checked_scorer_name(metric, self.classes)
-        extras = [target, *([weight] if weight else [])]
-        layout, extras = self._layout_with(extras)
-        batches = self._batches(data, layout, extras, (), reading, notes)
-        answers = [(self._answer(own), own[:, -len(extras) :]) for own in batches]
+        layout, features, extras = self._locate(data, reading, [target, *filter(None, [weight])])
+        if extras[0] in features:
+            raise InputError(f"{quoted(extras[0])} is one of the model's features.")
+        if extras[0] != self.target:
+            has_words = self.classes is not None and self.classes.dtype.kind not in "iuf"
+            kind: Kind = "category" if has_words else "number"
+            layout = replace(layout, kinds={**layout.kinds, extras[0]: kind})
+        columns = list(dict.fromkeys([*features, *extras]))
+        batches = self._batches(data, layout, columns, (), reading, notes)
+        answers = [(self._answer(own), own[extras]) for own in batches]
         table, known = np.vstack([own for own, _ in answers]), pl.concat(own for _, own in answers)
         return evaluate_table(table, known, self.classes, metric, notes)
 
@@ -146,31 +162,53 @@ class TableModel:
     def _task(self) -> Task:
         return Task([] if self.classes is None else [self.classes])
 
+    @property
+    def _has_names(self) -> bool:
+        return hasattr(self.estimator, "feature_names_in_")
+
     def _answer(self, batch: pl.DataFrame) -> Floats:
         X, task = batch[:, : len(self.features)], self._task
         if X.is_empty():
             return np.empty((0, task.widths[0]))
-        return answer(self.estimator, default_method(self.estimator, task), X, task)
+        rows = X if self._has_names else X.to_numpy()
+        return answer(self.estimator, default_method(self.estimator, task), rows, task)
 
-    def _layout_with(self, extras: list[str]) -> tuple[Layout, list[str]]:
-        """A layout that knows the label and the weight, and their names in it."""
-        has_words = self.classes is not None and self.classes.dtype.kind not in "iuf"
-        kinds, names = dict(self.layout.kinds), []
-        for place, wanted in enumerate(extras):
-            try:
-                names.append(find_column(self.layout.names, wanted))
-            except InputError:
-                names.append(wanted)
-                kinds[wanted] = "category" if has_words and place == 0 else "number"
-            if names[-1] in self.features:
-                raise InputError(f"{quoted(names[-1])} is one of the model's features.")
-        return replace(self.layout, kinds=kinds), names
+    def _locate(
+        self, data: Any, reading: ReadOptions | None, extras: list[str]
+    ) -> tuple[Layout, list[str], list[str]]:
+        """A layout for these rows, and the names in it of the features and of the extras."""
+        if self.target:  # positions then count in the training table
+            names = [_name_among(self.layout.names, own) for own in extras]
+        else:
+            found = peek(data, reading, self.layout if self._has_names else None)
+            names = [find_column(found.names, own) for own in extras]
+            if not (found.header and self._has_names):
+                return self._by_position(found, names)
+        kinds: dict[str, Kind] = {own: "number" for own in names if own not in self.layout.kinds}
+        return replace(self.layout, kinds={**self.layout.kinds, **kinds}), self.features, names
+
+    def _by_position(self, found: Layout, extras: list[str]) -> tuple[Layout, list[str], list[str]]:
+        """The columns other than the extras are the features, in order."""
+        others = [name for name in found.names if name not in extras]
+        if len(others) != len(self.features):
+            raise InputError(
+                f"Columns are matched by position, and the model takes {len(self.features)}, "
+                f"but the table has {len(others)}"
+                + (f" besides {listed(extras)}." if extras else ".")
+            )
+        ours = dict(zip(others, self.features, strict=True)) if self._has_names else {}
+        names = [ours.get(name, name) for name in found.names]
+        layout = replace(Layout.of_names(names, self.layout.kinds), header=found.header)
+        return layout, [name for name in names if name not in extras], extras
 
     def _predict_batches(
         self, data: Any, id_column: str | None, reading: ReadOptions | None, notes: list[str] | None
     ) -> Iterator[pl.DataFrame]:
         ids, notes = [id_column] if id_column else [], [] if notes is None else notes
-        for batch in self._batches(data, self.layout, [], ids, reading, notes):
+        layout, features = self.layout, self.features
+        if not self._has_names:
+            layout, features, _ = self._locate(data, reading, ids)
+        for batch in self._batches(data, layout, features, ids, reading, notes):
             frame = self._frame_of(batch)
             if ids:
                 name = batch.columns[-1].removeprefix(_VERBATIM)
@@ -181,18 +219,17 @@ class TableModel:
         self,
         data: Any,
         layout: Layout,
-        extras: Sequence[str],
+        columns: Sequence[str],
         as_text: Sequence[str],
         reading: ReadOptions | None,
         notes: list[str],
     ) -> Iterator[pl.DataFrame]:
-        """The features, then the extras, then the text columns."""
-        source = Path(data) if isinstance(data, str | os.PathLike) else data
+        """The columns, of which the features come first, and then the text columns."""
         levels, unseen, examples = known_levels(self.estimator), Counter[str](), dict[str, str]()
         for batch in read_batches(
-            source,
+            as_source(data),
             layout,
-            [*self.features, *extras],
+            columns,
             reading or ReadOptions(),
             as_text=as_text,
             label=self.target,
@@ -210,3 +247,11 @@ class TableModel:
             f"{count:,} {'row' if count == 1 else 'rows'}; it counts as missing."
             for name, count in unseen.items()
         ]
+
+
+def _name_among(names: list[str], wanted: str) -> str:
+    """The column that is meant, or else the name of one that only the new rows have."""
+    try:
+        return find_column(names, wanted)
+    except InputError:
+        return wanted

@@ -16,7 +16,7 @@ from cobblers.workflow.errors import InputError
 
 _FORMULA = r"^(\s*[-+=@]|[\t\r])"
 _HARMLESS = r"^[-+]((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?)?$"  # a number, or a sign alone
-_SPREADSHEETS = (".xlsx", ".xls", ".ods")
+_OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".feather", ".arrow", ".npy", ".zip")
 
 
 def write_table(batches: Iterable[pl.DataFrame], path: Path | None) -> int:
@@ -28,7 +28,7 @@ def write_table(batches: Iterable[pl.DataFrame], path: Path | None) -> int:
         sys.stdout.flush()
         return _write_text(map(_printable, batches), sys.stdout.buffer, ",")
     name = path.name.lower()
-    if name.endswith(_SPREADSHEETS):
+    if name.endswith(_OTHER_FORMATS):
         raise InputError(f"Cannot write {path.suffix} files. Use .csv, .tsv or .parquet.")
     with replacing(path) as file:
         if name.endswith(".parquet"):
