@@ -301,3 +301,10 @@ def test_a_model_from_python_finds_its_label_by_position(tmp_path, fitted_on, he
     if fitted_on == "array":
         with pytest.raises(InputError, match="takes 2, but the table has 3"):
             model.predict(path)
+
+
+def test_the_users_patience_is_used_to_choose_the_size():
+    def size(**settings):
+        return fit_table(messy(), method="adaboost", settings=settings).sizes["adaboost"]
+
+    assert size(n_iter_no_change=1) < size()

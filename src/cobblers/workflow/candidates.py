@@ -29,6 +29,7 @@ class Candidate:
     core: Any  # the learner or the ensemble
     is_standardised: bool
     needs_size: bool  # whether the number of members is still to be chosen
+    has_own_patience: bool  # whether the user set n_iter_no_change
 
     def estimator(self, n_members: int | None = None) -> Any:
         core = clone(self.core)
@@ -52,7 +53,8 @@ def make_candidates(
             if "random_state" in part.get_params(deep=False):
                 part.set_params(random_state=seed)
         is_open = hasattr(core, "n_estimators") and not settings.has(name, "n_estimators")
-        candidates[name] = Candidate(core, own_learner is not Learner.TREE, is_open)
+        has_patience = settings.has(name, "n_iter_no_change")
+        candidates[name] = Candidate(core, own_learner is not Learner.TREE, is_open, has_patience)
     settings.check_all_used()
     return candidates
 

@@ -98,6 +98,8 @@ def _stop_early(candidate: Candidate, training: Training, split: Split) -> Float
         X, X_val = standardiser.transform(X), standardiser.transform(X_val)
     rounds = _ROUNDS_OF_OTHERS if candidate.is_standardised else _ROUNDS_OF_TREES
     model = clone(candidate.core).set_params(early_stopping=True, **rounds)
+    if candidate.has_own_patience:
+        model.set_params(n_iter_no_change=candidate.core.n_iter_no_change)
     model.fit(
         X,
         task.decode(train.y),
