@@ -40,6 +40,10 @@ class Standardiser(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
         return self
 
     @property
+    def n_features_in_(self) -> int | None:
+        return self.schema_.header.n_features
+
+    @property
     def feature_names_in_(self) -> NDArray[Any]:
         if self.schema_.header.names is None:
             raise AttributeError("The columns have no names.")

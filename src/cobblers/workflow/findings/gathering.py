@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cobblers.diagnostics.pairwise import diversity
+from cobblers.diagnostics.pairwise import Diversity, diversity
 from cobblers.report.contents import Candidate, Check, ClassResults, Contents, ErrorCurve, Ranking
 from cobblers.report.page import render_page
 from cobblers.workflow.evaluation import Evaluation
@@ -22,9 +22,7 @@ def render_report(study: "Study") -> str:
 
 
 def gather_findings(study: "Study") -> Contents:
-    comparison, influence = study.comparison, find_influence(study)
-    has_members = len(comparison.oof) > 1
-    task = study.problem.task
+    influence = find_influence(study)
     return Contents(
         verdict=study.verdict,
         notes=study.notes,
@@ -35,11 +33,20 @@ def gather_findings(study: "Study") -> Contents:
         curves=_curves(study),
         validation=_check(study.validation),
         test=None if study.test is None else _check(study.test),
-        diversity=diversity(comparison.oof, comparison.y, task=task) if has_members else None,
+        diversity=_diversity(study) if len(study.comparison.oof) > 1 else None,
         influence=influence,
         shapes=find_shapes(study),
         hardest=find_hard_rows(study, influence),
     )
+
+
+def _diversity(study: "Study") -> Diversity:
+    answers, y, classes = study.comparison.oof, study.comparison.y, study.problem.classes
+    if classes is None:
+        return diversity(answers, y, task="regression")
+    # Only right or wrong counts, and the tested rows may lack a class.
+    hits = {name: 1 * (classes[own.argmax(axis=1)] == y) for name, own in answers.items()}
+    return diversity(hits, np.ones(len(y), int), task="classification")
 
 
 def _ranking(study: "Study") -> Ranking:
