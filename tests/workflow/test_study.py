@@ -312,6 +312,6 @@ def test_the_users_patience_is_used_to_choose_the_size():
 
 def test_a_class_that_died_out_does_not_stop_the_report(tmp_path):
     frame = messy(120).sample(fraction=1, shuffle=True, seed=0).with_columns(day=np.arange(120))
-    frame[range(10), "y"] = "early"
+    frame[[*range(10)], "y"] = "early"
     fit_table(frame, "y", time="day", settings=FEW).write_report(tmp_path / "r.html")
     assert "Diversity" in (tmp_path / "r.html").read_text(encoding="utf-8")
