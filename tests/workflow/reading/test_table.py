@@ -49,6 +49,7 @@ FORMS = {
     "CRLF": saved(end="\r\n"),
     "CR": saved(end="\r"),
     "BOM": "\ufeff" + saved(cell='"{}"'),
+    "UTF-16": CLEAN.encode("utf-16"),
     "no last line end": CLEAN.rstrip(),
     "empty rows": saved(end="\n\n") + ",,,\n  \n",
     "trailing separator": saved(end=",\n"),
@@ -73,7 +74,7 @@ def test_gzip(read):
         read(packed[:-20], "table.csv.gz")
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "gbk"])
+@pytest.mark.parametrize("encoding", ["gbk", "big5"])
 def test_other_encodings_must_be_named(read, encoding):
     content = CLEAN.replace("size", "大小").encode(encoding)
     with pytest.raises(InputError, match="--encoding"):
@@ -138,7 +139,7 @@ def test_empty_rows_count_in_row_numbers(read):
     ("content", "note"),
     [
         (CLEAN.replace("1.5", "x").replace("2.5", "y"), "among numbers"),
-        (CLEAN.replace(".5", ".5%"), "not a plain number"),
+        (CLEAN.replace(".5", ".5 oxen"), "not a plain number"),
         (CLEAN.replace("red", "Red", 1), "'Red' and 'red'"),
     ],
 )

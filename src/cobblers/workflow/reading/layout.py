@@ -1,12 +1,12 @@
 """How each column of a training table was read, so that later files are read the same way."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, Self, get_args
 
-Kind = Literal["number", "category", "time", "text"]
+from cobblers.workflow.reading.options import DateOrder, DecimalMark
 
-DECIMAL_MARKS = {"point": ".", "comma": ","}
+Kind = Literal["number", "category", "time", "text"]
 
 
 @dataclass(frozen=True)
@@ -15,9 +15,11 @@ class Layout:
 
     kinds: Mapping[str, Kind]
     header: bool = True
-    decimal: str | None = None  # None where no number showed a mark
-    dates: str | None = None  # None where no date showed the order of day and month
+    separator: str | None = None
+    decimal: DecimalMark | None = None  # None where no number showed a mark
     missing: tuple[str, ...] = ()
+    dates: Mapping[str, DateOrder] = field(default_factory=dict)  # by column, where it mattered
+    units: Mapping[str, str] = field(default_factory=dict)  # by column, such as "$" or "kg"
 
     @property
     def names(self) -> list[str]:
@@ -29,34 +31,33 @@ class Layout:
         return cls({name: (kinds or {}).get(name, "number") for name in names})
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            "columns": [[name, kind] for name, kind in self.kinds.items()],
-            "header": self.header,
-            "decimal": self.decimal,
-            "dates": self.dates,
-            "missing": list(self.missing),
-        }
+        # Pairs, because a JSON object need not keep its order.
+        kinds = [[name, kind] for name, kind in self.kinds.items()]
+        return asdict(self) | {"kinds": kinds, "missing": list(self.missing)}
 
     @classmethod
     def from_json(cls, stored: Any) -> Self:
         """Undo `to_json`, or raise a `ValueError`."""
         match stored:
             case {
-                "columns": list(columns),
+                "kinds": list(kinds),
                 "header": bool(header),
+                "separator": None | str() as separator,
                 "decimal": None | "point" | "comma" as decimal,
-                "dates": None | "dmy" | "mdy" as dates,
                 "missing": list(missing),
+                "dates": dict(dates),
+                "units": dict(units),
             } if (
-                all(map(_is_column, columns))
-                and 0 < len(columns) == len(dict(columns))
-                and all(isinstance(word, str) for word in missing)
+                all(map(_is_name_and_kind, kinds))
+                and 0 < len(kinds) == len(dict(kinds))
+                and all(order in get_args(DateOrder) for order in dates.values())
+                and all(isinstance(word, str) for word in [*missing, *units.values()])
             ):
-                return cls(dict(columns), header, decimal, dates, tuple(missing))
+                return cls(dict(kinds), header, separator, decimal, tuple(missing), dates, units)
         raise ValueError("The record of how the columns were read is damaged.")
 
 
-def _is_column(stored: Any) -> bool:
+def _is_name_and_kind(stored: Any) -> bool:
     match stored:
         case [str(), str(kind)]:
             return kind in get_args(Kind)

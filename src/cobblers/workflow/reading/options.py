@@ -2,7 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
+
+from cobblers.workflow.errors import InputError
+
+DecimalMark = Literal["point", "comma"]
+DateOrder = Literal["dmy", "mdy"]
 
 
 @dataclass(frozen=True)
@@ -11,11 +16,19 @@ class ReadOptions:
 
     header: bool | None = None
     encoding: str | None = None
-    decimal: Literal["point", "comma"] | None = None
+    decimal: DecimalMark | None = None
     separator: str | None = None
     sheet: str | None = None
     missing: Sequence[str] = ()
-    dates: Literal["dmy", "mdy"] | None = None
+    dates: DateOrder | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, *get_args(DecimalMark)):
+            raise InputError("--decimal must be point or comma.")
+        if self.dates not in (None, *get_args(DateOrder)):
+            raise InputError("--dates must be dmy or mdy.")
+        if isinstance(self.missing, str):
+            object.__setattr__(self, "missing", (self.missing,))
 
 
 DETECT_ALL = ReadOptions()

@@ -1,32 +1,34 @@
-"""Read a delimited file into typed columns, with a record of what was decided on the way."""
+"""Read a whole table into typed columns, with a record of what was decided on the way."""
 
-import gzip
-import zlib
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from cobblers.workflow.errors import InputError, listed, quoted
-from cobblers.workflow.reading.cells import SEPARATORS, split_cells
-from cobblers.workflow.reading.header import detect_header, find_column, name_columns
-from cobblers.workflow.reading.layout import DECIMAL_MARKS, Layout
+from cobblers.workflow.errors import InputError, quoted
+from cobblers.workflow.reading.columns import ColumnReader, needs_text
+from cobblers.workflow.reading.formats import explain_failures, open_source
+from cobblers.workflow.reading.layout import Kind, Layout
+from cobblers.workflow.reading.memory import require_room
+from cobblers.workflow.reading.names import find_column, name_columns
 from cobblers.workflow.reading.options import DETECT_ALL, ReadOptions
-from cobblers.workflow.reading.values import blank_missing, convert_column, find_decimal_mark
+from cobblers.workflow.reading.source import Batch, Source
 
-_OTHER_FORMATS = {".arff", ".json", ".jsonl", ".ods", ".parquet", ".xls", ".xlsx", ".zip"}
+_TOTAL = re.compile(r"(grand )?totals?:?|sum|summe|gesamt|合计|总计", re.IGNORECASE)
+_BYTES_A_TEXT_CELL = 16  # beside its characters
 
 
 @dataclass(frozen=True)
 class Table:
-    """Float64 and String columns, with null for a missing value."""
+    """Float64, Int64 (where floats would lose digits), String and Datetime; null is missing."""
 
     frame: pl.DataFrame
     source: str
     notes: list[str]
-    row_numbers: pl.Series
+    row_numbers: pl.Series  # each row's place in the file, as a spreadsheet shows it
     layout: Layout
     row_name_column: str | None  # kept in `frame`, so that positions match the file's
 
@@ -38,100 +40,130 @@ def read_table(
     categorical: Sequence[str] = (),
     as_text: Sequence[str] = (),
 ) -> Table:
-    """Read `path`, or raise an `InputError`."""
-    header, encoding = options.header, options.encoding or "utf-8"
-    decimal_mark = DECIMAL_MARKS.get(options.decimal or "")
-    cells = split_cells(_read_text(path, encoding))
-    frame, row_numbers = cells.frame, cells.row_numbers
-    if frame.height < 2:
-        raise InputError("The table has no data, or a single row.")
-    # A separator at the end of each row leaves a column with neither a name nor values.
-    while (frame[:, -1] == "").all():
-        frame = frame[:, :-1]
+    """Read a file, or raise an `InputError`. Columns are given by name or position from 1.
 
-    if header is None:
-        header = detect_header(frame)
-    first_row = frame.row(0) if header else ("",) * frame.width
-    names = name_columns(first_row)
-    if header:
-        frame, row_numbers = frame[1:], row_numbers[1:]
-    frame = blank_missing(frame)
-    decimal_mark = decimal_mark or find_decimal_mark(frame)
-
-    notes = [f"Skipped above the table: {listed(cells.titles)}."] if cells.titles else []
-    kept = {find_column(names, wanted) for wanted in [*categorical, *as_text]}
-    texts = [text.alias(name) for text, name in zip(frame, names, strict=True)]
-    columns = [
-        text if text.name in kept else convert_column(text, row_numbers, decimal_mark, notes)
-        for text in texts
-    ]
-    # pandas and R save row names under a blank heading.
-    has_row_names = header and not first_row[0] and texts[0].is_unique().all()
-    layout = [f"separated by {SEPARATORS[cells.separator]}", "header" if header else "no header"]
-    if decimal_mark == ",":
-        layout.append("decimal commas")
-    source = f"{path.name} ({', '.join(layout)})"
-    frame = pl.DataFrame(columns)
-    row_names = names[0] if has_row_names else None
-    return Table(frame, source, notes, row_numbers, _layout(frame, header), row_names)
-
-
-def _layout(frame: pl.DataFrame, header: bool) -> Layout:
-    return Layout({c.name: "category" if c.dtype == pl.String else "number" for c in frame}, header)
+    `categorical` columns are read as levels, and `as_text` columns are kept verbatim.
+    """
+    path = Path(path)
+    with explain_failures(path, options):
+        source = open_source(path, options)
+        title = f"{path.name} ({', '.join(source.traits)})"
+        return _read(source, title, options, categorical, as_text)
 
 
 def read_frame(
-    frame: Any, *, categorical: Sequence[str] = (), as_text: Sequence[str] = ()
-) -> Table:
-    """Read a Polars or pandas table."""
-    own = frame if isinstance(frame, pl.DataFrame) else pl.from_pandas(frame)
-    kept = {find_column(own.columns, wanted) for wanted in [*categorical, *as_text]}
-    own = pl.DataFrame(
-        c.cast(pl.Float64 if c.dtype.is_numeric() and c.name not in kept else pl.String)
-        for c in own
-    )
-    rows = pl.int_range(1, own.height + 1, eager=True)
-    return Table(own, "a table in memory", [], rows, _layout(own, True), None)
-
-
-def read_batches(
-    data: Any,
-    layout: Layout,
-    columns: Sequence[str],
+    frame: Any,
     options: ReadOptions = DETECT_ALL,
     *,
+    categorical: Sequence[str] = (),
     as_text: Sequence[str] = (),
-    label: str | None = None,
-    notes: list[str] | None = None,
-) -> Iterator[pl.DataFrame]:
-    """Yield `columns` as `layout` says."""
-    words = [name for name in columns if layout.kinds[name] != "number"]
-    if isinstance(data, Path):
-        frame = read_table(data, options, categorical=words).frame
-    else:
-        frame = read_frame(data, categorical=words).frame
-    kept = [frame[find_column(frame.columns, wanted)].cast(pl.String) for wanted in as_text]
-    yield pl.DataFrame(
-        [frame[find_column(frame.columns, name)] for name in columns]
-        + [column.alias("\0" + column.name) for column in kept]
+) -> Table:
+    """Read a Polars or pandas frame as `read_table` reads a file."""
+    return _read(open_source(frame, options), "a table in memory", options, categorical, as_text)
+
+
+def _read(
+    source: Source,
+    title: str,
+    options: ReadOptions,
+    categorical: Sequence[str],
+    as_text: Sequence[str],
+) -> Table:
+    header = source.header or [""] * source.width
+    names = name_columns(header)
+    asked: dict[str, Kind] = {names[position]: kind for position, kind in source.declared.items()}
+    asked |= {find_column(names, wanted): "category" for wanted in categorical}
+    asked |= {find_column(names, wanted): "text" for wanted in as_text}
+    words = {i for i, name in enumerate(names) if asked.get(name) in ("category", "text")}
+    columns, row_numbers = _gather(source, words)
+
+    notes = list(source.notes)
+    if total := _total_row(columns):
+        notes.append(f"Row {row_numbers[-1]}, {quoted(total)}, sums up the rest and is left out.")
+        columns, row_numbers = [column[:-1] for column in columns], row_numbers[:-1]
+    # A separator at the end of each row leaves a column with neither a name nor values.
+    while len(columns) > source.width - source.spare_columns and _is_empty(columns[-1]):
+        columns.pop()
+
+    reader = ColumnReader(options, source.decimal, notes, row_numbers=row_numbers)
+    typed, kinds = [], {}
+    for name, cells in zip(names, columns, strict=False):
+        if name in asked:
+            column, kinds[name] = (
+                reader.read(cells.alias(name), asked[name], exact_integers=True),
+                asked[name],
+            )
+        else:
+            column, kinds[name] = reader.infer(cells.alias(name))
+        typed.append(column)
+    layout = Layout(
+        kinds, source.header is not None, source.separator, source.decimal,
+        tuple(options.missing), reader.dates, reader.units,
+    )  # fmt: skip
+    row_names = _row_name_column(source, typed)
+    return Table(pl.DataFrame(typed), title, notes, row_numbers, layout, row_names)
+
+
+def _gather(source: Source, keep_text: set[int]) -> tuple[list[pl.Series], pl.Series]:
+    """All rows that are not empty. Reads again if a column taken for numbers needs its text."""
+    batches = _load(source, keep_text)
+    if not any(batch.cells.height for batch in batches):
+        raise InputError("The table has no data.")
+    parts = list(zip(*(batch.cells.get_columns() for batch in batches), strict=True))
+    doubtful = {position for position, column in enumerate(parts) if _is_doubtful(column)}
+    if doubtful - keep_text:
+        del batches, parts
+        return _gather(source, keep_text | doubtful)
+    columns = pl.concat([batch.cells for batch in batches], rechunk=False).get_columns()
+    return columns, pl.concat([batch.row_numbers for batch in batches])
+
+
+def _load(source: Source, keep_text: Collection[int]) -> list[Batch]:
+    batches = []
+    n_bytes = 0.0
+    for batch in source.batches(keep_text):
+        cells = batch.cells
+        n_texts = cells.height * cells.dtypes.count(pl.String())
+        n_bytes += max(cells.estimated_size(), 8 * cells.height * cells.width)
+        n_bytes += _BYTES_A_TEXT_CELL * n_texts
+        require_room(n_bytes / batch.share_read)
+        batches.append(batch if batch.is_empty is None else batch.where(~batch.is_empty))
+    return batches
+
+
+def _is_doubtful(parts: Sequence[pl.Series]) -> bool:
+    dtype = parts[0].dtype
+    if any(part.dtype != dtype for part in parts):
+        return True
+    return dtype == pl.Float64 and any(map(needs_text, parts))
+
+
+def _is_empty(column: pl.Series) -> bool:
+    return column.count() == 0 or (
+        column.dtype == pl.String and (column.str.strip_chars() == "").all()
     )
 
 
-def _read_text(path: Path, encoding: str) -> str:
-    name, suffix = quoted(path.name), path.suffix.lower()
-    if suffix in _OTHER_FORMATS:
-        raise InputError(f"Cannot read {suffix} files. Save the table in {name} as CSV.")
-    opener = gzip.open if suffix == ".gz" else open
-    try:
-        with opener(path, "rt", encoding=encoding) as file:
-            return file.read().removeprefix("\N{BYTE ORDER MARK}")
-    except UnicodeError as error:
-        raise InputError(
-            f"{name} is not {encoding} text. "
-            "Name its encoding with --encoding, such as utf-16, cp1252 or gbk."
-        ) from error
-    except LookupError as error:
-        raise InputError(f"There is no text encoding named {quoted(encoding)}.") from error
-    except (OSError, EOFError, zlib.error) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise InputError(f"Cannot read {str(path)!r}: {reason}.") from error
+def _total_row(columns: list[pl.Series]) -> str | None:
+    """The word that marks the last row as a spreadsheet's total, if the numbers bear it out."""
+    cells = (column for column in columns[:2] if column.dtype == pl.String)
+    word = next((c[-1].strip() for c in cells if _TOTAL.fullmatch((c[-1] or "").strip())), None)
+    if word is None or len(columns[0]) < 3:
+        return None
+    for column in columns:
+        if column.dtype == pl.String or column.dtype.is_numeric():
+            numbers = column.cast(pl.Float64, strict=False)
+            if numbers[-1] and abs(numbers[:-1].sum() / numbers[-1] - 1) < 1e-3:
+                return str(word)
+    return None
+
+
+def _row_name_column(source: Source, columns: list[pl.Series]) -> str | None:
+    """pandas and R save row names under a blank heading: first, or last in Parquet."""
+    for position in (0, len(columns) - 1) if source.header else ():
+        column = columns[position]
+        is_unnamed = source.header and not source.header[position].strip()
+        is_in_place = position == 0 or "Parquet" in source.traits
+        if is_unnamed and is_in_place and column.n_unique() == column.count() == len(column):
+            return column.name
+    return None

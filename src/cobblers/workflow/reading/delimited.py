@@ -1,0 +1,98 @@
+"""Open a text file whose cells are separated by a character."""
+
+import csv
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from cobblers.workflow.errors import InputError, quoted
+from cobblers.workflow.reading.dialect import (
+    ONE_COLUMN,
+    SEPARATORS,
+    choose_separator,
+    named_separator,
+    records,
+)
+from cobblers.workflow.reading.grid import Grid, Sample, find_grid, known_names
+from cobblers.workflow.reading.layout import Layout
+from cobblers.workflow.reading.numbers import find_decimal_mark, refuse_two_readings
+from cobblers.workflow.reading.options import DecimalMark, ReadOptions
+from cobblers.workflow.reading.source import Batch, Source
+from cobblers.workflow.reading.splitting import Splitter
+from cobblers.workflow.reading.text import TextFile
+
+
+def open_delimited(
+    file: TextFile, head: str, options: ReadOptions, layout: Layout | None
+) -> Source:
+    """Settle the dialect from `head`, the first lines."""
+    if options.separator is None:
+        separator = choose_separator(head, known_names(layout))
+    else:
+        separator = named_separator(options.separator)
+    rows: list[tuple[list[str], int]] = []
+    # A fault is reported when the rows are read, with its place.
+    with suppress(csv.Error):
+        rows.extend(records(head, separator))
+    if layout is None and all(len(record) < 2 for record, _ in rows):
+        raise InputError(
+            "Found no table: most rows need the same number of columns, two or more. If they are "
+            "not separated by commas, semicolons, tabs, bars or spaces, pass --separator."
+        )
+    grid = find_grid([record for record, _ in rows], options, layout)
+    decimal = options.decimal or _decimal_mark(grid.sample, separator, layout)
+
+    traits = [f"separated by {SEPARATORS.get(separator, quoted(separator))}"]
+    if separator == ONE_COLUMN:
+        traits = ["one column"]
+    traits.append("no header" if grid.header is None else "header")
+    if decimal == "comma":
+        traits.append("decimal commas")
+    lines_above = rows[grid.first_row - 1][1] if grid.first_row else 0
+    batches = partial(_batches, file, separator, grid, lines_above, decimal)
+    return Source(
+        traits, grid.header, grid.width, batches, grid.spare_columns, separator, decimal,
+        notes=grid.notes,
+    )  # fmt: skip
+
+
+def _decimal_mark(sample: Sample, separator: str, layout: Layout | None) -> DecimalMark | None:
+    if found := find_decimal_mark(sample.text):
+        return found
+    if layout and layout.decimal and layout.separator == separator:
+        return layout.decimal
+    # Semicolons are the custom of places where 1.234 is over a thousand.
+    if separator == ";":
+        refuse_two_readings(sample.text)
+    return None
+
+
+def _batches(
+    file: TextFile,
+    separator: str,
+    grid: Grid,
+    lines_above: int,
+    decimal: DecimalMark | None,
+    keep_text: Collection[int],
+) -> Iterator[Batch]:
+    sample = grid.sample
+    is_plain = sample.plain_columns()
+    if decimal == "comma":
+        is_plain[:] = False
+    numbers = [int(position) for position in np.flatnonzero(is_plain) if position not in keep_text]
+    splitter = Splitter(separator, grid.width, numbers, _missing_word(sample, is_plain))
+    first_row = grid.first_row + 1
+    for block, share_read in file.blocks(lines_above):
+        batch, n_rows = splitter.split(block, first_row, share_read)
+        first_row += n_rows
+        yield batch
+
+
+def _missing_word(sample: Sample, is_plain: np.ndarray) -> str | None:
+    """How this file says "no value" among numbers, if not by an empty cell."""
+    among_numbers = pl.Series((~sample.is_present & is_plain).ravel())
+    words = sample.raw.filter(among_numbers & (sample.raw != ""))
+    return str(words.mode().min()) if len(words) else None

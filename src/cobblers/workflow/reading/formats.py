@@ -1,0 +1,87 @@
+"""Tell a file's format from its contents, and word the ways in which reading it can fail."""
+
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import polars as pl
+
+from cobblers.workflow.errors import InputError, quoted
+from cobblers.workflow.reading.arff import is_arff, open_arff
+from cobblers.workflow.reading.delimited import open_delimited
+from cobblers.workflow.reading.frames import open_frame, open_parquet
+from cobblers.workflow.reading.layout import Layout
+from cobblers.workflow.reading.options import ReadOptions
+from cobblers.workflow.reading.source import Source
+from cobblers.workflow.reading.text import TextFile
+from cobblers.workflow.reading.workbook import open_workbook
+
+_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_OTHER_SIGNATURES = (
+    b"%PDF",
+    b"\x89PNG",
+    b"BZh9",
+    b"\xfd7zXZ",
+    b"(\xb5/\xfd",
+    b"ARROW1",
+    b"SQLite f",
+)
+_JSON_OR_MARKUP = re.compile(r'\s*(\[\s*)?\{\s*"|\s*\[\s*\[|\s*<(\?xml|!doctype|html|table)', re.I)
+_READABLE = "Save the table as CSV, Parquet or xlsx."
+
+
+def open_source(data: Any, options: ReadOptions, layout: Layout | None = None) -> Source:
+    """Open a path or a frame. `layout` is the training table's, when reading for a model."""
+    if not isinstance(data, Path):
+        return open_frame(data)
+    name = quoted(data.name)
+    if data.exists() and not data.is_file():
+        raise InputError(f"{quoted(str(data))} is a folder or a pipe. Name a file.")
+    with data.open("rb") as raw:
+        signature = raw.read(8)
+    if signature.startswith(_WORKBOOK_SIGNATURES):
+        return open_workbook(data, options, layout)
+    if signature.startswith(b"PAR1") and not signature[4:5].isalnum() and signature[4:5] != b",":
+        return open_parquet(data)
+    if signature.startswith(_OTHER_SIGNATURES):
+        raise InputError(f"{name} is in a format that cannot be read. {_READABLE}")
+
+    file = TextFile(data, options.encoding)
+    head = file.head()
+    if not head:
+        raise InputError(f"{name} is empty.")
+    if "\0" in head:
+        raise UnicodeError
+    if _JSON_OR_MARKUP.match(head):
+        raise InputError(f"{name} holds JSON or markup, which cannot be read. {_READABLE}")
+    return open_arff(file) if is_arff(file, head) else open_delimited(file, head, options, layout)
+
+
+@contextmanager
+def explain_failures(data: Any, options: ReadOptions) -> Iterator[None]:
+    """Turn whatever a damaged file makes a library raise into an `InputError`."""
+    if not isinstance(data, Path):
+        yield
+        return
+    try:
+        yield
+    except UnicodeError as error:
+        raise InputError(
+            f"{quoted(data.name)} is not {options.encoding or 'UTF-8'} text. "
+            "Name its encoding with --encoding, such as gbk (Chinese) or cp1252 (Western)."
+        ) from error
+    except OSError as error:
+        reason = error.strerror or str(error).partition("\n")[0]
+        raise InputError(f"Cannot read {str(data)!r}: {reason}.") from error
+    except (
+        EOFError,
+        zlib.error,
+        BadZipFile,
+        pl.exceptions.PolarsError,
+        pl.exceptions.PanicException,
+    ) as error:
+        raise InputError(f"Cannot read {str(data)!r}: it is damaged or cut short.") from error

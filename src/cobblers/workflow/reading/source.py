@@ -1,0 +1,57 @@
+"""What every format is opened as: a header, if any, and batches of cells without a meaning yet."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from cobblers.workflow.reading.layout import Kind
+from cobblers.workflow.reading.options import DecimalMark
+
+BATCH_CELLS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Consecutive rows. Columns are addressed by position, and are text or of a native type."""
+
+    cells: pl.DataFrame
+    row_numbers: pl.Series  # counted from the top of the file, as a spreadsheet shows them
+    share_read: float  # of the whole source, with this batch
+    is_empty: pl.Series | None = None  # rows with nothing in any cell; None if there are none
+
+    def where(self, keep: pl.Series) -> "Batch":
+        is_empty = None if self.is_empty is None else self.is_empty.filter(keep)
+        rows = self.row_numbers.filter(keep)
+        return Batch(self.cells.filter(keep), rows, self.share_read, is_empty)
+
+
+@dataclass(frozen=True)
+class Source:
+    """`batches` starts from the top at each call. It takes the positions that must stay text."""
+
+    traits: list[str]  # such as "separated by tabs"
+    header: list[str] | None
+    width: int
+    batches: Callable[[Collection[int]], Iterator[Batch]]
+    spare_columns: int = 0  # at the right, with no name and nothing in the first rows
+    separator: str | None = None
+    decimal: DecimalMark | None = None
+    declared: Mapping[int, Kind] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def number_rows(first: int, count: int) -> pl.Series:
+    return pl.int_range(first, first + count, eager=True).alias("row")
+
+
+def text_schema(width: int) -> dict[str, type[pl.DataType]]:
+    return {str(position): pl.String for position in range(width)}
+
+
+def frame_of(records: list[list[str]], width: int) -> pl.DataFrame:
+    """Records of `width` cells each, as columns of text."""
+    columns = zip(*records, strict=True) if records else [()] * width
+    return pl.DataFrame(
+        [pl.Series(str(position), cells, pl.String) for position, cells in enumerate(columns)]
+    )

@@ -1,0 +1,116 @@
+"""Formats agree with each other, and new rows are read as the training rows were."""
+
+import json
+from datetime import datetime
+
+import polars as pl
+import pytest
+
+from cobblers.workflow.errors import InputError
+from cobblers.workflow.reading import (
+    Layout,
+    ReadOptions,
+    memory,
+    read_batches,
+    read_frame,
+    read_table,
+    text,
+)
+
+LAYOUT = Layout.of_names(["y", "x", "c"], {"y": "category", "c": "category"})
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(content):
+        path = tmp_path / "table"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return save
+
+
+def test_formats_agree(save, tmp_path):
+    csv = save("x,c,b,t\n0.5,1.0,TRUE,2024-01-31\n?,2,False,2024-02-01\n")
+    rows = [(0.5, "1", "true", datetime(2024, 1, 31)), (None, "2", "false", datetime(2024, 2, 1))]
+    assert read_table(csv, categorical=["c"]).frame.rows() == rows
+    native = pl.read_csv(csv, null_values="?", try_parse_dates=True)
+    native.write_parquet(tmp_path / "p")
+    assert read_table(tmp_path / "p", categorical=["c"]).frame.rows() == rows
+    assert read_frame(native.to_pandas(), categorical=["c"]).frame.rows() == rows
+    arff = save(
+        "% a comment\n@relation r\n@attribute x real\n@attribute c {1,2}\n@attribute b string\n"
+        "@attribute t date 'dd/MM/yyyy'\n@data\n0.5,1,'true',31/01/2024\n?,2,false,01/02/2024\n"
+    )
+    assert read_table(arff).frame.rows() == rows
+    pytest.importorskip("xlsxwriter")
+    native.write_excel(tmp_path / "w.xlsx")
+    assert read_table(tmp_path / "w.xlsx", categorical=["c"]).frame.rows() == rows
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [
+        ("$1,200.50", 1200.5),
+        ("12.5%", 0.125),
+        ("3 kg", 3),
+        ("9007199254740993", 9007199254740993),
+        ("31/01/2024 1:30 PM", datetime(2024, 1, 31, 13, 30)),
+        ("2024-01-31T12:00:00+02:00", datetime(2024, 1, 31, 10)),
+        ("Jan 31, 2024", datetime(2024, 1, 31)),
+    ],
+)
+def test_values(save, cell, value):
+    assert read_table(save(f"a\tb\n{cell}\t1\n{cell}\t2\n")).frame["a"][0] == value
+
+
+def test_the_order_of_dates_is_asked_for_once(save):
+    path = save("t,x\n01/02/2024,1\n03/04/2024,2\n")
+    with pytest.raises(InputError, match="--dates"):
+        read_table(path)
+    stored = json.dumps(read_table(path, ReadOptions(dates="mdy")).layout.to_json())
+    (batch,) = read_batches(path, Layout.from_json(json.loads(stored)), ["t"])
+    assert batch["t"][0] == datetime(2024, 1, 2)
+
+
+def test_a_word_in_a_late_block_is_caught(save, monkeypatch):
+    monkeypatch.setattr(text, "BLOCK_BYTES", 4000)
+    path = save("x,c\n" + "1.5,a\n" * 3000 + "oops,a\n")
+    with pytest.raises(InputError, match="Row 3002 has 'oops' in column 'x'"):
+        read_table(path)
+    with pytest.raises(InputError, match="Row 3002 has 'oops' in column 'x'"):
+        list(read_batches(path, LAYOUT, ["x", "c"]))
+
+
+@pytest.mark.parametrize("content", ["c;z;x\n7.0;q;1,5\n", "1.5,7\n", "no,1.5,7\n"])
+def test_one_new_row(save, content):
+    (batch,) = read_batches(save(content), LAYOUT, ["x", "c"], label="y")
+    assert batch.rows() == [(1.5, "7")]
+
+
+def test_empty_rows_keep_their_place_and_ids_their_spelling(save):
+    path = save("id,x,c\n007,1,a\n,,\n\nNA,NA,b\n,,\n")
+    (batch,) = read_batches(path, LAYOUT, ["x", "c"], as_text=["id"])
+    assert batch.rows() == [(1, "a", "007"), (None, None, None), (None, "b", "NA")]
+
+
+def test_one_column(save):
+    (batch,) = read_batches(save("c\ndark blue\nlight red\n"), LAYOUT, ["c"])
+    assert batch["c"].to_list() == ["dark blue", "light red"]
+
+
+def test_a_missing_column_is_named(save):
+    with pytest.raises(InputError, match="lacks the column 'c'"):
+        list(read_batches(save("y,x\na,1\n"), LAYOUT, ["x", "c"]))
+
+
+@pytest.mark.parametrize("content", [b"PAR1\x15\x04cut", b"PK\x03\x04cut", b"\x1f\x8bcut"])
+def test_damaged_files(save, content):
+    with pytest.raises(InputError, match="Cannot read"):
+        read_table(save(content))
+
+
+def test_a_table_too_large_is_refused(save, monkeypatch):
+    monkeypatch.setattr(memory, "machine_memory", lambda: 1000)
+    with pytest.raises(InputError, match="quarter of this machine's memory"):
+        read_table(save("x,z\n" + "1,2\n" * 100))
