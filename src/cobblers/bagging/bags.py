@@ -48,8 +48,9 @@ class Sampling:
     def check_known(self) -> None:
         if self.n_given == 0:
             raise UnknownBagError(
-                "Members that were converted from scikit-learn have no record of their bags. Fit "
-                "the model again for out-of-bag results, or use rows that it never saw."
+                "Members that were converted from scikit-learn, or whose rows were drawn across "
+                "partitions, have no record of their bags. Fit the model again on one machine for "
+                "out-of-bag results, or use rows that it never saw."
             )
 
     def has_rows_of(self, other: "Sampling") -> bool:
@@ -78,7 +79,7 @@ class Sampling:
         return rows if self.positions is None else self.positions[rows]
 
 
-# Stands for a bag that another library drew, by a count of rows that no fit of ours reaches.
+# Stands for a bag that another library or a cluster drew, by a count of rows that no fit of ours reaches.
 UNKNOWN_BAG = Sampling(0, None, None, 0, True)
 
 

@@ -36,7 +36,7 @@ from cobblers.columns.task import Rows, Task, read_rows
 from cobblers.kernels.layout import Floats
 from cobblers.members.ensemble import Ensemble
 from cobblers.members.prepare import prepare_learner
-from cobblers.members.protocol import Members, Needs
+from cobblers.members.protocol import Learner, Members, Needs
 from cobblers.trees.statistics import as_shares
 
 BAGGING_PARAMETERS = {
@@ -72,6 +72,11 @@ class Bagged(Ensemble):
         self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, **metadata: Any
     ) -> Self:
         """Fit the members. With `groups`, a bag has all of a group's rows or none of them."""
+        return self._grow(*self._prepare(X, y, sample_weight, groups, metadata))
+
+    def _prepare(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, metadata: dict[str, Any]
+    ) -> tuple[Rows, Drawing, Learner, BaggedModel]:
         check_parameters(self, self.allowed_parameters)
         if isinstance(self.oob_score, str):
             get_scorer(self.oob_score)  # an unknown name fails now, and not after the work
@@ -94,20 +99,10 @@ class Bagged(Ensemble):
             rows, groups, earlier, Labels(task.classes, rows.y) if per_bag else None
         )
 
-        template, n_threads, routed = (
-            self._template(),
-            effective_n_jobs(self.n_jobs),
-            self._route(metadata),
+        needs = self._needs(drawing.n_drawn_features, effective_n_jobs(self.n_jobs))._replace(
+            metadata={name: rows.own_part(value) for name, value in self._route(metadata).items()}
         )
-        hard = classify and (self.voting == "hard" or not hasattr(template, "predict_proba"))
-        needs = Needs(
-            soft=not hard,
-            n_threads=n_threads,
-            bagging=True,
-            resampled=drawing.sampling.replace,
-            n_features=drawing.n_drawn_features,
-            metadata={name: rows.own_part(value) for name, value in routed.items()},
-        )
+        template, hard = self._template(), not needs.soft
         learner = prepare_learner(
             template, rows.X, task, needs, earlier.members if earlier else None
         )
@@ -116,6 +111,22 @@ class Bagged(Ensemble):
             if earlier
             else BaggedModel(learner.nobody, task, hard, drawing.seed, ())
         )
+        return rows, drawing, learner, model
+
+    def _needs(self, n_drawn_features: int | None, n_threads: int) -> Needs:
+        hard = isinstance(self, ClassifierMixin) and (
+            self.voting == "hard" or not hasattr(self._template(), "predict_proba")
+        )
+        return Needs(
+            soft=not hard,
+            n_threads=n_threads,
+            bagging=True,
+            resampled=bool(self.bootstrap),
+            n_features=n_drawn_features,
+        )
+
+    def _grow(self, rows: Rows, drawing: Drawing, learner: Learner, model: BaggedModel) -> Self:
+        task, n_threads = model.task, effective_n_jobs(self.n_jobs)
         is_auto, owner, out_of_bag = self.n_estimators == "auto", type(self).__name__, None
         if self.oob_score or is_auto:
             out_of_bag = OutOfBag(task, rows, model.members.read(rows.X, owner), self.oob_score)
@@ -131,13 +142,11 @@ class Bagged(Ensemble):
                 if settled or done >= most:
                     break
                 wanted = range(done, (done // AUTO_STEP + 1) * AUTO_STEP if is_auto else most)
-                members = model.members.followed_by(
-                    [learner.fit_bags(rows.y, drawing, wanted, report)]
-                )
-                bags = [(drawing.sampling, seed) for seed in drawing.seeds(wanted)]
-                model = replace(model, members=members, bags=(*model.bags, *bags))
+                members = learner.fit_bags(rows.y, drawing, wanted, report)
+                model = model.followed_by(members, drawing, wanted)
 
-        self._adopt(model, template)
+        self._adopt(model, self._template())
+        vars(self).pop("bag_rows_", None)
         self.stop_reason_ = "settled" if settled else "limit" if is_auto else "n_estimators"
         if out_of_bag:
             self._record_out_of_bag(out_of_bag, rows)
@@ -232,7 +241,7 @@ class Bagged(Ensemble):
             )
         if self.n_estimators == len(self):
             message = "Warm-start fitting without increasing n_estimators does not fit new trees."
-            warnings.warn(message, stacklevel=3)
+            warnings.warn(message, stacklevel=4)
         return self._model
 
     def _plan_drawing(
@@ -246,16 +255,7 @@ class Bagged(Ensemble):
         sampling = Sampling(
             rows.n_given, positions, groups, 0, bool(self.bootstrap), checksum(rows.y)
         )
-        size = 1.0 if self.max_samples is None else self.max_samples
-        if isinstance(size, Integral):
-            n_draws = int(size) * sampling.n_units // len(rows)
-        else:
-            n_draws = int(size * sampling.n_units)
-        if n_draws > sampling.n_units and not self.bootstrap:
-            raise ValueError(
-                f"max_samples={size} is more than the {len(rows)} rows, and bootstrap is off."
-            )
-        sampling = replace(sampling, n_draws=max(n_draws, 1))
+        sampling = replace(sampling, n_draws=self._count_draws(sampling.n_units, len(rows)))
         if self.oob_score or self.n_estimators == "auto":
             if not sampling.leaves_rows_out:
                 raise ValueError(
@@ -270,6 +270,18 @@ class Bagged(Ensemble):
         return Drawing(
             seed, sampling, weights, balanced, n_features, *self._feature_sampling(n_features)
         )
+
+    def _count_draws(self, n_units: int, n_rows: int) -> int:
+        size = 1.0 if self.max_samples is None else self.max_samples
+        if isinstance(size, Integral):
+            n_draws = int(size) * n_units // n_rows
+        else:
+            n_draws = int(size * n_units)
+        if n_draws > n_units and not self.bootstrap:
+            raise ValueError(
+                f"max_samples={size} is more than the {n_rows} rows, and bootstrap is off."
+            )
+        return max(n_draws, 1)
 
     def _adopt(self, model: BaggedModel, template: Any) -> None:
         self._model, self.estimator_, self.n_estimators_ = model, template, len(model.bags)

@@ -42,6 +42,13 @@ _REASONS: dict[int, StopReason | None] = {
 _YES_OR_NO = Task([np.array([False, True])])
 
 
+def stop_reason(verdicts: set[int], error: float) -> StopReason | None:
+    """Whether a round ends boosting, from its members' verdicts and the ensemble's error."""
+    if verdicts == {CHANCE}:
+        return _REASONS[CHANCE]
+    return _REASONS[PERFECT if verdicts == {PERFECT} and error == 0 else GO_ON]
+
+
 @dataclass(frozen=True, eq=False)
 class Exponential(Additive):
     """Stagewise fitting under exponential loss."""
@@ -91,6 +98,12 @@ class Exponential(Additive):
         misses = self.probabilities(scores[:, : len(rows)].T)
         misses[np.arange(len(rows)), rows.y[0]] -= 1
         return float(np.average((misses**2).sum(axis=1), weights=rows.weights)) / 2
+
+    def bounds(self, log_losses: Floats) -> Floats:
+        bounds: Floats = np.exp(np.minimum(log_losses, 0))
+        if self.algorithm == SAMME_R and len(self.baseline) > 1:
+            bounds[:] = np.nan  # a wrong row can have a small loss
+        return bounds
 
     def start(self, rows: Rows) -> Standing:
         return OneAgainstRest(self, rows) if self.per_round > 1 else Reweighting(self, rows)
@@ -170,10 +183,7 @@ class Reweighting:
         """Turn each round's log factor into the exponential loss, which bounds the error."""
         log_losses = np.append(self._log_loss, rounds.bounds).cumsum()
         self._alphas, self._log_loss = self._alphas + rounds.alphas.sum(), log_losses[-1]
-        bounds = np.exp(np.minimum(log_losses[1:], 0))
-        if self.method.algorithm == SAMME_R and len(self.tally.scores) > 1:
-            bounds[:] = np.nan  # a wrong row can have a small loss
-        return rounds._replace(bounds=bounds)
+        return rounds._replace(bounds=self.method.bounds(log_losses[1:]))
 
     def _measure_log_loss(self) -> None:
         """Find the loss from the scores, if rounds were absorbed without their factors."""
@@ -194,22 +204,22 @@ class OneAgainstRest:
 
     def __init__(self, method: Exponential, rows: Rows) -> None:
         self._method, self._rows = method, rows
-        self._parts = [
+        self.parts = [
             Reweighting(method, replace(rows, y=(rows.y == label).astype(np.int32)))
             for label in range(method.per_round)
         ]
 
     def smooth_error(self) -> float:
-        scores = np.vstack([part.tally.scores for part in self._parts])
+        scores = np.vstack([part.tally.scores for part in self.parts])
         return self._method.brier_score(scores, self._rows)
 
     def row_weights(self) -> Floats:
-        each = [part.row_weights() for part in self._parts]
+        each = [part.row_weights() for part in self.parts]
         mean: Floats = np.mean([weights / weights.sum() for weights in each], axis=0)
         return mean
 
     def absorb(self, responses: Sequence[Response], alphas: Floats) -> float:
-        for label, part in enumerate(self._parts):
+        for label, part in enumerate(self.parts):
             part.absorb(responses[label : label + 1], alphas[label : label + 1])
         return self._error()
 
@@ -218,7 +228,7 @@ class OneAgainstRest:
     ) -> tuple[Rounds, StopReason | None]:
         fits = [
             part.fit_member(learner, derive_seed(seed, label), 0.0)
-            for label, part in enumerate(self._parts)
+            for label, part in enumerate(self.parts)
         ]
         each, verdicts = (
             fits[0][0].followed_by([fit[0] for fit in fits[1:]]),
@@ -229,12 +239,10 @@ class OneAgainstRest:
         rounds = Rounds.one(
             [each.members], each.errors[:, 0].tolist(), each.alphas[:, 0].tolist(), error, bound
         )
-        if verdicts == {CHANCE}:
-            return rounds.first(0), _REASONS[CHANCE]
-        return rounds, _REASONS[PERFECT if verdicts == {PERFECT} and error == 0 else GO_ON]
+        return rounds.first(0) if verdicts == {CHANCE} else rounds, stop_reason(verdicts, error)
 
     def _error(self) -> float:
         leaders = np.argmax(
-            [part.tally.scores[0, : len(self._rows)] for part in self._parts], axis=0
+            [part.tally.scores[0, : len(self._rows)] for part in self.parts], axis=0
         )
         return float(np.average(leaders != self._rows.y[0], weights=self._rows.weights))

@@ -28,11 +28,18 @@ class Validation:
     def follow(self, rounds: Rounds) -> None:
         for responses, alphas in rounds.responses(self._data):
             self._standing.absorb(responses, alphas)
-            self.errors.append(self._standing.smooth_error())
-            if len(self.errors) <= max(self._n_earlier, 1) or self.errors[-1] < self.errors[
-                self.best - 1
-            ] * (1 - TIE):
-                self.best = len(self.errors)
+            self.record(self._standing.smooth_error())
+
+    def record(self, error: float) -> None:
+        self.errors.append(error)
+        must_stay = len(self.errors) <= max(self._n_earlier, 1)
+        if must_stay or error < self.errors[self.best - 1] * (1 - TIE):
+            self.best = len(self.errors)
+
+    def best_of(self, rounds: Rounds, reason: StopReason) -> tuple[Rounds, StopReason]:
+        if self.best < rounds.n_rounds and reason in ("target_error", "perfect_fit"):
+            reason = "early_stopping"  # the rounds that got there are not kept
+        return rounds.first(self.best), reason
 
 
 class Limits(NamedTuple):

@@ -40,6 +40,12 @@ class Newton(Additive):
     def votes(self, table: Floats, alphas: Floats) -> Floats:
         return table * alphas[:, None]
 
+    def draw_rows(self, n_rows: int, seed: int) -> Floats:
+        """1 for each row of a round's subsample, and 0 for the others."""
+        counts, random = np.zeros(n_rows), np.random.default_rng(derive_seed(seed, "rows"))
+        counts[random.choice(n_rows, max(int(self.subsample * n_rows), 1), replace=False)] = 1
+        return counts
+
     def start(self, rows: Rows) -> Standing:
         return Descent(self, rows)
 
@@ -66,6 +72,14 @@ class Descent:
     def smooth_error(self) -> float:
         return self._loss
 
+    def newton_step(self, column: int) -> tuple[Floats, Floats]:
+        steps, weights = self._residuals[column], self._prior
+        if self._method.n_classes:
+            shares = self._truth[column] - steps
+            curvature = np.maximum(shares * (1 - shares), np.abs(steps) / LONGEST_STEP) + _LEAST
+            steps, weights = steps / curvature, weights * curvature
+        return steps, weights
+
     def advance(
         self, learner: Learner, seed: int, limit: int, target_error: float
     ) -> tuple[Rounds, StopReason | None]:
@@ -76,11 +90,7 @@ class Descent:
             counts[random.choice(n_rows, max(int(method.subsample * n_rows), 1), replace=False)] = 1
 
         def fit(column: int) -> tuple[Members, Response, float]:
-            steps, weights = self._residuals[column], self._prior
-            if method.n_classes:
-                shares = self._truth[column] - steps
-                curvature = np.maximum(shares * (1 - shares), np.abs(steps) / LONGEST_STEP) + _LEAST
-                steps, weights = steps / curvature, weights * curvature
+            steps, weights = self.newton_step(column)
             member, response = learner.fit(steps[None], weights, derive_seed(seed, column), counts)
             misses = steps - response.table[:, 0].take(response.groups)
             return member, response, float((weights * misses * misses).sum() / weights.sum())

@@ -151,28 +151,13 @@ class Stagewise(Ensemble):
             with progress(owner, self.n_estimators, bool(self.verbose)) as report:
                 rounds, reason = boost(standing, learner, rounds, limits, seed, report)
             if validation:
-                if validation.best < rounds.n_rounds and reason in ("target_error", "perfect_fit"):
-                    reason = "early_stopping"  # the rounds that got there are not kept
-                rounds, standing = rounds.first(validation.best), method.start(rows)
+                (rounds, reason), standing = validation.best_of(rounds, reason), method.start(rows)
                 for responses, alphas in rounds.responses(rounds.members.read(rows.X, owner)):
                     standing.absorb(responses, alphas)
             weights = standing.row_weights()
-        if reason == "no_better_than_chance" and rounds.n_rounds == 0:
-            warnings.warn(
-                f"The first member is no better than chance, so {owner} predicts the class "
-                "prior. Try a stronger estimator, such as a deeper tree.",
-                ChanceWarning,
-                stacklevel=2,
-            )
-            assert isinstance(method, Additive)
-            prior = prior_log_odds(train.y[0], train.weights, len(live))
-            method = replace(method, baseline=prior / method.scale)
-
-        self._model = BoostedModel(method, rounds, task, live, seed, self.n_estimators)
-        task.describe(rounds.members.header, self)
-        self.estimator_, self.stop_reason_ = template, reason
+        model = BoostedModel(method, rounds, task, live, seed, self.n_estimators)
+        self._adopt(model, template, reason, train, validation)
         self.sample_weight_ = rows.spread(weights / weights.sum(), 0.0)
-        self.history_ = _history(rounds, validation)
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -229,6 +214,29 @@ class Stagewise(Ensemble):
         if rounds.n_rounds == 0:
             return np.zeros(self.n_features_in_)
         return as_shares(rounds.alphas.ravel() @ rounds.members.importances())
+
+    def _adopt(
+        self,
+        model: BoostedModel,
+        template: Any,
+        reason: StopReason,
+        train: Rows,
+        validation: Validation | None,
+    ) -> None:
+        method, rounds = model.method, model.rounds
+        if reason == "no_better_than_chance" and rounds.n_rounds == 0:
+            warnings.warn(
+                f"The first member is no better than chance, so {type(self).__name__} predicts the "
+                "class prior. Try a stronger estimator, such as a deeper tree.",
+                ChanceWarning,
+                stacklevel=3,
+            )
+            assert isinstance(method, Additive)
+            prior = prior_log_odds(train.y[0], train.weights, len(model.live))
+            model = replace(model, method=replace(method, baseline=prior / method.scale))
+        self._model, self.estimator_, self.stop_reason_ = model, template, reason
+        model.task.describe(rounds.members.header, self)
+        self.history_ = _history(rounds, validation)
 
     def _template(self, n_rows: int = 0) -> Any:
         return self._default_estimator(n_rows) if self.estimator is None else self.estimator

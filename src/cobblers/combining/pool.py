@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import count
 from typing import Any, TypeVar
 
+from joblib.parallel import get_active_backend
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.parallel import delayed
@@ -32,7 +33,7 @@ def run_jobs(
             report(next(done))
             return result
 
-        if n_workers == 1 or all(map(_is_native, estimators)):
+        if n_workers == 1 or (all(map(_is_native, estimators)) and not _is_on_dask()):
             return map_threads(lambda job: counted(job()), jobs, n_workers)
         return list(map(counted, run_in_order((delayed(_call)(job) for job in jobs), n_workers)))
 
@@ -51,6 +52,10 @@ def single_threaded(estimator: Any) -> tuple[Any, dict[str, Any]]:
 
 def _call(job: Callable[[], Result]) -> Result:
     return job()
+
+
+def _is_on_dask() -> bool:
+    return type(get_active_backend()[0]).__name__ == "DaskDistributedBackend"
 
 
 def _is_native(estimator: Any) -> bool:

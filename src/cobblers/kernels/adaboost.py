@@ -158,8 +158,8 @@ def judge_member(
 
 
 @step
-def log_weights(tally: Tally, scale: float, weights: Floats) -> None:
-    """The logs of the row weights, with the heaviest at 0."""
+def log_weights(tally: Tally, scale: float, weights: Floats) -> float:
+    """The logs of the row weights, with the heaviest at 0. Return what was taken off."""
     highest = -np.inf
     for row in range(tally.n_rows):
         label = tally.labels[row]
@@ -172,11 +172,12 @@ def log_weights(tally: Tally, scale: float, weights: Floats) -> None:
         highest = max(highest, weights[row])
     for row in range(tally.n_rows):
         weights[row] = max(weights[row] - highest, LOG_FLOOR)
+    return highest
 
 
 @kernel
-def fill_log_weights(tally: Tally, scale: float, weights: Floats) -> None:
-    log_weights(tally, scale, weights)
+def fill_log_weights(tally: Tally, scale: float, weights: Floats) -> float:
+    return log_weights(tally, scale, weights)
 
 
 @step

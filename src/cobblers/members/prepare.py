@@ -19,17 +19,20 @@ def prepare_learner(
     estimator: Any, X: Any, task: Task, needs: Needs, earlier: Members | None
 ) -> Learner:
     """Prepare for members that answer `task`, and that can follow the `earlier` ones."""
-    if hasattr(estimator, "__sklearn_tags__") and (is_regressor if task.classes else is_classifier)(
-        estimator
-    ):
-        wanted = "classifier" if task.classes else "regressor"
-        raise ValueError(f"The estimator must be a {wanted}, which {estimator!r} is not.")
+    check_kind(estimator, task)
     learner = _native_learner(estimator, X, task, needs, earlier)
     if earlier is not None and isinstance(earlier, NativeMembers) != (learner is not None):
         raise ValueError("warm_start cannot change between trees and other estimators.")
     if earlier is not None and learner is None:
         earlier.read(X, "the warm-started model")
     return learner or ForeignLearner(estimator, X, task, needs)
+
+
+def check_kind(estimator: Any, task: Task) -> None:
+    is_other_kind = is_regressor if task.classes else is_classifier
+    if hasattr(estimator, "__sklearn_tags__") and is_other_kind(estimator):
+        wanted = "classifier" if task.classes else "regressor"
+        raise ValueError(f"The estimator must be a {wanted}, which {estimator!r} is not.")
 
 
 def _native_learner(

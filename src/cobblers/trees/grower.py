@@ -39,7 +39,7 @@ from cobblers.kernels.workspace import (
 from cobblers.trees.packed import Trees, list_variances
 from cobblers.trees.settings import TreeSettings
 
-_CRITERIA = {"gini": SQUARES, "squared_error": SQUARES, "entropy": ENTROPY, "error": ERROR}
+CRITERIA = {"gini": SQUARES, "squared_error": SQUARES, "entropy": ENTROPY, "error": ERROR}
 _KEPT_BYTES = 2**25  # per thread
 _CACHED_BYTES = 2**23
 _LONG_NODE_CELLS = 10**7  # the kernel pauses only between nodes
@@ -102,7 +102,7 @@ class NativeGrower:
         n_kept = min(_KEPT_BYTES // (16 * self._kept_stride * self._n_planes), most_leaves, 32)
         self._rules = np.zeros(1, RULES)
         for name, value in {
-            "criterion": _CRITERIA[settings.criterion],
+            "criterion": CRITERIA[settings.criterion],
             "n_classes": n_classes,
             "n_problems": task.n_outputs,
             "max_depth": settings.max_depth,

@@ -127,6 +127,7 @@ _BAGGING = Family(
         template=Field(ESTIMATOR, "estimator_"),
         n_members=Field(count(1), "n_estimators_"),
         stop_reason=_optional(TEXT, "stop_reason_"),
+        bag_rows=_optional(count(1), "bag_rows_"),
         oob_score=_optional(NUMBER, "oob_score_"),
         oob_curve=_optional(VECTOR, "oob_curve_"),
         oob_probabilities=_optional(a(np.ndarray, list), "oob_decision_function_"),

@@ -1,0 +1,147 @@
+"""Boosting in parallel over rows."""
+
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+
+from cobblers.base.parameters import check_parameters
+from cobblers.base.progress import progress
+from cobblers.base.seeds import root_seed
+from cobblers.boosting.adaboost import AdaBoostRegressor
+from cobblers.boosting.exponential import Exponential
+from cobblers.boosting.loop import Limits, boost
+from cobblers.boosting.newton import Newton
+from cobblers.boosting.protocol import Rounds, StopReason
+from cobblers.boosting.stagewise import BoostedModel, Stagewise
+from cobblers.columns.task import Rows, Task
+from cobblers.distributed.bins import Bins
+from cobblers.distributed.blocks import Cutting, lazy_blocks
+from cobblers.distributed.census import Census, Questions, take_census
+from cobblers.distributed.cluster import live_workers
+from cobblers.distributed.crew import Crew
+from cobblers.distributed.shard import Brief
+from cobblers.distributed.standing import RemoteStanding, RemoteValidation
+from cobblers.members.native import NativeMembers, Recipe, as_native
+from cobblers.members.prepare import check_kind
+from cobblers.trees.base import TreeEstimator
+from cobblers.trees.packed import Trees
+
+MOST_LEAVES = 1024  # each has a histogram of every feature on the driver
+
+# These need a tree's rows in one place. Each is listed with the values that do not.
+_POSSIBLE = {
+    "criterion": ("gini", "entropy", "log_loss", "squared_error", "friedman_mse"),
+    "splitter": ("best",),
+    "class_weight": (None,),
+    "monotonic_cst": (None,),
+    "ccp_alpha": (0,),
+    "n_steps": (None,),
+}
+
+
+def check_boosting(estimator: Stagewise) -> None:
+    """Refuse what cannot be done over rows, before any is read."""
+    if isinstance(estimator, AdaBoostRegressor):
+        raise ValueError(
+            "AdaBoostRegressor resamples all rows and tracks a median, which cannot be done over "
+            "partitions. Use L2BoostRegressor."
+        )
+    tree = as_native(estimator._template())
+    if tree is None:
+        raise ValueError(
+            f"estimator={estimator.estimator!r} cannot be boosted over partitions: only decision "
+            "trees can be grown from histograms."
+        )
+    check_parameters(tree, tree.allowed_parameters)
+    given = tree.get_params()
+    for name, possible in _POSSIBLE.items():
+        if name in given and (np.ndim(given[name]) or given[name] not in possible):
+            raise ValueError(
+                f"estimator__{name}={given[name]!r} cannot be used when boosting over partitions."
+            )
+    by_depth = 2 ** min(given.get("max_depth", 1) or 31, 31)
+    if min(by_depth, given.get("max_leaf_nodes") or by_depth) > MOST_LEAVES:
+        raise ValueError(
+            f"Trees that are boosted over partitions have at most {MOST_LEAVES} leaves. Set "
+            "estimator__max_depth or estimator__max_leaf_nodes."
+        )
+
+
+def fit_boosting(client: Any, estimator: Stagewise, parts: list[Any]) -> None:
+    questions = Questions(is_classifier(estimator), sketches=True)
+    census = take_census(client, parts, questions, getattr(estimator, "class_weight", None))
+    task, seed = census.task, root_seed(estimator.random_state)
+    live = np.flatnonzero(census.class_weights) if task.classes else np.arange(0)
+    summary = _one_row_per_class(census, live)
+    method = estimator._choose_method(Task([own[live] for own in task.classes]), summary, None)
+    assert isinstance(method, Exponential | Newton)
+    if isinstance(method, Newton):
+        method = replace(
+            method, sizes_by_weight=estimator.estimator is None and not census.is_weighted
+        )
+    template = estimator._template(census.n_rows)
+    check_kind(template, method.member_task)
+    tree = as_native(template)
+    assert isinstance(tree, TreeEstimator)
+    settings = tree.resolve(census.n_rows, census.schema.n_levels, method.member_task)
+    recipe = Recipe(tree, replace(settings, sizes_by_weight=method.needs.sizes_by_weight))
+    no_trees = Trees.join([], sum(method.member_task.widths))
+    nobody = NativeMembers(census.schema, method.member_task, no_trees)
+
+    rounds, validation = Rounds.none(nobody, method.per_round), None
+    reason: StopReason = "one_class"
+    if len(live) != 1:
+        bins = Bins.agree(census.schema, census.sketches)
+        brief = Brief(method, bins.layout.first_bins, settings.max_depth == 1)
+        _check_room(client, census, bins, brief)
+        held_share = estimator.validation_fraction if estimator.early_stopping else 0.0
+        cutting = Cutting(census.coder, live, census.schema, bins, held_share)
+        most, owner = estimator.n_estimators, type(estimator).__name__
+        with (
+            closing(Crew(client, brief, lazy_blocks(parts, census, cutting, seed))) as crew,
+            progress(owner, most, bool(estimator.verbose)) as report,
+        ):
+            # Without earlier rounds to replay, the loop needs no rows of its own.
+            standing: Any = RemoteStanding(crew, brief, bins, nobody, recipe, most)
+            if estimator.early_stopping:
+                validation = RemoteValidation(standing, estimator.n_iter_no_change)
+            limits = Limits(most, estimator.target_error, validation)
+            rounds, reason = boost(standing, _NO_LEARNER, rounds, limits, seed, report)
+        if validation:
+            rounds, reason = validation.best_of(rounds, reason)
+    model = BoostedModel(method, rounds, task, live, seed, estimator.n_estimators)
+    estimator._adopt(model, template, reason, summary, validation)
+    vars(estimator).pop("sample_weight_", None)
+
+
+class _NoLearner:
+    data = None
+
+
+_NO_LEARNER: Any = _NoLearner()
+
+
+def _one_row_per_class(census: Census, live: Any) -> Rows:
+    """Rows with the table's class weights or mean, which is all that a baseline depends on."""
+    if not census.task.classes:
+        return Rows(None, np.array([[census.mean]]), np.ones(1), np.arange(1), 1)
+    places = np.arange(len(live))
+    return Rows(None, places[None], census.class_weights[live], places, len(live))
+
+
+def _check_room(client: Any, census: Census, bins: Bins, brief: Brief) -> None:
+    """An actor's memory cannot be spilled, so a worker that ran short would pause for ever."""
+    per_column = 24 if isinstance(brief.method, Newton) or brief.method.per_round > 1 else 8
+    per_row = len(bins.features) * bins.dtype.itemsize + per_column * len(brief.method.baseline)
+    per_row += 16 + 16 * census.is_weighted + 20 * (not brief.is_stump)
+    workers = live_workers(client).values()
+    n_threads = sum(worker.n_threads for worker in workers)
+    room = min(worker.room / worker.n_threads for worker in workers) * n_threads
+    if (needed := census.n_rows * per_row) > room:
+        raise ValueError(
+            f"Boosting these {census.n_rows:,} rows takes about {needed / 2**20:,.0f} MiB, and the "
+            f"workers have room for {room / 2**20:,.0f} MiB. Add workers, or raise their limit."
+        )

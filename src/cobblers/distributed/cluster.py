@@ -1,0 +1,70 @@
+"""Reach a scheduler, and learn what its workers can do."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from distributed import Client, get_worker
+from locket import lock_file
+
+CONNECT_SECONDS = 5
+_SECONDS_FOR_A_WORKER = 60
+
+# Python and the libraries take this much, and Dask pauses a worker at 80% of its limit.
+_IDLE_BYTES, _USABLE_SHARE = 250 * 2**20, 0.7
+
+_compiled: set[str] = set()
+
+
+class Worker(NamedTuple):
+    n_threads: int
+    room: float  # bytes that data may take
+
+
+def connect(address: str, timeout: float = CONNECT_SECONDS) -> Any:
+    """A Dask client of the scheduler at this address, or a `ConnectionError` within seconds."""
+    if not address.strip():  # Dask would start a cluster of its own
+        raise ValueError("The scheduler's address is empty. Give one such as tcp://HOST:8786.")
+    try:
+        return Client(address, timeout=timeout, set_as_default=False)
+    except OSError as error:
+        raise ConnectionError(
+            f"No Dask scheduler answered at {address} within {timeout:g} seconds. "
+            "Check the address, and that `dask scheduler` runs there."
+        ) from error
+
+
+def live_workers(client: Any) -> dict[str, Worker]:
+    """By address. If there are none, as while one restarts, wait for the first."""
+    while not (workers := client.scheduler_info(n_workers=-1)["workers"]):
+        try:
+            client.wait_for_workers(1, timeout=_SECONDS_FOR_A_WORKER)
+        except TimeoutError as error:
+            raise ConnectionError(
+                f"The scheduler has had no worker for {_SECONDS_FOR_A_WORKER} seconds."
+            ) from error
+    return {
+        address: Worker(own["nthreads"], _room(own["memory_limit"] or math.inf))
+        for address, own in sorted(workers.items())
+    }
+
+
+def compile_in_turn(purpose: str, rehearse: Callable[[], object]) -> None:
+    """Rehearse once in each worker process, and one process of a machine at a time.
+
+    The first compiles the kernels, and the others find them in the cache.
+    """
+    if purpose in _compiled:
+        return
+    try:
+        scratch = Path(get_worker().local_directory).parent
+    except ValueError:  # a scheduler without workers, which has one process
+        return
+    with lock_file(scratch / "cobblers-compiling.lock"):
+        rehearse()
+    _compiled.add(purpose)
+
+
+def _room(limit: float) -> float:
+    return max(_USABLE_SHARE * limit - _IDLE_BYTES, limit / 10)

@@ -1,0 +1,129 @@
+"""Keep every block in an actor on some worker, and put a question to all of them."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from distributed import Actor, wait
+
+from cobblers.distributed.blocks import LazyBlock
+from cobblers.distributed.cluster import live_workers
+from cobblers.distributed.messages import Count, Reply, Request, Round
+from cobblers.distributed.shard import Brief, Shard
+
+_SECONDS_BETWEEN_CHECKS = 0.5
+_MOST_REBUILDS = 4  # for one request
+
+
+@dataclass(eq=False)
+class _Post:
+    address: str
+    blocks: list[LazyBlock]
+    future: Any
+    actor: Any = None
+
+
+class Crew:
+    """Actors die with their worker. Their blocks are then coded again, and the rounds replayed."""
+
+    def __init__(self, client: Any, brief: Brief, blocks: list[LazyBlock]) -> None:
+        self._client, self._brief, self._homeless = client, brief, blocks
+        self._posts: list[_Post] = []
+        self._past: list[Round] = []
+
+    def ask(self, count: Count | None, latest: Round | None = None) -> Reply:
+        """Add the latest round, then count, in one round trip."""
+        self._past += [latest] if latest else []
+        request, replies = Request(len(self._past), latest, count), []
+        waiting = list(self._posts)
+        with self._client.as_current():  # an actor's handle looks its client up
+            for _ in range(_MOST_REBUILDS + 1):
+                waiting += self._settle()
+                calls = [(post, self._call(post, request)) for post in waiting]
+                for post, call in calls:
+                    if reply := self._reply(post, call):
+                        replies.append(reply)
+                    else:
+                        self._dismiss(post)
+                if not self._homeless:
+                    return Reply.total(replies)
+                waiting = []
+        raise ConnectionError(
+            f"Workers were lost {_MOST_REBUILDS + 1} times in a row. If their logs show that they "
+            "ran out of memory, add workers or use smaller partitions."
+        )
+
+    def close(self) -> None:
+        if self._client.status == "running":
+            self._client.cancel([post.future for post in self._posts])
+        self._posts = []
+
+    def _settle(self) -> list[_Post]:
+        """Give the homeless blocks to the workers that have the fewest rows for their threads."""
+        if not self._homeless:
+            return []
+        client, workers, loads = self._client, live_workers(self._client), Counter[str]()
+        for post in self._posts:
+            loads[post.address] += sum(block.n_rows for block in post.blocks)
+        shares: dict[str, list[int]] = {}
+        for place, block in enumerate(self._homeless):
+            address = min(workers, key=lambda own: loads[own] / workers[own].n_threads)
+            loads[address] += block.n_rows
+            shares.setdefault(address, []).append(place)
+        coded, posts = client.compute([own.block for own in self._homeless]), []
+        for address, places in shares.items():
+            arguments = (self._brief, _Past(self._past), workers[address].n_threads)
+            future = client.submit(
+                Shard,
+                *arguments,
+                *(coded[place] for place in places),
+                actor=True,
+                workers=[address],
+                pure=False,
+            )
+            posts.append(_Post(address, [self._homeless[place] for place in places], future))
+        self._homeless, self._posts = [], self._posts + posts
+        return posts
+
+    def _call(self, post: _Post, request: Request) -> Any:
+        while post.actor is None:
+            try:
+                wait(post.future, _SECONDS_BETWEEN_CHECKS)
+            except TimeoutError:
+                if self._is_lost(post):
+                    return None
+                continue
+            if post.future.status == "error":
+                post.future.result()
+            post.actor = Actor(Shard, post.address, post.future.key)
+        try:
+            return post.actor.answer(request)
+        except RuntimeError:  # Dask has heard of the loss
+            return None
+
+    def _reply(self, post: _Post, call: Any) -> Reply | None:
+        while call is not None:
+            try:
+                reply: Reply = call.result(_SECONDS_BETWEEN_CHECKS)
+            except TimeoutError:  # a call to a dead worker may never end
+                if self._is_lost(post):
+                    break
+            except OSError:
+                break
+            else:
+                return reply
+        return None
+
+    def _is_lost(self, post: _Post) -> bool:
+        if self._client.status != "running":
+            raise ConnectionError("The connection to the Dask scheduler was lost.")
+        return post.address not in self._client.nthreads()
+
+    def _dismiss(self, post: _Post) -> None:
+        self._client.cancel([post.future])
+        self._posts.remove(post)
+        self._homeless += post.blocks
+
+
+class _Past(list[Round]):
+    """A list that Dask does not search for futures."""

@@ -1,0 +1,72 @@
+"""Fit an ensemble to a Dask collection."""
+
+from contextlib import ExitStack
+from typing import Any, TypeVar
+
+from distributed import Client
+
+from cobblers.bagging.base import Bagged
+from cobblers.base.parameters import check_parameters, integer
+from cobblers.boosting.stagewise import Stagewise
+from cobblers.distributed.bagging import fit_bagging
+from cobblers.distributed.boosting import check_boosting, fit_boosting
+from cobblers.distributed.cluster import connect, live_workers
+from cobblers.distributed.partitions import split_up
+
+Estimator = TypeVar("Estimator")
+
+
+def fit(
+    estimator: Estimator,
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    *,
+    client: Any = None,
+    bag_rows: int | None = None,
+) -> Estimator:
+    """Fit a boosted or bagged ensemble on a cluster, and return it as an ordinary estimator.
+
+    Parameters
+    ----------
+    X : Dask array or frame
+    y, sample_weight : Dask collections that are partitioned like X, or names of its columns
+    client : a Dask client or a scheduler's address; by default the current client
+    bag_rows : int or None
+        For forests and bagging, the most rows that a worker is to hold. By default that follows
+        from the workers' memory limit. From a larger table, bags of this size are drawn.
+    """
+    if not isinstance(estimator, Bagged | Stagewise):
+        raise TypeError(
+            f"{type(estimator).__name__} cannot be fitted over partitions; cobblers' boosting, "
+            "forests and bagging can. To spread the members and folds of voting, stacking or "
+            "compare, run them under joblib.parallel_config(backend='dask')."
+        )
+    check_parameters(estimator, estimator.allowed_parameters)
+    if estimator.warm_start and hasattr(estimator, "_model"):
+        raise ValueError("warm_start=True cannot carry on from an earlier fit over partitions.")
+    if bag_rows is not None and not (
+        isinstance(estimator, Bagged) and integer(1).accepts(bag_rows)
+    ):
+        raise ValueError(
+            f"bag_rows={bag_rows!r} must be a positive integer, and is only for bagging."
+        )
+    if isinstance(estimator, Stagewise):
+        check_boosting(estimator)
+    parts = split_up(X, y, sample_weight)
+    with ExitStack() as stack:
+        client = stack.enter_context(connect(client)) if isinstance(client, str) else client
+        client = client or _current_client()
+        live_workers(client)
+        if isinstance(estimator, Stagewise):
+            fit_boosting(client, estimator, parts)
+        else:
+            fit_bagging(client, estimator, parts, bag_rows)
+    return estimator
+
+
+def _current_client() -> Any:
+    try:
+        return Client.current()
+    except ValueError:
+        raise ValueError("Pass client=, as a Dask client or a scheduler's address.") from None

@@ -1,0 +1,120 @@
+"""Forests and bagging on a cluster."""
+
+import os
+
+import numpy as np
+import pandas as pd
+import pytest
+from reference.partitions import cut, few_valued, from_parts
+from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.linear_model import LogisticRegression
+
+import cobblers
+from cobblers import (
+    AdaBoostClassifier,
+    BaggingClassifier,
+    BaggingRegressor,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+)
+from cobblers.distributed import fit
+from cobblers.distributed.sampled_bags import class_quotas, spread_quotas
+
+
+@pytest.mark.parametrize(
+    "estimator, n_classes",
+    [
+        (RandomForestClassifier(7, oob_score=True, class_weight="balanced_subsample"), 3),
+        (RandomForestClassifier("auto", max_depth=6), 2),
+        (ExtraTreesRegressor(1), 0),
+        (BaggingClassifier(n_estimators=5, max_features=3, voting="hard"), 2),
+    ],
+)
+def test_a_table_that_fits_a_worker_gives_the_local_model(client, estimator, n_classes):
+    X, y = few_valued(600, n_classes)
+    X["noise"], weights = np.random.default_rng(0).normal(size=len(X)), X["count"] % 3
+    local = clone(estimator).set_params(random_state=4).fit(X, y, weights)
+    spread = fit(clone(local), cut(X), cut(y), cut(weights), client=client)
+    own, others = (model._model.members.trees for model in (spread, local))
+    for field in "child", "rule", "threshold":
+        assert np.array_equal(own.nodes[field], others.nodes[field])
+    assert np.array_equal(spread.predict(X), local.predict(X))
+    assert np.array_equal(spread.estimators_samples_, local.estimators_samples_)
+    for name in "oob_score_", "oob_curve_", "n_estimators_", "stop_reason_":
+        np.testing.assert_equal(getattr(spread, name, None), getattr(local, name, None))
+    assert not hasattr(spread, "bag_rows_")
+
+
+@pytest.mark.parametrize("bag_rows", [None, 200])
+def test_any_estimator_can_be_bagged(client, bag_rows):
+    X = np.sort(np.random.default_rng(0).normal(size=(900, 2)), axis=0)
+    local = BaggingClassifier(LogisticRegression(), 3, random_state=0).fit(X, X[:, 0] > 0)
+    spread = fit(clone(local), cut(X), cut(X[:, 0] > 0), client=client, bag_rows=bag_rows)
+    if bag_rows is None:
+        np.testing.assert_allclose(spread.predict_proba(X), local.predict_proba(X))
+    assert spread.score(X, X[:, 0] > 0) > 0.95
+
+
+def test_a_bag_has_its_share_of_every_partition(client):
+    class Witness(RegressorMixin, BaseEstimator):
+        def fit(self, X, y):
+            self.rows_, self.process_ = X[:, 0], os.getpid()
+            return self
+
+    X = np.arange(10_000.0)[:, None]
+    model = BaggingRegressor(Witness(), 3, bootstrap=False, random_state=0)
+    fit(model, cut(X), cut(X[:, 0]), client=client, bag_rows=500)
+    for member in model:
+        shares = np.histogram(member.rows_, [0, 200, 3000, 8500, 10_000])[0]
+        assert shares.tolist() == [10, 140, 275, 75]
+        assert member.process_ != os.getpid()
+    assert len(np.unique([member.rows_ for member in model])) > 1300
+
+
+def test_a_rare_class_and_its_level_survive_in_small_bags(client, tmp_path):
+    random = np.random.default_rng(0)
+    parts = [
+        pd.DataFrame({"x": random.normal(size=size), "kind": kind, "y": label})
+        for size, kind, label in [(9000, "c", "p"), (3000, "c", "q"), (4, "a", "r"), (99, "b", "q")]
+    ]
+    model = RandomForestClassifier(8, min_samples_leaf=2, max_features=None, random_state=0)
+    fit(model, from_parts(parts), "y", client=client, bag_rows=300)
+    cobblers.save(model, tmp_path / "model")
+    model = cobblers.load(tmp_path / "model")
+    assert model.bag_rows_ == 300
+    assert set(model.predict(parts[2][["x", "kind"]])) == {"r"}
+    # The rare class was drawn more often than its share, and weighs no more for it.
+    np.testing.assert_allclose(model[0].tree_.value[0, 0], np.array([9000, 3099, 4]) / 12_103)
+    with pytest.raises(ValueError, match="across partitions"):
+        _ = model.estimators_samples_
+    with pytest.raises(ValueError, match="oob_score=True needs the whole table"):
+        fit(model.set_params(oob_score=True), from_parts(parts), "y", client=client, bag_rows=300)
+    assert not hasattr(model.fit(parts[0][["x"]], parts[0]["x"] > 0), "bag_rows_")
+
+
+def test_quotas_add_up_and_never_exceed_the_rows():
+    random = np.random.default_rng(0)
+    for seed in range(200):
+        counts = random.integers(2, size=(5, 3)) * 10 ** random.integers(11, size=(5, 3))
+        counts[0, 0] += 3
+        totals = counts.sum(axis=0)
+        size = int(random.integers(3, totals.sum() + 1))
+        quotas = class_quotas(totals, size)
+        shares = spread_quotas(counts, quotas, seed)
+        assert quotas.sum() == size
+        assert np.array_equal(quotas > 0, totals > 0)
+        assert np.array_equal(shares.sum(axis=0), quotas)
+        assert (shares <= counts).all()
+
+
+def test_flights_sorted_by_class_score_as_they_do_locally(client, data_dir):
+    table = pd.read_csv(data_dir / "open" / "flights.csv.gz").sample(frac=1, random_state=0)
+    test, train = table[:60_000], table[60_000:].sort_values("target", kind="stable")
+    for estimator in AdaBoostClassifier(), RandomForestClassifier(4, max_depth=10):
+        local = clone(estimator).set_params(random_state=0)
+        spread = fit(clone(local), cut(train), "target", client=client)
+        local.fit(train.drop(columns="target"), train["target"])
+        own, others = (
+            m.score(test.drop(columns="target"), test["target"]) for m in (spread, local)
+        )
+        assert own == pytest.approx(others, abs=0.003)
