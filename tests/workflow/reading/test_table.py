@@ -50,6 +50,7 @@ FORMS = {
     "CR": saved(end="\r"),
     "BOM": "\ufeff" + saved(cell='"{}"'),
     "UTF-16": CLEAN.encode("utf-16"),
+    "full-width letters": CLEAN.replace("red", "\uff52ed", 1),
     "no last line end": CLEAN.rstrip(),
     "empty rows": saved(end="\n\n") + ",,,\n  \n",
     "trailing separator": saved(end=",\n"),

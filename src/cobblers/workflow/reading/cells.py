@@ -1,6 +1,7 @@
 """Clean cells of text, and spell the levels of a category in one way."""
 
 from collections.abc import Sequence
+from string import ascii_letters, digits
 
 import polars as pl
 
@@ -9,6 +10,9 @@ MISSING = ["", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<
 _MISSING_VALUE = r"^(?i:na|n/a|n\.a\.|[-+]?nan|nat|null|\.)$"
 
 _BLANKS = " \t\r\n\x1a\xa0\u2009\u200b\u202f\u3000\ufeff"
+_FULL_WIDTH_SHIFT = 0xFEE0
+# Full-width punctuation is how Chinese is written, so it stays.
+_NARROWED = {"\xa0": " "} | {chr(ord(c) + _FULL_WIDTH_SHIFT): c for c in ascii_letters + digits}
 _EXCEL_TEXT = r'^="(.*)"$'
 _DECIMAL_CODE = r"^[-+]?[0-9]*\.[0-9]+$|^[-+]?[0-9]+\.$|^[-+]?[0-9](\.[0-9]+)?[eE][-+][0-9]+$"
 _STRAIGHTENED = {"\N{RIGHT SINGLE QUOTATION MARK}": "'", "\N{EN DASH}": "-", " ": ""}
@@ -26,7 +30,7 @@ def tidy(text: pl.Series, missing: Sequence[str] = ()) -> pl.Series:
     """Trim the cells, and turn each spelling of "no value" into null."""
     text = text.str.strip_chars(_BLANKS)
     if not is_ascii(text):
-        text = text.str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
+        text = text.str.normalize("NFC").str.replace_many(_NARROWED)
     if text.str.starts_with('="').any():
         text = text.str.replace(_EXCEL_TEXT, "$1")
     return blank_where(text, text.is_in([*MISSING, *(word.strip() for word in missing)]))

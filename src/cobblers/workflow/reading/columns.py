@@ -155,6 +155,8 @@ class ColumnReader:
         strays = text.filter(is_stray)
         if strays[0] == text.name:
             return "Delete the row if it repeats the header."
+        if unit := find_unit(strays):
+            return f"Remove {quoted(unit)} from such cells ({len(strays):,} found)."
         if is_stray[0] and len(strays) == 1:
             return "Correct the cell, or delete the row if it holds units or more names."
         return (
