@@ -5,7 +5,6 @@ import os
 import numpy as np
 import pandas as pd
 import pytest
-from reference.partitions import cut, few_valued, from_parts
 from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.linear_model import LogisticRegression
 
@@ -19,6 +18,7 @@ from cobblers import (
 )
 from cobblers.distributed import fit
 from cobblers.distributed.sampled_bags import class_quotas, spread_quotas
+from reference.partitions import cut, few_valued, from_parts
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,6 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 import pytest
-from reference.partitions import cut, few_valued, from_parts
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 
@@ -23,6 +22,7 @@ from cobblers import (
 from cobblers.boosting.stagewise import ChanceWarning
 from cobblers.distributed import fit
 from cobblers.distributed.crew import Crew
+from reference.partitions import cut, few_valued, from_parts
 
 
 def scores(model, X):

@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from joblib import parallel_config
-from reference.partitions import cut, few_valued, from_parts
 from sklearn.base import clone
 
 import cobblers
 from cobblers import AdaBoostClassifier, DecisionTreeClassifier, RandomForestRegressor
 from cobblers.distributed import connect, fit, predict
 from cobblers.distributed.cluster import Worker
+from reference.partitions import cut, few_valued, from_parts
 
 
 def test_workers_run_this_copy_of_the_library(client):

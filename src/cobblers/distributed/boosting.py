@@ -43,7 +43,6 @@ _POSSIBLE = {
 
 
 def check_boosting(estimator: Stagewise) -> None:
-    """Refuse what cannot be done over rows, before any is read."""
     if isinstance(estimator, AdaBoostRegressor):
         raise ValueError(
             "AdaBoostRegressor resamples all rows and tracks a median, which cannot be done over "

@@ -1,10 +1,11 @@
 """Reach a scheduler, and learn what its workers can do."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import dask
 from distributed import Client, get_worker
 from locket import lock_file
 
@@ -48,6 +49,20 @@ def live_workers(client: Any) -> dict[str, Worker]:
         address: Worker(own["nthreads"], _room(own["memory_limit"] or math.inf))
         for address, own in sorted(workers.items())
     }
+
+
+def lazy(function: Callable[..., Any], *arguments: Any) -> Any:
+    """A delayed call, whose arguments Dask leaves as they are."""
+    return dask.delayed(function)(*(dask.delayed(own, traverse=False) for own in arguments))
+
+
+def run_each(client: Any, function: Callable[..., Any], calls: Iterable[Iterable[Any]]) -> list[Any]:
+    return list(client.compute([lazy(function, *arguments) for arguments in calls], sync=True))
+
+
+def as_future(client: Any, value: Any) -> Any:
+    """Send a value once. Unlike one that is scattered, it outlives the worker that has it."""
+    return client.compute(dask.delayed(value, traverse=False))
 
 
 def compile_in_turn(purpose: str, rehearse: Callable[[], object]) -> None:

@@ -1,6 +1,6 @@
 """Fit an ensemble to a Dask collection."""
 
-from contextlib import ExitStack
+from contextlib import nullcontext
 from typing import Any, TypeVar
 
 from distributed import Client
@@ -36,6 +36,21 @@ def fit(
         For forests and bagging, the most rows that a worker is to hold. By default that follows
         from the workers' memory limit. From a larger table, bags of this size are drawn.
     """
+    check_estimator(estimator)
+    if bag_rows is not None and not (
+        isinstance(estimator, Bagged) and integer(1).accepts(bag_rows)
+    ):
+        raise ValueError(
+            f"bag_rows={bag_rows!r} must be a positive integer, and is only for bagging."
+        )
+    parts = split_up(X, y, sample_weight)
+    with connect(client) if isinstance(client, str) else nullcontext(client) as own:
+        fit_partitions(own or _current_client(), estimator, parts, bag_rows)
+    return estimator
+
+
+def check_estimator(estimator: Any) -> None:
+    """Refuse what cannot be fitted over partitions, before any is read."""
     if not isinstance(estimator, Bagged | Stagewise):
         raise TypeError(
             f"{type(estimator).__name__} cannot be fitted over partitions; cobblers' boosting, "
@@ -45,24 +60,16 @@ def fit(
     check_parameters(estimator, estimator.allowed_parameters)
     if estimator.warm_start and hasattr(estimator, "_model"):
         raise ValueError("warm_start=True cannot carry on from an earlier fit over partitions.")
-    if bag_rows is not None and not (
-        isinstance(estimator, Bagged) and integer(1).accepts(bag_rows)
-    ):
-        raise ValueError(
-            f"bag_rows={bag_rows!r} must be a positive integer, and is only for bagging."
-        )
     if isinstance(estimator, Stagewise):
         check_boosting(estimator)
-    parts = split_up(X, y, sample_weight)
-    with ExitStack() as stack:
-        client = stack.enter_context(connect(client)) if isinstance(client, str) else client
-        client = client or _current_client()
-        live_workers(client)
-        if isinstance(estimator, Stagewise):
-            fit_boosting(client, estimator, parts)
-        else:
-            fit_bagging(client, estimator, parts, bag_rows)
-    return estimator
+
+
+def fit_partitions(client: Any, estimator: Any, parts: list[Any], bag_rows: int | None) -> None:
+    live_workers(client)  # without any, the first task would wait for ever
+    if isinstance(estimator, Stagewise):
+        fit_boosting(client, estimator, parts)
+    else:
+        fit_bagging(client, estimator, parts, bag_rows)
 
 
 def _current_client() -> Any:

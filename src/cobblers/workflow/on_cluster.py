@@ -1,0 +1,242 @@
+"""The command's work on a Dask cluster: choose on a sample, fit on all rows, and predict."""
+
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from sklearn.base import clone
+
+from cobblers.bagging.base import Bagged
+from cobblers.distributed.cluster import as_future, compile_in_turn, lazy, live_workers, run_each
+from cobblers.distributed.fitting import check_estimator, fit_partitions
+from cobblers.distributed.partitions import Partition
+from cobblers.distributed.sampled_bags import spread_quotas
+from cobblers.workflow.candidates import ROWS_PER_LEAF_ROW, Candidate
+from cobblers.workflow.errors import InputError, listed, quoted
+from cobblers.workflow.labels import MAX_CLASSES, as_labels
+from cobblers.workflow.naming import split_lists
+from cobblers.workflow.part_files import (
+    common_layout,
+    inspect_part,
+    notes_by_file,
+    read_part,
+    reading_part,
+)
+from cobblers.workflow.problem import Problem, pose_problem
+from cobblers.workflow.reading import Layout, ReadOptions
+from cobblers.workflow.settings import Settings
+from cobblers.workflow.spelling import as_written, respell
+from cobblers.workflow.table_model import TableModel
+from cobblers.workflow.writing import write_table
+
+SAMPLE_ROWS, _SAMPLE_CELLS = 100_000, 10**7
+
+
+@dataclass(frozen=True, eq=False)
+class _Roles:
+    """What a worker needs to know to turn a file into training rows."""
+
+    layout: Layout
+    reading: ReadOptions
+    features: list[str]
+    target: str
+    weight: str | None
+    labels: pl.Series | None = None  # as they are read, ascending
+    classes: NDArray[Any] | None = None  # what each of those is called
+
+    def read(self, path: Path, features: Sequence[str]) -> pl.DataFrame:
+        columns = list(dict.fromkeys([*features, self.target, *filter(None, [self.weight])]))
+        rows = read_part(path, self.layout, columns, self.reading).drop_nulls(self.target)
+        if self.weight is None:
+            return rows
+        with reading_part(path):
+            if rows[self.weight].null_count() or (rows[self.weight] < 0).any():
+                raise InputError(f"{quoted(self.weight)} needs numbers that are not negative.")
+        return rows.filter(rows[self.weight] > 0)
+
+    def survey(self, path: Path, classify: bool) -> tuple[int, pl.Series, list[str]]:
+        """The rows that count, their distinct labels, and any spellings of those worth keeping."""
+        label = self.read(path, [])[self.target]
+        distinct = label.unique().head(MAX_CLASSES + 1 if classify else 0)
+        if distinct.is_empty():
+            return len(label), distinct, []
+        plain = as_labels(distinct, True)
+        written = as_written(plain, path, self.layout, self.target, self.reading, [])
+        return len(label), distinct, [] if written is plain else written.tolist()
+
+    def partition(self, path: Path) -> Partition:
+        rows = self.read(path, self.features)
+        y = rows[self.target].to_numpy()
+        if self.labels is not None and self.classes is not None:
+            y = self.classes[self.labels.search_sorted(rows[self.target]).to_numpy()]
+        weights = rows[self.weight].to_numpy() if self.weight else None
+        return Partition(rows.select(self.features).to_pandas(), y, weights)
+
+
+@dataclass(frozen=True, eq=False)
+class SpreadTable:
+    """Files on a cluster, and the problem that a sample of their rows poses."""
+
+    client: Any
+    paths: list[Path]
+    problem: Problem
+    n_rows: int
+    roles: _Roles
+
+    @classmethod
+    def read(
+        cls,
+        client: Any,
+        paths: list[Path],
+        target: str | None,
+        *,
+        reading: ReadOptions,
+        seed: int,
+        notes: list[str],
+        **roles: Any,
+    ) -> Self:
+        """`roles` are those of `pose_problem`."""
+        wishes = (roles.pop(name, ()) for name in ("categorical", "ignore"))
+        categorical, ignore = split_lists(max(paths, key=lambda p: p.stat().st_size), reading, *wishes)
+        special = (roles.get("weight"), roles.get("time"))
+        as_text = [own for own in [*ignore, roles.get("group")] if own and own not in special]
+        inspected = run_each(client, inspect_part, [(p, reading, categorical, as_text) for p in paths])
+        if not (parts := list(filter(None, inspected))):
+            raise InputError("None of the files has any rows.")
+        layout, paths = common_layout(parts), [part.path for part in parts]
+        sizes = np.array([part.n_rows for part in parts])
+        sample, places = _draw_sample(client, paths, sizes, layout, reading, seed)
+        words = [name for name, kind in layout.kinds.items() if kind == "category"]
+        ignore += sorted({part.row_name_column for part in parts if part.row_name_column})
+        problem = pose_problem(sample, target, categorical=words, ignore=ignore, **roles)
+
+        own = _Roles(layout, reading, problem.features.columns, problem.target, problem.weight)
+        classify = problem.classes is not None
+        counts, labels, spellings = zip(
+            *run_each(client, _Roles.survey, [(own, path, classify) for path in paths]), strict=True
+        )
+        notes = [*notes, *notes_by_file({part.path: part.notes for part in parts})]
+        if classify:
+            distinct, written = pl.concat(labels).unique().sort(), {w for s in spellings for w in s}
+            own, problem = _name_classes(own, problem, distinct, sorted(written), notes)
+        source = f"{len(paths):,} {'file' if len(paths) == 1 else 'files'}"
+        if len(problem.y) < sum(counts):
+            source = f"a sample of the {sum(counts):,} rows in {source}"
+            notes.append(
+                f"The columns, the scores and the report are from {len(problem.y):,} rows, drawn "
+                f"evenly from all files. The chosen model is then fitted on all {sum(counts):,}."
+            )
+        if n_left_out := sizes.sum() - sum(counts):
+            notes.append(f"Left out of all files for having no label or weight: {n_left_out:,} rows.")
+        problem = replace(
+            problem,
+            source=source,
+            layout=layout,
+            row_numbers=places[problem.row_numbers - 1] + 1,
+            notes=notes + problem.notes,
+        )
+        return cls(client, paths, problem, sum(counts), own)
+
+    def keep_possible(self, candidates: dict[str, Candidate], notes: list[str]) -> dict[str, Candidate]:
+        """The candidates that can be fitted over partitions."""
+        kept, refusals = {}, {}
+        for name, own in candidates.items():
+            try:
+                check_estimator(own.estimator())
+                kept[name] = own
+            except TypeError:
+                refusals[name] = "It is neither boosted nor bagged."
+            except ValueError as error:
+                refusals[name] = str(error)
+        if not kept:
+            name, reason = refusals.popitem()
+            raise InputError(f"--scheduler cannot fit {name}. {reason}")
+        if refusals:
+            notes.append(f"Not compared, since they need one machine: {listed(list(refusals))}.")
+        return kept
+
+    def refit(self, name: str, estimator: Any, settings: Mapping[str, Any], verbose: bool) -> Any:
+        estimator = clone(estimator)
+        leaf = [key for key in estimator.get_params() if key.endswith("min_samples_leaf")]
+        is_set = any(Settings(settings).has(name, own) for own in ("min_samples_leaf", *leaf))
+        if isinstance(estimator, Bagged) and not is_set:  # leaves grow with a bag, as they do locally
+            estimator.set_params(**dict.fromkeys(leaf, 1 / ROWS_PER_LEAF_ROW))
+        parts = [lazy(_Roles.partition, self.roles, path) for path in self.paths]
+        fit_partitions(self.client, estimator.set_params(verbose=int(verbose)), parts, None)
+        return estimator.set_params(verbose=0)
+
+
+def write_predictions(
+    client: Any,
+    model: TableModel,
+    paths: list[Path],
+    output: Path | None,
+    *,
+    notes: list[str],
+    **options: Any,
+) -> int:
+    """As `TableModel.write_predictions`, with only a few files' answers in memory at once."""
+    shared, remarks = as_future(client, model), dict[Path, list[str]]()
+    ahead = 2 * sum(worker.n_threads for worker in live_workers(client).values())
+
+    def in_order() -> Iterator[pl.DataFrame]:
+        futures = (client.submit(_predict_part, shared, own, options, pure=False) for own in paths)
+        waiting = deque(islice(futures, ahead))
+        for path in paths:
+            answers = waiting.popleft().result()
+            waiting.extend(islice(futures, 1))
+            if answers:
+                frame, remarks[path] = answers
+                yield frame
+        if not remarks:
+            raise InputError("None of the files has any rows.")
+
+    n_rows = write_table(in_order(), output)
+    notes += notes_by_file(remarks)
+    return n_rows
+
+
+def _predict_part(
+    model: TableModel, path: Path, options: dict[str, Any]
+) -> tuple[pl.DataFrame, list[str]] | None:
+    notes: list[str] = []
+    with reading_part(path):
+        compile_in_turn("table model", lambda: next(model._predict_batches(path, None, options["reading"], None)))
+        return model.predict(path, notes=notes, **options), notes
+    return None
+
+
+def _draw_sample(
+    client: Any, paths: list[Path], sizes: NDArray[Any], layout: Layout, reading: ReadOptions, seed: int
+) -> tuple[pl.DataFrame, NDArray[np.intp]]:
+    """Rows of each file in proportion to its size, and their places among all rows."""
+    size = min(int(sizes.sum()), SAMPLE_ROWS, _SAMPLE_CELLS // len(layout.names))
+    quotas, random = spread_quotas(sizes[:, None], np.array([size]), seed), np.random.default_rng(seed)
+    chosen = [np.sort(random.choice(n, k, replace=False)) for n, [k] in zip(sizes, quotas, strict=True)]
+    jobs = [(path, layout, reading, rows) for path, rows in zip(paths, chosen, strict=True) if len(rows)]
+    places = np.concatenate(chosen) + np.repeat(sizes.cumsum() - sizes, quotas[:, 0])
+    return pl.concat(run_each(client, _take_rows, jobs)), places
+
+
+def _take_rows(path: Path, layout: Layout, reading: ReadOptions, rows: NDArray[Any]) -> pl.DataFrame:
+    return read_part(path, layout, layout.names, reading)[rows]
+
+
+def _name_classes(
+    roles: _Roles, problem: Problem, labels: pl.Series, spellings: list[str], notes: list[str]
+) -> tuple[_Roles, Problem]:
+    if len(labels) > MAX_CLASSES:
+        raise InputError(f"The label {quoted(roles.target)} has more than {MAX_CLASSES} classes.")
+    classes, y = as_labels(labels, True), problem.y
+    if spellings:
+        classes, y = respell(classes, spellings), respell(y, spellings)
+    y = y.astype(classes.dtype)
+    if unseen := np.setdiff1d(classes, y).astype(str).tolist():
+        notes.append(f"Too rare to be in the sample and its scores, but learned: {listed(unseen)}.")
+    return replace(roles, labels=labels, classes=classes), replace(problem, y=y, classes=np.unique(y))

@@ -1,0 +1,142 @@
+"""A table that is kept as many files, each of which a worker reads as the command reads one."""
+
+import glob
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from cobblers.workflow.errors import InputError, NoRowsError, listed, quoted
+from cobblers.workflow.reading import Layout, ReadOptions, read_batches, read_table
+
+_TABLE_NAME = re.compile(r"\.(parquet|pq|(csv|tsv|txt|dat|data)(\.gz)?)$", re.IGNORECASE)
+_WILDCARDS = re.compile(r"[*?[]")
+_MOST_NOTES = 10
+
+
+def find_parts(data: Path, notes: list[str]) -> list[Path]:
+    """A file, a folder's tables or a pattern's matches, with part-2 before part-10."""
+    if data.is_file():
+        return [data.absolute()]
+    root = folder_of(data)
+    found = data.rglob("*") if data.is_dir() else map(Path, glob.glob(str(data), recursive=True))  # noqa: PTH207
+    files = sorted(
+        (own for own in found if own.is_file() and not _is_hidden(own.relative_to(root))),
+        key=lambda own: [int(w) if w.isdecimal() else w for w in re.split(r"(\d+)", str(own))],
+    )
+    tables = [own for own in files if _TABLE_NAME.search(own.name) or not data.is_dir()]
+    if not tables:
+        raise InputError(f"Found no Parquet or CSV file in {str(data)!r}.")
+    if others := sorted({own.name for own in files} - {own.name for own in tables}):
+        notes.append(f"Not read, since they are not named like tables: {listed(others)}.")
+    if keyed := [name for own in tables for name in own.relative_to(root).parent.parts if "=" in name]:
+        notes.append(f"A folder's name, such as {quoted(keyed[0])}, is not read as a column.")
+    return [own.absolute() for own in tables]
+
+
+def folder_of(data: Path) -> Path:
+    """The path up to its first wildcard."""
+    while not data.exists() and _WILDCARDS.search(str(data)):
+        data = data.parent
+    return data
+
+
+@contextmanager
+def reading_part(path: Path) -> Iterator[None]:
+    """Name the file in an error, and pass over one without rows."""
+    try:
+        if not path.is_file():
+            raise InputError("A worker cannot see it. All must have the files at the same path.")
+        yield
+    except NoRowsError:
+        pass
+    except InputError as error:
+        raise InputError(f"In {str(path)!r}: {error}") from None
+
+
+@dataclass(frozen=True, eq=False)
+class Inspection:
+    """How the command would read one file, if it were the only one."""
+
+    path: Path
+    n_rows: int
+    layout: Layout
+    empty_columns: set[str]
+    row_name_column: str | None
+    notes: list[str]
+
+
+def inspect_part(
+    path: Path, reading: ReadOptions, categorical: Sequence[str], as_text: Sequence[str]
+) -> Inspection | None:
+    with reading_part(path):
+        table = read_table(path, reading, categorical=categorical, as_text=as_text)
+        if table.has_total:
+            raise InputError("Its last row sums up the rest. Delete that row.")
+        empty = {column.name for column in table.frame if not column.count()}
+        return Inspection(path, table.frame.height, table.layout, empty, table.row_name_column, table.notes)
+    return None
+
+
+def common_layout(parts: Sequence[Inspection]) -> Layout:
+    """One way to read all the files, or an error where they would be read differently."""
+    first = parts[0]
+    for part in parts:
+        if odd := sorted(set(part.layout.names) ^ set(first.layout.names)):
+            raise InputError(
+                f"Only one of {_both(first, part)} has {listed(odd)}.\nGive every file the same "
+                "columns, and a header to all or none; see --header."
+            )
+    kinds = _agreed(
+        {p: {n: k for n, k in p.layout.kinds.items() if n not in p.empty_columns} for p in parts},
+        "Correct its cells, or see --categorical, --missing and --ignore.",
+    )
+    marks = {part: {"": part.layout.decimal} for part in parts if part.layout.decimal}
+    return replace(
+        first.layout,
+        kinds={**first.layout.kinds, **kinds},
+        decimal=_agreed(marks, "Write numbers the same way in all files.").get(""),
+        dates=_agreed({part: part.layout.dates for part in parts}, "Write dates the same way."),
+        units=_agreed({part: part.layout.units for part in parts}, "Convert it to one unit."),
+    )
+
+
+def read_part(path: Path, layout: Layout, columns: Sequence[str], reading: ReadOptions) -> pl.DataFrame:
+    with reading_part(path):
+        return pl.concat(read_batches(path, layout, columns, reading))
+    raise InputError(f"{str(path)!r} changed while it was being read.")
+
+
+def notes_by_file(notes: Mapping[Path, list[str]]) -> list[str]:
+    """Each note once, with the first file that has it."""
+    firsts = {note: path for path, own in reversed(list(notes.items())) for note in own}
+    distinct = dict.fromkeys(note for own in notes.values() for note in own)
+    named = [f"In {quoted(firsts[note].name)}: {note}" for note in distinct]
+    n_more = len(named) - _MOST_NOTES
+    return named[:_MOST_NOTES] + [f"There are {n_more:,} more notes on the files."] * (n_more > 0)
+
+
+def _agreed(choices: Mapping[Inspection, Mapping[str, Any]], remedy: str) -> dict[str, Any]:
+    known: dict[str, tuple[Inspection, Any]] = {}
+    for part, own in choices.items():
+        for name, choice in own.items():
+            first, earlier = known.setdefault(name, (part, choice))
+            if choice != earlier:
+                subject = f"Column {quoted(name)}" if name else "The decimal mark"
+                raise InputError(
+                    f"{subject} reads as {earlier} and as {choice} in {_both(first, part)}.\n{remedy}"
+                )
+    return {name: choice for name, (_, choice) in known.items()}
+
+
+def _both(one: Inspection, other: Inspection) -> str:
+    return f"{quoted(one.path.name)} and {quoted(other.path.name)}"
+
+
+def _is_hidden(path: Path) -> bool:
+    """Such as Spark's _SUCCESS and its checksums."""
+    return any(name.startswith((".", "_")) for name in path.parts)
