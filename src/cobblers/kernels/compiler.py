@@ -1,20 +1,24 @@
 """The decorators that compile every kernel."""
 
 from collections.abc import Callable
-from contextlib import suppress
-from hashlib import sha256
-from pathlib import Path
+from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import codegen, compiler
+from numba.core.registry import cpu_target
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import lower_builtin
+
+from cobblers.kernels.first_run import keep_on_disk
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels never allocate, so they need no reference counts.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-
-_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-_DIGEST = sha256(_SOURCES).hexdigest()[:12]
+_KERNEL_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_STEP_FLAGS = {"error_model": "numpy", "nrt": False, "forceinline": True} | dict.fromkeys(
+    ("no_compile", "no_cpython_wrapper", "no_cfunc_wrapper"), True
+)
 
 # An unsigned index spares the test for a negative one.
 u: Callable[[Any], int] = numba.uint64
@@ -22,23 +26,52 @@ u: Callable[[Any], int] = numba.uint64
 
 def kernel(function: Function) -> Function:
     """Compile an entry point on its first call, and keep it on disk."""
-    # The name keys the disk cache, which would otherwise miss a change to a callee.
-    function.__qualname__ += f"_{_DIGEST}"
-    compiled = numba.njit(**_OPTIONS)(function)
-    with suppress(RuntimeError):  # no writable folder: run uncached
-        compiled.enable_caching()
+    compiled = numba.njit(**_KERNEL_OPTIONS)(function)
+    keep_on_disk(compiled)
     return cast(Function, compiled)
 
 
 def step(function: Function) -> Function:
-    """Compile a part of a kernel into its callers. Python cannot call it."""
-    compiled = numba.njit(**_OPTIONS, forceinline=True, no_cpython_wrapper=True)(function)
-    resolve = compiled.get_call_template
-    # Numba would compile it anew for every literal and every width of integer that it is given.
-    compiled.get_call_template = lambda kinds, named: resolve(tuple(map(_plain, kinds)), named)
-    return cast(Function, compiled)
+    """Compile a part of a kernel into its callers. Python must not call it.
+
+    `numba.njit` would also optimise each step and make machine code for it, which nothing runs.
+    """
+
+    @cache
+    def compiled(kinds: tuple[Any, ...]) -> Any:
+        flags, context = compiler.Flags(), cpu_target.target_context
+        for name, value in _STEP_FLAGS.items():
+            setattr(flags, name, value)
+        library = _OnlyForLinking(context.codegen(), function.__name__)
+        return compiler.compile_extra(
+            cpu_target.typing_context, context, function, kinds, None, flags, {}, library
+        )
+
+    class Typing(AbstractTemplate):  # type: ignore[misc]
+        key = function
+
+        def generic(self, kinds: tuple[Any, ...], _: Any) -> Any:
+            return compiled(tuple(map(_plain, kinds))).signature
+
+    def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        own = compiled(signature.args)
+        context.add_linking_libs([own.library])
+        return context.call_internal(builder, own.fndesc, signature, arguments)
+
+    infer_global(function, numba.types.Function(Typing))
+    lower_builtin(function, numba.types.VarArg(numba.types.Any))(call)
+    return function
+
+
+class _OnlyForLinking(codegen.JITCodeLibrary):  # type: ignore[misc]
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
 
 
 def _plain(kind: Any) -> Any:
+    """A step would otherwise be compiled anew for every literal and every width of integer."""
     kind = numba.types.unliteral(kind)
     return numba.int64 if kind in (numba.int32, numba.uint8) else kind

@@ -1,0 +1,70 @@
+"""Compile once for a machine: the disk cache, and the line that explains the wait."""
+
+import gc
+import pickle
+import sys
+from contextlib import suppress
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from numba.core import caching, event
+
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_DIGEST = sha256(_SOURCES).hexdigest()[:12]
+
+
+def keep_on_disk(dispatcher: Any) -> None:
+    # The name keys the cache, which would otherwise miss a change to a callee.
+    dispatcher.py_func.__qualname__ += f"_{_DIGEST}"
+    with suppress(RuntimeError):  # no folder is writable, so each process compiles
+        dispatcher._cache = _SharedCache(dispatcher.py_func)
+
+
+class _SharedCache(caching.FunctionCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except (EOFError, pickle.UnpicklingError):  # cut short by a crash
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        from filelock import FileLock
+
+        # Two processes that add different signatures at once would number them alike, and one
+        # would later be run as the other. A full disk only means compiling again.
+        with suppress(OSError, EOFError), FileLock(Path(self.cache_path, "cobblers.lock"), 60):
+            super().save_overload(signature, result)
+
+
+class _Compiling(event.Listener):  # type: ignore[misc]
+    """Numba makes millions of objects, and looking for garbage among them takes an eighth longer."""
+
+    was_collecting = False
+
+    def on_start(self, started: Any) -> None:
+        if _is_ours(started):
+            _explain_once()
+            self.was_collecting = gc.isenabled()
+            gc.disable()
+
+    def on_end(self, ended: Any) -> None:
+        if _is_ours(ended) and self.was_collecting:
+            gc.enable()
+
+
+def _is_ours(compilation: Any) -> bool:
+    function = getattr(compilation.data["dispatcher"], "py_func", None)
+    return getattr(function, "__qualname__", "").endswith(_DIGEST)
+
+
+@cache
+def _explain_once() -> None:
+    if sys.stderr is not None and sys.stderr.isatty():
+        print("cobblers: compiling for this machine; later runs will not have to.", file=sys.stderr)
+
+
+event.register("numba:compile", _Compiling())
