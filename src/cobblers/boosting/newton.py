@@ -1,5 +1,6 @@
 """LogitBoost and L2Boost: each member regresses on a Newton step of the loss."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,12 +11,10 @@ from cobblers.base.threads import map_threads
 from cobblers.boosting.additive import Additive
 from cobblers.boosting.protocol import Rounds, Standing, StopReason
 from cobblers.columns.task import NUMBER, Rows
-from cobblers.kernels.layout import Floats
+from cobblers.kernels.lanes import WIDTH
+from cobblers.kernels.layout import Floats, aligned
+from cobblers.kernels.newton import LEAST, Slope, add_member, aim_at_amounts, aim_at_classes
 from cobblers.members.protocol import Learner, Members, Needs, Response
-
-# No row asks for a longer step, so a wrong label's pull is bounded (Friedman et al. 2000).
-LONGEST_STEP = 4.0
-_LEAST = 1e-100
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,21 +45,24 @@ class Newton(Additive):
 
 class Descent:
     def __init__(self, method: Newton, rows: Rows) -> None:
-        self._method, self._prior = method, rows.weights / rows.weights.mean()
-        self._scores = np.repeat(method.baseline[:, None], len(rows), axis=1)
-        self._y, self._truth = rows.y, rows.y
-        if method.n_classes:
-            labels = np.arange(method.n_classes)[-method.per_round :, None]
-            self._truth = (rows.y == labels).astype(np.float64)
-        self._loss = self._measure()
+        self._method, self._n_rows = method, len(rows)
+        n_padded = -(-len(rows) // WIDTH) * WIDTH
+        y, prior = aligned(2, n_padded)
+        y[: len(rows)], prior[: len(rows)] = rows.y[0], rows.weights / rows.weights.mean()
+        scores, steps, weights = aligned(3, method.per_round, n_padded)
+        scores[:, : len(rows)], weights[:] = method.baseline[:, None], prior
+        self._slope = Slope(y, prior, scores, steps, weights)
+        self._loss = self._aim()
 
     def row_weights(self) -> Floats:
-        weights: Floats = self._prior * np.maximum(np.abs(self._residuals).sum(axis=0), _LEAST)
+        pulls = np.abs(self._slope.steps * self._slope.weights).sum(axis=0)
+        weights: Floats = np.maximum(pulls, LEAST * self._slope.prior)[: self._n_rows]
         return weights
 
     def absorb(self, responses: Sequence[Response], alphas: Floats) -> float:
-        self._method.add_round(self._scores.T, responses, alphas)
-        self._loss = self._measure()
+        for column, (table, groups) in enumerate(responses):
+            add_member(self._slope, column, table.flatten(), groups, alphas[column])
+        self._loss = self._aim()
         return self._loss
 
     def smooth_error(self) -> float:
@@ -69,40 +71,26 @@ class Descent:
     def advance(
         self, learner: Learner, seed: int, limit: int, target_error: float
     ) -> tuple[Rounds, StopReason | None]:
-        method, counts = self._method, None
+        method, slope, n_rows, counts = self._method, self._slope, self._n_rows, None
         if method.subsample < 1:
-            n_rows, random = len(self._prior), np.random.default_rng(derive_seed(seed, "rows"))
-            counts = np.zeros(n_rows)
+            counts, random = np.zeros(n_rows), np.random.default_rng(derive_seed(seed, "rows"))
             counts[random.choice(n_rows, max(int(method.subsample * n_rows), 1), replace=False)] = 1
 
-        def fit(column: int) -> tuple[Members, Response, float]:
-            steps, weights = self._residuals[column], self._prior
-            if method.n_classes:
-                shares = self._truth[column] - steps
-                curvature = np.maximum(shares * (1 - shares), np.abs(steps) / LONGEST_STEP) + _LEAST
-                steps, weights = steps / curvature, weights * curvature
-            member, response = learner.fit(steps[None], weights, derive_seed(seed, column), counts)
-            misses = steps - response.table[:, 0].take(response.groups)
-            return member, response, float((weights * misses * misses).sum() / weights.sum())
+        def fit(column: int) -> tuple[Members, float]:
+            steps, weights = slope.steps[column, :n_rows], slope.weights[column, :n_rows]
+            member, answer = learner.fit(steps[None], weights, derive_seed(seed, column), counts)
+            answers = answer.table.flatten()
+            return member, add_member(slope, column, answers, answer.groups, method.learning_rate)
 
         fits = map_threads(fit, range(method.per_round), learner.n_threads)
-        members, responses, errors = zip(*fits, strict=True)
-        alphas = [method.learning_rate] * method.per_round
-        loss = self.absorb(responses, np.array(alphas))
-        if not np.isfinite(self._scores).all():
+        members, errors = zip(*fits, strict=True)
+        self._loss = self._aim()
+        if not (math.isfinite(self._loss) or np.isfinite(slope.scores).all()):
             raise ValueError(f"Boosting diverges with learning_rate={method.learning_rate}.")
-        return Rounds.one(members, errors, alphas, loss), None
+        alphas = [method.learning_rate] * method.per_round
+        return Rounds.one(members, errors, alphas, self._loss), None
 
-    def _measure(self) -> float:
-        """Update the residuals, and return the mean loss."""
-        scores = self._scores
-        if not self._method.n_classes:
-            self._residuals = self._truth - scores
-            return float((self._prior * self._residuals[0] ** 2).mean())
-        two_classes = len(scores) == 1  # the first class's score is then 0
-        highest = np.maximum(scores[0], 0) if two_classes else scores.max(axis=0)
-        odds = np.exp(scores - highest)
-        total = odds[0] + np.exp(-highest) if two_classes else odds.sum(axis=0)
-        self._residuals = self._truth - odds / total
-        losses = np.log(total) + highest - (scores * self._truth).sum(axis=0)
-        return float((self._prior * losses).mean())
+    def _aim(self) -> float:
+        """Work out the next steps, and return the mean loss."""
+        aim = aim_at_classes if self._method.n_classes else aim_at_amounts
+        return aim(self._slope) / self._n_rows

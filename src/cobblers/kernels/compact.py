@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cobblers.kernels.adaboost import first_largest
-from cobblers.kernels.compiler import kernel, step, u
+from cobblers.kernels.compiler import kernel, step, u, vectorised_step
 from cobblers.kernels.lanes import WIDTH, load, load_pair, store
 from cobblers.kernels.layout import (
     BY_LEVEL,
@@ -125,7 +125,7 @@ def _write_keys(
             own[u(n_keys + k)] = level if level < n_levels[k] else n_levels[k]
 
 
-@step
+@vectorised_step
 def _advance(
     compact: Longs, keys: Ints, sets: Ints, slots: tuple[int, int, int], count: int, walks: Walks
 ) -> tuple[bool, int]:

@@ -36,13 +36,21 @@ def step(function: Function) -> Function:
 
     `numba.njit` would also optimise each step and make machine code for it, which nothing runs.
     """
+    return _link(function, _Unoptimised)
 
+
+def vectorised_step(function: Function) -> Function:
+    """A step whose plain loops LLVM turns into vector code. That goes better before inlining."""
+    return _link(function, _OnlyForLinking)
+
+
+def _link(function: Function, library_kind: Any) -> Function:
     @cache
     def compiled(kinds: tuple[Any, ...]) -> Any:
         flags, context = compiler.Flags(), cpu_target.target_context
         for name, value in _STEP_FLAGS.items():
             setattr(flags, name, value)
-        library = _OnlyForLinking(context.codegen(), function.__name__)
+        library = library_kind(context.codegen(), function.__name__)
         return compiler.compile_extra(
             cpu_target.typing_context, context, function, kinds, None, flags, {}, library
         )
@@ -64,11 +72,13 @@ def step(function: Function) -> Function:
 
 
 class _OnlyForLinking(codegen.JITCodeLibrary):  # type: ignore[misc]
-    def _optimize_final_module(self) -> None:
-        pass
-
     def _finalize_final_module(self) -> None:
         self._finalized = True
+
+
+class _Unoptimised(_OnlyForLinking):
+    def _optimize_final_module(self) -> None:
+        pass
 
 
 def _plain(kind: Any) -> Any:

@@ -65,6 +65,12 @@ def left_weights(left: Floats, k: int, node: Summary, rules: Any) -> Lanes:
 
 
 @step
+def skew_of(part: Lanes, on_left: Lanes, whole: float, weight: float) -> Lanes:
+    """How much more than its share of a sum the left side has, times the node's weight."""
+    return part * weight - on_left * whole
+
+
+@step
 def _gains(left: Floats, k: int, on_left: Lanes, totals: Floats, node: Summary, rules: Any) -> Any:
     """The fall in weighted impurity for the candidates from k on."""
     on_right = node.weight - on_left
@@ -72,8 +78,8 @@ def _gains(left: Floats, k: int, on_left: Lanes, totals: Floats, node: Summary, 
     gains = splat(0.0)
     if rules.criterion == SQUARES:
         while channel < node.n_channels:
-            skew = load(left, channel * left.shape[1] + k) * node.weight
-            skew -= on_left * totals[u(channel)]
+            part = load(left, channel * left.shape[1] + k)
+            skew = skew_of(part, on_left, totals[u(channel)], node.weight)
             gains += skew * skew
             channel += stride
         return gains / (on_left * on_right * node.weight)

@@ -49,10 +49,10 @@ class Call:
             self.ir.insert_element(like.llvm(None), item, INT32(0)), [0] * like.llvm.count
         )
 
-    def shuffle(self, vector: Any, picks: list[int]) -> Any:
-        """Lanes by number; a number past the end gives zero."""
+    def shuffle(self, vector: Any, picks: list[int], second: Any = None) -> Any:
+        """Lanes by number. A number past the end goes on into `second`, or gives zero."""
         order = ir.VectorType(INT32, len(picks))(picks)
-        return self.ir.shuffle_vector(vector, vector.type(None), order)
+        return self.ir.shuffle_vector(vector, second or vector.type(None), order)
 
     def address(self, count: int, shift: Any = None) -> Any:
         """A pointer to `count` items of the first argument, at the offset in the second."""

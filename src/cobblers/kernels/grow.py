@@ -11,7 +11,8 @@ from cobblers.kernels.layout import TIE, Ints, Records
 from cobblers.kernels.leaves import class_leaf, mean_leaf
 from cobblers.kernels.partition import partition, write_thresholds
 from cobblers.kernels.scalars import lowest_bit
-from cobblers.kernels.search import draw_next, find_split, is_constant
+from cobblers.kernels.search import draw_next, find_split
+from cobblers.kernels.search_lanes import is_constant
 from cobblers.kernels.survey import GRID, survey
 from cobblers.kernels.workspace import (
     BATCH,

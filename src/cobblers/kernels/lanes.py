@@ -71,6 +71,18 @@ def swap_pairs(call: Call) -> Any:
 
 
 @operation(LANES)
+def evens(call: Call) -> Any:
+    """evens(low, high): of the pairs in two vectors, the first items."""
+    return call.shuffle(call.values[0], list(range(0, 2 * WIDTH, 2)), call.values[1])
+
+
+@operation(LANES)
+def odds(call: Call) -> Any:
+    """odds(low, high): their second items."""
+    return call.shuffle(call.values[0], list(range(1, 2 * WIDTH, 2)), call.values[1])
+
+
+@operation(LANES)
 def load(call: Call) -> Any:
     """load(array, offset): consecutive items of a float or signed integer array."""
     items = call.ir.load(call.address(WIDTH), align=1)
@@ -203,6 +215,15 @@ def mantissa(call: Call) -> Any:
     words = ir.VectorType(INT64, WIDTH)
     fraction = call.ir.and_(call.ir.bitcast(call.values[0], words), words([2**52 - 1] * WIDTH))
     return call.ir.bitcast(call.ir.or_(fraction, words([1023 << 52] * WIDTH)), LANES.llvm)
+
+
+@operation(LANES)
+def power_of_two(call: Call) -> Any:
+    """power_of_two(lanes): 2**x for whole x from -1022 to 1023."""
+    words = ir.VectorType(INT64, WIDTH)
+    biased = call.ir.fadd(call.values[0], LANES.llvm([2.0**52 + 1023] * WIDTH))
+    shifted = call.ir.shl(call.ir.bitcast(biased, words), words([52] * WIDTH))
+    return call.ir.bitcast(shifted, LANES.llvm)
 
 
 @operation(LANES)

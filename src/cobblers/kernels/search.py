@@ -12,8 +12,9 @@ from cobblers.kernels.layout import Ints
 from cobblers.kernels.random import Stream, below, uniform
 from cobblers.kernels.ranked import rank_mask
 from cobblers.kernels.scalars import load_word, lowest_bit
+from cobblers.kernels.screen import screen
 from cobblers.kernels.search_feature import MARKED, UNCOUNTED, UNMARKED, search_feature
-from cobblers.kernels.search_lanes import search_lanes
+from cobblers.kernels.search_lanes import is_constant, search_lanes
 from cobblers.kernels.survey import GRID
 from cobblers.kernels.workspace import (
     BATCH,
@@ -25,13 +26,6 @@ from cobblers.kernels.workspace import (
     Sums,
     Table,
 )
-
-
-@step
-def is_constant(constant: Ints, feature: int, node: Summary) -> bool:
-    """Whether an ancestor found so: only an ancestor's range of samples contains the node's."""
-    first, last = constant[u(feature), 0], constant[u(feature), 1]
-    return bool((first <= node.first) & (node.first + node.n_rows <= last))
 
 
 @step
@@ -106,7 +100,9 @@ def find_split(
     rotates = rules.max_features >= n_features
     turn = below(stream, n_features) if rotates and rules.shuffle else 0
     best.gain = best.to_beat = NO_SPLIT
-    drawn = 0
+    screens, least, drawn = rules.screens & (kept >= 0) & (not in_lanes), 0.0, 0
+    if screens:
+        least = screen(table, node, kept, sums.totals[1], histograms, search, rules)
     # As in scikit-learn, a constant feature counts as drawn, but drawing goes on until there is
     # a split, and here one that is not expected to do harm.
     while drawn < n_features and best.to_beat < (
@@ -122,7 +118,8 @@ def find_split(
             else:
                 feature = draw_next(features, drawn, stream)
             batch[0, u(size)], batch[1, u(size)] = feature, size * CODES
-            size += not is_constant(search.constant, feature, node)
+            is_hopeless = screens & (search.promise[u(feature)] < least)
+            size += not (is_constant(search.constant, feature, node) | is_hopeless)
             drawn += 1
         waiting, source = (1 << size) - 1, kept
         if size and counts:

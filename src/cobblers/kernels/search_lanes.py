@@ -43,6 +43,13 @@ def note_constant(constant: Ints, feature: int, node: Summary, is_so: bool) -> N
 
 
 @step
+def is_constant(constant: Ints, feature: int, node: Summary) -> bool:
+    """Whether an ancestor found so: only an ancestor's range of samples contains the node's."""
+    first, last = constant[u(feature), 0], constant[u(feature), 1]
+    return bool((first <= node.first) & (node.first + node.n_rows <= last))
+
+
+@step
 def _rank_at(values: Floats, low: int, high: int, threshold: float) -> int:
     """The highest rank from low up to, but not including, high whose value is at most so much."""
     span = high - low

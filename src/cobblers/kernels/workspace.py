@@ -59,6 +59,7 @@ RULES = np.dtype(
         ("by_row_below", np.int64),
         ("keep_from", np.int64),  # nodes with this many rows keep their histograms
         ("n_kept", np.int64),  # how many can be kept at once
+        ("screens", np.bool_),  # two classes or one output, under squared error
         ("best_first", np.bool_),
         ("random_cuts", np.bool_),
         ("exact", np.bool_),  # sort where a bin holds several values
@@ -160,6 +161,7 @@ class Search(NamedTuple):
     best_levels: Ints  # the node's levels, those that go left first
     features: Ints  # a permutation of the tree's own
     constant: Ints  # [feature, 2]: a range of the samples within which it does not vary
+    promise: Floats  # [feature]: see `screen`
     batch: Longs  # [2, lane]: the features in hand, and their first cells
     keys: Ints  # one feature's ranks for the node's rows
     sorting: Longs  # [2, row]

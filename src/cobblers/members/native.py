@@ -159,10 +159,11 @@ class NativeLearner:
     def fit(
         self, y: NDArray[Any], weights: Floats | None, seed: int, counts: Floats | None = None
     ) -> tuple[NativeMembers, Response]:
-        weights = self._weigh(y, weights, np.ones(y.shape[1]) if counts is None else counts)
+        if weights is None or counts is not None or self.class_weight is not None:
+            weights = self._weigh(y, weights, np.ones(y.shape[1]) if counts is None else counts)
         tree, groups = self.nursery.grow(y, weights[None], [seed])
         groups = (
-            groups.copy() if groups is not None and weights.all() else tree.value_rows(0, self.data)
+            groups.copy() if groups is not None and weights.min() > 0 else tree.value_rows(0, self.data)
         )
         return self.as_members(tree), Response(tree.values, groups)
 

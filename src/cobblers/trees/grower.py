@@ -81,7 +81,7 @@ class NativeGrower:
         )
         self._task, self._settings, self._track_rows = task, settings, track_rows
         n_features, n_rows = codes.shape
-        self._n_rows = n_rows
+        self._n_rows, self._every_row = n_rows, np.arange(n_rows, dtype=np.int32)
         # Several outputs of classes are grown as the numbers of their one-hot coding.
         n_classes = task.widths[0] if task.classes and task.n_outputs == 1 else 0
         counted_leaf = 1 if settings.sizes_by_weight else settings.min_samples_leaf
@@ -99,7 +99,11 @@ class NativeGrower:
         most_leaves = min(
             2 ** min(settings.max_depth, 31), settings.max_leaf_nodes or n_rows, n_rows
         )
-        n_kept = min(_KEPT_BYTES // (16 * self._kept_stride * self._n_planes), most_leaves, 32)
+        n_pairs = self._kept_stride * self._n_planes
+        n_kept = min(_KEPT_BYTES // (16 * n_pairs), most_leaves, 32)
+        screens = _CRITERIA[settings.criterion] == SQUARES and self._width == (
+            2 if n_classes else 1
+        )
         self._rules = np.zeros(1, RULES)
         for name, value in {
             "criterion": _CRITERIA[settings.criterion],
@@ -116,7 +120,8 @@ class NativeGrower:
             "few_rows": 8 + 2 * min(settings.max_features, WIDTH),
             "by_row_below": n_rows // 32 if by_column.size else n_rows + 1,
             # Subtracting a histogram must cost less than counting the rows would.
-            "keep_from": max(64, 3 * self._kept_stride * self._n_planes // n_features),
+            "keep_from": max(64, (1 if screens else 3) * n_pairs // n_features),
+            "screens": screens,
             "n_kept": n_kept if keeps and n_kept > 1 else 0,
             "best_first": settings.max_leaf_nodes is not None,
             "random_cuts": settings.splitter == "random",
@@ -161,7 +166,7 @@ class NativeGrower:
         return Grown(trees, scratch.growth.value_of_row if self._track_rows else None)
 
     def _aim(self, y: NDArray[Any], rules: Records) -> tuple[Floats, Ints]:
-        outputs, order, scale = y, np.arange(y.shape[1], dtype=np.int32), 1.0
+        outputs, order, scale = y, self._every_row, 1.0
         if not self._task.classes:
             scale = unit_scale(max(y.max(), -y.min()))
         elif self._task.n_outputs == 1:
@@ -213,7 +218,7 @@ class NativeGrower:
             ),
             Sums(np.zeros(self._n_planes, PLANE), amounts.ravel(), np.zeros(2 * self._n_planes)),
             Histograms(
-                cells=np.zeros(2 * (kept_start + rules["n_kept"] * kept_size)),
+                cells=np.zeros(2 * (kept_start + rules["n_kept"] * kept_size + WIDTH)),
                 seen=np.zeros(stride, np.uint8),
                 bins=ints(n_codes + LIST_SLACK),
                 stride=stride,
@@ -231,6 +236,7 @@ class NativeGrower:
                 best_levels=ints(n_codes),
                 features=ints(self._settings.n_features),
                 constant=ints(len(features) + 1, 2),
+                promise=np.zeros(len(features)),
                 batch=np.zeros((2, WIDTH), np.int64),
                 keys=ints(n_rows + WIDTH),
                 sorting=np.empty((2, n_rows if rules["exact"] else 0), np.int64),

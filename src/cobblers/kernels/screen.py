@@ -1,0 +1,104 @@
+"""Find quickly which features of a kept histogram are worth a full search.
+
+With two classes or one output, the gain of every bin edge takes a few vector operations. Only the
+features that come within rounding of the highest are then searched, so the split is the same.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from cobblers.kernels.compiler import step, u
+from cobblers.kernels.criteria import NO_SPLIT, skew_of
+from cobblers.kernels.histograms import kept_base
+from cobblers.kernels.lanes import (
+    WIDTH,
+    bits,
+    evens,
+    larger,
+    largest,
+    load,
+    odds,
+    ramp,
+    running_total,
+    smaller,
+    splat,
+    spread_last,
+    where,
+)
+from cobblers.kernels.layout import Floats
+from cobblers.kernels.scalars import count_bits
+from cobblers.kernels.search_feature import FEW_BINS
+from cobblers.kernels.search_lanes import is_constant, note_constant
+from cobblers.kernels.workspace import Histograms, Search, Summary, Table
+
+_ROUNDING = 1e-6  # of the node's impurity
+
+
+@step
+def _highest_gain(
+    cells: Floats,
+    stride: int,
+    n_bins: int,
+    with_missing: float,
+    total: float,
+    node: Summary,
+    rules: Any,
+) -> tuple[float, int]:
+    """Over the edges of one feature's bins, and how many of those bins hold rows."""
+    by_class, missing = 1.0 * (rules.n_classes > 0), 2 * n_bins
+    sums = splat(cells[u(missing + 1)] * with_missing)
+    weights = sums * by_class + cells[u(missing)] * with_missing
+    rows = splat(cells[u(2 * stride + missing)] * with_missing)
+    highest, n_filled, k = splat(NO_SPLIT), 0, 0
+    while k < n_bins:
+        low, high, inside = load(cells, 2 * k), load(cells, 2 * k + WIDTH), ramp() < n_bins - k
+        own = evens(low, high) + odds(low, high) * by_class
+        weights = spread_last(weights) + running_total(own)
+        sums = spread_last(sums) + running_total(odds(low, high))
+        is_filled, others = inside & (own > 0.0), node.weight - weights
+        allowed = is_filled & (smaller(weights, others) >= rules.min_weight)
+        if stride:
+            at = 2 * (stride + k)
+            rows = spread_last(rows) + running_total(
+                evens(load(cells, at), load(cells, at + WIDTH))
+            )
+            allowed &= smaller(rows, node.n_rows - rows) >= rules.min_leaf
+        skew = skew_of(sums, weights, total, node.weight)
+        highest = larger(highest, where(allowed, skew * skew / (weights * others), NO_SPLIT))
+        n_filled, k = n_filled + count_bits(bits(is_filled)), k + WIDTH
+    return largest(highest) * (1 + by_class) / node.weight, n_filled
+
+
+@step
+def screen(
+    table: Table,
+    node: Summary,
+    kept: int,
+    total: float,
+    histograms: Histograms,
+    search: Search,
+    rules: Any,
+) -> float:
+    """Fill `search.promise` with each feature's gain, and return the least that is worth a search.
+
+    A category, or a feature whose rows will be counted again, promises infinity.
+    """
+    top, stride = NO_SPLIT, histograms.kept_stride * (rules.min_leaf > 1)
+    for feature in range(len(table.features)):
+        column, gain, n_filled = table.features[feature], NO_SPLIT, 0
+        search.promise[feature] = np.inf
+        if column.by_level | is_constant(search.constant, feature, node):
+            continue
+        cells = histograms.cells[u(2 * (kept_base(histograms, kept) + table.first_bins[feature])) :]
+        at = u(2 * column.n_bins)
+        has_missing = cells[at] + cells[at + u(1)] * (rules.n_classes > 0) > 0
+        for with_missing in range(1 + has_missing):
+            own, n_filled = _highest_gain(
+                cells, stride, column.n_bins, 1.0 * with_missing, total, node, rules
+            )
+            gain = max(gain, own)
+        if column.ranked < 0 or not (rules.exact or n_filled + has_missing < FEW_BINS):
+            search.promise[feature], top = gain, max(top, gain)
+            note_constant(search.constant, feature, node, n_filled + has_missing < 2)
+    return max(top - _ROUNDING * node.impurity, -1.0)
