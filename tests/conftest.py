@@ -5,6 +5,10 @@ from pathlib import Path
 
 import pytest
 
+# Each core has a test process already, and waiting BLAS threads would slow the others tenfold.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 CHECKOUT = Path(__file__).resolve().parents[1]
 
 

@@ -70,3 +70,13 @@ def boost_stumps(X, y, n_rounds, algorithm="SAMME", rate=1.0, sample_weight=None
 def weighted_median(values, weights):
     order = np.argsort(values)
     return values[order][np.argmax(weights[order].cumsum() >= weights.sum() / 2)]
+
+
+def newton_steps(scores, y, weights):
+    """LogitBoost's targets and weights, [row, class], and its summed loss."""
+    shares = np.exp(scores - scores.max(axis=1, keepdims=True))
+    shares /= shares.sum(axis=1, keepdims=True)
+    residuals = np.eye(scores.shape[1])[y] - shares
+    curvature = np.maximum(shares * (1 - shares), np.abs(residuals) / 4)
+    loss = -weights @ np.log(shares[np.arange(len(y)), y])
+    return residuals / curvature, weights[:, None] * curvature, loss

@@ -41,7 +41,7 @@ class _SharedCache(caching.FunctionCache):  # type: ignore[misc]
 
 
 class _Compiling(event.Listener):  # type: ignore[misc]
-    """Numba makes millions of objects, and looking for garbage among them takes an eighth longer."""
+    """Numba makes millions of objects, and searching them for garbage takes an eighth longer."""
 
     was_collecting = False
 

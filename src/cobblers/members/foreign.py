@@ -87,6 +87,7 @@ class ForeignLearner:
     def fit(
         self, y: NDArray[Any], weights: Floats | None, seed: int, counts: Floats | None = None
     ) -> tuple[ForeignMembers, Response]:
+        y = y.copy()  # a member may keep it, and the next round overwrites it
         member = fit_member(
             self.template, self.data, y, self.nobody.task, weights, counts, seed, {}
         )

@@ -163,7 +163,9 @@ class NativeLearner:
             weights = self._weigh(y, weights, np.ones(y.shape[1]) if counts is None else counts)
         tree, groups = self.nursery.grow(y, weights[None], [seed])
         groups = (
-            groups.copy() if groups is not None and weights.min() > 0 else tree.value_rows(0, self.data)
+            groups.copy()
+            if groups is not None and weights.min() > 0
+            else tree.value_rows(0, self.data)
         )
         return self.as_members(tree), Response(tree.values, groups)
 

@@ -1,0 +1,98 @@
+"""The cache of compiled code, tried on kernels that compile in a moment."""
+
+import multiprocessing
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from sklearn.model_selection import GridSearchCV
+
+from cobblers import RandomForestClassifier
+from reference.tables import noisy_data
+
+SCRIPT = """
+import gc, sys
+import numpy as np
+from cobblers.kernels.node_statistics import fill_ancestry
+
+parents, depths = np.zeros((2, 3), sys.argv[1])
+fill_ancestry(np.array([1, -1, -1], np.int32), parents, depths)
+assert depths.tolist() == [0, 1, 1] and gc.isenabled()
+print("loaded" if fill_ancestry.stats.cache_hits else "compiled")
+"""
+
+
+def start(cache, dtype="int64", before="", **streams):
+    return subprocess.Popen(
+        [sys.executable, "-c", before + SCRIPT, dtype],
+        env=os.environ | {"NUMBA_CACHE_DIR": str(cache)},
+        text=True,
+        **{"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT} | streams,
+    )
+
+
+def outputs(*processes):
+    return [process.communicate()[0].strip() for process in processes]
+
+
+def test_processes_that_start_together_fill_one_sound_cache(tmp_path):
+    dtypes = ["int64", "int16", "float32"]
+    assert outputs(*[start(tmp_path, dtype) for dtype in dtypes]) == ["compiled"] * 3
+    assert outputs(*[start(tmp_path, dtype) for dtype in dtypes]) == ["loaded"] * 3
+
+
+def test_a_cache_that_was_cut_short_is_made_again(tmp_path):
+    outputs(start(tmp_path))
+    for path in tmp_path.rglob("*.nb?"):
+        path.write_bytes(path.read_bytes()[:20])
+    assert outputs(start(tmp_path)) + outputs(start(tmp_path)) == ["compiled", "loaded"]
+
+
+def test_it_runs_where_no_folder_can_be_written(tmp_path):
+    # Permissions would not stop root, so every write that Numba probes with is refused instead.
+    read_only = """
+import tempfile
+def refuse(*_, **__): raise PermissionError
+tempfile.TemporaryFile = refuse
+"""
+    assert outputs(start(tmp_path, before=read_only)) == ["compiled"]
+    assert not list(tmp_path.rglob("*.nb?"))
+
+
+@pytest.mark.skipif(not hasattr(os, "openpty"), reason="needs a pseudo-terminal")
+def test_a_terminal_is_told_once_why_the_first_run_waits(tmp_path):
+    screen, terminal = os.openpty()
+    for _ in range(2):
+        outputs(start(tmp_path, stderr=terminal))
+    os.write(terminal, b"end")
+    assert os.read(screen, 1000).decode().count("compiling for this machine") == 1
+    os.close(screen)
+    os.close(terminal)
+
+
+def _probabilities():
+    X, y = noisy_data()
+    return RandomForestClassifier(50, random_state=0, n_jobs=2).fit(X, y).predict_proba(X)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_fits_the_same_forest():
+    expected = _probabilities()
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: os._exit(not np.array_equal(_probabilities(), expected))
+    )
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0
+
+
+def test_a_grid_search_in_two_processes_equals_one():
+    def scores(n_jobs):
+        forest = RandomForestClassifier(10, random_state=0)
+        search = GridSearchCV(forest, {"max_depth": [1, 4]}, cv=2, n_jobs=n_jobs)
+        return search.fit(*noisy_data()).cv_results_["mean_test_score"].tolist()
+
+    assert scores(2) == scores(1)
