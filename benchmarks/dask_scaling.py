@@ -186,7 +186,9 @@ def flights() -> None:
             local = clone(estimator).fit(rows.drop(columns="y"), rows["y"])
             spread = fit(estimator, dd.from_delayed(parts, rows[:0]), "y", client=client)
             print(f"{type(local).__name__}: local {scores(local)}; on Dask {scores(spread)}")
-        fit(estimator, dd.from_delayed(parts, rows[:0]), "y", client=client, bag_rows=len(rows) // 4)
+        fit(
+            estimator, dd.from_delayed(parts, rows[:0]), "y", client=client, bag_rows=len(rows) // 4
+        )
         print(f"The forest with bags of a quarter of the rows: {scores(estimator)}")
 
 

@@ -1,7 +1,10 @@
 """Forests and bagging on a cluster."""
 
 import os
+from itertools import pairwise
 
+import dask
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
@@ -18,11 +21,11 @@ from cobblers import (
 )
 from cobblers.distributed import fit
 from cobblers.distributed.sampled_bags import class_quotas, spread_quotas
-from reference.partitions import cut, few_valued, from_parts
+from reference.partitions import UNEVEN, cut, few_valued, from_parts
 
 
 @pytest.mark.parametrize(
-    "estimator, n_classes",
+    ("estimator", "n_classes"),
     [
         (RandomForestClassifier(7, oob_score=True, class_weight="balanced_subsample"), 3),
         (RandomForestClassifier("auto", max_depth=6), 2),
@@ -60,6 +63,9 @@ def test_a_bag_has_its_share_of_every_partition(client):
         def fit(self, X, y):
             self.rows_, self.process_ = X[:, 0], os.getpid()
             return self
+
+        def predict(self, X):
+            return X[:, 0]
 
     X = np.arange(10_000.0)[:, None]
     model = BaggingRegressor(Witness(), 3, bootstrap=False, random_state=0)
@@ -107,12 +113,16 @@ def test_quotas_add_up_and_never_exceed_the_rows():
         assert (shares <= counts).all()
 
 
-def test_flights_sorted_by_class_score_as_they_do_locally(client, data_dir):
+def test_flights_sorted_by_class_score_as_they_do_locally(client, data_dir, tmp_path):
     table = pd.read_csv(data_dir / "open" / "flights.csv.gz").sample(frac=1, random_state=0)
     test, train = table[:60_000], table[60_000:].sort_values("target", kind="stable")
+    train.to_parquet(tmp_path / "flights")
+    ends = (np.array([0, *UNEVEN, 1]) * len(train)).astype(int)
+    whole = dask.delayed(pd.read_parquet)(tmp_path / "flights")
+    parts = dd.from_delayed([whole[start:stop] for start, stop in pairwise(ends)], train[:0])
     for estimator in AdaBoostClassifier(), RandomForestClassifier(4, max_depth=10):
         local = clone(estimator).set_params(random_state=0)
-        spread = fit(clone(local), cut(train), "target", client=client)
+        spread = fit(clone(local), parts, "target", client=client)
         local.fit(train.drop(columns="target"), train["target"])
         own, others = (
             m.score(test.drop(columns="target"), test["target"]) for m in (spread, local)

@@ -84,7 +84,7 @@ def test_the_scale_of_targets_and_weights_does_not_matter(client, scale):
     assert np.corrcoef(estimator.predict(X) / scale, local.predict(X))[0, 1] > 0.995
 
 
-@pytest.mark.parametrize("low, high", [(0.999, 1), (0.4, 0.401)])
+@pytest.mark.parametrize(("low", "high"), [(0.999, 1), (0.4, 0.401)])
 def test_a_rare_range_is_learned(client, low, high):
     random = np.random.default_rng(0)
     X, new = np.sort(random.random((60_000, 1)), axis=0), random.random((200_000, 1))
@@ -183,7 +183,7 @@ def test_killing_a_worker_changes_nothing(client, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "estimator, message",
+    ("estimator", "message"),
     [
         (AdaBoostRegressor(), "Use L2BoostRegressor"),
         (AdaBoostClassifier(LogisticRegression()), "estimator=LogisticRegression"),

@@ -79,7 +79,7 @@ class Sampling:
         return rows if self.positions is None else self.positions[rows]
 
 
-# Stands for a bag that another library or a cluster drew, by a count of rows that no fit of ours reaches.
+# Stands for a bag that another library or a cluster drew, by a count of rows that no fit has.
 UNKNOWN_BAG = Sampling(0, None, None, 0, True)
 
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from cobblers.cli import options
+from cobblers.cli.cluster import Files, Scheduler, open_client
 from cobblers.cli.terminal import say, show_json
 from cobblers.workflow.methods import Learner, Method
 
@@ -15,6 +16,7 @@ def _column(help_text: str) -> Any:
 
 
 def fit(
+    context: typer.Context,
     data: options.Data,
     target: Annotated[
         str | None, _column("The label, by name or position from 1. By default the last.")
@@ -46,6 +48,7 @@ def fit(
     metric: options.Metric = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
+    scheduler: Scheduler = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Where the model goes.")
     ] = None,
@@ -65,10 +68,11 @@ def fit(
     from cobblers.workflow.outputs import choose_output, stem_of
     from cobblers.workflow.settings import parse_settings
 
-    settings, inputs = parse_settings(assignments or ()), [data, *filter(None, [test])]
+    settings, files = parse_settings(assignments or ()), Files.of(data, scheduler)
+    inputs = [*files.paths, *filter(None, [test])]
 
     def choose_outputs() -> tuple[Path, Path]:
-        model = choose_output(output, f"{stem_of(data)}.cobblers", inputs)
+        model = choose_output(output, f"{stem_of(files.named_after)}.cobblers", inputs)
         return model, choose_output(report, str(model.with_suffix(".html")), inputs, [model])
 
     choose_outputs()
@@ -78,18 +82,25 @@ def fit(
     from cobblers.workflow.study import fit_table
 
     reading = options.read_options(header, encoding, decimal, separator, sheet, missing, dates)
-    problem = pose_problem(
-        data,
-        target,
-        task=task,
-        categorical=categorical or (),
-        ignore=ignore or (),
-        keep=keep or (),
-        weight=weight,
-        group=group,
-        time=time,
-        reading=reading,
-    )
+    roles: dict[str, Any] = {
+        "task": task,
+        "categorical": categorical or (),
+        "ignore": ignore or (),
+        "keep": keep or (),
+        "weight": weight,
+        "group": group,
+        "time": time,
+        "reading": reading,
+    }
+    spread = None
+    if scheduler is not None:
+        client = open_client(context, scheduler)
+        from cobblers.workflow.on_cluster import SpreadTable
+
+        spread = SpreadTable.read(
+            client, files.paths, target, seed=seed, notes=files.notes, **roles
+        )
+    problem = spread.problem if spread else pose_problem(data, target, **roles)
     if not as_json:
         show_problem(problem)
     study = fit_table(
@@ -103,6 +114,7 @@ def fit(
         seed=seed,
         n_jobs=jobs or options.ALL_CORES,
         verbose=True,
+        spread=spread,
     )
     if not as_json:
         show_study(study)

@@ -6,12 +6,14 @@ from typing import Annotated
 import typer
 
 from cobblers.cli import options
+from cobblers.cli.cluster import Files, Scheduler, open_client
 from cobblers.cli.terminal import say, show_json, show_notes
 
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `cobblers fit`.")]
 
 
 def predict(
+    context: typer.Context,
     model: Model,
     data: options.Data,
     output: Annotated[
@@ -28,6 +30,7 @@ def predict(
         str | None, typer.Option("--id", metavar="COLUMN", help="Copy this column to the output.")
     ] = None,
     jobs: options.Jobs = None,
+    scheduler: Scheduler = None,
     header: options.Header = None,
     encoding: options.Encoding = None,
     decimal: options.Decimal = None,
@@ -42,13 +45,21 @@ def predict(
 
     if output == Path("-"):
         output = None
+    paths, _, notes = Files.of(data, scheduler)
     if output:
-        check_output(output, [model, data])
+        check_output(output, [model, *paths])
     reading = options.read_options(header, encoding, decimal, separator, sheet, missing, dates)
-    notes: list[str] = []
-    n_rows = TableModel.load(model, n_jobs=jobs or options.ALL_CORES).write_predictions(
-        data, output, id_column=id_column, reading=reading, notes=notes
-    )
+    if scheduler is None:
+        n_rows = TableModel.load(model, n_jobs=jobs or options.ALL_CORES).write_predictions(
+            data, output, id_column=id_column, reading=reading, notes=notes
+        )
+    else:
+        client, loaded = open_client(context, scheduler), TableModel.load(model, n_jobs=jobs or 1)
+        from cobblers.workflow.on_cluster import write_predictions
+
+        n_rows = write_predictions(
+            client, loaded, paths, output, id_column=id_column, reading=reading, notes=notes
+        )
     show_notes(notes, stderr=True)
     if output:
         say(f"Wrote {n_rows:,} {'row' if n_rows == 1 else 'rows'} to {output}")

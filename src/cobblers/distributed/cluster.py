@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import dask
 from distributed import Client, get_worker
-from locket import lock_file
+from filelock import FileLock
 
 CONNECT_SECONDS = 5
 _SECONDS_FOR_A_WORKER = 60
@@ -56,7 +56,9 @@ def lazy(function: Callable[..., Any], *arguments: Any) -> Any:
     return dask.delayed(function)(*(dask.delayed(own, traverse=False) for own in arguments))
 
 
-def run_each(client: Any, function: Callable[..., Any], calls: Iterable[Iterable[Any]]) -> list[Any]:
+def run_each(
+    client: Any, function: Callable[..., Any], calls: Iterable[Iterable[Any]]
+) -> list[Any]:
     return list(client.compute([lazy(function, *arguments) for arguments in calls], sync=True))
 
 
@@ -76,7 +78,7 @@ def compile_in_turn(purpose: str, rehearse: Callable[[], object]) -> None:
         scratch = Path(get_worker().local_directory).parent
     except ValueError:  # a scheduler without workers, which has one process
         return
-    with lock_file(scratch / "cobblers-compiling.lock"):
+    with FileLock(scratch / "cobblers-compiling.lock"):
         rehearse()
     _compiled.add(purpose)
 

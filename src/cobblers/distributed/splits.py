@@ -1,4 +1,4 @@
-"""A node's best split, from its histograms: in codes for the shards, and in values for the model."""
+"""A node's best split, from its histograms: in codes for shards, and in values for the model."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple

@@ -19,7 +19,7 @@ from cobblers.workflow.methods import Learner, Method
 from cobblers.workflow.problem import Problem
 from cobblers.workflow.settings import Settings
 
-_ROWS_PER_LEAF_ROW = 60_000  # on larger tables leaves grow, so that forests stay in memory
+ROWS_PER_LEAF_ROW = 60_000  # on larger tables leaves grow, so that forests stay in memory
 _BOOSTERS = (Method.LOGITBOOST, Method.L2BOOST)
 _OF_TREES = (Method.TREE, Method.FOREST, Method.EXTRA_TREES)
 
@@ -88,7 +88,7 @@ class _Builder:
     def build(self, method: Method) -> Any:
         n_rows, n_features = self.problem.features.shape
         classes = self.problem.classes
-        leaf = math.ceil(n_rows / _ROWS_PER_LEAF_ROW)
+        leaf = math.ceil(n_rows / ROWS_PER_LEAF_ROW)
         share_tried = float(np.clip(4 / math.sqrt(n_features), 0.1, 0.5))
         match method:
             case Method.FOREST | Method.EXTRA_TREES:

@@ -19,3 +19,7 @@ def listed(texts: list[str]) -> str:
     return (
         shown if len(texts) <= _LONGEST_LIST else f"{shown} and {len(texts) - _LONGEST_LIST} more"
     )
+
+
+class NoRowsError(InputError):
+    """A file has no data, which is no fault in one part of a larger table."""

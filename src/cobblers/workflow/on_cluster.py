@@ -20,6 +20,7 @@ from cobblers.distributed.sampled_bags import spread_quotas
 from cobblers.workflow.candidates import ROWS_PER_LEAF_ROW, Candidate
 from cobblers.workflow.errors import InputError, listed, quoted
 from cobblers.workflow.labels import MAX_CLASSES, as_labels
+from cobblers.workflow.methods import Method
 from cobblers.workflow.naming import split_lists
 from cobblers.workflow.part_files import (
     common_layout,
@@ -103,10 +104,14 @@ class SpreadTable:
     ) -> Self:
         """`roles` are those of `pose_problem`."""
         wishes = (roles.pop(name, ()) for name in ("categorical", "ignore"))
-        categorical, ignore = split_lists(max(paths, key=lambda p: p.stat().st_size), reading, *wishes)
+        categorical, ignore = split_lists(
+            max(paths, key=lambda p: p.stat().st_size), reading, *wishes
+        )
         special = (roles.get("weight"), roles.get("time"))
         as_text = [own for own in [*ignore, roles.get("group")] if own and own not in special]
-        inspected = run_each(client, inspect_part, [(p, reading, categorical, as_text) for p in paths])
+        inspected = run_each(
+            client, inspect_part, [(p, reading, categorical, as_text) for p in paths]
+        )
         if not (parts := list(filter(None, inspected))):
             raise InputError("None of the files has any rows.")
         layout, paths = common_layout(parts), [part.path for part in parts]
@@ -133,7 +138,9 @@ class SpreadTable:
                 f"evenly from all files. The chosen model is then fitted on all {sum(counts):,}."
             )
         if n_left_out := sizes.sum() - sum(counts):
-            notes.append(f"Left out of all files for having no label or weight: {n_left_out:,} rows.")
+            notes.append(
+                f"Left out of all files for having no label or weight: {n_left_out:,} rows."
+            )
         problem = replace(
             problem,
             source=source,
@@ -143,15 +150,19 @@ class SpreadTable:
         )
         return cls(client, paths, problem, sum(counts), own)
 
-    def keep_possible(self, candidates: dict[str, Candidate], notes: list[str]) -> dict[str, Candidate]:
+    def keep_possible(
+        self, candidates: dict[str, Candidate], method: Method, notes: list[str]
+    ) -> dict[str, Candidate]:
         """The candidates that can be fitted over partitions."""
+        if method in (Method.COMBINATION, Method.STACKING):
+            raise InputError(f"--scheduler fits one method, and so not --method {method}.")
         kept, refusals = {}, {}
         for name, own in candidates.items():
             try:
                 check_estimator(own.estimator())
                 kept[name] = own
             except TypeError:
-                refusals[name] = "It is neither boosted nor bagged."
+                refusals[name] = "It fits only boosted or bagged trees, with --learner tree."
             except ValueError as error:
                 refusals[name] = str(error)
         if not kept:
@@ -159,17 +170,21 @@ class SpreadTable:
             raise InputError(f"--scheduler cannot fit {name}. {reason}")
         if refusals:
             notes.append(f"Not compared, since they need one machine: {listed(list(refusals))}.")
+        if len(kept) > 1:
+            notes.append("A combination cannot be fitted on a cluster, so it is never chosen.")
         return kept
 
-    def refit(self, name: str, estimator: Any, settings: Mapping[str, Any], verbose: bool) -> Any:
+    def refit(self, name: str, estimator: Any, settings: Mapping[str, Any]) -> Any:
         estimator = clone(estimator)
         leaf = [key for key in estimator.get_params() if key.endswith("min_samples_leaf")]
         is_set = any(Settings(settings).has(name, own) for own in ("min_samples_leaf", *leaf))
-        if isinstance(estimator, Bagged) and not is_set:  # leaves grow with a bag, as they do locally
+        if (
+            isinstance(estimator, Bagged) and not is_set
+        ):  # leaves grow with a bag, as they do locally
             estimator.set_params(**dict.fromkeys(leaf, 1 / ROWS_PER_LEAF_ROW))
         parts = [lazy(_Roles.partition, self.roles, path) for path in self.paths]
-        fit_partitions(self.client, estimator.set_params(verbose=int(verbose)), parts, None)
-        return estimator.set_params(verbose=0)
+        fit_partitions(self.client, estimator, parts, None)
+        return estimator
 
 
 def write_predictions(
@@ -207,24 +222,41 @@ def _predict_part(
 ) -> tuple[pl.DataFrame, list[str]] | None:
     notes: list[str] = []
     with reading_part(path):
-        compile_in_turn("table model", lambda: next(model._predict_batches(path, None, options["reading"], None)))
+        compile_in_turn(
+            "table model",
+            lambda: next(model._predict_batches(path, None, options["reading"], None)),
+        )
         return model.predict(path, notes=notes, **options), notes
     return None
 
 
 def _draw_sample(
-    client: Any, paths: list[Path], sizes: NDArray[Any], layout: Layout, reading: ReadOptions, seed: int
+    client: Any,
+    paths: list[Path],
+    sizes: NDArray[Any],
+    layout: Layout,
+    reading: ReadOptions,
+    seed: int,
 ) -> tuple[pl.DataFrame, NDArray[np.intp]]:
     """Rows of each file in proportion to its size, and their places among all rows."""
     size = min(int(sizes.sum()), SAMPLE_ROWS, _SAMPLE_CELLS // len(layout.names))
-    quotas, random = spread_quotas(sizes[:, None], np.array([size]), seed), np.random.default_rng(seed)
-    chosen = [np.sort(random.choice(n, k, replace=False)) for n, [k] in zip(sizes, quotas, strict=True)]
-    jobs = [(path, layout, reading, rows) for path, rows in zip(paths, chosen, strict=True) if len(rows)]
+    quotas, random = (
+        spread_quotas(sizes[:, None], np.array([size]), seed),
+        np.random.default_rng(seed),
+    )
+    chosen = [
+        np.sort(random.choice(n, k, replace=False)) for n, [k] in zip(sizes, quotas, strict=True)
+    ]
+    jobs = [
+        (path, layout, reading, rows) for path, rows in zip(paths, chosen, strict=True) if len(rows)
+    ]
     places = np.concatenate(chosen) + np.repeat(sizes.cumsum() - sizes, quotas[:, 0])
     return pl.concat(run_each(client, _take_rows, jobs)), places
 
 
-def _take_rows(path: Path, layout: Layout, reading: ReadOptions, rows: NDArray[Any]) -> pl.DataFrame:
+def _take_rows(
+    path: Path, layout: Layout, reading: ReadOptions, rows: NDArray[Any]
+) -> pl.DataFrame:
     return read_part(path, layout, layout.names, reading)[rows]
 
 
@@ -239,4 +271,6 @@ def _name_classes(
     y = y.astype(classes.dtype)
     if unseen := np.setdiff1d(classes, y).astype(str).tolist():
         notes.append(f"Too rare to be in the sample and its scores, but learned: {listed(unseen)}.")
-    return replace(roles, labels=labels, classes=classes), replace(problem, y=y, classes=np.unique(y))
+    return replace(roles, labels=labels, classes=classes), replace(
+        problem, y=y, classes=np.unique(y)
+    )

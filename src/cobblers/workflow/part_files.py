@@ -33,7 +33,9 @@ def find_parts(data: Path, notes: list[str]) -> list[Path]:
         raise InputError(f"Found no Parquet or CSV file in {str(data)!r}.")
     if others := sorted({own.name for own in files} - {own.name for own in tables}):
         notes.append(f"Not read, since they are not named like tables: {listed(others)}.")
-    if keyed := [name for own in tables for name in own.relative_to(root).parent.parts if "=" in name]:
+    if keyed := [
+        name for own in tables for name in own.relative_to(root).parent.parts if "=" in name
+    ]:
         notes.append(f"A folder's name, such as {quoted(keyed[0])}, is not read as a column.")
     return [own.absolute() for own in tables]
 
@@ -78,7 +80,9 @@ def inspect_part(
         if table.has_total:
             raise InputError("Its last row sums up the rest. Delete that row.")
         empty = {column.name for column in table.frame if not column.count()}
-        return Inspection(path, table.frame.height, table.layout, empty, table.row_name_column, table.notes)
+        return Inspection(
+            path, table.frame.height, table.layout, empty, table.row_name_column, table.notes
+        )
     return None
 
 
@@ -105,7 +109,9 @@ def common_layout(parts: Sequence[Inspection]) -> Layout:
     )
 
 
-def read_part(path: Path, layout: Layout, columns: Sequence[str], reading: ReadOptions) -> pl.DataFrame:
+def read_part(
+    path: Path, layout: Layout, columns: Sequence[str], reading: ReadOptions
+) -> pl.DataFrame:
     with reading_part(path):
         return pl.concat(read_batches(path, layout, columns, reading))
     raise InputError(f"{str(path)!r} changed while it was being read.")
@@ -128,7 +134,8 @@ def _agreed(choices: Mapping[Inspection, Mapping[str, Any]], remedy: str) -> dic
             if choice != earlier:
                 subject = f"Column {quoted(name)}" if name else "The decimal mark"
                 raise InputError(
-                    f"{subject} reads as {earlier} and as {choice} in {_both(first, part)}.\n{remedy}"
+                    f"{subject} reads as {earlier} and as {choice} in {_both(first, part)}.\n"
+                    + remedy
                 )
     return {name: choice for name, (_, choice) in known.items()}
 

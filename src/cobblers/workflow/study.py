@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from joblib import parallel_config
@@ -38,6 +38,9 @@ from cobblers.workflow.sizing import Curve, choose_sizes
 from cobblers.workflow.table_model import TableModel
 from cobblers.workflow.verdict import verdict
 
+if TYPE_CHECKING:
+    from cobblers.workflow.on_cluster import SpreadTable
+
 _ROWS_FOR_FEWER_FOLDS, _FEWER_FOLDS = 25_000, 3
 
 
@@ -58,6 +61,7 @@ class Study:
     notes: list[str]
     seed: int
     n_jobs: int
+    n_rows: int | None = None  # of the whole table, where the problem is a sample of it
 
     @property
     def verdict(self) -> str:
@@ -69,7 +73,7 @@ class Study:
         is_mixed = self.chosen == COMBINATION
         return {
             "task": problem.task,
-            "rows": len(problem.y),
+            "rows": self.n_rows or len(problem.y),
             "target": problem.target,
             "metric": comparison.scoring,
             "chosen": self.chosen,
@@ -122,6 +126,7 @@ def fit_table(
     seed: int = 0,
     n_jobs: int = -1,
     verbose: bool = False,
+    spread: "SpreadTable | None" = None,
     **roles: Any,
 ) -> Study:
     """Do what `cobblers fit` does, and write nothing until asked.
@@ -136,12 +141,15 @@ def fit_table(
     test : a path or a frame, on which only the final model is scored
     seed : the same seed gives the same study, for any `n_jobs`
     verbose : show progress on standard error
+    spread : files on a cluster, of which `data` is a sample; the winner is fitted on all of them
     """
     own_method, own_learner = Method(method), Learner(learner)
     is_posed, reading = isinstance(data, Problem), reading or ReadOptions()
     problem = data if is_posed else pose_problem(data, target, reading=reading, **roles)
     classify, notes = problem.classes is not None, list(problem.notes)
     candidates = make_candidates(problem, own_method, own_learner, settings or {}, seed)
+    if spread:
+        candidates = spread.keep_possible(candidates, own_method, notes)
     scoring = (
         checked_scorer_name(metric, problem.classes)
         if metric
@@ -177,11 +185,17 @@ def fit_table(
         )
         is_asked_for = own_method in (Method.COMBINATION, Method.STACKING)
         chosen = own_method.value if is_asked_for else comparison.best.name
+        if spread:
+            chosen = next(entry.name for entry in comparison if entry.name in named)
         answers = comparison.oof.get(chosen, comparison.combined).reshape(len(comparison.y), -1)
         tested = training.take(comparison.rows).rows
-        temperature = helpful_temperature(answers, tested) if classify else None
+        temperature = helpful_temperature(answers, tested) if classify and not spread else None
         with progress(f"Refitting {chosen}", 1, verbose) as report:
-            estimator = refit(named, chosen, comparison.weights, temperature, training, n_jobs)
+            estimator = (
+                spread.refit(chosen, named[chosen], settings or {})
+                if spread
+                else refit(named, chosen, comparison.weights, temperature, training, n_jobs)
+            )
             report(1)
 
     model = TableModel(estimator, problem.layout, problem.target)
@@ -208,6 +222,7 @@ def fit_table(
         notes,
         seed,
         n_jobs,
+        spread.n_rows if spread else None,
     )
     model.summary.update(study.summary())
     return study

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from cobblers.workflow.errors import InputError, listed, quoted
+from cobblers.workflow.errors import InputError, NoRowsError, listed, quoted
 from cobblers.workflow.reading.cells import spell_levels, tidy
 from cobblers.workflow.reading.columns import ColumnReader, verbatim
 from cobblers.workflow.reading.formats import explain_failures, open_source
@@ -139,7 +139,7 @@ def _keep_rows_in_line(batches: Iterator[Batch], notes: list[str]) -> Iterator[B
             yield from ready
         waiting.append(batch.row_numbers[end:])
     if n_rows == 0:
-        raise InputError("The table has no data.")
+        raise NoRowsError("The table has no data.")
     counts = {
         "Empty rows kept in place, with every value missing": n_empty,
         "Lines between rows that hold no data and were skipped": last_row - first_row + 1 - n_rows,

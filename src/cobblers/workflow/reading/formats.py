@@ -10,7 +10,7 @@ from zipfile import BadZipFile
 
 import polars as pl
 
-from cobblers.workflow.errors import InputError, quoted
+from cobblers.workflow.errors import InputError, NoRowsError, quoted
 from cobblers.workflow.reading.arff import is_arff, open_arff
 from cobblers.workflow.reading.delimited import open_delimited
 from cobblers.workflow.reading.frames import open_frame, open_parquet
@@ -53,7 +53,7 @@ def open_source(data: Any, options: ReadOptions, layout: Layout | None = None) -
     file = TextFile(data, options.encoding)
     head = file.head()
     if not head:
-        raise InputError(f"{name} is empty.")
+        raise NoRowsError(f"{name} is empty.")
     if "\0" in head:
         raise UnicodeError
     if _JSON_OR_MARKUP.match(head):

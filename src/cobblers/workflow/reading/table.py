@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from cobblers.workflow.errors import InputError, quoted
+from cobblers.workflow.errors import NoRowsError, quoted
 from cobblers.workflow.reading.columns import ColumnReader, needs_text
 from cobblers.workflow.reading.formats import explain_failures, open_source
 from cobblers.workflow.reading.layout import Kind, Layout
@@ -31,6 +31,7 @@ class Table:
     row_numbers: pl.Series  # each row's place in the file, as a spreadsheet shows it
     layout: Layout
     row_name_column: str | None  # kept in `frame`, so that positions match the file's
+    has_total: bool = False  # its last row was left out, for summing up the rest
 
 
 def read_table(
@@ -101,14 +102,14 @@ def _read(
         tuple(options.missing), reader.dates, reader.units,
     )  # fmt: skip
     row_names = _row_name_column(source, typed)
-    return Table(pl.DataFrame(typed), title, notes, row_numbers, layout, row_names)
+    return Table(pl.DataFrame(typed), title, notes, row_numbers, layout, row_names, bool(total))
 
 
 def _gather(source: Source, keep_text: set[int]) -> tuple[list[pl.Series], pl.Series]:
     """All rows that are not empty. Reads again if a column taken for numbers needs its text."""
     batches = _load(source, keep_text)
     if not any(batch.cells.height for batch in batches):
-        raise InputError("The table has no data.")
+        raise NoRowsError("The table has no data.")
     parts = list(zip(*(batch.cells.get_columns() for batch in batches), strict=True))
     doubtful = {position for position, column in enumerate(parts) if _is_doubtful(column)}
     if doubtful - keep_text:
