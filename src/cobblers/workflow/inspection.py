@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 
 from cobblers.columns.schema import Schema
@@ -20,7 +21,25 @@ def known_levels(model: Any) -> dict[str, list[str]]:
     for name, coding in _codings(model):
         if coding.levels and all(isinstance(level, str) for level in coding.levels):
             levels.setdefault(name, set()).update(coding.levels)
+    for name, own, _ in encoded_columns(model):
+        levels.setdefault(name, set()).update(own)
     return {name: list(own) for name, own in levels.items()}
+
+
+def encoded_columns(model: Any) -> Iterator[tuple[str, list[str], bool]]:
+    """For each column of text that scikit-learn encodes: its name, levels and if a gap is None."""
+    for steps in _branches(model):
+        names = getattr(steps[0], "feature_names_in_", ())
+        encoded = next((step.categories_ for step in steps if hasattr(step, "categories_")), ())
+        imputes_none = any(getattr(step, "missing_values", "") is None for step in steps)
+        for name, own in zip(names, encoded, strict=False) if len(names) == len(encoded) else ():
+            if words := [level for level in own if isinstance(level, str)]:
+                yield name, words, imputes_none or None in list(own)
+
+
+def expects_nan(model: Any) -> set[str]:
+    """Columns of text in which a gap must be NaN, as in pandas, to be taken for one."""
+    return {name for name, _, gap_is_none in encoded_columns(model) if not gap_is_none}
 
 
 def column_kinds(model: Any) -> dict[str, Any]:
@@ -55,6 +74,16 @@ def set_threads(model: Any, n_jobs: int) -> None:
     for part in _readers(model):
         if isinstance(part, Ensemble):
             part.set_params(n_jobs=n_jobs)
+
+
+def _branches(model: Any) -> Iterator[list[Any]]:
+    """Each chain of steps that starts from some of the user's columns."""
+    steps = [step for _, step in model.steps] if isinstance(model, Pipeline) else [model]
+    if isinstance(steps[0], ColumnTransformer):
+        for _, branch, _ in steps[0].transformers_:
+            yield from _branches(branch)
+    else:
+        yield steps
 
 
 def _codings(model: Any) -> Iterator[tuple[str, Any]]:

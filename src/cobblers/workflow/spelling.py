@@ -8,8 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from cobblers.workflow.errors import quoted
-from cobblers.workflow.reading import Layout, ReadOptions, read_batches
-from cobblers.workflow.reading.cells import spell_levels, tidy
+from cobblers.workflow.reading import Layout, ReadOptions, read_batches, spell_levels, tidy
 
 _WORTH_KEEPING = r"^(0[0-9]+|(?i:true|false))$"
 

@@ -18,17 +18,30 @@ from cobblers.kernels.layout import Floats
 from cobblers.storage.model_file.files import load, read_notes, save
 from cobblers.workflow.errors import InputError, listed, quoted
 from cobblers.workflow.evaluation import Evaluation, evaluate_table
-from cobblers.workflow.inspection import column_kinds, describe, known_levels, set_threads
+from cobblers.workflow.inspection import (
+    column_kinds,
+    describe,
+    encoded_columns,
+    expects_nan,
+    known_levels,
+    set_threads,
+)
 from cobblers.workflow.metrics import checked_scorer_name
-from cobblers.workflow.naming import as_source, peek
+from cobblers.workflow.naming import as_source
 from cobblers.workflow.outputs import check_output
-from cobblers.workflow.reading import Layout, ReadOptions, find_column, read_batches
-from cobblers.workflow.reading.layout import Kind
-from cobblers.workflow.reading.names import name_columns
+from cobblers.workflow.reading import (
+    VERBATIM_PREFIX,
+    Kind,
+    Layout,
+    ReadOptions,
+    find_column,
+    name_columns,
+    peek,
+    read_batches,
+)
 from cobblers.workflow.writing import write_table
 
 _NOTE = "cobblers.table"  # the key of the model file's notes
-_VERBATIM = "\0"  # what the reader puts before the name of a column that it kept as text
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -170,6 +183,7 @@ class TableModel:
         X, task = batch[:, : len(self.features)], self._task
         if X.is_empty():
             return np.empty((0, task.widths[0]))
+        X = X.with_columns(_gaps_as_nan(X[name]) for name in expects_nan(self.estimator))
         rows = X if self._has_names else X.to_numpy()
         return answer(self.estimator, default_method(self.estimator, task), rows, task)
 
@@ -180,7 +194,7 @@ class TableModel:
         if self.target:  # positions then count in the training table
             names = [_name_among(self.layout.names, own) for own in extras]
         else:
-            found = peek(data, reading, self.layout if self._has_names else None)
+            found = peek(as_source(data), reading, self.layout if self._has_names else None)
             names = [find_column(found.names, own) for own in extras]
             if not (found.header and self._has_names):
                 return self._by_position(found, names)
@@ -211,7 +225,7 @@ class TableModel:
         for batch in self._batches(data, layout, features, ids, reading, notes):
             frame = self._frame_of(batch)
             if ids:
-                name = batch.columns[-1].removeprefix(_VERBATIM)
+                name = batch.columns[-1].removeprefix(VERBATIM_PREFIX)
                 frame.insert_column(0, batch[:, -1].alias("id" if name in frame else name))
             yield frame
 
@@ -242,11 +256,17 @@ class TableModel:
                     unseen[name] += len(new)
                     examples.setdefault(name, new[0])
             yield batch
+        foreign = {name for name, _, _ in encoded_columns(self.estimator)}
         notes += [
             f"{quoted(name)} has an unseen category, such as {quoted(examples[name])}, in "
-            f"{count:,} {'row' if count == 1 else 'rows'}; it counts as missing."
+            f"{count:,} {'row' if count == 1 else 'rows'}"
+            + ("." if name in foreign else "; it counts as missing.")
             for name, count in unseen.items()
         ]
+
+
+def _gaps_as_nan(text: pl.Series) -> pl.Series:
+    return pl.Series(text.name, [np.nan if cell is None else cell for cell in text], pl.Object)
 
 
 def _name_among(names: list[str], wanted: str) -> str:

@@ -30,6 +30,19 @@ def save(tmp_path):
     return save
 
 
+@pytest.fixture
+def workbook(tmp_path):
+    def workbook(**sheets):
+        with pytest.importorskip("xlsxwriter").Workbook(tmp_path / "w.xlsx") as book:
+            for name, rows in sheets.items():
+                sheet = book.add_worksheet(name)
+                for place, row in enumerate(rows):
+                    sheet.write_row(place, 0, row)
+        return tmp_path / "w.xlsx"
+
+    return workbook
+
+
 def test_formats_agree(save, tmp_path):
     csv = save("x,c,b,t\n0.5,1.0,TRUE,2024-01-31\n?,2,False,2024-02-01\n")
     rows = [(0.5, "1", "true", datetime(2024, 1, 31)), (None, "2", "false", datetime(2024, 2, 1))]
@@ -110,7 +123,70 @@ def test_damaged_files(save, content):
         read_table(save(content))
 
 
-def test_a_table_too_large_is_refused(save, monkeypatch):
+def test_a_table_too_large_is_refused(save, workbook, monkeypatch, tmp_path):
     monkeypatch.setattr(memory, "machine_memory", lambda: 1000)
-    with pytest.raises(InputError, match="quarter of this machine's memory"):
-        read_table(save("x,z\n" + "1,2\n" * 100))
+    frame = pl.DataFrame({"x": range(100), "z": range(100)})
+    frame.write_parquet(tmp_path / "p")
+    arff = tmp_path / "t.arff"
+    arff.write_text("@relation r\n@attribute x real\n@data\n" + "1\n" * 100)
+    for path in save(frame.write_csv()), tmp_path / "p", arff, workbook(a=frame.rows()):
+        with pytest.raises(InputError, match="quarter of this machine's memory"):
+            read_table(path)
+
+
+def test_one_of_several_sheets(workbook):
+    path = workbook(old=[["x", "z"], [1, 2]], new=[["x", "z"], [3, 4]])
+    with pytest.raises(InputError, match="--sheet"):
+        read_table(path)
+    for sheet in "New", "2":
+        assert read_table(path, ReadOptions(sheet=sheet)).frame.rows() == [(3, 4)]
+
+
+def test_stored_numbers_beside_typed_decimal_commas(workbook):
+    path = workbook(a=[["x", "z"], [1.234, 1.234], ["2,5", "NA"]])
+    assert read_table(path).frame.rows() == [(1.234, 1.234), (2.5, None)]
+    (batch,) = read_batches(path, Layout.of_names(["x", "z"]), ["x", "z"])
+    assert batch.rows() == [(1.234, 1.234), (2.5, None)]
+
+
+@pytest.mark.parametrize(("last", "height"), [("Total;1.500,00 €", 1000), ("Total;2,50 €", 1001)])
+def test_a_row_of_totals_is_left_out_if_it_adds_up(save, monkeypatch, last, height):
+    monkeypatch.setattr(text, "BLOCK_BYTES", 4000)
+    path, notes = save("c;x\n" + "a;1,50 €\n" * 1000 + last + "\n"), []
+    table = read_table(path)
+    batches = pl.concat(read_batches(path, table.layout, ["c", "x"], notes=notes))
+    assert table.frame.height == batches.height == height
+    assert notes == ["Row 1002 sums up the rest and is left out."] * (height == 1000)
+
+
+def test_words_for_no_value_are_remembered(save):
+    path = save("x,c\n-999,a\n1,none\n2,a\n")
+    table = read_table(path, ReadOptions(missing=["-999", "none"]))
+    (batch,) = read_batches(path, table.layout, ["x", "c"])
+    assert table.frame.rows() == batch.rows() == [(None, "a"), (1, None), (2, "a")]
+
+
+@pytest.mark.parametrize(("cell", "n_notes"), [("12%", 0), ("0.12", 0), ("12", 1)])
+def test_a_percentage_without_its_sign_is_reported(save, cell, n_notes):
+    layout, notes = read_table(save("p,x\n10%,1\n20%,2\n")).layout, []
+    list(read_batches(save(f"p,x\n{cell},1\n"), layout, ["p"], notes=notes))
+    assert len(notes) == n_notes
+
+
+def test_day_numbers_are_not_dates(save):
+    with pytest.raises(InputError, match="format the column as dates"):
+        list(read_batches(save("t\n45292\n"), Layout({"t": "time"}), ["t"]))
+
+
+def test_levels_take_the_models_spelling(save):
+    path = save("x,c\n1,TRUE\n2,7\n3,new\n")
+    (batch,) = read_batches(path, LAYOUT, ["c"], levels={"c": ["True", "007"]})
+    assert batch["c"].to_list() == ["True", "007", "new"]
+
+
+@pytest.mark.parametrize(
+    "damage", [{"kinds": []}, {"kinds": [["x", "?"]]}, {"dates": {"x": "ymd"}}, {"missing": [1]}]
+)
+def test_a_damaged_layout(damage):
+    with pytest.raises(ValueError, match="damaged"):
+        Layout.from_json(LAYOUT.to_json() | damage)

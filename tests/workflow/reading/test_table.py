@@ -50,6 +50,8 @@ FORMS = {
     "CR": saved(end="\r"),
     "BOM": "\ufeff" + saved(cell='"{}"'),
     "UTF-16": CLEAN.encode("utf-16"),
+    "UTF-16 without a mark": CLEAN.encode("utf-16-le"),
+    "totals": CLEAN + "Total,462,,\n",
     "full-width letters": CLEAN.replace("red", "\uff52ed", 1),
     "no last line end": CLEAN.rstrip(),
     "empty rows": saved(end="\n\n") + ",,,\n  \n",
@@ -116,7 +118,7 @@ def test_blank_and_repeated_names(read):
     assert frame.columns == ["a", "a (2)", "column 3", "label"]
 
 
-@pytest.mark.parametrize("missing", ["", "?", "NA", "n/a", "NaN", " ? "])
+@pytest.mark.parametrize("missing", ["", "?", "NA", "n/a", "NaN", " ? ", "#DIV/0!"])
 def test_missing_values(read, missing):
     frame = read(CLEAN.replace("3.5,21,dark blue", f"{missing},21,{missing}")).frame
     assert frame.row(3) == (None, 21, None, "no")
@@ -141,11 +143,28 @@ def test_empty_rows_count_in_row_numbers(read):
     [
         (CLEAN.replace("1.5", "x").replace("2.5", "y"), "among numbers"),
         (CLEAN.replace(".5", ".5 oxen"), "not a plain number"),
+        (CLEAN.replace(",77,", ",0077,"), "'0077', read as a number"),
         (CLEAN.replace("red", "Red", 1), "'Red' and 'red'"),
     ],
 )
 def test_doubtful_categories_are_reported(read, content, note):
     assert note in read(content).notes[0]
+
+
+def test_a_late_decimal_comma_settles_the_other_columns(read):
+    assert read("a;b\n" + "1;2\n" * 1000 + "3.500;2,5\n").frame.row(-1) == (3500, 2.5)
+
+
+@pytest.mark.parametrize("above", ["p\n", ""])
+def test_a_bare_column(read, above):
+    assert read(above + "0.25\n1e-3\n").frame.rows() == [(0.25,), (0.001,)]
+
+
+def test_a_named_separator(read):
+    assert_frame_equal(read(saved(":"), separator=":").frame, EXPECTED)
+    assert_frame_equal(read(saved("\t"), separator="tab").frame, EXPECTED)
+    with pytest.raises(InputError, match="one ASCII character"):
+        read(CLEAN, separator="::")
 
 
 def test_thousands_marks(read):
@@ -164,13 +183,17 @@ def test_thousands_marks(read):
         ("", "empty"),
         (",,\n,,\n", "no table"),
         ("a,b,c\n", "no data"),
-        ("a\n1\n2\n", "two or more"),
+        ("a:b\n1:2\n3:4\n", "--separator"),
+        (CLEAN.replace("red", "r\0d"), "NUL bytes"),
+        (CLEAN + "1,2,red,no\n" * 1000 + "1,2,red,n\0\n", "NUL bytes"),
+        ("a;b\n" + "1;2\n" * 1000 + "3.500;2\n", "'3.500'.*--decimal"),
         (CLEAN.replace("3.5,21,", "3.5,"), "Row 5 should have 4 cells like most rows, not 3"),
         (CLEAN.replace("3.5", "3,5"), "Row 5 should have 4 cells like most rows, not 5"),
         (CLEAN.replace("9.5", '"9.5'), "Row 11 has a misplaced quote"),
         (CLEAN.replace("3.5", "inf"), "Row 5 has 'inf'"),
         (saved(rows=[HEADER, ["cm", "", "", "-"], *ROWS]), "units"),
     ],
+    ids=lambda text: repr(text[-20:]),
 )
 def test_faults_are_named(read, content, cause):
     with pytest.raises(InputError, match=cause):

@@ -16,6 +16,7 @@ from cobblers.workflow.reading.layout import Layout
 from cobblers.workflow.reading.names import find_column, match_names, name_columns
 from cobblers.workflow.reading.options import DETECT_ALL, ReadOptions
 from cobblers.workflow.reading.source import Batch, Source
+from cobblers.workflow.reading.totals import without_totals
 
 VERBATIM_PREFIX = "\0"  # no column's name can start with it
 
@@ -51,7 +52,7 @@ def read_batches(
         )
         spellings = {name: _spellings(known) for name, known in (levels or {}).items()}
 
-        batches = source.batches(keep_text | set(kept.values()))
+        batches = without_totals(source, notes).batches(keep_text | set(kept.values()))
         for batch in _keep_rows_in_line(batches, notes):
             cells = batch.cells.get_columns()
             reader.row_numbers = batch.row_numbers
@@ -124,16 +125,14 @@ def _keep_rows_in_line(batches: Iterator[Batch], notes: list[str]) -> Iterator[B
     n_rows = n_empty = 0
     first_row = last_row = 0
     for batch in batches:
-        height = batch.cells.height
-        in_use = range(height) if batch.is_empty is None else (~batch.is_empty).arg_true()
-        end = in_use[-1] + 1 if len(in_use) else 0
-        if end:
+        if end := batch.end_of_data():
             ready = [
                 Batch(batch.cells.clear(len(rows)), rows, 0.0) for rows in waiting if len(rows)
             ]
             ready.append(Batch(batch.cells[:end], batch.row_numbers[:end], batch.share_read))
             n_new = sum(part.cells.height for part in ready)
-            n_rows, n_empty = n_rows + n_new, n_empty + n_new - len(in_use)
+            n_filled = end if batch.is_empty is None else int((~batch.is_empty).sum())
+            n_rows, n_empty = n_rows + n_new, n_empty + n_new - n_filled
             first_row, last_row = first_row or ready[0].row_numbers[0], batch.row_numbers[end - 1]
             waiting = []
             yield from ready

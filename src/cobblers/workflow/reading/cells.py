@@ -6,6 +6,8 @@ from string import ascii_letters, digits
 import polars as pl
 
 MISSING = ["", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "\\N"]
+# A workbook's failed formulas have no value, so neither have they once it is saved as text.
+MISSING += ["#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"]
 # These could be the name of a category, but not a number or a date.
 _MISSING_VALUE = r"^(?i:na|n/a|n\.a\.|[-+]?nan|nat|null|\.)$"
 

@@ -19,6 +19,7 @@ from cobblers.workflow.reading.layout import Kind
 from cobblers.workflow.reading.numbers import (
     LARGEST_EXACT,
     LIKE_A_QUANTITY,
+    ZERO_PADDED,
     find_unit,
     parse_numbers,
     read_numbers,
@@ -92,6 +93,7 @@ class ColumnReader:
             return self._categories(verbatim(column))
         if kind == "number" and (column.dtype.is_numeric() or column.dtype == pl.Duration):
             numbers = self._native_numbers(column)
+            self._doubt_percentages(numbers)
             return numbers if exact_integers else numbers.cast(pl.Float64)
         if kind == "time" and column.dtype in (pl.Date, pl.Datetime):
             if getattr(column.dtype, "time_zone", None):
@@ -106,6 +108,8 @@ class ColumnReader:
             remedy = self._remedy(text, is_stray)
             if kind == "time" and needs_order(text.filter(is_stray)):
                 remedy = "Correct the cell, or give the order of day and month with --dates."
+            elif kind == "time" and text.filter(is_stray).str.contains(r"^\d{5}(\.|$)").all():
+                remedy = "If it is a spreadsheet's day number, format the column as dates."
             cell = self._first_cell(text, is_stray)
             raise InputError(f"{cell}, which should hold {_plural(kind)}.\n{remedy}")
         return values if kind == "time" else self._finish_numbers(values, text, exact_integers)
@@ -126,6 +130,11 @@ class ColumnReader:
             if unit := self.units.get(text.name):
                 reading = "fractions: 50% is 0.5" if unit == "%" else f"numbers in {quoted(unit)}"
                 self.notes.append(f"Column {quoted(text.name)} is read as {reading}.")
+            elif len(codes := probe.filter(probe.str.contains(ZERO_PADDED))):
+                self.notes.append(
+                    f"Column {quoted(text.name)} has {quoted(codes[0])}, read as a number. "
+                    "If it holds codes, see --categorical."
+                )
             return (values if kind == "time" else self._finish_numbers(values, text, True)), kind
 
         self.units.pop(text.name, None)
@@ -202,14 +211,26 @@ class ColumnReader:
             numbers = parse_numbers(bare, self.options.decimal)
         else:
             numbers, mark = read_numbers(bare, self.decimal)
-            note = f"Column {quoted(text.name)} is read with a decimal {mark}, unlike the rest."
-            if mark != (self.decimal or "point") and note not in self.notes:
-                self.notes.append(note)
+            if mark != (self.decimal or "point"):
+                self._note(f"Column {quoted(text.name)} is read with a decimal {mark}.")
         if unit == "%":
+            has_sign = text.str.ends_with("%").fill_null(False)
+            self._doubt_percentages(numbers.filter(~has_sign))
             # Rounded, so that 1.1% is the very float that a spreadsheet stores for it.
-            fractions = (numbers / 100).round_sig_figs(15)
-            return fractions.zip_with(text.str.ends_with("%").fill_null(False), numbers)
+            return (numbers / 100).round_sig_figs(15).zip_with(has_sign, numbers)
         return numbers
+
+    def _doubt_percentages(self, unsigned: pl.Series) -> None:
+        if self.units.get(unsigned.name) == "%" and (unsigned.abs() > 1).any():
+            self._note(
+                f"Column {quoted(unsigned.name)} holds percentages, but some cells lack the % "
+                "sign: 12 is read as 1200%. Add the sign if 12% is meant."
+            )
+
+    def _note(self, note: str) -> None:
+        """Each batch may give the same cause."""
+        if note not in self.notes:
+            self.notes.append(note)
 
     def _finish_numbers(self, numbers: pl.Series, text: pl.Series, exact: bool) -> pl.Series:
         if exact and needs_text(numbers):

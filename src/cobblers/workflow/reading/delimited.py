@@ -1,6 +1,7 @@
 """Open a text file whose cells are separated by a character."""
 
 import csv
+import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import partial
@@ -18,11 +19,13 @@ from cobblers.workflow.reading.dialect import (
 )
 from cobblers.workflow.reading.grid import Grid, Sample, find_grid, known_names
 from cobblers.workflow.reading.layout import Layout
-from cobblers.workflow.reading.numbers import find_decimal_mark, refuse_two_readings
+from cobblers.workflow.reading.numbers import find_decimal_mark, refuse_two_readings, two_readings
 from cobblers.workflow.reading.options import DecimalMark, ReadOptions
 from cobblers.workflow.reading.source import Batch, Source
 from cobblers.workflow.reading.splitting import Splitter
 from cobblers.workflow.reading.text import TextFile
+
+_ONE_VALUE = re.compile(r"[-+.\w]*\s*")  # rather than a row that failed to split
 
 
 def open_delimited(
@@ -37,13 +40,14 @@ def open_delimited(
     # A fault is reported when the rows are read, with its place.
     with suppress(csv.Error):
         rows.extend(records(head, separator))
-    if layout is None and all(len(record) < 2 for record, _ in rows):
+    is_one_column = layout is None and all(len(record) < 2 for record, _ in rows)
+    if is_one_column and not all(_ONE_VALUE.fullmatch("".join(row)) for row, _ in rows[1:]):
         raise InputError(
-            "Found no table: most rows need the same number of columns, two or more. If they are "
+            "Found no table: most rows need the same number of columns. If they are "
             "not separated by commas, semicolons, tabs, bars or spaces, pass --separator."
         )
     grid = find_grid([record for record, _ in rows], options, layout)
-    decimal = options.decimal or _decimal_mark(grid.sample, separator, layout)
+    decimal = options.decimal or _decimal_mark(file, grid.sample, separator, layout)
 
     traits = [f"separated by {SEPARATORS.get(separator, quoted(separator))}"]
     if separator == ONE_COLUMN:
@@ -59,14 +63,28 @@ def open_delimited(
     )  # fmt: skip
 
 
-def _decimal_mark(sample: Sample, separator: str, layout: Layout | None) -> DecimalMark | None:
+def _decimal_mark(
+    file: TextFile, sample: Sample, separator: str, layout: Layout | None
+) -> DecimalMark | None:
     if found := find_decimal_mark(sample.text):
         return found
     if layout and layout.decimal and layout.separator == separator:
         return layout.decimal
-    # Semicolons are the custom of places where 1.234 is over a thousand.
-    if separator == ";":
-        refuse_two_readings(sample.text)
+    # Semicolons are the custom of places where 1.234 is over a thousand, so look further.
+    return _later_decimal_mark(file) if separator == ";" else None
+
+
+def _later_decimal_mark(file: TextFile) -> DecimalMark | None:
+    doubtful = pl.Series(dtype=pl.String)
+    for block, _ in file.blocks(0):
+        if b"." in block or b"," in block:
+            text = pl.Series([block.replace(b"\n", b";").decode()])
+            cells = text.str.split(";")[0].str.strip_chars('" \r')
+            cells = cells.filter(cells.str.contains(r"^[^\p{L}]*[.,]\d"))
+            if found := find_decimal_mark(cells):
+                return found
+            doubtful = doubtful if len(doubtful) else two_readings(cells).head(1)
+    refuse_two_readings(doubtful)
     return None
 
 

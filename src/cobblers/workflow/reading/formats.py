@@ -54,8 +54,6 @@ def open_source(data: Any, options: ReadOptions, layout: Layout | None = None) -
     head = file.head()
     if not head:
         raise InputError(f"{name} is empty.")
-    if "\0" in head:
-        raise UnicodeError
     if _JSON_OR_MARKUP.match(head):
         raise InputError(f"{name} holds JSON or markup, which cannot be read. {_READABLE}")
     return open_arff(file) if is_arff(file, head) else open_delimited(file, head, options, layout)

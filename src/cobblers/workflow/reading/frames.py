@@ -23,7 +23,7 @@ def open_parquet(path: Path) -> Source:
 
 
 def open_frame(frame: Any) -> Source:
-    if not hasattr(frame, "columns") or isinstance(frame, pl.LazyFrame):
+    if isinstance(frame, pl.LazyFrame) or not hasattr(frame, "columns"):
         raise TypeError(f"Expected a Polars or pandas DataFrame, not {type(frame).__name__}.")
     names = list(map(str, frame.columns))
     if not isinstance(frame, pl.DataFrame):

@@ -13,7 +13,7 @@ from cobblers.workflow.reading.cells import as_values, tidy
 from cobblers.workflow.reading.dialect import filled, usual_width
 from cobblers.workflow.reading.layout import Layout
 from cobblers.workflow.reading.names import name_key
-from cobblers.workflow.reading.numbers import LIKE_A_QUANTITY, is_number
+from cobblers.workflow.reading.numbers import LIKE_A_QUANTITY, ZERO_PADDED, is_number
 from cobblers.workflow.reading.options import ReadOptions
 from cobblers.workflow.reading.times import looks_like_time
 
@@ -46,6 +46,7 @@ class Sample:
     def plain_columns(self) -> NDArray[np.bool_]:
         """Which columns hold nothing but numbers as a program writes them."""
         is_plain = self.as_grid(self.text.cast(pl.Float64, strict=False).is_not_null())
+        is_plain &= ~self.as_grid(self.text.str.contains(ZERO_PADDED))
         return np.asarray((is_plain == self.is_present).all(axis=0))
 
 
@@ -137,7 +138,7 @@ def _is_title(record: list[str], width: int, most_filled: int) -> bool:
     cells = filled(record)
     if not cells:
         return True
-    if not any(character.isalpha() or character in "#`=" for character in "".join(cells)):
+    if not any(character.isalpha() or character in "#=" for character in "".join(cells)):
         return False
     # A spreadsheet pads a title, or a "name, value" line, to the width of the table.
     if len(cells) <= min(2, most_filled // 2):

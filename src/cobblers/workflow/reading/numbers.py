@@ -9,6 +9,7 @@ from cobblers.workflow.reading.options import DecimalMark
 
 LARGEST_EXACT = 2.0**53
 LIKE_A_QUANTITY = r"^[-+(<>~]?\p{Sc}? ?[-+]?\d[\d.,' ]*(\p{Sc}|%|\)|°?\p{L}{1,3}| \p{L}+)?$"
+ZERO_PADDED = r"^0[0-9]{3,}$"
 
 _MARKS = {"point": (".", ","), "comma": (",", ".")}  # the decimal mark, and the one that groups
 _OTHER_GROUP_MARKS = "' \N{RIGHT SINGLE QUOTATION MARK}"
@@ -53,12 +54,15 @@ def find_decimal_mark(cells: pl.Series) -> DecimalMark | None:
     return None if lead == 0 else "point" if lead > 0 else "comma"
 
 
+def two_readings(cells: pl.Series) -> pl.Series:
+    """The cells that are one number under one mark and another under the other."""
+    return cells.filter(parse_numbers(cells, "point") != parse_numbers(cells, "comma"))
+
+
 def refuse_two_readings(cells: pl.Series) -> None:
-    """Raise if a cell is one number under one mark and another under the other."""
-    differs = parse_numbers(cells, "point") != parse_numbers(cells, "comma")
-    if differs.any():
+    if len(doubtful := two_readings(cells)):
         raise InputError(
-            f"{quoted(cells.filter(differs)[0])} may hold a decimal mark or a thousands mark. "
+            f"{quoted(doubtful[0])} may hold a decimal mark or a thousands mark. "
             "Pass --decimal point or --decimal comma."
         )
 

@@ -20,6 +20,11 @@ class Batch:
     share_read: float  # of the whole source, with this batch
     is_empty: pl.Series | None = None  # rows with nothing in any cell; None if there are none
 
+    def end_of_data(self) -> int:
+        """The number of rows up to the last that is not empty."""
+        in_use = range(self.cells.height) if self.is_empty is None else (~self.is_empty).arg_true()
+        return in_use[-1] + 1 if len(in_use) else 0
+
     def where(self, keep: pl.Series) -> "Batch":
         is_empty = None if self.is_empty is None else self.is_empty.filter(keep)
         rows = self.row_numbers.filter(keep)

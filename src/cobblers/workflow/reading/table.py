@@ -1,6 +1,5 @@
 """Read a whole table into typed columns, with a record of what was decided on the way."""
 
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from cobblers.workflow.errors import InputError, quoted
+from cobblers.workflow.errors import InputError
 from cobblers.workflow.reading.columns import ColumnReader, needs_text
 from cobblers.workflow.reading.formats import explain_failures, open_source
 from cobblers.workflow.reading.layout import Kind, Layout
@@ -16,8 +15,8 @@ from cobblers.workflow.reading.memory import require_room
 from cobblers.workflow.reading.names import find_column, name_columns
 from cobblers.workflow.reading.options import DETECT_ALL, ReadOptions
 from cobblers.workflow.reading.source import Batch, Source
+from cobblers.workflow.reading.totals import without_totals
 
-_TOTAL = re.compile(r"(grand )?totals?:?|sum|summe|gesamt|合计|总计", re.IGNORECASE)
 _BYTES_A_TEXT_CELL = 16  # beside its characters
 
 
@@ -62,6 +61,15 @@ def read_frame(
     return _read(open_source(frame, options), "a table in memory", options, categorical, as_text)
 
 
+def peek(data: Any, options: ReadOptions | None, layout: Layout | None = None) -> Layout:
+    """The names of the columns of a `Path` or a frame, and whether it has a header."""
+    options = options or DETECT_ALL
+    with explain_failures(data, options):
+        source = open_source(data, options, layout)
+    names = name_columns(source.header or [""] * source.width)
+    return Layout(dict.fromkeys(names, "number"), header=source.header is not None)
+
+
 def _read(
     source: Source,
     title: str,
@@ -75,12 +83,8 @@ def _read(
     asked |= {find_column(names, wanted): "category" for wanted in categorical}
     asked |= {find_column(names, wanted): "text" for wanted in as_text}
     words = {i for i, name in enumerate(names) if asked.get(name) in ("category", "text")}
-    columns, row_numbers = _gather(source, words)
-
     notes = list(source.notes)
-    if total := _total_row(columns):
-        notes.append(f"Row {row_numbers[-1]}, {quoted(total)}, sums up the rest and is left out.")
-        columns, row_numbers = [column[:-1] for column in columns], row_numbers[:-1]
+    columns, row_numbers = _gather(without_totals(source, notes), words)
     # A separator at the end of each row leaves a column with neither a name nor values.
     while len(columns) > source.width - source.spare_columns and _is_empty(columns[-1]):
         columns.pop()
@@ -142,20 +146,6 @@ def _is_empty(column: pl.Series) -> bool:
     return column.count() == 0 or (
         column.dtype == pl.String and (column.str.strip_chars() == "").all()
     )
-
-
-def _total_row(columns: list[pl.Series]) -> str | None:
-    """The word that marks the last row as a spreadsheet's total, if the numbers bear it out."""
-    cells = (column for column in columns[:2] if column.dtype == pl.String)
-    word = next((c[-1].strip() for c in cells if _TOTAL.fullmatch((c[-1] or "").strip())), None)
-    if word is None or len(columns[0]) < 3:
-        return None
-    for column in columns:
-        if column.dtype == pl.String or column.dtype.is_numeric():
-            numbers = column.cast(pl.Float64, strict=False)
-            if numbers[-1] and abs(numbers[:-1].sum() / numbers[-1] - 1) < 1e-3:
-                return str(word)
-    return None
 
 
 def _row_name_column(source: Source, columns: list[pl.Series]) -> str | None:

@@ -54,7 +54,9 @@ class TextFile:
                 is_long = length > _HEAD_CHARACTERS and len(lines) >= _FEWEST_HEAD_LINES
                 if is_long or len(lines) == _MOST_HEAD_LINES or length > _LONGEST_LINE:
                     break
-        return "".join(lines).removeprefix(BYTE_ORDER_MARK)
+        head = "".join(lines).removeprefix(BYTE_ORDER_MARK)
+        self._refuse_nul(head.encode())
+        return head
 
     def blocks(self, skip_lines: int) -> Iterator[tuple[bytes, float]]:
         """UTF-8 blocks that end where a row does, each with the share of the file read so far."""
@@ -69,7 +71,15 @@ class TextFile:
             for _ in range(skip_lines):
                 stream.readline(_LONGEST_LINE)
             while block := _read_block(stream):
+                self._refuse_nul(block)
                 yield block.removeprefix(BYTE_ORDER_MARK.encode()), raw.tell() / size
+
+    def _refuse_nul(self, block: bytes) -> None:
+        if b"\0" in block:
+            raise InputError(
+                f"{quoted(self.path.name)} holds NUL bytes, so it is damaged or not text.\n"
+                "Save it again, or pass --encoding utf-16-le if that is what it is."
+            )
 
 
 def count_byte(block: bytes, character: str) -> int:

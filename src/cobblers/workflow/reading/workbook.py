@@ -14,7 +14,7 @@ from cobblers.workflow.reading.layout import Layout
 from cobblers.workflow.reading.memory import require_room
 from cobblers.workflow.reading.names import match_names
 from cobblers.workflow.reading.numbers import find_decimal_mark
-from cobblers.workflow.reading.options import ReadOptions
+from cobblers.workflow.reading.options import DecimalMark, ReadOptions
 from cobblers.workflow.reading.source import Batch, Source, number_rows
 
 _SAMPLE_CELLS, _FEWEST_SAMPLE_ROWS = 20_000, 30
@@ -36,21 +36,21 @@ def open_workbook(path: Path, options: ReadOptions, layout: Layout | None) -> So
     grid = find_grid(list(map(list, top.iter_rows())), options, layout)
     text, numbers = text[grid.first_row :], numbers[grid.first_row :]
 
+    decimal = options.decimal or _typed_mark(grid.sample.text)
+
     def batches(keep_text: Collection[int]) -> Iterator[Batch]:
         cells = pl.DataFrame(
-            _merge(words, values, position in keep_text)
+            _merge(words, values, position in keep_text, options.decimal, decimal)
             for position, (words, values) in enumerate(zip(text, numbers, strict=True))
         )
         is_empty = pl.all_horizontal(pl.all().str.strip_chars().fill_null("") == "")
         rows = number_rows(grid.first_row + 1, text.height)
         yield Batch(cells, rows, 1.0, text.select(is_empty).to_series())
 
-    # A number stored as a number always comes with a point, which says nothing of typed text.
-    typed = grid.sample.text.filter(grid.sample.text.str.contains(",", literal=True))
     traits = [f"sheet {quoted(name)}", "no header" if grid.header is None else "header"]
     return Source(
         traits, grid.header, grid.width, batches, grid.spare_columns,
-        decimal=options.decimal or find_decimal_mark(typed), notes=notes + grid.notes,
+        decimal=decimal, notes=notes + grid.notes,
     )  # fmt: skip
 
 
@@ -102,9 +102,24 @@ def _choose_sheet(
     return tables[0], sheets[tables[0]], notes
 
 
-def _merge(text: pl.Series, numbers: pl.Series, keep_text: bool) -> pl.Series:
+def _typed_mark(cells: pl.Series) -> DecimalMark | None:
+    """A number stored as a number always comes with a point, which says nothing of typed text."""
+    return find_decimal_mark(cells.filter(cells.str.contains(",", literal=True)))
+
+
+def _merge(
+    text: pl.Series,
+    numbers: pl.Series,
+    keep_text: bool,
+    asked: DecimalMark | None,
+    usual: DecimalMark | None,
+) -> pl.Series:
     """The text of a number is rounded, so take the digits from the number itself."""
     rounded = text.cast(pl.Float64, strict=False)
     if not keep_text and rounded.count() == numbers.count() == text.count():
         return numbers
-    return numbers.cast(pl.String).zip_with((rounded != numbers).fill_null(False), text)
+    text = numbers.cast(pl.String).zip_with((rounded != numbers).fill_null(False), text)
+    if keep_text or (asked or _typed_mark(text) or usual) != "comma":
+        return text
+    # Beside a typed 2,5, a stored 1.234 would be taken for over a thousand.
+    return text.str.replace(".", ",", literal=True).zip_with(rounded.is_not_null(), text)
