@@ -143,10 +143,10 @@ def test_one_of_several_sheets(workbook):
 
 
 def test_stored_numbers_beside_typed_decimal_commas(workbook):
-    path = workbook(a=[["x", "z"], [1.234, 1.234], ["2,5", "NA"]])
-    assert read_table(path).frame.rows() == [(1.234, 1.234), (2.5, None)]
+    path = workbook(a=[["x", "z"], [1.234, 1.234], ["2,5", "NA"], ["2.013", 7]])
+    assert read_table(path).frame.rows() == [(1.234, 1.234), (2.5, None), (2013, 7)]
     (batch,) = read_batches(path, Layout.of_names(["x", "z"]), ["x", "z"])
-    assert batch.rows() == [(1.234, 1.234), (2.5, None)]
+    assert batch.rows() == [(1.234, 1.234), (2.5, None), (2013, 7)]
 
 
 @pytest.mark.parametrize(("last", "height"), [("Total;1.500,00 €", 1000), ("Total;2,50 €", 1001)])

@@ -50,7 +50,7 @@ def open_source(data: Any, options: ReadOptions, layout: Layout | None = None) -
     if signature.startswith(_OTHER_SIGNATURES):
         raise InputError(f"{name} is in a format that cannot be read. {_READABLE}")
 
-    file = TextFile(data, options.encoding)
+    file = TextFile(data, options.encoding, is_streamed=layout is not None)
     head = file.head()
     if not head:
         raise InputError(f"{name} is empty.")

@@ -27,6 +27,7 @@ _FEWEST_HEAD_LINES, _MOST_HEAD_LINES = 30, 1000
 class TextFile:
     path: Path
     encoding: str | None
+    is_streamed: bool = False  # to a model, which needs many times the room of a block
 
     @contextmanager
     def open(self) -> Iterator[tuple[io.TextIOWrapper, IO[bytes]]]:
@@ -70,7 +71,7 @@ class TextFile:
             stream = cast(IO[bytes], text.buffer) if is_ready else text
             for _ in range(skip_lines):
                 stream.readline(_LONGEST_LINE)
-            while block := _read_block(stream):
+            while block := _read_block(stream, BLOCK_BYTES // (4 if self.is_streamed else 1)):
                 self._refuse_nul(block)
                 yield block.removeprefix(BYTE_ORDER_MARK.encode()), raw.tell() / size
 
@@ -94,14 +95,14 @@ def _read_line(stream: IO[AnyStr]) -> AnyStr:
     return line
 
 
-def _read_block(stream: IO[bytes] | IO[str]) -> bytes:
+def _read_block(stream: IO[bytes] | IO[str], size: int) -> bytes:
     def encoded(part: bytes | str) -> bytes:
         return part.encode() if isinstance(part, str) else part
 
     def next_line() -> bytes:
         return encoded(_read_line(cast(IO[bytes], stream)))
 
-    parts = [encoded(stream.read(BLOCK_BYTES)), next_line()]
+    parts = [encoded(stream.read(size)), next_line()]
     n_quotes = sum(count_byte(part, '"') for part in parts if parts[1] and b'"' in part)
     while n_quotes % 2 and parts[-1] and len(parts) < _MOST_LINES_IN_A_CELL:
         parts.append(next_line())

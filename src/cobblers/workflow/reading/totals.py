@@ -45,7 +45,7 @@ def _last_row_if_sum(source: Source) -> int | None:
     for batch in source.batches(()):
         if end := batch.end_of_data():
             columns = [_numbers(column, source) for column in batch.cells[:end]]
-            sums += [column.sum() for column in columns]
+            sums += [float(column.sum()) for column in columns]
             counts += [column.count() for column in columns]
             last = np.array([column[-1] or 0.0 for column in columns])
             row = batch.row_numbers[end - 1] if _ends_in_heading(batch) else None

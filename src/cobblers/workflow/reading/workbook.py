@@ -3,6 +3,7 @@
 import re
 import zipfile
 from collections.abc import Collection, Iterator
+from functools import cache
 from pathlib import Path
 
 import fastexcel
@@ -38,11 +39,21 @@ def open_workbook(path: Path, options: ReadOptions, layout: Layout | None) -> So
 
     decimal = options.decimal or _typed_mark(grid.sample.text)
 
+    @cache
+    def stored() -> pl.DataFrame:
+        """Null in the cells that hold text, even that of a number."""
+        return _load(book, name, "boolean")[grid.first_row :]
+
+    def column(position: int, keep_text: bool) -> pl.Series:
+        words = text[:, position]
+        if keep_text or (options.decimal or _typed_mark(words) or decimal) != "comma":
+            return _merge(words, numbers[:, position], keep_text)
+        # Beside a typed 2,5, a stored 1.234 would be taken for over a thousand.
+        digits = _merge(words, numbers[:, position], True).str.replace(r"^(-?\d+)\.", "$1,")
+        return digits.zip_with(stored()[:, position].is_not_null(), words)
+
     def batches(keep_text: Collection[int]) -> Iterator[Batch]:
-        cells = pl.DataFrame(
-            _merge(words, values, position in keep_text, options.decimal, decimal)
-            for position, (words, values) in enumerate(zip(text, numbers, strict=True))
-        )
+        cells = pl.DataFrame(column(i, i in keep_text) for i in range(text.width))
         is_empty = pl.all_horizontal(pl.all().str.strip_chars().fill_null("") == "")
         rows = number_rows(grid.first_row + 1, text.height)
         yield Batch(cells, rows, 1.0, text.select(is_empty).to_series())
@@ -107,19 +118,9 @@ def _typed_mark(cells: pl.Series) -> DecimalMark | None:
     return find_decimal_mark(cells.filter(cells.str.contains(",", literal=True)))
 
 
-def _merge(
-    text: pl.Series,
-    numbers: pl.Series,
-    keep_text: bool,
-    asked: DecimalMark | None,
-    usual: DecimalMark | None,
-) -> pl.Series:
+def _merge(text: pl.Series, numbers: pl.Series, keep_text: bool) -> pl.Series:
     """The text of a number is rounded, so take the digits from the number itself."""
     rounded = text.cast(pl.Float64, strict=False)
     if not keep_text and rounded.count() == numbers.count() == text.count():
         return numbers
-    text = numbers.cast(pl.String).zip_with((rounded != numbers).fill_null(False), text)
-    if keep_text or (asked or _typed_mark(text) or usual) != "comma":
-        return text
-    # Beside a typed 2,5, a stored 1.234 would be taken for over a thousand.
-    return text.str.replace(".", ",", literal=True).zip_with(rounded.is_not_null(), text)
+    return numbers.cast(pl.String).zip_with((rounded != numbers).fill_null(False), text)
