@@ -85,7 +85,7 @@ def blend(
             metric=metric,
             task=task and task.value,
             seed=seed,
-            options=options.read_options(
+            reading=options.read_options(
                 header, encoding, decimal, separator, sheet, missing, dates
             ),
         )

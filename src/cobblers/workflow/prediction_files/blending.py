@@ -61,7 +61,7 @@ def blend_files(
     metric: str | None = None,
     task: str | None = None,
     seed: int = 0,
-    options: ReadOptions | None = None,
+    reading: ReadOptions | None = None,
 ) -> FileBlend:
     """Join prediction files by id, check them, and choose and apply the best blend.
 
@@ -78,7 +78,7 @@ def blend_files(
     if not oof:
         raise InputError("There are no out-of-fold predictions. Pass each file with --oof.")
     paths = [Path(path) for path in (*oof, *test, *([truth] if truth else []))]
-    files, id_column = read_files(paths, id_column, target, options or ReadOptions())
+    files, id_column = read_files(paths, id_column, target, reading or ReadOptions())
     notes = [f"{file}: {note}" for file in files for note in file.notes]
     files = _without_ignored(files, ignore)
     truth_file = files.pop() if truth else None
