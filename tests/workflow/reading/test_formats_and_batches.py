@@ -156,7 +156,7 @@ def test_a_row_of_totals_is_left_out_if_it_adds_up(save, monkeypatch, last, heig
     table = read_table(path)
     batches = pl.concat(read_batches(path, table.layout, ["c", "x"], notes=notes))
     assert table.frame.height == batches.height == height
-    assert notes == ["Row 1002 sums up the rest and is left out."] * (height == 1000)
+    assert notes == ["Row 1002 only sums up or credits the rest, and is left out."] * (height == 1000)
 
 
 def test_words_for_no_value_are_remembered(save):
@@ -190,3 +190,12 @@ def test_levels_take_the_models_spelling(save):
 def test_a_damaged_layout(damage):
     with pytest.raises(ValueError, match="damaged"):
         Layout.from_json(LAYOUT.to_json() | damage)
+
+
+@pytest.mark.parametrize(
+    ("last", "height"),
+    [("Average,2,20", 30), ("Source: the census,,", 30), ("average,2,10", 31), ("Note: a,1,", 31)],
+)
+def test_a_last_row_of_means_or_credits_is_left_out(save, last, height):
+    path = save("c,x,y\n" + "a,1,10\nb,2,20\nc,3,30\n" * 10 + last + "\n")
+    assert read_table(path).frame.height == height

@@ -1,4 +1,4 @@
-"""Leave out a spreadsheet's last row of totals, if the numbers bear its heading out."""
+"""Leave out a spreadsheet's last row of totals, means or credits, if its cells bear that out."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -11,7 +11,9 @@ import polars as pl
 from cobblers.workflow.reading.numbers import parse_numbers
 from cobblers.workflow.reading.source import Batch, Source
 
-_HEADING = re.compile(r"((grand )?totals?|sum|summe|gesamt|合计|总计):?", re.IGNORECASE)
+_CREDIT = r"(data )?(source|note)s?:.+|(quelle|(数据|资料)?来源|备?注)[:\uff1a].+"
+_SUMMARY = r"((grand )?totals?|sum|summe|gesamt|合计|总计|average|mean|mittelwert|平均值?):?"
+_HEADING = re.compile(f"{_SUMMARY}|{_CREDIT}", re.IGNORECASE)
 
 
 def without_totals(source: Source, notes: list[str]) -> Source:
@@ -21,7 +23,7 @@ def without_totals(source: Source, notes: list[str]) -> Source:
     def row_of_totals() -> int | None:
         row = _last_row_if_sum(source)
         if row:
-            notes.append(f"Row {row} sums up the rest and is left out.")
+            notes.append(f"Row {row} only sums up or credits the rest, and is left out.")
         return row
 
     def batches(keep_text: Collection[int]) -> Iterator[Batch]:
@@ -41,7 +43,7 @@ def _ends_in_heading(batch: Batch) -> bool:
 
 def _last_row_if_sum(source: Source) -> int | None:
     sums, counts, last = np.zeros((3, source.width))
-    row = None
+    row, stands_alone = None, False
     for batch in source.batches(()):
         if end := batch.end_of_data():
             columns = [_numbers(column, source) for column in batch.cells[:end]]
@@ -49,8 +51,13 @@ def _last_row_if_sum(source: Source) -> int | None:
             counts += [column.count() for column in columns]
             last = np.array([column[-1] or 0.0 for column in columns])
             row = batch.row_numbers[end - 1] if _ends_in_heading(batch) else None
-    is_sum = np.isclose(sums - last, last, rtol=1e-3, atol=0) & (last != 0) & (counts > 2)
-    return row if is_sum.any() else None
+            cells = [cell for cell in batch.cells.row(end - 1) if cell not in (None, "")]
+            stands_alone = len(cells) == 1 < source.width
+    others, is_known = sums - last, (last != 0) & (counts > 2)
+    is_sum = np.isclose(others, last, rtol=1e-3, atol=0) & is_known
+    # One value near its column's mean may be chance, so all must be.
+    is_mean = np.isclose(others / np.maximum(counts - 1, 1), last, rtol=1e-2, atol=0)[is_known]
+    return row if stands_alone or is_sum.any() or (is_known.any() and is_mean.all()) else None
 
 
 def _numbers(column: pl.Series, source: Source) -> pl.Series:
