@@ -49,7 +49,7 @@ def local_cluster(n_workers: int, memory_limit: int = 2**32) -> Iterator[Client]
             worker_dashboard_address="127.0.0.1:0",
             memory_limit=memory_limit,
         ) as cluster,
-        Client(cluster) as client,
+        Client(cluster, direct_to_workers=True) as client,
     ):
         yield client
 
@@ -196,7 +196,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("check", nargs="?", choices=["scaling", "memory", "flights"])
     parser.add_argument("--rows", type=int, default=5_000_000)
-    parser.add_argument("--rounds", type=int, default=100)
+    parser.add_argument("--rounds", type=int, default=80)
     parser.add_argument("--limit", type=int, default=1024, help="a worker's memory, in MiB")
     options = parser.parse_args()
     if options.check == "memory":

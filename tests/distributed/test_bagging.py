@@ -1,9 +1,11 @@
 """Forests and bagging on a cluster."""
 
 import os
+from contextlib import suppress
 from itertools import pairwise
 
 import dask
+import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -128,3 +130,24 @@ def test_flights_sorted_by_class_score_as_they_do_locally(client, data_dir, tmp_
             m.score(test.drop(columns="target"), test["target"]) for m in (spread, local)
         )
         assert own == pytest.approx(others, abs=0.003)
+
+
+@pytest.mark.parametrize("bag_rows", [None, 200])
+def test_a_worker_that_dies_changes_nothing(client, tmp_path, bag_rows):
+    def die_on_the_second_reading(block):
+        with suppress(FileExistsError):
+            if (tmp_path / "read").exists():
+                (tmp_path / "died").touch(exist_ok=False)
+                os.kill(os.getpid(), 9)
+        (tmp_path / "read").touch()
+        return block
+
+    X = np.random.default_rng(0).normal(size=(600, 3))
+    y, forest = cut(X[:, 0] > X[:, 1]), RandomForestClassifier(4, random_state=0)
+    calm = fit(clone(forest), cut(X), y, client=client, bag_rows=bag_rows)
+    fatal = da.concatenate(
+        [cut(X).blocks[:4], cut(X).blocks[4].map_blocks(die_on_the_second_reading, meta=X)]
+    )
+    fit(forest, fatal, y, client=client, bag_rows=bag_rows)
+    assert (tmp_path / "died").exists()
+    assert np.array_equal(forest.predict_proba(X), calm.predict_proba(X))

@@ -1,7 +1,6 @@
 """Boosting over partitions, against the local fit as its reference."""
 
 import os
-from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -160,7 +159,8 @@ def test_a_stump_takes_one_round_trip_and_a_tree_one_for_each_level(client, monk
         assert len(trips) == 10 * depth + 2  # the first finds the grid, and the last the error
 
 
-def test_killing_a_worker_changes_nothing(client, monkeypatch):
+@pytest.mark.parametrize("fatal_trip", [1, 10], ids=["while loading", "in the middle of a tree"])
+def test_killing_a_worker_changes_nothing(client, monkeypatch, fatal_trip):
     X, y = few_valued(4000, 3)
     X["noise"] = np.random.default_rng(0).normal(size=len(X))
     member = DecisionTreeClassifier(max_depth=3)
@@ -170,9 +170,8 @@ def test_killing_a_worker_changes_nothing(client, monkeypatch):
 
     def ask_after_a_death(*given):
         trips.append(1)
-        if len(trips) == 10:  # in the middle of a tree
-            with suppress(ProcessLookupError):
-                os.kill(min(before.values()), 9)
+        if len(trips) == fatal_trip:
+            os.kill(min(before.values()), 9)
         return ask(*given)
 
     monkeypatch.setattr(Crew, "ask", ask_after_a_death)

@@ -146,7 +146,7 @@ class Bagged(Ensemble):
                 model = model.followed_by(members, drawing, wanted)
 
         self._adopt(model, self._template())
-        vars(self).pop("bag_rows_", None)
+        self.__dict__.pop("bag_rows_", None)
         self.stop_reason_ = "settled" if settled else "limit" if is_auto else "n_estimators"
         if out_of_bag:
             self._record_out_of_bag(out_of_bag, rows)

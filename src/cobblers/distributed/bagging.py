@@ -42,8 +42,8 @@ def fit_bagging(client: Any, estimator: Bagged, parts: list[Any], bag_rows: int 
         else:
             model, learned = grow_on_samples(client, seeded, parts, census, int(sampled), report)
     estimator._adopt(model, estimator._template())
-    vars(estimator).pop("bag_rows_", None)
-    vars(estimator).update({"stop_reason_": "n_estimators"} | learned)
+    estimator.__dict__.pop("bag_rows_", None)
+    estimator.__dict__.update({"stop_reason_": "n_estimators"} | learned)
 
 
 def _room_in_rows(client: Any, census: Census) -> tuple[float, float]:

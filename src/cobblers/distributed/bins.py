@@ -36,7 +36,7 @@ class FeatureBins:
             return cls.of_values(rows.values)
         known = np.unique(np.concatenate([own.values for own in (rows, *classes)]))
         # An edge follows each chosen value. The rarest classes get one on either side.
-        chosen = [known.searchsorted(rows.values[rows.tails(_TAIL_EDGES)])]
+        chosen: list[Any] = [known.searchsorted(rows.values[rows.tails(_TAIL_EDGES)])]
         for own in (rarest := classes[: _CLASS_EDGES // 2]):
             inner = own.values[own.quantiles(_CLASS_EDGES // len(rarest) - 2)]
             chosen += [known.searchsorted(own.values[[0, -1]]) - [1, 0], known.searchsorted(inner)]
@@ -93,18 +93,18 @@ class Bins:
     def dtype(self) -> np.dtype[Any]:
         return np.min_scalar_type(max(own.n_bins for own in self.features))
 
-    def code(self, matrix: Floats) -> NDArray[Any]:
-        """[feature, row]"""
-        codes = np.empty(matrix.shape[::-1], self.dtype)
-        for own, column, own_codes in zip(self.features, matrix.T, codes, strict=True):
+    def code(self, table: Floats) -> NDArray[Any]:
+        """Both are [feature, row]."""
+        codes = np.empty(table.shape, self.dtype)
+        for own, column, own_codes in zip(self.features, table, codes, strict=True):
             if own.by_level:
                 own_codes[:] = np.fmin(column, own.n_bins)
             else:
                 edges = np.append(own.edges, np.full(MAX_BINS - len(own.edges), np.inf))
-                code_by_edges(np.array(column, np.float64), edges, own.n_bins, own_codes)
+                code_by_edges(column, edges, own.n_bins, own_codes)
         return codes
 
 
 def _midway(lower: Any, upper: Any) -> Floats:
     middle = lower / 2 + upper / 2
-    return np.where((lower <= middle) & (middle < upper), middle, lower)
+    return np.asarray(np.where((lower <= middle) & (middle < upper), middle, lower))

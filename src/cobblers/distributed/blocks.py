@@ -14,7 +14,7 @@ from cobblers.boosting.loop import hold_out
 from cobblers.columns.schema import Schema
 from cobblers.columns.task import Rows
 from cobblers.distributed.bins import Bins
-from cobblers.distributed.census import Census, Coder, as_dense
+from cobblers.distributed.census import Census, Coder, by_column
 from cobblers.distributed.cluster import compile_in_turn
 from cobblers.distributed.partitions import Partition
 from cobblers.kernels.layout import Floats
@@ -69,12 +69,15 @@ class Cutting:
 
     def cut(self, part: Partition, seed: int) -> list[Block]:
         rows, classify = self.coder.rows(part), bool(self.coder.task.classes)
-        matrix = as_dense(self.schema.encode(rows.X))
+        matrix = self.schema.encode(rows.X)
         y = np.searchsorted(self.live, rows.y).astype(np.int32) if classify else rows.y
-        compile_in_turn(f"coding {self.bins.dtype}", lambda: self.bins.code(matrix[:1]))
+        compile_in_turn(
+            f"coding {self.bins.dtype}", lambda: self.bins.code(by_column(matrix, np.arange(1)))
+        )
         blocks = []
         for own in slices(len(rows), BLOCK_ROWS):
-            codes, own_seed = self.bins.code(matrix[own]), derive_seed(seed, own.start)
+            codes = self.bins.code(by_column(matrix, np.arange(own.start, own.stop)))
+            own_seed = derive_seed(seed, own.start)
             train = replace(
                 rows,
                 X=codes.T,

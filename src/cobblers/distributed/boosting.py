@@ -113,7 +113,7 @@ def fit_boosting(client: Any, estimator: Stagewise, parts: list[Any]) -> None:
             rounds, reason = validation.best_of(rounds, reason)
     model = BoostedModel(method, rounds, task, live, seed, estimator.n_estimators)
     estimator._adopt(model, template, reason, summary, validation)
-    vars(estimator).pop("sample_weight_", None)
+    estimator.__dict__.pop("sample_weight_", None)
 
 
 class _NoLearner:

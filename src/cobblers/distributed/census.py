@@ -22,7 +22,7 @@ from cobblers.distributed.partitions import Partition
 from cobblers.distributed.sketches import ColumnSketch
 from cobblers.kernels.layout import Floats, Longs
 
-_MERGED_AT_ONCE = 8
+_MERGED_AT_ONCE, _TURNED_AT_ONCE = 8, 1024
 
 
 @dataclass(frozen=True)
@@ -127,8 +127,14 @@ def take_census(client: Any, parts: list[Any], questions: Questions, class_weigh
     )
 
 
-def as_dense(matrix: Matrix) -> NDArray[Any]:
-    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+def by_column(matrix: Matrix, rows: NDArray[np.intp]) -> Floats:
+    """Some rows as [feature, row], turned in pieces that stay in cache."""
+    matrix = matrix if isinstance(matrix, np.ndarray) else matrix.tocsr()
+    table = np.empty((matrix.shape[1], len(rows)))
+    for own in slices(len(rows), _TURNED_AT_ONCE):
+        piece = matrix[rows[own]]
+        table[:, own] = (piece if isinstance(piece, np.ndarray) else piece.toarray()).T
+    return table
 
 
 def _read_targets(part: Partition, questions: Questions) -> tuple[Task, Rows]:
@@ -149,12 +155,12 @@ def _survey(part: Partition, questions: Questions) -> tuple[Headcount | None, Co
     by_class = np.split(labels.argsort(kind="stable"), counts.cumsum()[:-1])
     ranges = [(weights[own].min(initial=np.inf), weights[own].max(initial=0)) for own in by_class]
     mean = float(np.average(y, weights=weights)) if len(y) and not task.classes else 0.0
-    totals = np.bincount(labels, weights, n_classes)
+    totals = np.bincount(labels, weights, n_classes).astype(np.float64)
     head = Headcount(len(part), sizeof(part.X), task, counts, totals, np.transpose(ranges), mean)
     if not len(kept):
         return head, None
     X = part.X if len(kept) == len(part) else take_rows(part.X, kept)
-    classes = dict(zip(task.classes[0].tolist(), by_class, strict=True)) if task.classes else {}
+    classes = dict(zip(task.classes[0].tolist() if task.classes else [None], by_class, strict=True))
     return head, _survey_columns(X, classes, questions)
 
 
@@ -169,8 +175,11 @@ def _survey_columns(X: Any, classes: dict[Any, NDArray[np.intp]], questions: Que
         matrix = schema.encode(X)
     if not questions.sketches:
         return Columns(schema, {})
-    dense, numeric = as_dense(matrix), np.flatnonzero(schema.n_levels == 0).tolist()
-    sketches = {j: ColumnSketch.of(np.array(dense[:, j], np.float64), classes) for j in numeric}
+    tables = {label: by_column(matrix, rows) for label, rows in classes.items()}
+    sketches = {
+        j: ColumnSketch.of({label: table[j] for label, table in tables.items()})
+        for j in np.flatnonzero(schema.n_levels == 0).tolist()
+    }
     return Columns(schema, sketches)
 
 

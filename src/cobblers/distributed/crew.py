@@ -1,6 +1,8 @@
 """Keep every block in an actor on some worker, and put a question to all of them."""
 
+import asyncio
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,17 +36,18 @@ class Crew:
     def ask(self, count: Count | None, latest: Round | None = None) -> Reply:
         """Add the latest round, then count, in one round trip."""
         self._past += [latest] if latest else []
-        request, replies = Request(len(self._past), latest, count), []
+        request, replies = Request(len(self._past), latest, count), list[Reply]()
         waiting = list(self._posts)
         with self._client.as_current():  # an actor's handle looks its client up
             for _ in range(_MOST_REBUILDS + 1):
                 waiting += self._settle()
-                calls = [(post, self._call(post, request)) for post in waiting]
-                for post, call in calls:
-                    if reply := self._reply(post, call):
-                        replies.append(reply)
-                    else:
+                calls = {}
+                for post in waiting:
+                    if (call := self._call(post, request)) is None:
                         self._dismiss(post)
+                    else:
+                        calls[post] = call
+                replies += self._collect(calls)
                 if not self._homeless:
                     return Reply.total(replies)
                 waiting = []
@@ -90,10 +93,12 @@ class Crew:
             try:
                 wait(post.future, _SECONDS_BETWEEN_CHECKS)
             except TimeoutError:
-                if self._is_lost(post):
+                if self._lost_among([post]):
                     return None
                 continue
             if post.future.status == "error":
+                if self._lost_among([post]):
+                    return None
                 post.future.result()
             post.actor = Actor(Shard, post.address, post.future.key)
         try:
@@ -101,23 +106,26 @@ class Crew:
         except RuntimeError:  # Dask has heard of the loss
             return None
 
-    def _reply(self, post: _Post, call: Any) -> Reply | None:
-        while call is not None:
-            try:
-                reply: Reply = call.result(_SECONDS_BETWEEN_CHECKS)
-            except TimeoutError:  # a call to a dead worker may never end
-                if self._is_lost(post):
-                    break
-            except OSError:
-                break
-            else:
-                return reply
-        return None
+    def _collect(self, calls: dict[_Post, Any]) -> Iterator[Reply]:
+        """The replies of those that live. A call to a dead worker may never end."""
+        while calls:
+            for post, outcome in self._client.sync(_outcomes, calls).items():
+                del calls[post]
+                if isinstance(outcome, Reply):
+                    yield outcome
+                elif isinstance(outcome, OSError) or self._lost_among([post]):
+                    self._dismiss(post)
+                else:
+                    raise outcome
+            for post in self._lost_among(list(calls)) if calls else ():
+                del calls[post]
+                self._dismiss(post)
 
-    def _is_lost(self, post: _Post) -> bool:
+    def _lost_among(self, posts: list[_Post]) -> list[_Post]:
         if self._client.status != "running":
             raise ConnectionError("The connection to the Dask scheduler was lost.")
-        return post.address not in self._client.nthreads()
+        live = self._client.nthreads()
+        return [post for post in posts if post.address not in live]
 
     def _dismiss(self, post: _Post) -> None:
         self._client.cancel([post.future])
@@ -127,3 +135,12 @@ class Crew:
 
 class _Past(list[Round]):
     """A list that Dask does not search for futures."""
+
+
+async def _outcomes(calls: dict[_Post, Any]) -> dict[_Post, Any]:
+    """The results or errors that come before the next check is due."""
+    tasks = {asyncio.ensure_future(call): post for post, call in calls.items()}
+    done, pending = await asyncio.wait(tasks, timeout=_SECONDS_BETWEEN_CHECKS)
+    for task in pending:
+        task.cancel()  # only the waiting, and not the call
+    return {tasks[task]: task.exception() or task.result() for task in done}

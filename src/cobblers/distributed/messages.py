@@ -10,7 +10,8 @@ import numpy as np
 from cobblers.kernels.layout import Floats
 from cobblers.kernels.shard_counts import Routes
 
-ROOT_ONLY = Routes(np.array([~0], np.int32), *np.zeros((2, 1), np.int32), np.empty(0, np.uint8))
+_ZERO = np.zeros(1, np.int32)
+ROOT_ONLY = Routes(~_ZERO, _ZERO, _ZERO, np.empty(0, np.uint8))
 
 # A reply's figures, for each block. Their sums are taken on the driver, in no particular order.
 FIGURES = np.dtype(

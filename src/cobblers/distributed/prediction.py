@@ -49,7 +49,7 @@ def predict(model: Any, X: Any, method: str = "predict") -> Any:
 
 def _result_form(model: Any, method: str) -> tuple[list[Any] | None, Any]:
     """The result's columns, if it has any, and its dtype."""
-    n_outputs, classes = getattr(model, "n_outputs_", 1), getattr(model, "classes_", None)
+    n_outputs, classes = getattr(model, "n_outputs_", 1), getattr(model, "classes_", [])
     if method == "predict":
         labels = np.hstack(classes) if n_outputs > 1 and is_classifier(model) else classes
         dtype = np.asarray(labels).dtype if is_classifier(model) else np.float64

@@ -62,7 +62,9 @@ class Plan:
             chosen, counts = np.unique(np.concatenate(drawn), return_counts=True)
             taken = rows.take(chosen)
             taken = replace(taken, weights=taken.weights * self.corrections[labels[chosen]])
-            pieces.append(Piece(taken, 1.0 * counts, int(self.row_bytes * len(chosen))))
+            pieces.append(
+                Piece(taken, counts.astype(np.float64), int(self.row_bytes * len(chosen)))
+            )
         return pieces
 
     def grow(self, index: int, pieces: list[Piece]) -> BaggedModel:
@@ -93,7 +95,7 @@ class Plan:
             wanted,
             lambda _: None,
         )
-        bags = ((UNKNOWN_BAG, *drawing.seeds(wanted)),)
+        bags = tuple((UNKNOWN_BAG, seed) for seed in drawing.seeds(wanted))
         return BaggedModel(members, task, not needs.soft, drawing.seed, bags)
 
 
@@ -169,7 +171,7 @@ def rehearse_bagging(estimator: Bagged) -> None:
 
 
 def _least_rows(totals: Longs, size: int) -> Longs:
-    return np.minimum(totals, max(int(_RARE_SHARE * size / len(totals)), 1))
+    return totals.clip(max=max(int(_RARE_SHARE * size / len(totals)), 1))
 
 
 def _favours(totals: Longs, size: int) -> bool:

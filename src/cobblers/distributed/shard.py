@@ -57,7 +57,8 @@ class Scores:
         for routes, table in zip(latest.routes, latest.tables, strict=True):
             nodes = np.zeros(self.codes.shape[1], np.int32)
             descend(self.codes, routes, nodes)
-            responses.append(Response(table, (~routes.child).take(nodes)))
+            # By node, which spares looking up each row's leaf.
+            responses.append(Response(table[np.maximum(~routes.child, 0)], nodes))
         self.error = self.standing.absorb(responses, latest.alphas)
 
     def targets(self, column: int) -> tuple[Targets, float]:
@@ -88,6 +89,10 @@ class BoostedBlock:
         if self._held:
             self._held.absorb(latest)
             self._held_error = self._held.standing.smooth_error()
+
+    def replay(self, past: list[Round]) -> None:
+        for latest in past:
+            self.absorb(latest)
 
     def count(self, count: Count | None, chunk: Chunk, cells: Floats) -> tuple[float, ...]:
         """Add to the cells, and return the FIGURES."""
@@ -151,7 +156,7 @@ class Shard:
         compile_in_turn(kind, lambda: self._rehearse(blocks[0]))
         boosted = [BoostedBlock(brief, block) for block in blocks]
         self._teams = [boosted[first::n_threads] for first in range(min(n_threads, len(blocks)))]
-        map_threads(lambda own: [own.absorb(latest) for latest in past], boosted, n_threads)
+        map_threads(lambda own: own.replay(past), boosted, n_threads)
 
     def answer(self, request: Request) -> Reply:
         latest = request.last_round if request.n_rounds > self._n_rounds else None

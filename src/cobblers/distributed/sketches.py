@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cobblers.kernels.layout import Floats
+from cobblers.kernels.layout import MAX_BINS, Floats
 
 COLUMN_POINTS, CLASS_POINTS = 2048, 64
+_SORTED_ROWS, _TAIL_VALUES = 2048, 24
 
 
 class Sketch(NamedTuple):
@@ -20,10 +21,21 @@ class Sketch(NamedTuple):
 
     @classmethod
     def of(cls, column: Floats) -> "Sketch":
+        """Of a long column with many values, only a sample and the tails are sorted."""
+        step = max(len(column) // _SORTED_ROWS, 1)
+        sample = cls._whole(column[::step])
+        if step == 1 or len(sample.values) <= 2 * MAX_BINS:
+            return (cls._whole(column) if step > 1 else sample).thinned(COLUMN_POINTS)
+        values, counts = (own[_TAIL_VALUES:-_TAIL_VALUES] for own in sample[:2])
+        tails = cls._whole(column[(column < values[0]) | (column > values[-1])])
+        return cls.merge([cls(values, counts * step, False), tails], COLUMN_POINTS)
+
+    @classmethod
+    def _whole(cls, column: Floats) -> "Sketch":
         ordered = np.sort(column)
         ordered = ordered[: ordered.searchsorted(np.inf)]  # NaN sorts last
         ends = np.flatnonzero(np.append(ordered[1:] != ordered[:-1], len(ordered) > 0))
-        return cls(ordered[ends], np.diff(ends, prepend=-1.0), True).thinned(COLUMN_POINTS)
+        return cls(ordered[ends], np.diff(ends, prepend=-1).astype(np.float64), True)
 
     @classmethod
     def merge(cls, parts: Sequence["Sketch"], n_points: int) -> "Sketch":
@@ -32,24 +44,25 @@ class Sketch(NamedTuple):
         return cls(values, counts, all(part.is_whole for part in parts)).thinned(n_points)
 
     def thinned(self, n_points: int) -> "Sketch":
-        if len(self.values) <= n_points:
+        if len(self.values) <= 2 * n_points:
             return self
-        kept = np.union1d(self.quantiles(n_points), self.tails(n_points // 16))
+        kept = np.zeros(len(self.values), bool)
+        kept[self.quantiles(n_points)] = kept[self.tails(n_points // 16)] = True
         return Sketch(self.values[kept], np.diff(self.counts.cumsum()[kept], prepend=0), False)
 
     def quantiles(self, count: int) -> NDArray[np.intp]:
-        """The places of up to so many evenly spaced values. A heavy tie uses up only a few."""
+        """The places of so many evenly spaced values. A heavy tie uses up only a few."""
         masses = self.counts
         for _ in range(3):
             masses = np.minimum(masses, 2 * masses.sum() / (count + 1))
         running = masses.cumsum()
-        return np.unique(running.searchsorted(running[-1] * np.arange(1, count + 1) / (count + 1)))
+        return running.searchsorted(running[-1] * np.arange(1, count + 1) / (count + 1))
 
     def tails(self, count: int) -> NDArray[np.intp]:
         """The places of so many values at each end, ever closer together, with the extremes."""
         running = self.counts.cumsum()
-        depths = np.geomspace(1, max(running[-1] / 100, 1), count)
-        return np.unique(running.searchsorted(np.append(depths, running[-1] + 1 - depths)))
+        depths = max(running[-1] / 100, 1) ** (np.arange(count) / (count - 1))
+        return running.searchsorted(np.append(depths, running[-1] + 1 - depths))
 
 
 class ColumnSketch(NamedTuple):
@@ -57,11 +70,11 @@ class ColumnSketch(NamedTuple):
     by_class: dict[object, Sketch]
 
     @classmethod
-    def of(cls, column: Floats, classes: dict[object, NDArray[np.intp]]) -> "ColumnSketch":
-        """`classes` has the rows of each, and is empty for regression."""
-        if not classes:
-            return cls(Sketch.of(column), {})
-        each = {label: Sketch.of(column[rows]) for label, rows in classes.items()}
+    def of(cls, columns: dict[object, Floats]) -> "ColumnSketch":
+        """From each class's values. Regression has the one key None."""
+        if None in columns:
+            return cls(Sketch.of(columns[None]), {})
+        each = {label: Sketch.of(column) for label, column in columns.items()}
         thin = {label: own.thinned(CLASS_POINTS) for label, own in each.items() if len(own.values)}
         return cls(Sketch.merge(list(each.values()), COLUMN_POINTS), thin)
 

@@ -96,7 +96,7 @@ class Splitter:
         self._rules["min_weight"] = max(self._least_weight, by_weight * counts_weight)
         features = np.arange(settings.n_features)
         gain, feature, n_filled, n_left = search_sums(
-            np.require(cells, requirements="CAW"),
+            np.require(cells, requirements=["C", "A", "W"]),
             layout,
             self._random.permutation(features) if self._random else features,
             Summary(0, node.n_rows, self._n_classes or 2, len(cells), node.weight, node.impurity),

@@ -77,8 +77,6 @@ def inspect_part(
 ) -> Inspection | None:
     with reading_part(path):
         table = read_table(path, reading, categorical=categorical, as_text=as_text)
-        if table.has_total:
-            raise InputError("Its last row sums up the rest. Delete that row.")
         empty = {column.name for column in table.frame if not column.count()}
         return Inspection(
             path, table.frame.height, table.layout, empty, table.row_name_column, table.notes

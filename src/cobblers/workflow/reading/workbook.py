@@ -3,6 +3,7 @@
 import re
 import zipfile
 from collections.abc import Collection, Iterator
+from functools import cache
 from pathlib import Path
 
 import fastexcel
@@ -14,7 +15,7 @@ from cobblers.workflow.reading.layout import Layout
 from cobblers.workflow.reading.memory import require_room
 from cobblers.workflow.reading.names import match_names
 from cobblers.workflow.reading.numbers import find_decimal_mark
-from cobblers.workflow.reading.options import ReadOptions
+from cobblers.workflow.reading.options import DecimalMark, ReadOptions
 from cobblers.workflow.reading.source import Batch, Source, number_rows
 
 _SAMPLE_CELLS, _FEWEST_SAMPLE_ROWS = 20_000, 30
@@ -36,21 +37,31 @@ def open_workbook(path: Path, options: ReadOptions, layout: Layout | None) -> So
     grid = find_grid(list(map(list, top.iter_rows())), options, layout)
     text, numbers = text[grid.first_row :], numbers[grid.first_row :]
 
+    decimal = options.decimal or _typed_mark(grid.sample.text)
+
+    @cache
+    def stored() -> pl.DataFrame:
+        """Null in the cells that hold text, even that of a number."""
+        return _load(book, name, "boolean")[grid.first_row :]
+
+    def column(position: int, keep_text: bool) -> pl.Series:
+        words = text[:, position]
+        if keep_text or (options.decimal or _typed_mark(words) or decimal) != "comma":
+            return _merge(words, numbers[:, position], keep_text)
+        # Beside a typed 2,5, a stored 1.234 would be taken for over a thousand.
+        digits = _merge(words, numbers[:, position], True).str.replace(r"^(-?\d+)\.", "$1,")
+        return digits.zip_with(stored()[:, position].is_not_null(), words)
+
     def batches(keep_text: Collection[int]) -> Iterator[Batch]:
-        cells = pl.DataFrame(
-            _merge(words, values, position in keep_text)
-            for position, (words, values) in enumerate(zip(text, numbers, strict=True))
-        )
+        cells = pl.DataFrame(column(i, i in keep_text) for i in range(text.width))
         is_empty = pl.all_horizontal(pl.all().str.strip_chars().fill_null("") == "")
         rows = number_rows(grid.first_row + 1, text.height)
         yield Batch(cells, rows, 1.0, text.select(is_empty).to_series())
 
-    # A number stored as a number always comes with a point, which says nothing of typed text.
-    typed = grid.sample.text.filter(grid.sample.text.str.contains(",", literal=True))
     traits = [f"sheet {quoted(name)}", "no header" if grid.header is None else "header"]
     return Source(
         traits, grid.header, grid.width, batches, grid.spare_columns,
-        decimal=options.decimal or find_decimal_mark(typed), notes=notes + grid.notes,
+        decimal=decimal, notes=notes + grid.notes,
     )  # fmt: skip
 
 
@@ -100,6 +111,11 @@ def _choose_sheet(
     others = [name for name in sheets if name != tables[0]]
     notes = [f"Sheets without a table were skipped: {listed(others)}."] if others else []
     return tables[0], sheets[tables[0]], notes
+
+
+def _typed_mark(cells: pl.Series) -> DecimalMark | None:
+    """A number stored as a number always comes with a point, which says nothing of typed text."""
+    return find_decimal_mark(cells.filter(cells.str.contains(",", literal=True)))
 
 
 def _merge(text: pl.Series, numbers: pl.Series, keep_text: bool) -> pl.Series:
