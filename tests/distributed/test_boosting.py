@@ -5,6 +5,7 @@ import os
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 
@@ -20,6 +21,7 @@ from cobblers import (
 )
 from cobblers.boosting.stagewise import ChanceWarning
 from cobblers.distributed import fit
+from cobblers.distributed.cluster import Worker
 from cobblers.distributed.crew import Crew
 from reference.partitions import cut, few_valued, from_parts
 
@@ -159,6 +161,19 @@ def test_a_stump_takes_one_round_trip_and_a_tree_one_for_each_level(client, monk
         assert len(trips) == 10 * depth + 2  # the first finds the grid, and the last the error
 
 
+def test_neither_workers_nor_threads_nor_sparse_blocks_change_a_bit(client, monkeypatch):
+    X = np.random.default_rng(0).normal(size=(3000, 4)).clip(0)
+    y, estimator = (
+        cut(X[:, 0] * X[:, 1]),
+        L2BoostRegressor(n_estimators=3, subsample=0.7, random_state=0),
+    )
+    on_two = fit(clone(estimator), cut(X), y, client=client)
+    one = {min(client.nthreads()): Worker(3, np.inf)}
+    monkeypatch.setattr("cobblers.distributed.crew.live_workers", lambda _: one)
+    on_one = fit(estimator, cut(X).map_blocks(sparse.csr_array), y, client=client)
+    assert np.array_equal(on_one.predict(X), on_two.predict(X))
+
+
 @pytest.mark.parametrize("fatal_trip", [1, 10], ids=["while loading", "in the middle of a tree"])
 def test_killing_a_worker_changes_nothing(client, monkeypatch, fatal_trip):
     X, y = few_valued(4000, 3)
@@ -175,6 +190,8 @@ def test_killing_a_worker_changes_nothing(client, monkeypatch, fatal_trip):
         return ask(*given)
 
     monkeypatch.setattr(Crew, "ask", ask_after_a_death)
+    if fatal_trip > 1:  # the survivor then takes over its rows
+        monkeypatch.setattr("cobblers.distributed.crew._SECONDS_FOR_A_RESTART", 0.01)
     disturbed = fit(estimator, cut(X), cut(y), client=client)
     assert not before.keys() <= client.nthreads().keys()
     assert np.array_equal(disturbed.decision_function(X), calm.decision_function(X))

@@ -20,7 +20,6 @@ from cobblers.columns.task import Rows, Task
 from cobblers.distributed.bins import Bins
 from cobblers.distributed.blocks import Cutting, lazy_blocks
 from cobblers.distributed.census import Census, Questions, take_census
-from cobblers.distributed.cluster import live_workers
 from cobblers.distributed.crew import Crew
 from cobblers.distributed.shard import Brief
 from cobblers.distributed.standing import RemoteStanding, RemoteValidation
@@ -95,12 +94,12 @@ def fit_boosting(client: Any, estimator: Stagewise, parts: list[Any]) -> None:
     if len(live) != 1:
         bins = Bins.agree(census.schema, census.sketches)
         brief = Brief(method, bins.layout.first_bins, settings.max_depth == 1)
-        _check_room(client, census, bins, brief)
         held_share = estimator.validation_fraction if estimator.early_stopping else 0.0
         cutting = Cutting(census.coder, live, census.schema, bins, held_share)
+        blocks = lazy_blocks(parts, census, cutting, seed)
         most, owner = estimator.n_estimators, type(estimator).__name__
         with (
-            closing(Crew(client, brief, lazy_blocks(parts, census, cutting, seed))) as crew,
+            closing(Crew(client, brief, blocks, _row_bytes(census, bins, brief))) as crew,
             progress(owner, most, bool(estimator.verbose)) as report,
         ):
             # Without earlier rounds to replay, the loop needs no rows of its own.
@@ -131,16 +130,9 @@ def _one_row_per_class(census: Census, live: Any) -> Rows:
     return Rows(None, places[None], census.class_weights[live], places, len(live))
 
 
-def _check_room(client: Any, census: Census, bins: Bins, brief: Brief) -> None:
-    """An actor's memory cannot be spilled, so a worker that ran short would pause for ever."""
+def _row_bytes(census: Census, bins: Bins, brief: Brief) -> int:
+    """A row's codes, label, weights and scores, and what a deeper tree keeps between trips."""
     per_column = 24 if isinstance(brief.method, Newton) or brief.method.per_round > 1 else 8
-    per_row = len(bins.features) * bins.dtype.itemsize + per_column * len(brief.method.baseline)
-    per_row += 16 + 16 * census.is_weighted + 20 * (not brief.is_stump)
-    workers = live_workers(client).values()
-    n_threads = sum(worker.n_threads for worker in workers)
-    room = min(worker.room / worker.n_threads for worker in workers) * n_threads
-    if (needed := census.n_rows * per_row) > room:
-        raise ValueError(
-            f"Boosting these {census.n_rows:,} rows takes about {needed / 2**20:,.0f} MiB, and the "
-            f"workers have room for {room / 2**20:,.0f} MiB. Add workers, or raise their limit."
-        )
+    scores = per_column * len(brief.method.baseline)
+    others = 16 + 16 * census.is_weighted + 20 * (not brief.is_stump)
+    return len(bins.features) * bins.dtype.itemsize + scores + others

@@ -13,7 +13,7 @@ CONNECT_SECONDS = 5
 _SECONDS_FOR_A_WORKER = 60
 
 # Python and the libraries take this much, and Dask pauses a worker at 80% of its limit.
-_IDLE_BYTES, _USABLE_SHARE = 250 * 2**20, 0.7
+_IDLE_BYTES, _USABLE_SHARE = 330 * 2**20, 0.7
 
 _compiled: set[str] = set()
 

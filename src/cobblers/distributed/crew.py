@@ -3,17 +3,18 @@
 import asyncio
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from distributed import Actor, wait
 
 from cobblers.distributed.blocks import LazyBlock
-from cobblers.distributed.cluster import live_workers
+from cobblers.distributed.cluster import Worker, live_workers
 from cobblers.distributed.messages import Count, Reply, Request, Round
 from cobblers.distributed.shard import Brief, Shard
 
-_SECONDS_BETWEEN_CHECKS = 0.5
+_SECONDS_BETWEEN_CHECKS, _SECONDS_FOR_A_RESTART = 0.5, 15.0
 _MOST_REBUILDS = 4  # for one request
 
 
@@ -28,10 +29,11 @@ class _Post:
 class Crew:
     """Actors die with their worker. Their blocks are then coded again, and the rounds replayed."""
 
-    def __init__(self, client: Any, brief: Brief, blocks: list[LazyBlock]) -> None:
+    def __init__(self, client: Any, brief: Brief, blocks: list[LazyBlock], row_bytes: int) -> None:
         self._client, self._brief, self._homeless = client, brief, blocks
         self._posts: list[_Post] = []
         self._past: list[Round] = []
+        self._n_bytes, self._n_workers = row_bytes * sum(block.n_rows for block in blocks), 0
 
     def ask(self, count: Count | None, latest: Round | None = None) -> Reply:
         """Add the latest round, then count, in one round trip."""
@@ -65,7 +67,7 @@ class Crew:
         """Give the homeless blocks to the workers that have the fewest rows for their threads."""
         if not self._homeless:
             return []
-        client, workers, loads = self._client, live_workers(self._client), Counter[str]()
+        client, workers, loads = self._client, self._find_room(), Counter[str]()
         for post in self._posts:
             loads[post.address] += sum(block.n_rows for block in post.blocks)
         shares: dict[str, list[int]] = {}
@@ -87,6 +89,21 @@ class Crew:
             posts.append(_Post(address, [self._homeless[place] for place in places], future))
         self._homeless, self._posts = [], self._posts + posts
         return posts
+
+    def _find_room(self) -> dict[str, Worker]:
+        """An actor's memory cannot be spilled, so a worker that ran short would be killed."""
+        if self._n_workers:  # one that restarts is worth the wait, or it would idle from then on
+            with suppress(TimeoutError):
+                self._client.wait_for_workers(self._n_workers, timeout=_SECONDS_FOR_A_RESTART)
+        workers = live_workers(self._client)
+        self._n_workers, each = len(workers), workers.values()
+        room = min(own.room / own.n_threads for own in each) * sum(own.n_threads for own in each)
+        if self._n_bytes > room:
+            raise ValueError(
+                f"Boosting these rows takes about {self._n_bytes / 2**20:,.0f} MiB, and the "
+                f"workers have room for {room / 2**20:,.0f} MiB. Add workers or memory."
+            )
+        return workers
 
     def _call(self, post: _Post, request: Request) -> Any:
         while post.actor is None:

@@ -163,11 +163,11 @@ def spread_quotas(counts: Longs, quotas: Longs, seed: int) -> Longs:
 def rehearse_bagging(estimator: Bagged) -> None:
     def rehearse() -> None:
         X = np.random.default_rng(0).random((300, 2))
-        kind = type(estimator)(2, bootstrap=True, oob_score=True)
-        kind.fit(X, X[:, 0] > 0.5 if is_classifier(estimator) else X[:, 0]).predict(X)
+        small = type(estimator)(n_estimators=2, bootstrap=True, oob_score=True)
+        small.fit(X, X[:, 0] > 0.5 if is_classifier(estimator) else X[:, 0]).predict(X)
 
     if as_native(estimator._template()):
-        compile_in_turn(f"bagging {is_classifier(estimator)}", rehearse)
+        compile_in_turn(type(estimator).__name__, rehearse)
 
 
 def _least_rows(totals: Longs, size: int) -> Longs:
