@@ -1,12 +1,15 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn import datasets, metrics
 from sklearn.base import clone, is_classifier
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import cross_val_predict
 
 from cobblers import (
     BaggingClassifier,
     BaggingRegressor,
+    ExtraTreesRegressor,
     RandomForestClassifier,
     RandomForestRegressor,
     diagnostics,
@@ -143,3 +146,42 @@ def test_rows_in_another_order_are_refused():
     ):
         with pytest.raises(ValueError, match="same"):
             call()
+
+
+def telling_names(n_rows=400):
+    """Most names occur once, and their alphabetical order gives the target away."""
+    rng = np.random.default_rng(0)
+    place, x = rng.integers(0, 1000, n_rows), rng.normal(size=n_rows)
+    X = pd.DataFrame({"name": [f"model {k:03}" for k in place], "x": x})
+    return X, place / 250 + x + 0.3 * rng.normal(size=n_rows)
+
+
+@pytest.mark.parametrize("kind", [RandomForestRegressor, ExtraTreesRegressor])
+def test_rare_levels_score_out_of_bag_as_in_cross_validation(kind):
+    X, y = telling_names()
+    model = kind(60, bootstrap=True, random_state=0)
+    held_out = metrics.r2_score(y, cross_val_predict(model, X, y, cv=10))
+    assert model.set_params(oob_score=True).fit(X, y).oob_score_ == pytest.approx(
+        held_out, abs=0.06
+    )
+
+
+@pytest.mark.parametrize("copies", [1, 3])
+def test_a_level_that_one_row_or_group_has_is_new_out_of_bag(copies):
+    X, y = telling_names(400 // copies)
+    groups = np.repeat(np.arange(len(y)), copies)
+    X, y, weights = X.iloc[groups].reset_index(drop=True), y[groups], groups % 10 > 0
+    model = RandomForestRegressor(30, oob_score=True, random_state=0)
+    model.fit(X, y, weights, groups=groups if copies > 1 else None)
+    is_shared = X["name"].map(X["name"][weights].value_counts()) > copies
+    as_new = X.assign(name=X["name"].where(is_shared, "new"))
+
+    table = model.member_predictions(X, only="out_of_bag")
+    expected = np.ma.masked_array(model.member_predictions(as_new), table.mask)
+    np.testing.assert_array_equal(table.compressed(), expected.compressed())
+    np.testing.assert_allclose(model.oob_prediction_, expected.mean(axis=1).filled(np.nan))
+    curve = diagnostics.size_curve(model, X, y, out_of_bag=True)
+    np.testing.assert_allclose(curve.scores, model.oob_curve_)
+    np.testing.assert_array_equal(
+        *(diagnostics.oob_importances(model, own, y).mean for own in (X, as_new))
+    )

@@ -52,6 +52,14 @@ class Sampling:
                 "the model again for out-of-bag results, or use rows that it never saw."
             )
 
+    def check_count(self, n_given: int) -> None:
+        self.check_known()
+        if self.n_given != n_given:
+            raise ValueError(
+                f"Out-of-bag results need the {self.n_given} rows that the members were "
+                f"fitted on, in the same order, but X has {n_given}."
+            )
+
     def has_rows_of(self, other: "Sampling") -> bool:
         other.check_known()
         own, others = (each.given_positions(np.arange(each.n_rows)) for each in (self, other))
@@ -73,6 +81,16 @@ class Sampling:
         """One bag as positions among the user's rows, ascending, with repeats."""
         counts = self.counts([seed])[0].astype(np.intp)
         return self.given_positions(np.repeat(np.arange(self.n_rows), counts))
+
+    def lone_levels(self, codes: Floats) -> NDArray[np.intp]:
+        """The rows whose level, in a column of codes, no other row or group has."""
+        rows = np.flatnonzero(~np.isnan(codes))
+        levels = codes[rows].astype(np.intp)
+        units = rows if self.groups is None else self.groups[rows]
+        some_unit = np.empty(levels.max(initial=0) + 1, np.intp)
+        some_unit[levels] = units
+        is_shared = np.bincount(levels, units != some_unit[levels]) > 0
+        return rows[~is_shared[levels]]
 
     def given_positions(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
         return rows if self.positions is None else self.positions[rows]

@@ -173,6 +173,7 @@ class Bagged(Ensemble):
             raise ValueError(f"only must be None, 'in_bag' or 'out_of_bag'. Got {only!r} instead.")
         if proba and not model.task.classes:
             raise ValueError("A regressor has no probabilities.")
+        data = model.as_unseen(data) if only == "out_of_bag" else data
         responses = (model.respond(index, data) for index in range(len(self)))
         table = np.stack(
             [(own if proba else model.task.predictions(own))[groups] for own, groups in responses],

@@ -70,7 +70,7 @@ class BaggedModel(FieldsOnly):
 
     def check_training_rows(self, y: NDArray[Any]) -> None:
         """Refuse anything but the coded targets, [output, row], that every member was fitted on."""
-        self.left_out(0, y.shape[1])
+        self.bags[0][0].check_count(y.shape[1])
         for sampling in {sampling for sampling, _ in self.bags}:
             sampling.check_known()
             if not sampling.leaves_rows_out:
@@ -85,10 +85,24 @@ class BaggedModel(FieldsOnly):
     def left_out(self, index: int, n_given: int) -> NDArray[np.intp]:
         """The rows, among those that had weight, that a member never saw."""
         sampling, seed = self.bags[index]
-        sampling.check_known()
-        if sampling.n_given != n_given:
-            raise ValueError(
-                f"Out-of-bag results need the {sampling.n_given} rows that the members were "
-                f"fitted on, in the same order, but X has {n_given}."
-            )
+        sampling.check_count(n_given)
         return np.flatnonzero(sampling.counts([seed])[0] == 0)
+
+    def as_unseen(self, data: Any) -> Any:
+        """The training rows, all or those with weight, each as a fit without it would read it.
+
+        Trees share one list of levels and may split on a level's place in it. A new row whose
+        level is not in the list gets no such hint, so neither may a row that alone put it there.
+        """
+        if not isinstance(self.members, NativeMembers):
+            return data
+        sampling, hidden = self.bags[-1][0], data
+        rows = np.arange(sampling.n_rows)
+        if data.shape[0] != sampling.n_rows:
+            sampling.check_count(data.shape[0])
+            rows = sampling.given_positions(rows)
+        for column in np.flatnonzero(self.members.schema.n_levels):
+            if len(lone := sampling.lone_levels(data[rows, column])):
+                hidden = data.copy("K") if hidden is data else hidden
+                hidden[rows[lone], column] = np.nan
+        return hidden

@@ -51,6 +51,8 @@ class OutOfBag:
             return rows, model.respond(index, take_rows(self._data, rows)) if len(rows) else None
 
         waiting = range(len(self.curve), len(model.members))
+        if waiting and not self.curve:
+            self._data = model.as_unseen(self._data)
         for part in slices(len(waiting), 8 * n_threads):
             for rows, response in map_threads(ask, waiting[part], n_threads):
                 if response:

@@ -67,7 +67,7 @@ def oob_importances(model: Any, X: Any, y: Any, *, random_state: Any = 0) -> Imp
     fitted.check_training_rows(rows.y)
     rows = rows if sampling.positions is None else rows.take(sampling.positions)
     truth = rows.y.astype(np.float64)
-    data, seed = model._read(rows.X), root_seed(random_state)
+    data, seed = fitted.as_unseen(model._read(rows.X)), root_seed(random_state)
     n_folds, n_features = min(sampling.n_units, _MOST_FOLDS), model.n_features_in_
     folds = np.random.default_rng(seed).permutation(sampling.n_units) % n_folds
     folds = folds if sampling.groups is None else folds[sampling.groups]

@@ -1,7 +1,6 @@
 """Get the members' answers from any fitted ensemble, or from a prediction table."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -86,8 +85,9 @@ def read_answers(source: Any, X: Any, y: Any, task: str | None, out_of_bag: bool
         return _ask_estimators(source, X, kind, truth)
     model, data = source._model, source._read(X)
     names = [f"member {index}" for index in range(len(source))]
-    answers = Answers(names, kind, truth, lambda index: model.respond(index, data))
-    return replace(answers, unseen=_left_out(source, truth)) if out_of_bag else answers
+    unseen = _left_out(source, truth) if out_of_bag else None
+    data = model.as_unseen(data) if out_of_bag else data
+    return Answers(names, kind, truth, lambda index: model.respond(index, data), unseen=unseen)
 
 
 def _left_out(bagged: Bagged, truth: NDArray[Any]) -> Callable[[int], NDArray[np.bool_]]:
