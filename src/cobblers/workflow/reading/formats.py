@@ -50,12 +50,10 @@ def open_source(data: Any, options: ReadOptions, layout: Layout | None = None) -
     if signature.startswith(_OTHER_SIGNATURES):
         raise InputError(f"{name} is in a format that cannot be read. {_READABLE}")
 
-    file = TextFile(data, options.encoding)
+    file = TextFile(data, options.encoding, is_streamed=layout is not None)
     head = file.head()
     if not head:
         raise InputError(f"{name} is empty.")
-    if "\0" in head:
-        raise UnicodeError
     if _JSON_OR_MARKUP.match(head):
         raise InputError(f"{name} holds JSON or markup, which cannot be read. {_READABLE}")
     return open_arff(file) if is_arff(file, head) else open_delimited(file, head, options, layout)
