@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn import get_config
 from sklearn.base import RegressorMixin
-from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.metaestimators import available_if
 
 from cobblers.bagging.base import BAGGING_PARAMETERS, VOTING, Bagged, BaggedClassifier
 from cobblers.base.parameters import BOOLEAN, ESTIMATOR, NONE, integer, share
+from cobblers.base.tags import SeveralOutputs
 from cobblers.kernels.layout import Floats
 from cobblers.members.aligned import aligned_decisions
 from cobblers.members.foreign import ForeignMembers
@@ -55,7 +55,7 @@ class _Bagging(Bagged):
     def get_metadata_routing(self) -> MetadataRouter:
         """Metadata for `fit`, other than `sample_weight` and `groups`, goes to the members."""
         mapping = MethodMapping().add(caller="fit", callee="fit")
-        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
+        router = MetadataRouter(owner=self).add_self_request(self)
         return router.add(estimator=self._template(), method_mapping=mapping)
 
     def _route(self, metadata: dict[str, Any]) -> Mapping[str, Any]:
@@ -127,7 +127,7 @@ class BaggingClassifier(BaggedClassifier, _Bagging):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class BaggingRegressor(RegressorMixin, _Bagging):  # type: ignore[misc]
+class BaggingRegressor(SeveralOutputs, RegressorMixin, _Bagging):  # type: ignore[misc]
     """Members fitted to random samples of the rows and features, and averaged.
 
     See `BaggingClassifier`. Out-of-bag predictions are in `oob_prediction_`.
@@ -135,8 +135,3 @@ class BaggingRegressor(RegressorMixin, _Bagging):  # type: ignore[misc]
 
     allowed_parameters: ClassVar = _SHARED
     _default_estimator: ClassVar[type] = DecisionTreeRegressor
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        return tags

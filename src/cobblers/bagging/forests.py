@@ -8,10 +8,10 @@ from joblib import effective_n_jobs
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import RegressorMixin
-from sklearn.utils import Tags
 
 from cobblers.bagging.base import BAGGING_PARAMETERS, VOTING, Bagged, BaggedClassifier
 from cobblers.base.parameters import CLASS_WEIGHT, NONE, integer, one_of, share
+from cobblers.base.tags import SeveralOutputs
 from cobblers.base.threads import map_threads
 from cobblers.members.native import NativeMembers
 from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
@@ -69,14 +69,9 @@ class _Forest(Bagged):
             splitter=self._splitter, **{name: getattr(self, name) for name in _TREE_FIELDS}
         )
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        return tags
-
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class _ClassForest(BaggedClassifier, _Forest):
+class _ClassForest(SeveralOutputs, BaggedClassifier, _Forest):
     criterion: str = "gini"
     max_features: int | float | str | None = "sqrt"
     class_weight: Any = None
@@ -92,14 +87,9 @@ class _ClassForest(BaggedClassifier, _Forest):
         }
     )
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_label = True
-        return tags
-
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class _ValueForest(RegressorMixin, _Forest):  # type: ignore[misc]
+class _ValueForest(SeveralOutputs, RegressorMixin, _Forest):  # type: ignore[misc]
     criterion: str = "squared_error"
     max_features: int | float | str | None = 1.0
 

@@ -98,7 +98,7 @@ class Committee(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Metadata for `fit` goes to the members that request it."""
-        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
+        router = MetadataRouter(owner=self).add_self_request(self)
         for name, member in self._active().items():
             mapping = MethodMapping().add(caller="fit", callee="fit")
             router.add(method_mapping=mapping, **{name: member})

@@ -6,9 +6,10 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn import tree as sklearn_tree
 from sklearn.base import RegressorMixin, clone
-from sklearn.utils import Bunch, Tags
+from sklearn.utils import Bunch
 
 from cobblers.base.parameters import CLASS_WEIGHT, one_of
+from cobblers.base.tags import SeveralOutputs
 from cobblers.kernels.layout import Floats
 from cobblers.trees.base import TreeClassifier, TreeEstimator
 from cobblers.trees.dependence import partial_dependence
@@ -41,14 +42,9 @@ class _DecisionTree(TreeEstimator):
         alphas, impurities = pruning_path(nodes)
         return Bunch(ccp_alphas=alphas, impurities=impurities)
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        return tags
-
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class DecisionTreeClassifier(TreeClassifier, _DecisionTree):
+class DecisionTreeClassifier(SeveralOutputs, TreeClassifier, _DecisionTree):
     """A classification tree, with the parameters and attributes of scikit-learn's.
 
     It also takes frames with strings, categories, datetimes and missing values, keeps float64
@@ -63,14 +59,9 @@ class DecisionTreeClassifier(TreeClassifier, _DecisionTree):
         "class_weight": CLASS_WEIGHT,
     }
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_label = True
-        return tags
-
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class DecisionTreeRegressor(RegressorMixin, _DecisionTree):  # type: ignore[misc]
+class DecisionTreeRegressor(SeveralOutputs, RegressorMixin, _DecisionTree):  # type: ignore[misc]
     """A regression tree, with the parameters and attributes of scikit-learn's.
 
     It also takes frames with strings, categories, datetimes and missing values, keeps float64
