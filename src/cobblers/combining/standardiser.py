@@ -30,12 +30,17 @@ class Standardiser(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
             }
             self.schema_ = replace(self.schema_, codings=codings)
             known = np.ma.masked_invalid(matrix.astype(np.float64))
-            self.centre_, spread = known.mean(axis=0).filled(0), known.std(axis=0).filled(0)
+            # In exact units of each column's own size, squares neither overflow nor vanish.
+            units = np.ldexp(0.5, np.frexp(abs(known).max(axis=0).filled(0))[1])
+            known = np.ma.masked_array(known.data / units, known.mask)
+            self.centre_ = known.mean(axis=0).filled(0) * units
+            spread = known.std(axis=0).filled(0) * units
             # A constant column can have a spread of a few rounding errors.
             spread[np.ma.ptp(known, axis=0).filled(0) == 0] = 0
         else:
             self.centre_ = np.zeros(matrix.shape[1])
-            spread = np.nan_to_num(abs(matrix).max(axis=0).toarray().ravel())
+            spread, entries = np.zeros(matrix.shape[1]), matrix.tocoo()
+            np.fmax.at(spread, entries.col, np.abs(entries.data))
         self.scale_ = np.where(spread > 0, spread, 1.0)
         return self
 
