@@ -289,6 +289,8 @@ def test_ctrl_c_stops_a_long_fit_and_keeps_the_model(n_jobs):
         (RandomForestClassifier(voting="loud"), "'voting' parameter"),
         (BaggingClassifier(max_features=9), "more than the 4 features"),
         (BaggingClassifier(max_samples=301, bootstrap=False), "more than the 300 rows"),
+        (RandomForestClassifier(max_samples=2**31), "limit of 2,147,483,647 draws"),
+        (RandomForestClassifier(max_samples=1e30), "limit of 2,147,483,647 draws"),
     ],
 )
 def test_impossible_settings_are_refused(model, message):

@@ -2,16 +2,21 @@
 
 import zlib
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cobblers.base.seeds import derive_seed
+from cobblers.base.threads import interruptibly
 from cobblers.columns.targets import Labels, apply_class_weight
 from cobblers.kernels.layout import Floats, Ints
 from cobblers.kernels.random import draw_bags
 from cobblers.members.protocol import Bags
+
+MAX_DRAWS = 2**31 - 1  # as many as a model file records
+_LONG_DRAWS = 10**8
 
 
 def checksum(y: NDArray[Any]) -> int:
@@ -74,7 +79,8 @@ class Sampling:
         counts = np.zeros((len(seeds), self.n_units))
         # A stream unlike the one that the member itself starts from this seed.
         streams = ~np.array(seeds, np.uint64)[:, None].copy()
-        draw_bags(streams, self.n_draws, self.replace, counts)
+        is_long = self.n_draws * len(seeds) > _LONG_DRAWS
+        interruptibly(partial(draw_bags, streams, self.n_draws, self.replace, counts), is_long)
         return counts if self.groups is None else counts.take(self.groups, axis=1)
 
     def drawn_rows(self, seed: int) -> NDArray[np.intp]:

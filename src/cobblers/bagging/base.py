@@ -14,7 +14,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.metrics import get_scorer
 from sklearn.utils.validation import check_is_fitted
 
-from cobblers.bagging.bags import Drawing, Sampling, checksum
+from cobblers.bagging.bags import MAX_DRAWS, Drawing, Sampling, checksum
 from cobblers.bagging.model import BaggedModel
 from cobblers.bagging.out_of_bag import OutOfBag
 from cobblers.base.parameters import (
@@ -256,6 +256,8 @@ class Bagged(Ensemble):
             raise ValueError(
                 f"max_samples={size} is more than the {len(rows)} rows, and bootstrap is off."
             )
+        if n_draws > MAX_DRAWS:
+            raise ValueError(f"max_samples={size} is over the limit of {MAX_DRAWS:,} draws a bag.")
         sampling = replace(sampling, n_draws=max(n_draws, 1))
         if self.oob_score or self.n_estimators == "auto":
             if not sampling.leaves_rows_out:

@@ -1,9 +1,11 @@
 """Drive the fused loop that boosts Gini stumps."""
 
 import math
+from functools import partial
 
 import numpy as np
 
+from cobblers.base.threads import interruptibly
 from cobblers.boosting.protocol import Rounds
 from cobblers.kernels.adaboost import Tally, Variant
 from cobblers.kernels.histograms import LIST_SLACK
@@ -18,6 +20,7 @@ from cobblers.trees.packed import NO_VARIANCES, Trees
 
 _CELLS_PER_CALL = 2**28  # of the table, at worst, so that Ctrl-C is answered
 _MOST_ROUNDS_PER_CALL = 1024
+_LONG_INDEX_CELLS = 10**7
 
 
 class StumpLoop:
@@ -29,7 +32,8 @@ class StumpLoop:
         columns = learner.nursery.stump_columns
         if columns is None:
             return None
-        index = _index(columns, learner.nobody.task.widths[0])
+        is_long = columns.codes.size > _LONG_INDEX_CELLS
+        index = interruptibly(partial(_index, columns, learner.nobody.task.widths[0]), is_long)
         splits = (index.tracks["n_levels"] > 1).any()
         return cls(columns, index, learner, variant, tally) if splits else None
 

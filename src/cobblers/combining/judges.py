@@ -21,6 +21,7 @@ LOCAL_METHODS = {
     "local_accuracy": local_accuracy,
 }
 _CELLS_PER_BLOCK = 2**22
+_STEPS_PER_SEARCH, _STEPS_PER_PAIR = 2**32, 24  # so that Ctrl-C is answered
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,10 +45,16 @@ class Neighbourhood:
     def weights(self, X: Any) -> Floats:
         # A search without an index costs nothing to set up, and leaves only arrays to keep.
         search = NearestNeighbors(n_neighbors=self.n_neighbors, algorithm="brute").fit(self.points)
-        near = search.kneighbors(self.standardiser.transform(X), return_distance=False)
-        blocks = slices(len(near), _CELLS_PER_BLOCK // (self.n_neighbors * self.losses.shape[1]))
-        weigh = LOCAL_METHODS[self.method]
-        return np.vstack([weigh(self.losses[near[b]], self.votes[near[b]]) for b in blocks])
+        rows, weigh = self.standardiser.transform(X), LOCAL_METHODS[self.method]
+        size = min(
+            _CELLS_PER_BLOCK // (self.n_neighbors * self.losses.shape[1]),
+            _STEPS_PER_SEARCH // (self.points.size + _STEPS_PER_PAIR * len(self.votes)),
+        )
+        found = (
+            search.kneighbors(rows[part], return_distance=False)
+            for part in slices(rows.shape[0], size)
+        )
+        return np.vstack([weigh(self.losses[near], self.votes[near]) for near in found])
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,6 +34,7 @@ NO_VARIANCES = np.empty(0, VARIANCE)
 
 _CELLS_PER_CALL = 2**20  # of X, copied at once
 _WALKS_PER_CALL = 2**20  # so that Ctrl-C is answered
+_WALKS_PER_TREE = 2**15  # and where one tree is thousands of levels deep
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,7 +163,7 @@ class Trees:
             )
 
         size = min(_CELLS_PER_CALL // max(X.shape[1], 1), _WALKS_PER_CALL // max(len(self), 1))
-        map_threads(run, slices(X.shape[0], size), n_threads)
+        map_threads(run, slices(X.shape[0], min(size, _WALKS_PER_TREE)), n_threads)
 
     def used_features(self, n_features: int) -> NDArray[np.intp]:
         used = np.zeros(n_features + 1, np.int64)
