@@ -50,13 +50,20 @@ class TreeStructure:
 
     def left_levels(self, node: int) -> Longs:
         """The codes of the levels that a split on a category sends left."""
-        codes = np.arange(self._n_levels[self.feature[node]])
+        goes_left = np.full(self._n_levels[self.feature[node]], self.missing_go_to_left[node])
+        goes_left[self.levels_apart(node)] ^= 1
+        return np.flatnonzero(goes_left)
+
+    def levels_apart(self, node: int) -> Longs:
+        """The codes of the levels that go the way that missing values do not, ascending."""
+        n_levels = self._n_levels[self.feature[node]]
         _, rule, threshold = self._tree.nodes[node].item()
         if not rule & BY_LEVEL:
-            return np.flatnonzero(codes <= threshold)
+            first_right = int(np.clip(np.floor(threshold) + 1, 0, n_levels))
+            return np.arange(*(first_right, n_levels) if rule & MISSING_LEFT else (0, first_right))
         first = int(threshold) + 1
         listed = self._tree.levels[first : first + self._tree.levels[first - 1]]
-        return np.flatnonzero(np.isin(codes, listed) != bool(rule & MISSING_LEFT))
+        return np.asarray(listed[listed < n_levels], np.int64)
 
     def apply(self, X: Any) -> NDArray[np.intp]:
         """Each row's leaf. X must be numbers already, with categories as codes."""

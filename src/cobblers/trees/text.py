@@ -4,8 +4,6 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from cobblers.base.tables import plain
 from cobblers.columns.schema import Schema
 from cobblers.columns.task import Task
@@ -43,8 +41,7 @@ def _conditions(
     feature, threshold = tree.feature[node], tree.threshold[node]
     missing_side = 0 if tree.missing_go_to_left[node] else 1
     if tree.is_categorical[node]:
-        levels, codes = schema.levels(feature), tree.left_levels(node)
-        codes = np.setdiff1d(np.arange(len(levels)), codes) if missing_side == 0 else codes
+        levels, codes = schema.levels(feature), tree.levels_apart(node)
         shown = [plain(levels[code]) for code in codes[:_MOST_LEVELS_SHOWN]]
         shown += [f"and {len(codes) - len(shown)} more"] * (len(codes) > len(shown))
         sides = [f"{name} in {{{', '.join(shown)}}}"]
