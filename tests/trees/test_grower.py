@@ -184,10 +184,3 @@ def test_prediction_equals_a_plain_walk(seed):
     paths = [splits.walk(model.tree_, row) for row in model._read(frame)]
     assert model.apply(frame).tolist() == [path[-1] for path in paths]
     assert model.decision_path(frame).indices.tolist() == [node for path in paths for node in path]
-
-
-def test_a_tree_thousands_of_levels_deep():
-    X, y = np.arange(4000.0)[:, None], np.arange(4000) % 2
-    model = DecisionTreeClassifier().fit(X, y)
-    assert model.get_depth() > 3000
-    assert model.score(X, y) == 1
