@@ -2,16 +2,21 @@
 
 import zlib
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cobblers.base.seeds import derive_seed
+from cobblers.base.threads import interruptibly
 from cobblers.columns.targets import Labels, apply_class_weight
 from cobblers.kernels.layout import Floats, Ints
 from cobblers.kernels.random import draw_bags
 from cobblers.members.protocol import Bags
+
+MAX_DRAWS = 2**31 - 1  # as many as a model file records
+_LONG_DRAWS = 10**8
 
 
 def checksum(y: NDArray[Any]) -> int:
@@ -53,6 +58,14 @@ class Sampling:
                 "out-of-bag results, or use rows that it never saw."
             )
 
+    def check_count(self, n_given: int) -> None:
+        self.check_known()
+        if self.n_given != n_given:
+            raise ValueError(
+                f"Out-of-bag results need the {self.n_given} rows that the members were "
+                f"fitted on, in the same order, but X has {n_given}."
+            )
+
     def has_rows_of(self, other: "Sampling") -> bool:
         other.check_known()
         own, others = (each.given_positions(np.arange(each.n_rows)) for each in (self, other))
@@ -67,13 +80,24 @@ class Sampling:
         counts = np.zeros((len(seeds), self.n_units))
         # A stream unlike the one that the member itself starts from this seed.
         streams = ~np.array(seeds, np.uint64)[:, None].copy()
-        draw_bags(streams, self.n_draws, self.replace, counts)
+        is_long = self.n_draws * len(seeds) > _LONG_DRAWS
+        interruptibly(partial(draw_bags, streams, self.n_draws, self.replace, counts), is_long)
         return counts if self.groups is None else counts.take(self.groups, axis=1)
 
     def drawn_rows(self, seed: int) -> NDArray[np.intp]:
         """One bag as positions among the user's rows, ascending, with repeats."""
         counts = self.counts([seed])[0].astype(np.intp)
         return self.given_positions(np.repeat(np.arange(self.n_rows), counts))
+
+    def lone_levels(self, codes: Floats) -> NDArray[np.intp]:
+        """The rows whose level, in a column of codes, no other row or group has."""
+        rows = np.flatnonzero(~np.isnan(codes))
+        levels = codes[rows].astype(np.intp)
+        units = rows if self.groups is None else self.groups[rows]
+        some_unit = np.empty(levels.max(initial=0) + 1, np.intp)
+        some_unit[levels] = units
+        is_shared = np.bincount(levels, units != some_unit[levels]) > 0
+        return rows[~is_shared[levels]]
 
     def given_positions(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
         return rows if self.positions is None else self.positions[rows]

@@ -14,7 +14,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.metrics import get_scorer
 from sklearn.utils.validation import check_is_fitted
 
-from cobblers.bagging.bags import Drawing, Sampling, checksum
+from cobblers.bagging.bags import MAX_DRAWS, Drawing, Sampling, checksum
 from cobblers.bagging.model import BaggedModel
 from cobblers.bagging.out_of_bag import OutOfBag
 from cobblers.base.parameters import (
@@ -182,6 +182,7 @@ class Bagged(Ensemble):
             raise ValueError(f"only must be None, 'in_bag' or 'out_of_bag'. Got {only!r} instead.")
         if proba and not model.task.classes:
             raise ValueError("A regressor has no probabilities.")
+        data = model.as_unseen(data) if only == "out_of_bag" else data
         responses = (model.respond(index, data) for index in range(len(self)))
         table = np.stack(
             [(own if proba else model.task.predictions(own))[groups] for own, groups in responses],
@@ -256,6 +257,10 @@ class Bagged(Ensemble):
             rows.n_given, positions, groups, 0, bool(self.bootstrap), checksum(rows.y)
         )
         sampling = replace(sampling, n_draws=self._count_draws(sampling.n_units, len(rows)))
+        if sampling.n_draws > MAX_DRAWS:
+            raise ValueError(
+                f"max_samples={self.max_samples} is over the limit of {MAX_DRAWS:,} draws a bag."
+            )
         if self.oob_score or self.n_estimators == "auto":
             if not sampling.leaves_rows_out:
                 raise ValueError(
