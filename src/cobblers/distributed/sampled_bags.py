@@ -171,7 +171,7 @@ def rehearse_bagging(estimator: Bagged) -> None:
 
 
 def _least_rows(totals: Longs, size: int) -> Longs:
-    return totals.clip(max=max(int(_RARE_SHARE * size / len(totals)), 1))
+    return np.asarray(totals.clip(max=max(int(_RARE_SHARE * size / len(totals)), 1)))
 
 
 def _favours(totals: Longs, size: int) -> bool:

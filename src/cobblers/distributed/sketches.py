@@ -41,7 +41,9 @@ class Sketch(NamedTuple):
     def merge(cls, parts: Sequence["Sketch"], n_points: int) -> "Sketch":
         values, places = np.unique(np.concatenate([p.values for p in parts]), return_inverse=True)
         counts = np.bincount(places, np.concatenate([part.counts for part in parts]))
-        return cls(values, counts, all(part.is_whole for part in parts)).thinned(n_points)
+        return cls(values, counts.astype(np.float64), all(part.is_whole for part in parts)).thinned(
+            n_points
+        )
 
     def thinned(self, n_points: int) -> "Sketch":
         if len(self.values) <= 2 * n_points:
@@ -62,7 +64,7 @@ class Sketch(NamedTuple):
         """The places of so many values at each end, ever closer together, with the extremes."""
         running = self.counts.cumsum()
         depths = max(running[-1] / 100, 1) ** (np.arange(count) / (count - 1))
-        return running.searchsorted(np.append(depths, running[-1] + 1 - depths))
+        return np.asarray(running.searchsorted(np.append(depths, running[-1] + 1 - depths)))
 
 
 class ColumnSketch(NamedTuple):
