@@ -1,12 +1,19 @@
 """One cluster of two worker processes, on loopback only, for all of these tests."""
 
+import gc
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+
 import pytest
 from distributed import Client, LocalCluster
 
+_HERE, _running = Path(__file__).parent, ExitStack()
 
-@pytest.fixture(scope="session")
-def cluster():
-    with LocalCluster(
+
+@cache
+def _start():
+    cluster = LocalCluster(
         n_workers=2,
         threads_per_worker=1,
         processes=True,
@@ -15,17 +22,26 @@ def cluster():
         dashboard_address="127.0.0.1:0",
         worker_dashboard_address="127.0.0.1:0",
         memory_limit="3GiB",
-    ) as cluster:
-        yield cluster
+    )
+    _running.enter_context(cluster)
+    return cluster, _running.enter_context(Client(cluster, set_as_default=False))
 
 
-@pytest.fixture(scope="session")
-def shared_client(cluster):
-    with Client(cluster, set_as_default=False) as client:
-        yield client
+def pytest_runtest_teardown(nextitem):
+    """Stop after the last of these tests: a live cluster can swallow a later test's Ctrl-C."""
+    if _start.cache_info().currsize and (not nextitem or nextitem.path.parent != _HERE):
+        _start.cache_clear()
+        _running.close()
+        gc.collect()
 
 
 @pytest.fixture
-def client(shared_client):
-    shared_client.wait_for_workers(2, timeout=120)
-    return shared_client
+def cluster():
+    return _start()[0]
+
+
+@pytest.fixture
+def client():
+    client = _start()[1]
+    client.wait_for_workers(2, timeout=120)
+    return client

@@ -157,7 +157,7 @@ def spread_quotas(counts: Longs, quotas: Longs, seed: int) -> Longs:
     ends = (counts.cumsum(axis=0).astype(object) * quotas + offsets) // np.maximum(
         counts.sum(axis=0), 1
     )
-    return np.diff(ends.astype(np.int64), axis=0, prepend=0)
+    return np.asarray(np.diff(ends, axis=0, prepend=0), np.int64)
 
 
 def rehearse_bagging(estimator: Bagged) -> None:

@@ -58,7 +58,7 @@ class Sketch(NamedTuple):
         for _ in range(3):
             masses = np.minimum(masses, 2 * masses.sum() / (count + 1))
         running = masses.cumsum()
-        return running.searchsorted(running[-1] * np.arange(1, count + 1) / (count + 1))
+        return np.asarray(running.searchsorted(running[-1] * np.arange(1, count + 1) / (count + 1)))
 
     def tails(self, count: int) -> NDArray[np.intp]:
         """The places of so many values at each end, ever closer together, with the extremes."""
