@@ -179,3 +179,12 @@ def test_random_thresholds_are_uniform_between_the_extremes():
         for seed in range(300)
     ]
     assert np.quantile(thresholds, [0.1, 0.5, 0.9]) == pytest.approx([10, 50, 90], abs=8)
+
+
+def test_classes_that_tie_in_a_pruned_leaf_stay_tied():
+    y = np.arange(60) % 2
+    for seed in range(10):
+        X = np.random.default_rng(seed).normal(size=(60, 1))
+        model = DecisionTreeClassifier(ccp_alpha=1.0).fit(X, y)
+        first, second = model.predict_proba(X[:1])[0]
+        assert first == second

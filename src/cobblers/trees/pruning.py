@@ -4,7 +4,7 @@ import heapq
 
 import numpy as np
 
-from cobblers.kernels.layout import Floats
+from cobblers.kernels.layout import TIE, Floats
 from cobblers.kernels.node_statistics import prune_upwards
 from cobblers.trees.packed import Trees
 from cobblers.trees.statistics import Statistics
@@ -24,6 +24,9 @@ def prune(tree: Trees, nodes: Statistics, alpha: float, has_variance: bool) -> T
     pruned["rule"][is_leaf] = nodes.counts[is_leaf]
     pruned["threshold"][is_leaf] = nodes.weights[is_leaf]
     values = nodes.values[is_leaf]
+    if not has_variance:  # as in a grown leaf, rounding must not break a tie between classes
+        most = values.max(axis=1, keepdims=True)
+        values = np.where(values >= most * (1 - TIE), most, values)
     variances = nodes.impurity[is_leaf] * values.shape[1] if has_variance else None
     recorded = None if tree.recorded is None else tree.recorded[stays]
     return Trees.single(pruned[stays], tree.levels, values, variances, recorded)
