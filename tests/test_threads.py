@@ -17,6 +17,24 @@ def test_ctrl_c_leaves_a_long_call_behind():
     assert interruptibly(release.wait, is_long=True) is True
 
 
+def test_ctrl_c_ends_the_wait_for_a_helper():
+    """A simulated Ctrl-C wakes no thread, which is how a real one acts under Polars."""
+    started, release, ended = threading.Event(), threading.Event(), []
+
+    def job(_):
+        if threading.current_thread() is threading.main_thread():
+            started.wait()
+            threading.Timer(0.05, _thread.interrupt_main).start()
+        else:
+            started.set()
+            ended.append(release.wait(60))
+
+    with pytest.raises(KeyboardInterrupt):
+        map_threads(job, range(2), 2)
+    assert not ended
+    release.set()
+
+
 def test_errors_reach_the_caller_and_results_keep_their_order():
     assert map_threads(abs, range(-99, 0), 3) == list(range(99, 0, -1))
     with pytest.raises(ZeroDivisionError):

@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from typing import TypeVar
 
@@ -52,7 +53,7 @@ def map_threads(
         # One that has not started is not waited for, so nested calls cannot block each other.
         for helper in helpers:
             if not helper.cancel():
-                helper.result()
+                _await(helper)
     finally:
         stopped = True
     return [results[place] for place in range(len(items))]
@@ -67,13 +68,18 @@ def interruptibly(function: Callable[[], Result], is_long: bool) -> Result:
     def work() -> None:
         try:
             outcome.set_result(function())
-        except Exception as error:
+        except BaseException as error:
             outcome.set_exception(error)
 
-    worker = threading.Thread(target=work, daemon=True)
-    worker.start()
-    while worker.is_alive():
-        worker.join(0.1)
+    threading.Thread(target=work, daemon=True).start()
+    return _await(outcome)
+
+
+def _await(outcome: Future[Result]) -> Result:
+    """Once Polars has put in its signal handler, Ctrl-C does not end a wait without a limit."""
+    while not outcome.done():
+        with suppress(TimeoutError):
+            outcome.exception(0.1)
     return outcome.result()
 
 
