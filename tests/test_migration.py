@@ -26,6 +26,8 @@ KINDS = ["Classifier", "Regressor"]
 NAMES = [family + kind for family in (*COPIES, "Voting", "Stacking") for kind in KINDS]
 # Attributes that scikit-learn's base classes leave on some estimators without documenting them.
 INTERNAL = {"estimator_params", "estimator", "class_weight"}
+# New in scikit-learn 1.10. We take the categories from the dtypes.
+DEPARTURES = {"categorical_features", "is_categorical_"}
 
 X = np.random.default_rng(0).normal(size=(150, 4))
 
@@ -51,10 +53,11 @@ class TestEveryFamily:
     def test_parameters_and_attributes(self, name):
         ours, y, _ = build(name)
         theirs = build(name, ensemble)[0]
-        assert inspect.signature(type(theirs)).parameters.keys() <= ours.get_params().keys()
+        parameters = inspect.signature(type(theirs)).parameters.keys() - DEPARTURES
+        assert parameters <= ours.get_params().keys()
         ours.fit(X, y)
         public = [own for own in dir(theirs.fit(X, y)) if own[0] != "_" and hasattr(theirs, own)]
-        assert [own for own in public if not hasattr(ours, own) and own not in INTERNAL] == []
+        assert {own for own in public if not hasattr(ours, own)} <= INTERNAL | DEPARTURES
 
     def test_grid_search_over_a_pipeline(self, name):
         model, y, depth = build(name)

@@ -48,9 +48,12 @@ def _linear(classify: bool, penalty: Any, strength: Any, spread: float) -> Any:
     if strength is not None and not number(0, ends="()").accepts(strength):
         raise InputError(f"alpha must be a number above 0, not {strength!r}.")
     if classify:
-        inverse = float("inf") if penalty == "none" else 1 / (strength or 1.0)
+        alpha = 0.0 if penalty == "none" else strength or 1.0
         sparsity = {"l1_ratio": 1.0, "solver": "saga", "tol": 1e-3} if penalty == "lasso" else {}
-        return LogisticRegression(C=inverse, max_iter=300, **sparsity)
+        model = LogisticRegression(max_iter=300, **sparsity)
+        if "alpha" in model.get_params():  # scikit-learn 1.10 deprecates C
+            return model.set_params(alpha=alpha)
+        return model.set_params(C=1 / alpha if alpha else float("inf"))
     if penalty == "lasso":  # whose penalty, unlike ridge's, is in the units of the target
         return Lasso(strength or 0.01 * spread)
     return Ridge(strength or 1.0) if penalty == "ridge" else LinearRegression()
