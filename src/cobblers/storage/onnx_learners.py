@@ -53,7 +53,7 @@ def transformed(graph: "Graph", step: Any, columns: Columns) -> Columns:
 def learner_table(graph: "Graph", model: Any, columns: Columns) -> tuple[str, int]:
     """Its probabilities or values as [row, column], and the number of columns."""
     kind = type(model)
-    if kind in _LINEAR or (kind in _LOGISTIC and _is_multinomial(model)):
+    if kind in _LINEAR or kind in _LOGISTIC:
         weights = np.atleast_2d(model.coef_).T
         scores = _layer(graph, columns.matrix(), weights, model.intercept_)
         return (scores, weights.shape[1]) if kind in _LINEAR else _softmax(graph, scores, model)
@@ -90,12 +90,6 @@ def _standardised(graph: "Graph", step: Standardiser, matrix: str) -> str:
 def _centre_and_scale(scaler: StandardScaler) -> tuple[Any, Any]:
     centre, scale = scaler.mean_ if scaler.with_mean else 0, scaler.scale_ if scaler.with_std else 1
     return np.asarray(centre, np.float64), np.asarray(scale, np.float64)
-
-
-def _is_multinomial(model: Any) -> bool:
-    """scikit-learn 1.7 could also fit each class against the rest, or two classes by a softmax."""
-    is_usual = getattr(model, "multi_class", "auto") in ("auto", "deprecated")
-    return is_usual and (len(model.classes_) == 2 or model.solver != "liblinear")
 
 
 def _picks_one_class(net: MLPClassifier) -> bool:
