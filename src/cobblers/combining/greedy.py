@@ -17,6 +17,7 @@ Loss: TypeAlias = Callable[[Floats, NDArray[Any]], Floats]
 Veto: TypeAlias = Callable[[Sequence[int]], NDArray[np.bool_]]
 
 _CELLS_PER_BLOCK = 2**18
+_FEW_COLUMNS = 4
 
 
 def log_loss(table: Floats, y: NDArray[Any]) -> Floats:
@@ -30,7 +31,9 @@ def brier_loss(table: Floats, y: NDArray[Any]) -> Floats:
 
 
 def squared_error(table: Floats, y: NDArray[Any]) -> Floats:
-    errors = table - y.reshape(len(y), 1, -1)
+    truth = np.empty_like(table[:, :1], np.float64)  # in the table's memory order
+    truth[:] = y.reshape(len(y), 1, -1)
+    errors = table - truth
     return np.asarray(np.einsum("rmc,rmc->rm", errors, errors))
 
 
@@ -67,7 +70,9 @@ def greedy_selection(
     shares = np.ones(n_rows) if sample_weight is None else sample_weight
     shares = shares / shares.sum()
     blocks = slices(n_rows, _CELLS_PER_BLOCK // (n_members * n_columns))
-    total = np.zeros((n_rows, 1, n_columns))
+    if n_columns <= _FEW_COLUMNS:  # NumPy is slow where the axis that is contiguous is short
+        table = np.asfortranarray(table)
+    total = np.zeros_like(table[:, :1], np.float64)
     order: list[int] = []
     losses = []
     for size in range(1, n_steps + 1):

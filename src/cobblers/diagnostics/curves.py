@@ -68,7 +68,8 @@ def size_curve(
     metric, scores = Metric.of(scoring, kind), []
     for table in stages:
         known = ~np.isnan(table[:, 0])
-        scores.append(metric.score(table[known], truth[known]))
+        rows = slice(None) if known.all() else known
+        scores.append(metric.score(table[rows], truth[rows]))
     return SizeCurve(np.array(scores), metric.name)
 
 

@@ -59,6 +59,14 @@ class Metric:
         """The score of a table, [row, class or output]; NaN if these rows are too few for it."""
         if len(y) == 0:
             return np.nan
+        # scikit-learn's checks of the input take far longer than these two scores do.
+        if self.name == "accuracy" and self.task.classes:
+            return float(np.average(table.argmax(axis=1) == y, weights=weights))
+        if self.name == "r2" and not self.task.classes and (y != y[0]).any():
+            spread = np.average((y - np.average(y, weights=weights)) ** 2, weights=weights)
+            error = np.average((y - table[:, 0]) ** 2, weights=weights)
+            if spread > 0 and np.isfinite(error):
+                return float(1 - error / spread)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # a part of the rows may well lack a class
             try:
