@@ -174,7 +174,7 @@ class Bagged(Ensemble):
         if proba and not model.task.classes:
             raise ValueError("A regressor has no probabilities.")
         data = model.as_unseen(data) if only == "out_of_bag" else data
-        responses = (model.respond(index, data) for index in range(len(self)))
+        responses = model.responses(data)
         table = np.stack(
             [(own if proba else model.task.predictions(own))[groups] for own, groups in responses],
             axis=1,

@@ -6,15 +6,14 @@ from typing import Any, ClassVar
 import numpy as np
 from joblib import effective_n_jobs
 from numpy.typing import NDArray
-from scipy import sparse
 from sklearn.base import RegressorMixin
 
 from cobblers.bagging.base import BAGGING_PARAMETERS, VOTING, Bagged, BaggedClassifier
 from cobblers.base.parameters import CLASS_WEIGHT, NONE, integer, one_of, share
 from cobblers.base.tags import SeveralOutputs
-from cobblers.base.threads import map_threads
 from cobblers.members.native import NativeMembers
 from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
+from cobblers.trees.paths import paths_to
 from cobblers.trees.settings import CLASS_CRITERIA, TREE_PARAMETERS, VALUE_CRITERIA
 
 _SHARED = (
@@ -53,16 +52,14 @@ class _Forest(Bagged):
         """The node number of each row's leaf, as [row, tree]."""
         data, members = self._read(X), self._model.members
         assert isinstance(members, NativeMembers)
-        leaves = map_threads(
-            lambda tree: tree.leaves(0, data), members.trees.each(), effective_n_jobs(self.n_jobs)
-        )
-        return np.array(leaves, np.intp).T
+        leaves = members.trees.each_leaves(data, n_threads=effective_n_jobs(self.n_jobs))
+        return np.array(list(leaves), np.intp).T
 
     def decision_path(self, X: Any) -> tuple[Any, NDArray[np.intp]]:
         """The trees' decision paths side by side, and the column at which each tree starts."""
-        leaves = self.apply(X).T
-        paths = [tree.tree_.paths_to(own) for tree, own in zip(self, leaves, strict=True)]
-        return sparse.hstack(paths, "csr"), np.cumsum([0, *(path.shape[1] for path in paths)])
+        leaves, members = self.apply(X), self._model.members
+        assert isinstance(members, NativeMembers)
+        return paths_to(members.trees, leaves), members.trees.starts["node"].astype(np.intp)
 
     def _template(self) -> Any:
         return self._tree(

@@ -42,6 +42,11 @@ class BaggedModel(FieldsOnly):
         table, groups = self.members.respond(index, data)
         return Response(self.votes(table), groups)
 
+    def responses(self, data: Any) -> Iterator[Response]:
+        return (
+            Response(self.votes(table), groups) for table, groups in self.members.responses(data)
+        )
+
     @cached_property
     def predictor(self) -> Predictor | None:
         members = self.members
@@ -64,9 +69,9 @@ class BaggedModel(FieldsOnly):
 
     def staged_means(self, data: Any) -> Iterator[Floats]:
         sums: Any = 0.0
-        for index in range(len(self.members)):
-            sums = sums + self.respond(index, data).by_row
-            yield sums / (index + 1)
+        for count, response in enumerate(self.responses(data), 1):
+            sums += response.by_row
+            yield sums / count
 
     def check_training_rows(self, y: NDArray[Any]) -> None:
         """Refuse anything but the coded targets, [output, row], that every member was fitted on."""

@@ -1,6 +1,7 @@
 """What the stagewise loop asks of a boosting method."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
@@ -62,9 +63,9 @@ class Rounds(NamedTuple):
 
     def responses(self, data: Any) -> Iterator[tuple[list[Response], Floats]]:
         """Each round's answers and alphas."""
-        for index, alphas in enumerate(self.alphas):
-            own = range(index * len(alphas), (index + 1) * len(alphas))
-            yield [self.members.respond(member, data) for member in own], alphas
+        answers = self.members.responses(data)
+        for alphas in self.alphas:
+            yield list(islice(answers, len(alphas))), alphas
 
 
 class Standing(Protocol):

@@ -1,10 +1,13 @@
 """Rank and bin a matrix once, for all the trees that will grow on it."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from cobblers.base.threads import map_threads, slices
 from cobblers.columns.schema import Matrix
+from cobblers.columns.tables import by_column
 from cobblers.kernels.coding import HASH_BITS, code_few_values, code_many_values, copy_by_row
 from cobblers.kernels.layout import FEATURE, MAX_BINS, Bytes, Columns, Floats, Longs
 from cobblers.kernels.sorting import MOST_DIGITS
@@ -20,7 +23,7 @@ def bin_columns(X: Matrix, n_levels: Longs, n_threads: int) -> Columns:
     n_rows, n_features = X.shape
     if n_rows > MAX_ROWS or n_features > MAX_FEATURES:
         raise ValueError(f"X is {X.shape}; the limit is {(MAX_ROWS, MAX_FEATURES)}.")
-    X = X if isinstance(X, np.ndarray) else X.tocsc()
+    X = by_column(X)
     n_threads = min(n_threads, n_rows * n_features // _CELLS_WORTH_A_THREAD)
     features = np.zeros(n_features, FEATURE)
     # Two levels, with or without missing values, have no split that a threshold cannot make.
@@ -29,13 +32,33 @@ def bin_columns(X: Matrix, n_levels: Longs, n_threads: int) -> Columns:
     few_values = np.full((n_features, min(n_rows, MAX_BINS + 1)), np.inf)
     counts = np.empty(n_features, np.int64)
 
-    def code_block(part: slice) -> None:
-        block, values = _read(X, part), few_values[part]
-        table = np.empty((4, 2**HASH_BITS), np.int64)
-        code_few_values(block, block.view(np.int64), table, codes[part], values, counts[part])
+    def code(cells: Floats, starts: Longs, into: Bytes, part: slice) -> None:
+        table, values = np.empty((4, 2**HASH_BITS), np.int64), few_values[part]
+        code_few_values(cells, cells.view(np.int64), starts, table, into, values, counts[part])
         values.sort(axis=1)
 
-    map_threads(code_block, slices(n_features, _BLOCK_CELLS // n_rows), n_threads)
+    def code_block(part: slice) -> None:
+        cells = _read(X, part).ravel()
+        code(cells, np.arange(0, len(cells) + 1, n_rows), codes[part].ravel(), part)
+
+    def code_entries(part: slice) -> None:
+        """One zero, after a column's entries, stands for all its others."""
+        block: Any = X[:, part]
+        sizes = np.diff(block.indptr)
+        has_zeros = sizes < n_rows
+        cells = _as_keys(np.insert(block.data, block.indptr[1:][has_zeros], 0))
+        starts, own = np.append(0, np.cumsum(sizes + has_zeros)), np.zeros(len(cells), np.uint8)
+        code(cells, starts, own, part)
+        zero_codes = own[starts[1:] - 1]
+        codes[part][zero_codes > 0] = zero_codes[zero_codes > 0, None]
+        stored = np.delete(own, starts[1:][has_zeros] - 1)
+        codes[part][np.repeat(np.arange(len(sizes)), sizes), block.indices] = stored
+
+    if isinstance(X, np.ndarray):
+        map_threads(code_block, slices(n_features, _BLOCK_CELLS // n_rows), n_threads)
+    else:
+        size = _BLOCK_CELLS * n_features // (X.nnz + n_features)
+        map_threads(code_entries, slices(n_features, size), n_threads)
     is_ranked = np.where(by_level, n_levels > MAX_BINS, counts < 0)
     ranked = np.flatnonzero(is_ranked)
     n_present = np.isfinite(few_values).sum(axis=1)
@@ -89,8 +112,13 @@ def lay_out_by_row(columns: Columns) -> Bytes:
 
 
 def _read(X: Matrix, part: slice | Longs) -> Floats:
-    """Columns as rows, with infinity for missing and no negative zero."""
+    """Columns as rows."""
     block: NDArray[np.floating] = X[:, part] if isinstance(X, np.ndarray) else X[:, part].toarray()
-    result: Floats = np.add(block.T, 0.0, dtype=np.float64, order="C")
+    return _as_keys(block.T)
+
+
+def _as_keys(cells: NDArray[np.floating]) -> Floats:
+    """With infinity for missing and no negative zero."""
+    result: Floats = np.add(cells, 0.0, dtype=np.float64, order="C")
     result[np.isnan(result)] = np.inf
     return result

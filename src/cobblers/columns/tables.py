@@ -69,6 +69,11 @@ def convert_numbers(table: Any) -> tuple[Matrix, Sequence[int]]:
     return matrix, sorted(set(range(matrix.shape[1])).difference(plain))
 
 
+def by_column(matrix: Matrix) -> Matrix:
+    """A sparse matrix in the format that trees read, and an array as it is."""
+    return matrix if isinstance(matrix, np.ndarray) else matrix.tocsc()
+
+
 def _as_floats(table: Any) -> Any:
     if table.dtype in (np.float64, np.float32):
         return table

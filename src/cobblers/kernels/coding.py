@@ -43,49 +43,62 @@ def _code_small_integers(column: Floats, codes: Bytes, values: Floats, table: Lo
     return count
 
 
+@step
+def _code_column(column: Floats, words: Longs, table: Longs, codes: Bytes, values: Floats) -> int:
+    word_in, code_in, slots, final_code = table[0], table[1], table[2], table[3]
+    count = _code_small_integers(column, codes, values, final_code)
+    if count >= 0:
+        return count
+    count = 0
+    for row in range(len(column)):
+        word = words[row]
+        slot = _slot_of(word)
+        while word_in[slot] != word or code_in[slot] == _EMPTY:
+            if code_in[slot] == _EMPTY:
+                word_in[slot], code_in[slot], slots[count] = word, count, slot
+                values[count] = column[row]
+                count += 1
+            else:
+                slot = (slot + u(1)) & u((1 << HASH_BITS) - 1)
+        codes[row] = code_in[slot]
+        if count > MAX_BINS:
+            break
+    for code in range(count):
+        code_in[slots[code]] = _EMPTY
+    if count > MAX_BINS:
+        return -1
+    for code in range(count):
+        rank = 0
+        for other in range(count):
+            rank += values[other] < values[code]
+        final_code[code] = rank
+    for row in range(len(column)):
+        codes[row] = final_code[codes[row]]
+    return count
+
+
 @kernel
 def code_few_values(
-    columns: Floats, words: Longs, table: Longs, codes: Bytes, values: Floats, counts: Longs
+    cells: Floats,
+    words: Longs,
+    starts: Longs,
+    table: Longs,
+    codes: Bytes,
+    values: Floats,
+    counts: Longs,
 ) -> None:
     """Code each column that has few distinct values by hashing, which beats any sort.
 
-    `words` is `columns` seen as integers, with one pattern for NaN and one for zero. A code is
-    the value's rank, with missing (infinity) last; `values` lists them in order of appearance.
-    A column's count is -1 if they do not fit in a byte.
+    The columns lie end to end in `cells` and `codes`. `words` is `cells` seen as integers, with
+    one pattern for NaN and one for zero. A code is the value's rank, with missing (infinity)
+    last; `values` lists them in order of appearance. A column's count is -1 if they do not fit
+    in a byte.
     """
-    word_in, code_in, slots, final_code = table[0], table[1], table[2], table[3]
-    for slot in range(len(code_in)):
-        code_in[slot] = _EMPTY
-    for j in range(len(columns)):
-        counts[j] = _code_small_integers(columns[j], codes[j], values[j], final_code)
-        if counts[j] >= 0:
-            continue
-        count = 0
-        for row in range(columns.shape[1]):
-            word = words[j, row]
-            slot = _slot_of(word)
-            while word_in[slot] != word or code_in[slot] == _EMPTY:
-                if code_in[slot] == _EMPTY:
-                    word_in[slot], code_in[slot], slots[count] = word, count, slot
-                    values[j, count] = columns[j, row]
-                    count += 1
-                else:
-                    slot = (slot + u(1)) & u((1 << HASH_BITS) - 1)
-            codes[j, row] = code_in[slot]
-            if count > MAX_BINS:
-                break
-        for code in range(count):
-            code_in[slots[code]] = _EMPTY
-        counts[j] = count if count <= MAX_BINS else -1
-        if count > MAX_BINS:
-            continue
-        for code in range(count):
-            rank = 0
-            for other in range(count):
-                rank += values[j, other] < values[j, code]
-            final_code[code] = rank
-        for row in range(columns.shape[1]):
-            codes[j, row] = final_code[codes[j, row]]
+    for slot in range(table.shape[1]):
+        table[1, slot] = _EMPTY
+    for j in range(len(counts)):
+        first, last = starts[j], starts[j + 1]
+        counts[j] = _code_column(cells[first:last], words[first:], table, codes[first:], values[j])
 
 
 @step

@@ -6,6 +6,7 @@ import numpy as np
 
 from cobblers.kernels.compiler import kernel, step, u
 from cobblers.kernels.criteria import NO_SPLIT
+from cobblers.kernels.entries import Entries
 from cobblers.kernels.histograms import count_codes, count_uncommon, kept_base
 from cobblers.kernels.layout import TIE, Ints, Records
 from cobblers.kernels.leaves import class_leaf, mean_leaf
@@ -181,6 +182,7 @@ def grow(
     candidates: Candidates,
     search: Search,
     settings: Records,
+    entries: Entries | None,
 ) -> int:
     """Start or carry on with the job's tree number `settings.tree`, then grow those after it."""
     rules, work = settings[0], 0
@@ -239,6 +241,7 @@ def grow(
                             search,
                             rules,
                             stream,
+                            entries,
                         )
                         gain = search.best[0].gain
                         if gain > NO_SPLIT and max(gain, 0.0) >= rules.min_gain:

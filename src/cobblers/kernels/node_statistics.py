@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cobblers.kernels.compiler import kernel
-from cobblers.kernels.layout import TIE, Floats, Ints, Longs
+from cobblers.kernels.compiler import kernel, u
+from cobblers.kernels.layout import RULE_SHIFT, TIE, Floats, Ints, Longs, Packed
 
 
 @kernel
@@ -22,6 +22,44 @@ def merge_upwards(
             gap = values[right, k] - values[left, k]
             values[node, k] = on_left * values[left, k] + on_right * values[right, k]
             variances[node] += on_left * on_right * gap * gap
+
+
+@kernel
+def add_variance_decreases(
+    trees: Packed, values: Floats, means: Floats, weights: Floats, decreases: Floats
+) -> None:
+    """Add to decreases[tree, feature] the weighted variance between the children of each split.
+
+    That is the fall in squared error or Gini impurity, without every node's own. `means` and
+    `weights` are scratch, with a row for each pair of children.
+    """
+    for tree in range(len(decreases)):
+        nodes = trees.nodes[trees.starts[tree].node : trees.starts[tree + 1].node]
+        own = values[trees.starts[tree].value :]
+        for index in range(len(nodes) - 1, -1, -1):
+            node = nodes[index]
+            if node.child < 0:
+                continue
+            one, other = nodes[u(node.child)], nodes[u(node.child + 1)]
+            left = own[u(~one.child)] if one.child < 0 else means[u(one.child >> 1)]
+            right = own[u(~other.child)] if other.child < 0 else means[u(other.child >> 1)]
+            on_left = one.threshold if one.child < 0 else weights[u(one.child >> 1)]
+            on_right = other.threshold if other.child < 0 else weights[u(other.child >> 1)]
+            weights[u(node.child >> 1)] = on_left + on_right
+            mean, share, squares = means[u(node.child >> 1)], on_right / (on_left + on_right), 0.0
+            for k in range(len(mean)):
+                gap = right[k] - left[k]
+                mean[k], squares = left[k] + share * gap, squares + gap * gap
+            decreases[tree, u(node.rule >> RULE_SHIFT)] += on_left * share * squares
+
+
+@kernel
+def fill_paths(parents: Longs, leaves: Longs, ends: Longs, visited: Ints) -> None:
+    """Write each leaf's path from the root, between its two `ends`."""
+    for k in range(len(leaves)):
+        node = leaves[k]
+        for place in range(ends[k + 1] - 1, ends[k] - 1, -1):
+            visited[u(place)], node = node, parents[u(node)]
 
 
 @kernel

@@ -6,6 +6,7 @@ import numpy as np
 
 from cobblers.kernels.compiler import step, u
 from cobblers.kernels.criteria import NO_SPLIT
+from cobblers.kernels.entries import LEAST_ROWS, Entries, count_entries, find_entries, mark_node
 from cobblers.kernels.histograms import count_codes
 from cobblers.kernels.lanes import WIDTH
 from cobblers.kernels.layout import Ints
@@ -81,6 +82,7 @@ def find_split(
     search: Search,
     rules: Any,
     stream: Stream,
+    entries: Entries | None,
 ) -> None:
     """Leave in `search.best` the first split to beat all before it by more than a tie."""
     # The short cut draws other random numbers than the full search would.
@@ -96,6 +98,9 @@ def find_split(
     is_small = node.n_rows <= rules.few_rows
     in_lanes = is_small or rules.random_cuts
     counts = kept < 0 and not in_lanes
+    by_entries = (counts | rules.random_cuts) & (node.n_rows >= LEAST_ROWS)
+    if entries is not None and by_entries:  # without entries, none of their code is compiled
+        mark_node(entries, rows)
     # With every feature in play only ties depend on the order, so one draw rotates it.
     rotates = rules.max_features >= n_features
     turn = below(stream, n_features) if rotates and rules.shuffle else 0
@@ -121,30 +126,46 @@ def find_split(
             is_hopeless = screens & (search.promise[u(feature)] < least)
             size += not (is_constant(search.constant, feature, node) | is_hopeless)
             drawn += 1
-        waiting, source = (1 << size) - 1, kept
+        waiting, source, is_found = (1 << size) - 1, kept, False
+        if entries is not None and by_entries:
+            is_found = find_entries(entries, batch, size, node.n_rows)
         if size and counts:
             by_row, n_bins = node.n_rows < rules.by_row_below, 0
             for place in range(size):
                 n_bins += table.features[u(batch[0, place])].n_bins
             # Flagging the bins that are used pays only where there are many to look through.
             source = MARKED if 3 * n_bins * node.n_planes > size * node.n_rows else UNMARKED
-            count_codes(
-                table,
-                batch,
-                size,
-                histograms.stride,
-                rows,
-                by_row,
-                node,
-                sums,
-                histograms.cells,
-                histograms.seen,
-                source == MARKED,
-            )
+            if entries is not None and is_found:
+                count_entries(entries, batch, size, node, sums, histograms, source == MARKED)
+            else:
+                count_codes(
+                    table,
+                    batch,
+                    size,
+                    histograms.stride,
+                    rows,
+                    by_row,
+                    node,
+                    sums,
+                    histograms.cells,
+                    histograms.seen,
+                    source == MARKED,
+                )
         elif size and in_lanes:
             as_sets = rules.always_sets or not is_small
             waiting = search_lanes(
-                table, rows, node, size, as_sets, sums, candidates, search, rules, stream
+                table,
+                rows,
+                node,
+                size,
+                as_sets,
+                sums,
+                candidates,
+                search,
+                rules,
+                stream,
+                entries,
+                is_found,
             )
             source = UNCOUNTED
         while waiting:

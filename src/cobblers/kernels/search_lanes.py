@@ -10,6 +10,7 @@ import numpy as np
 
 from cobblers.kernels.compiler import step, u
 from cobblers.kernels.criteria import best_gains, lowest_cuts
+from cobblers.kernels.entries import LEAST_ROWS, Entries, rank_ranges, sum_entries_left
 from cobblers.kernels.lanes import (
     WIDTH,
     Lanes,
@@ -31,8 +32,6 @@ from cobblers.kernels.random import Stream, below, uniform
 from cobblers.kernels.ranked import rank_mask
 from cobblers.kernels.scalars import lowest_bit
 from cobblers.kernels.workspace import Candidates, Search, Summary, Sums, Table
-
-_SCAN_BELOW = 16  # rows, under which looking up each one's value beats a binary search
 
 
 @step
@@ -76,7 +75,7 @@ def _draw_cuts(
     )
     cuts = low
     store(scratch, 0, thresholds)
-    if n_rows < _SCAN_BELOW:
+    if n_rows < LEAST_ROWS:  # looking up each row's value then beats a binary search
         for i in range(n_rows):
             keys = load(search.lane_keys, i * WIDTH)
             keys = where(keys < high, keys, low)
@@ -125,6 +124,8 @@ def search_lanes(
     search: Search,
     rules: Any,
     stream: Stream,
+    entries: Entries | None,
+    is_found: bool,
 ) -> int:
     """Improve on the best split with the batch. Return a bit for each category that was skipped."""
     fields, keys, n_rows, skipped = search.fields, search.lane_keys, node.n_rows, 0
@@ -137,7 +138,10 @@ def search_lanes(
         fields[1, place] = 0 if skips else rank_mask(column.rank_size)
         skipped |= skips << place
     missing, low, top, high = load(fields, 2 * WIDTH), splat(np.inf), splat(-1.0), splat(-1.0)
-    for i in range(n_rows):
+    if entries is not None and is_found:
+        low, high = rank_ranges(entries, search.batch, size, n_rows, search.lane_scratch)
+        top = high
+    for i in range(0 if is_found else n_rows):
         at = rows[i] * table.by_row.shape[1]
         own = (
             gather_words(table.by_row, at, fields)
@@ -177,7 +181,10 @@ def search_lanes(
                 end + i * WIDTH,
                 drawn if rules.random_cuts else load(keys, i * WIDTH),
             )
-        _sum_left(keys, end, end + count, node, sums, candidates)
+        if entries is not None and is_found:
+            sum_entries_left(entries, search.batch, size, node, sums, candidates)
+        else:
+            _sum_left(keys, end, end + count, node, sums, candidates)
         end += count
 
     best, tie = search.best[0], TIE * node.impurity

@@ -128,14 +128,15 @@ def _descend(trees: Packed, tree: int, X: Cells, first: int, scratch: WalkScratc
 
 @kernel
 def find_leaves(
-    trees: Packed, tree: int, X: Cells, as_values: bool, leaves: Ints, scratch: WalkScratch
+    trees: Packed, X: Cells, as_values: bool, leaves: Ints, first_row: int, scratch: WalkScratch
 ) -> None:
-    """Give each row its leaf in one tree: the node's number, or its row of the value table."""
-    nodes = trees.nodes[trees.starts[tree].node :]
-    for first in range(0, X.n_rows, BLOCK):
-        for row in range(_descend(trees, tree, X, first, scratch)):
-            leaf = scratch.at[row]
-            leaves[u(first + row)] = ~nodes[u(leaf)].child if as_values else leaf
+    """Fill leaves[tree, first_row:] with the nodes' numbers, or their rows of the value table."""
+    for tree in range(len(leaves)):
+        nodes, own = trees.nodes[trees.starts[tree].node :], leaves[tree, first_row:]
+        for first in range(0, X.n_rows, BLOCK):
+            for row in range(_descend(trees, tree, X, first, scratch)):
+                leaf = scratch.at[row]
+                own[u(first + row)] = ~nodes[u(leaf)].child if as_values else leaf
 
 
 @kernel

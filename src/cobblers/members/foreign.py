@@ -1,6 +1,6 @@
 """Members that are any scikit-learn estimator."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Any, Self
@@ -62,6 +62,9 @@ class ForeignMembers:
         if not np.isfinite(table).all():
             raise ValueError(f"{type(member).__name__} predicted NaN or infinity.")
         return Response(table, np.arange(len(table), dtype=np.int32))
+
+    def responses(self, data: Any) -> Iterator[Response]:
+        return (self.respond(index, data) for index in range(len(self)))
 
     def importances(self) -> Floats:
         rows: list[Any] = []

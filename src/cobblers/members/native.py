@@ -1,9 +1,9 @@
 """Members that are our own trees, all grown on one binned copy of the data."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import repeat
+from itertools import groupby, pairwise, repeat
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from cobblers.base.caches import FieldsOnly
 from cobblers.base.threads import map_threads, slices
 from cobblers.columns.header import Header
 from cobblers.columns.schema import Matrix, Schema
+from cobblers.columns.tables import by_column
 from cobblers.columns.targets import Labels, apply_class_weight
 from cobblers.columns.task import Task
 from cobblers.kernels.layout import Floats, Ints
@@ -24,7 +25,7 @@ from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegres
 from cobblers.trees.nursery import Nursery
 from cobblers.trees.packed import Trees
 from cobblers.trees.settings import TreeSettings
-from cobblers.trees.statistics import as_shares, impurity_decreases, statistics
+from cobblers.trees.statistics import importances
 from cobblers.trees.stump import StumpClassifier
 
 _ROWS_PER_BATCH = 2**14
@@ -117,22 +118,25 @@ class NativeMembers(FieldsOnly):
         tree = self.trees.part(index, index + 1)
         return Response(tree.values, tree.value_rows(0, data))
 
+    def responses(self, data: Matrix) -> Iterator[Response]:
+        ends = pairwise(self.trees.starts["value"].tolist())
+        for (first, last), rows in zip(ends, self.trees.each_leaves(data, True), strict=True):
+            yield Response(self.trees.values[first:last], rows)
+
     def importances(self) -> Floats:
-        n_features = self.header.n_features or 0
-        rows = [
-            as_shares(
-                impurity_decreases(tree, statistics(tree, recipe.settings.criterion, 1), n_features)
-            )
-            for tree, recipe in zip(self.trees.each(), self.recipes, strict=True)
-        ]
-        return np.reshape(rows, (len(self), n_features))
+        table, first = np.empty((len(self), self.header.n_features or 0)), 0
+        for criterion, alike in groupby(recipe.settings.criterion for recipe in self.recipes):
+            last = first + len(list(alike))
+            table[first:last] = importances(self.trees.part(first, last), criterion, table.shape[1])
+            first = last
+        return table
 
 
 class NativeLearner:
     def __init__(
         self, template: TreeEstimator, schema: Schema, matrix: Matrix, task: Task, needs: Needs
     ) -> None:
-        n_levels = schema.n_levels
+        n_levels, matrix = schema.n_levels, by_column(matrix)
         settings = replace(
             template.resolve(matrix.shape[0], n_levels[: needs.n_features], task),
             sizes_by_weight=needs.sizes_by_weight,

@@ -1,6 +1,6 @@
 """What the ensemble methods ask of a learner and of the members that it makes."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -19,7 +19,7 @@ class Response(NamedTuple):
 
     @property
     def by_row(self) -> Floats:
-        return self.table[self.groups]
+        return self.table.take(self.groups, axis=0)
 
 
 def as_votes(table: Floats, task: Task) -> Floats:
@@ -82,6 +82,9 @@ class Members(Protocol):
         """Check X, and put it in the form that `respond` takes."""
 
     def respond(self, index: int, data: Any) -> Response: ...
+
+    def responses(self, data: Any) -> Iterator[Response]:
+        """Each member's in turn."""
 
     def importances(self) -> Floats:
         """A row of feature importances for each member."""

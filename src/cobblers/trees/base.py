@@ -17,7 +17,9 @@ from cobblers.columns.task import Task, read_rows
 from cobblers.kernels.layout import Floats, Longs
 from cobblers.trees.nursery import Nursery
 from cobblers.trees.packed import Trees
+from cobblers.trees.paths import paths_to
 from cobblers.trees.settings import TreeSettings
+from cobblers.trees.statistics import importances
 from cobblers.trees.structure import TreeStructure
 from cobblers.trees.text import tree_text
 
@@ -93,7 +95,8 @@ class TreeEstimator(BaseEstimator):  # type: ignore[misc]
 
     def decision_path(self, X: Any, check_input: bool = True) -> Any:
         """A sparse matrix of rows by nodes, with a 1 where the row passes through the node."""
-        return self.tree_.paths_to(self.apply(X))
+        leaves = self.apply(X)
+        return paths_to(self._fitted.tree, leaves[:, None])
 
     def to_text(
         self,
@@ -119,7 +122,9 @@ class TreeEstimator(BaseEstimator):  # type: ignore[misc]
     @property
     def feature_importances_(self) -> Floats:
         """Each feature's share of the impurity that the splits remove."""
-        return self.tree_.compute_feature_importances()
+        check_is_fitted(self)
+        tree, settings = self._fitted.tree, self._fitted.settings
+        return importances(tree, settings.criterion, self.n_features_in_).ravel()
 
     def get_depth(self) -> int:
         return self.tree_.max_depth
@@ -133,7 +138,7 @@ class TreeEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _leaf_values(self, matrix: Matrix) -> Floats:
         tree = self._fitted.tree
-        return tree.values[tree.value_rows(0, matrix)]
+        return tree.values.take(tree.value_rows(0, matrix), axis=0)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

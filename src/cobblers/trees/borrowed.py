@@ -16,8 +16,10 @@ from cobblers.base.threads import interruptibly
 from cobblers.columns.schema import Matrix
 from cobblers.columns.task import Task
 from cobblers.kernels.layout import BY_LEVEL, MISSING_LEFT, RULE_SHIFT, Floats, Ints, Longs
+from cobblers.kernels.walk_sparse import Spans, fill_spans
 from cobblers.trees.grower import Grown, unit_scale
 from cobblers.trees.imported import import_tree, split_nodes
+from cobblers.trees.packed import Trees, as_sparse_columns
 from cobblers.trees.settings import TreeSettings
 
 _MOST_RANKS = 2**24  # float32 holds no more
@@ -27,7 +29,7 @@ _POWER_OF_UNIT = {"absolute_error": 1, "poisson": 1, "squared_error": 2}
 class BorrowedGrower:
     def __init__(self, X: Matrix, n_levels: Longs, settings: TreeSettings, task: Task) -> None:
         if not isinstance(X, np.ndarray):
-            X = X.toarray() if np.isnan(X.data).any() else sparse.csr_array(X)
+            X = X.toarray() if np.isnan(X.data).any() else _without_zeros(X)
         self._X, self._n_levels, self._settings, self._task = X, n_levels, settings, task
         self._ranks = _dense_ranks(X) if isinstance(X, np.ndarray) else _sparse_ranks(X)
 
@@ -50,9 +52,16 @@ class BorrowedGrower:
         interruptibly(fit, is_long=ranks.size > 2**14)
         fitted = model.tree_
 
-        rows = np.flatnonzero(weights)
-        visits = model.decision_path(ranks[rows]).tocsc()
-        rules, thresholds, levels = self._translate(fitted, visits, rows)
+        splits = split_nodes(fitted)
+        rules = (
+            fitted.feature[splits] << RULE_SHIFT | MISSING_LEFT * fitted.missing_go_to_left[splits]
+        )
+        thresholds, levels = fitted.threshold[splits], np.empty(0, np.int32)
+        if isinstance(ranks, np.ndarray) and len(splits):
+            rows = np.flatnonzero(weights)
+            visits = fitted.decision_path(ranks[rows]).tocsc()
+            by_level, thresholds, levels = self._translate(fitted, visits, rows)
+            rules |= BY_LEVEL * by_level
         values = np.hstack([fitted.value[:, k, :n] for k, n in enumerate(task.widths)])
         tree = import_tree(
             fitted,
@@ -63,13 +72,35 @@ class BorrowedGrower:
             values=values / scale + origin,
             impurity=fitted.impurity / impurity_scale,
         )
+        if not isinstance(ranks, np.ndarray):
+            self._translate_sparse(tree, fitted, weights)
         return Grown(tree, None)
 
-    def _translate(self, fitted: Any, visits: Any, rows: Longs) -> tuple[Longs, Floats, Ints]:
-        """Each split's rule and threshold, from the values on its two sides, and the sets."""
+    def _translate_sparse(self, tree: Trees, fitted: Any, weights: Floats) -> None:
+        """Rewrite the thresholds. Listing each row's path would cost half as much as the fit."""
+        nodes, splits, size = tree.nodes, split_nodes(fitted), len(tree.nodes)
+        spans = Spans(
+            np.asarray(self._X.data),
+            np.full(size, np.inf),
+            np.full(size, -np.inf),
+            np.zeros(size, np.int64),
+        )
+        labels, ranks = (
+            np.where(weights > 0, 0, -1).astype(np.int32),
+            as_sparse_columns(self._ranks),
+        )
+        fill_spans(nodes, tree.levels, ranks, labels, np.empty(size, np.int32), spans)
+        children = np.column_stack([fitted.children_left[splits], fitted.children_right[splits]])
+        zeros = np.where(
+            spans.counts[1:].reshape(-1, 2) < fitted.n_node_samples[children], 0, np.nan
+        )
+        lower, upper = np.fmax(spans.high[1::2], zeros[:, 0]), np.fmin(spans.low[2::2], zeros[:, 1])
+        is_split = nodes["child"] >= 0
+        nodes["threshold"][is_split] = _between(lower, upper)[nodes["child"][is_split] >> 1]
+
+    def _translate(self, fitted: Any, visits: Any, rows: Longs) -> tuple[Any, Floats, Ints]:
+        """Which splits are sets, thresholds from the values on their two sides, and the sets."""
         splits = split_nodes(fitted)
-        if len(splits) == 0:
-            return np.empty(0, np.int64), np.empty(0), np.empty(0, np.int32)
         features, missing_left = fitted.feature[splits], fitted.missing_go_to_left[splits] > 0
         sides = []
         for children in (fitted.children_left[splits], fitted.children_right[splits]):
@@ -78,8 +109,7 @@ class BorrowedGrower:
             sides.append((np.asarray(values, np.float64).ravel(), side.indptr))
         lower = np.fmax.reduceat(sides[0][0], sides[0][1][:-1])
         upper = np.fmin.reduceat(sides[1][0], sides[1][1][:-1])
-        middle = lower / 2 + upper / 2
-        thresholds = np.where(middle < upper, middle, lower)
+        thresholds = _between(lower, upper)
         thresholds[np.isnan(upper)], thresholds[np.isnan(lower)] = np.inf, -np.inf
 
         levels: list[int] = []
@@ -91,8 +121,18 @@ class BorrowedGrower:
             members = members or [self._n_levels[features[k]]]  # a set is never empty
             thresholds[k] = len(levels)
             levels += [len(members), *members]
-        flags = BY_LEVEL * by_level + MISSING_LEFT * missing_left
-        return features << RULE_SHIFT | flags, thresholds, np.array(levels, np.int32)
+        return by_level, thresholds, np.array(levels, np.int32)
+
+
+def _between(lower: Floats, upper: Floats) -> Floats:
+    middle = lower / 2 + upper / 2
+    return np.where(middle < upper, middle, lower)
+
+
+def _without_zeros(X: Any) -> Any:
+    X = sparse.csc_array(X, dtype=np.float64, copy=True)
+    X.eliminate_zeros()
+    return X
 
 
 def _rescaling(y: Floats, weights: Floats, criterion: str) -> tuple[Any, float]:
@@ -120,8 +160,6 @@ def _dense_ranks(X: NDArray[Any]) -> NDArray[np.float32]:
 
 def _sparse_ranks(X: Any) -> Any:
     """Ranks within each column, counted from zero both ways so that zeros stay zeros."""
-    X = sparse.csc_array(X, copy=True)
-    X.eliminate_zeros()
     column = np.repeat(np.arange(X.shape[1]), np.diff(X.indptr))
     group = 2 * column + (X.data > 0)
     order = np.lexsort((np.abs(X.data), group))

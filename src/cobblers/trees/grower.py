@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 
 from cobblers.base.threads import interruptibly
 from cobblers.columns.binning import lay_out_by_row
+from cobblers.columns.entries import with_scratch
 from cobblers.columns.task import Task
+from cobblers.kernels.entries import Entries
 from cobblers.kernels.grow import DONE, NEEDS_LEVELS, PAUSED, grow
 from cobblers.kernels.histograms import LIST_SLACK
 from cobblers.kernels.lanes import WIDTH
@@ -58,6 +60,7 @@ class _Scratch(NamedTuple):
     candidates: Candidates
     search: Search
     rules: Records
+    entries: Entries | None
 
 
 class NativeGrower:
@@ -71,7 +74,9 @@ class NativeGrower:
         exact: bool,
         track_rows: bool,
         resampled: bool,
+        entries: Entries | None = None,
     ) -> None:
+        self._entries = entries
         features, codes, _, last_rank, values = columns
         by_row = lay_out_by_row(columns)
         by_column = codes if by_row.nbytes > _CACHED_BYTES else np.empty((0, 0), np.uint8)
@@ -246,6 +251,7 @@ class NativeGrower:
                 lane_scratch=aligned(2, WIDTH),
             ),
             self._rules.copy(),
+            self._entries and with_scratch(self._entries, n_rows),
         )
 
 

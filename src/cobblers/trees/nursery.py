@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cobblers.columns.binning import bin_columns
+from cobblers.columns.entries import list_entries
 from cobblers.columns.schema import Matrix
+from cobblers.columns.tables import by_column
 from cobblers.columns.task import Task
 from cobblers.kernels.layout import Columns, Floats, Ints, Longs
 from cobblers.trees.borrowed import BorrowedGrower
@@ -42,6 +44,7 @@ class Nursery:
         resampled: bool = False,
         n_threads: int = 1,
     ) -> None:
+        X = by_column(X)
         self.settings, self._task, self._n_features = settings, task, X.shape[1]
         self._make_native = partial(
             NativeGrower,
@@ -60,7 +63,8 @@ class Nursery:
         elif settings == TreeSettings.stump("gini", X.shape[1]):
             self.stump_columns = bin_columns(X, n_levels, n_threads)
         else:
-            self._grower = self._make_native(bin_columns(X, n_levels, n_threads))
+            columns = bin_columns(X, n_levels, n_threads)
+            self._grower = self._make_native(columns, entries=list_entries(X, columns))
 
     def grow(
         self, y: NDArray[Any], weights: Floats, seeds: Sequence[int], features: Ints | None = None

@@ -1,6 +1,6 @@
 """Fitted trees as flat arrays, which know nothing of how they were trained."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -29,11 +29,14 @@ from cobblers.kernels.walk import (
     add_leaf_values,
     find_leaves,
 )
+from cobblers.kernels.walk_sparse import SparseColumns, count_steps, find_sparse_leaves
 
 NO_VARIANCES = np.empty(0, VARIANCE)
 
 _CELLS_PER_CALL = 2**20  # of X, copied at once
 _WALKS_PER_CALL = 2**20  # so that Ctrl-C is answered
+_FEW_CELLS = 2**14  # of a sparse matrix, up to which it is simply made dense
+_ENTRIES_PER_STEP = 8  # that can be read in the time of a step down a tree, on dense copies of rows
 _WALKS_PER_TREE = 2**15  # and where one tree is thousands of levels deep
 
 
@@ -119,13 +122,37 @@ class Trees:
 
     def leaves(self, tree: int, X: Matrix, as_values: bool = False) -> Ints:
         """Each row's leaf in one tree: its node number, or its row of the tree's value table."""
-        leaves = np.empty(X.shape[0], np.int32)
+        own = self if len(self) == 1 else self.part(tree, tree + 1)
+        return next(own.each_leaves(X, as_values))
 
-        def walk(packed: Packed, cells: Cells, rows: slice, scratch: WalkScratch) -> None:
-            find_leaves(packed, 0, cells, as_values, leaves[rows], scratch)
+    def each_leaves(
+        self, X: Matrix | SparseColumns, as_values: bool = False, n_threads: int = 1
+    ) -> Iterator[Ints]:
+        """`leaves` for each tree in turn, found for as many at once as a call allows."""
+        X = self._for_walking(X)
+        n_rows = X.n_rows if isinstance(X, SparseColumns) else X.shape[0]
+        size = min(_WALKS_PER_CALL // max(n_rows, 1), -(-len(self) // n_threads))
 
-        (self if len(self) == 1 else self.part(tree, tree + 1))._by_blocks(walk, X, 1)
-        return leaves
+        def find(part: slice) -> Ints:
+            trees = self if size == len(self) else self.part(part.start, part.stop)
+            leaves = np.zeros((len(trees), n_rows), np.int32)
+
+            def walk(packed: Packed, cells: Cells, rows: slice, scratch: WalkScratch) -> None:
+                find_leaves(packed, cells, as_values, leaves, rows.start, scratch)
+
+            if isinstance(X, SparseColumns):
+                packed = Packed(trees.starts, trees.nodes, trees.levels)
+                find_sparse_leaves(
+                    packed, X, as_values, leaves, np.empty(len(trees.nodes), np.int32)
+                )
+            else:
+                trees._by_blocks(walk, X, 1)
+            return leaves
+
+        parts = slices(len(self), size)
+        for turn in slices(len(parts), n_threads):
+            for leaves in map_threads(find, parts[turn], n_threads):
+                yield from leaves
 
     def value_rows(self, tree: int, X: Matrix) -> Ints:
         return self.leaves(tree, X, as_values=True)
@@ -138,7 +165,26 @@ class Trees:
         def walk(packed: Packed, cells: Cells, rows: slice, scratch: WalkScratch) -> None:
             add_leaf_values(packed, values, columns, cells, sums[rows], scratch)
 
-        self._by_blocks(walk, X, n_threads)
+        walked = self._for_walking(X)
+        if not isinstance(walked, SparseColumns):
+            self._by_blocks(walk, walked, n_threads)
+            return
+        found = self.each_leaves(walked, True, n_threads)
+        for first, column, rows in zip(self.starts["value"], columns, found, strict=False):
+            sums[:, column : column + values.shape[1]] += values[first:].take(rows, axis=0)
+
+    def _for_walking(self, X: Matrix | SparseColumns) -> Matrix | SparseColumns:
+        """A sparse matrix in the form on which these trees are quickest."""
+        if isinstance(X, np.ndarray | SparseColumns):
+            return X
+        if X.shape[0] * X.shape[1] <= _FEW_CELLS:
+            return X.toarray()
+        X = X.tocsc()
+        columns = as_sparse_columns(X)
+        n_entries, depths = count_steps(
+            Packed(self.starts, self.nodes, self.levels), columns.starts
+        )
+        return X if n_entries > _ENTRIES_PER_STEP * X.shape[0] * depths else columns
 
     def _by_blocks(
         self, walk: Callable[[Packed, Cells, slice, WalkScratch], None], X: Matrix, n_threads: int
@@ -192,6 +238,13 @@ def _shifted(variances: Records, shift: int) -> Records:
     moved = variances.view(np.int64).copy()
     moved[::2] += shift
     return moved.view(VARIANCE)
+
+
+def as_sparse_columns(X: Any) -> SparseColumns:
+    """X is in CSC format."""
+    rows = np.require(X.indices, np.int32, ["C", "A", "W"])
+    values = np.require(X.data, np.float64, ["C", "A", "W"])
+    return SparseColumns(X.indptr.astype(np.int64), rows, values, X.shape[0])
 
 
 def as_cells(X: Matrix, rows: slice, by_column: bool) -> Cells:

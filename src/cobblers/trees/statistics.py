@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import entr
 
-from cobblers.kernels.layout import RULE_SHIFT, Floats, Ints, Longs
-from cobblers.kernels.node_statistics import fill_ancestry, merge_upwards
+from cobblers.kernels.layout import RULE_SHIFT, Floats, Ints, Longs, Packed
+from cobblers.kernels.node_statistics import add_variance_decreases, fill_ancestry, merge_upwards
 from cobblers.trees.packed import Trees
 
 
@@ -60,7 +60,22 @@ def impurity_decreases(tree: Trees, nodes: Statistics, n_features: int) -> Float
     return np.bincount(features, decreases, n_features).astype(np.float64)
 
 
+def importances(trees: Trees, criterion: str, n_features: int) -> Floats:
+    """[tree, feature]: the feature's share of the impurity that the tree's splits remove."""
+    decreases = np.zeros((len(trees), n_features))
+    if trees.recorded is None and criterion in ("gini", "squared_error"):
+        n_pairs = np.diff(trees.starts["node"]).max(initial=0) // 2
+        means, weights = np.empty((n_pairs, trees.values.shape[1])), np.empty(n_pairs)
+        packed = Packed(trees.starts, trees.nodes, trees.levels)
+        add_variance_decreases(packed, trees.values, means, weights, decreases)
+    else:
+        for own, tree in zip(decreases, trees.each(), strict=True):
+            own[:] = impurity_decreases(tree, statistics(tree, criterion, 1), n_features)
+    return as_shares(decreases)
+
+
 def as_shares(amounts: Floats) -> Floats:
-    total = amounts.sum()
-    shares: Floats = amounts / total if total > 0 else amounts
+    """Along the last axis."""
+    totals = amounts.sum(axis=-1, keepdims=True)
+    shares: Floats = amounts / np.where(totals > 0, totals, 1.0)
     return shares

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from cobblers.columns.header import Header
 from cobblers.columns.schema import Schema
 from cobblers.columns.task import Task
 from cobblers.kernels.layout import BY_LEVEL, MISSING_LEFT, RULE_SHIFT, Floats, Longs
 from cobblers.trees.packed import Trees
+from cobblers.trees.paths import paths_to
 from cobblers.trees.statistics import ancestry, as_shares, impurity_decreases, statistics
 
 LEAF, UNDEFINED = -1, -2
@@ -26,7 +26,7 @@ class TreeStructure:
         self._tree, self._n_levels = tree, n_levels
         nodes = self._nodes = statistics(tree, criterion, task.n_outputs)
         is_split, rules = nodes.child >= 0, tree.nodes["rule"].astype(np.intp)
-        self._parents, self._depths = ancestry(nodes.child)
+        self._depths = ancestry(nodes.child)[1]
 
         self.n_features, self.n_outputs = len(n_levels), task.n_outputs
         self.n_classes, self.max_n_classes = np.array(task.widths), max(task.widths)
@@ -75,7 +75,7 @@ class TreeStructure:
         return values[:, 0] if self.n_outputs == 1 else values
 
     def decision_path(self, X: Any) -> Any:
-        return self.paths_to(self.apply(X))
+        return paths_to(self._tree, self.apply(X)[:, None])
 
     def compute_node_depths(self) -> Longs:
         """Each node's depth, counting the root as 1."""
@@ -84,13 +84,3 @@ class TreeStructure:
     def compute_feature_importances(self, normalize: bool = True) -> Floats:
         decreases = impurity_decreases(self._tree, self._nodes, self.n_features)
         return as_shares(decreases) if normalize else decreases
-
-    def paths_to(self, leaves: NDArray[np.intp]) -> Any:
-        """A sparse row for each leaf, with a 1 for every node from the root to it."""
-        ends = np.cumsum(self._depths[leaves] + 1)
-        visited, nodes, places = np.empty(ends[-1], np.intp), leaves.astype(np.intp), ends - 1
-        while len(nodes):
-            visited[places] = nodes
-            nodes, places = self._parents[nodes[nodes > 0]], places[nodes > 0] - 1
-        parts = (np.ones(len(visited), np.intp), visited, np.append(0, ends))
-        return sparse.csr_matrix(parts, shape=(len(leaves), self.node_count))

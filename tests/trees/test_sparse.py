@@ -1,0 +1,83 @@
+"""Sparse matrices take their own routes, which must end where the same table as an array does."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+import cobblers
+from cobblers.columns.binning import bin_columns
+from cobblers.columns.entries import list_entries
+from cobblers.kernels.walk_sparse import SparseColumns
+from cobblers.trees import nursery
+
+
+def sparse_table(seed, n_rows=700, n_columns=40):
+    """Counts, signed values, a full column with many values, an empty one, and stored zeros."""
+    rng = np.random.default_rng(seed)
+    shape = (n_rows, n_columns)
+    X = rng.integers(1, 4, shape) * (rng.random(shape) < rng.uniform(0, 0.15, n_columns)) * 1.0
+    X[:, 1::3] *= rng.normal(size=X[:, 1::3].shape)
+    X[:, 5], X[:, 6] = rng.normal(size=n_rows), 0
+    X[:, 7] = rng.normal(size=n_rows) * (rng.random(n_rows) < 0.5)
+    matrix = sparse.csr_array(X)
+    matrix.data[::17] = 0
+    return rng, matrix, matrix @ rng.normal(size=n_columns) + rng.normal(size=n_rows)
+
+
+def assert_same_trees(one, other):
+    for own, expected in zip(one, other, strict=True):
+        for name in "feature", "threshold", "children_left", "n_node_samples":
+            np.testing.assert_array_equal(getattr(own.tree_, name), getattr(expected.tree_, name))
+        np.testing.assert_allclose(own.tree_.value, expected.tree_.value, atol=1e-12)
+
+
+@pytest.mark.parametrize("has_missing", [False, True])
+def test_entries_are_coded_as_cells_are(has_missing):
+    _, X, _ = sparse_table(0)
+    X.data[::29] = np.nan if has_missing else -0.0
+    own, expected = (bin_columns(form, np.zeros(40, np.int64), 1) for form in (X, X.toarray()))
+    for name in "features", "codes", "ranks", "last_rank":
+        np.testing.assert_array_equal(getattr(own, name), getattr(expected, name))
+    assert (list_entries(X, own) is None) == has_missing
+
+
+@pytest.mark.parametrize("family", ["RandomForest", "ExtraTrees"])
+@pytest.mark.parametrize("n_classes", [0, 2, 3, 8])
+@pytest.mark.parametrize("min_leaf", [1, 3])
+def test_searching_entries_grows_the_same_trees(family, n_classes, min_leaf):
+    rng, X, y = sparse_table(n_classes)
+    y = y.argsort().argsort() * n_classes // len(y) if n_classes else y
+    weights = rng.lognormal(size=len(y)) if min_leaf == 1 else None
+    kind = getattr(cobblers, family + ("Classifier" if n_classes else "Regressor"))
+    forests = (
+        kind(4, max_features=11, min_samples_leaf=min_leaf, random_state=0).fit(form, y, weights)
+        for form in (X, X.toarray())
+    )
+    assert_same_trees(*forests)
+
+
+@pytest.mark.parametrize("n_rows", [1, 700])
+@pytest.mark.parametrize("n_jobs", [1, 3])
+def test_walking_entries_reaches_the_same_leaves(n_rows, n_jobs):
+    _, X, y = sparse_table(1)
+    X.data[::23] = np.nan
+    forest = cobblers.ExtraTreesRegressor(5, max_depth=12, n_jobs=n_jobs, random_state=0).fit(X, y)
+    assert isinstance(forest._model.members.trees._for_walking(X), SparseColumns)
+    X = X[:n_rows]
+    np.testing.assert_array_equal(forest.apply(X), forest.apply(X.toarray()))
+    np.testing.assert_array_equal(forest.predict(X), forest.predict(X.toarray()))
+
+
+@pytest.mark.parametrize("max_leaves", [None, 20])
+def test_a_borrowed_trees_thresholds_lie_midway_between_its_rows(monkeypatch, max_leaves):
+    monkeypatch.setattr(nursery, "_is_too_sparse", lambda _: True)
+    _, X, y = sparse_table(2)
+    forest = cobblers.RandomForestRegressor(2, max_leaf_nodes=max_leaves, random_state=0).fit(X, y)
+    for member, rows in zip(forest, forest.estimators_samples_, strict=True):
+        tree, bag = member.tree_, X.toarray()[rows]
+        inside = member.decision_path(bag).toarray().T > 0
+        for node in np.flatnonzero(tree.children_left >= 0):
+            column = bag[:, tree.feature[node]]
+            lower = column[inside[tree.children_left[node]]].max()
+            upper = column[inside[tree.children_right[node]]].min()
+            assert tree.threshold[node] == lower / 2 + upper / 2
