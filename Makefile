@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+BENCH := .venv-bench/bin/python
 
-.PHONY: demo test lint
+.PHONY: demo test lint bench bench-tables
 
 demo: .venv/.installed
 	$(BIN)/cobblers demo
@@ -15,9 +16,27 @@ lint: .venv/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-$(BIN)/pip:
+# Some of the rows: make bench ARGS='^fit CSR'
+bench: .venv-bench/.installed
+	$(BENCH) benchmarks/everywhere.py $(ARGS)
+
+# Needs the public tables in COBBLERS_DATA.
+bench-tables: .venv-bench/.installed
+	$(BENCH) benchmarks/boosting.py
+	$(BENCH) benchmarks/forests.py
+	$(BENCH) benchmarks/forest_growth.py accuracy
+	$(BENCH) benchmarks/forest_growth.py memory
+	$(BENCH) benchmarks/forest_growth.py scaling
+	$(BENCH) benchmarks/prediction.py
+	$(BENCH) benchmarks/combining.py
+	$(BENCH) benchmarks/files.py
+	$(BENCH) benchmarks/reading.py
+	$(BENCH) benchmarks/command.py speed
+	$(BENCH) benchmarks/command.py quality
+
+$(BIN)/pip .venv-bench/bin/pip:
 	$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Needs Python 3.11 or later: make PYTHON=python3.11")'
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(@:/bin/pip=)
 
 .venv/.installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
@@ -26,3 +45,7 @@ $(BIN)/pip:
 .venv/.installed-dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
 	touch $@ .venv/.installed
+
+.venv-bench/.installed: pyproject.toml | .venv-bench/bin/pip
+	$(BENCH) -m pip install --quiet --disable-pip-version-check --editable '.[bench,onnx]'
+	touch $@

@@ -37,7 +37,7 @@ def _fit(model: Any, X: Any, y: Any) -> tuple[float, float]:
     return perf_counter() - start, (_kilobytes("VmHWM") - before) / 1000
 
 
-def _fit_afresh(model: Any, X: Any, y: Any) -> tuple[float, float]:
+def fit_afresh(model: Any, X: Any, y: Any) -> tuple[float, float]:
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(_fit, model, X, y).result()
 
@@ -61,7 +61,7 @@ def memory(tables: list[Table]) -> None:
     for table in tables:
         train = table.split(0)[0]
         X, y = table.codes()[train], table.y[train]
-        ours, theirs = (_fit_afresh(model, X, y)[1] for model in _forests(table))
+        ours, theirs = (fit_afresh(model, X, y)[1] for model in _forests(table))
         shares.append(ours / theirs)
         print_line([table.name, f"{ours:.1f}", f"{theirs:.1f}", f"{shares[-1]:.2f}"])
     print(f"\nGeometric mean {geometric_mean(shares):.2f} (target 0.33).")
@@ -74,7 +74,7 @@ def scaling(_: list[Table]) -> None:
         X = random.normal(size=(n_rows, 28))
         signal = X[:, 0] * X[:, 1] + np.sin(2 * X[:, 2]) + X[:, 3:8].sum(axis=1) / 2
         model = cobblers.RandomForestClassifier(n_jobs=THREADS, random_state=0)
-        results.append(_fit_afresh(model, X, signal + random.normal(size=n_rows) > 0))
+        results.append(fit_afresh(model, X, signal + random.normal(size=n_rows) > 0))
         print_line([f"{n_rows:,}", *(f"{figure:.1f}" for figure in results[-1])])
     time, size = np.divide(results[1], results[0])
     print(f"\nTime grows {time:.1f}-fold (target 14), and memory {size:.1f}-fold (target 11).")

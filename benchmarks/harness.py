@@ -79,11 +79,11 @@ def main(suites: dict[str, Suite], description: str | None) -> None:
             run_suite(suite, [table for table in tables if suite.fits(table)], options.full)
 
 
-def print_machine() -> None:
+def print_machine(threads: int = THREADS) -> None:
     installed = packages_distributions()
     packages = [installed[library][0] for library in _LIBRARIES if library in installed]
     versions = ", ".join(f"{package} {version(package)}" for package in packages)
-    print(f"{_processor()}, {os.cpu_count()} cores, {THREADS} threads for each side that can.")
+    print(f"{_processor()}, {os.cpu_count()} cores, {threads} threads for each side that can.")
     print(f"Python {platform.python_version()}, cobblers {cobblers.__version__}, {versions}.\n")
 
 

@@ -63,9 +63,7 @@ class Stack:
     weights: None = None
 
     def apply(self, table: Floats) -> Floats:
-        scores = (
-            self.coefficients @ (smooth_logs(table) if self.classify else table) + self.intercepts
-        )
+        scores = self.coefficients @ (smooth_logs(table) if self.classify else table) + self.intercepts
         return np.asarray(softmax(scores, axis=1) if self.classify else scores)
 
 

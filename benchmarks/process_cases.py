@@ -1,0 +1,129 @@
+"""What needs a process of its own: start-up, the command, and growth with the table's size."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import perf_counter
+
+from estimator_cases import PANDAS
+from forest_growth import fit_afresh
+from pairs import PAIRS
+from ratios import Case, Outcome
+from synthetic import Shape, sample
+
+FIRST_RUN, LATER_RUNS = 7, 1.5  # at most, in times scikit-learn's script
+TIME_GROWTH, MEMORY_GROWTH = 14, 11  # at most, for ten times the size; sorting needs over ten
+
+_SCRIPT = """
+import numpy as np
+from {library} import RandomForestClassifier
+X = np.random.default_rng(0).normal(size=(500, 10))
+RandomForestClassifier(random_state=0).fit(X, X[:, 0] > X[:, 1]).predict(X)
+"""
+_THEIR_FIT = """
+import pickle, pandas as pd
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OrdinalEncoder
+X = pd.read_csv("table.csv")
+y = X.pop("y")
+encoder = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
+text = make_column_selector(dtype_exclude="number")
+columns = make_column_transformer((encoder, text), remainder="passthrough")
+model = make_pipeline(columns, RandomForestClassifier(oob_score=True, n_jobs={threads}))
+with open("model.pickle", "wb") as stream:
+    pickle.dump(model.fit(X, y), stream)
+"""
+_THEIR_PREDICT = """
+import pickle, pandas as pd
+with open("model.pickle", "rb") as stream:
+    model = pickle.load(stream)
+shares = model.predict_proba(pd.read_csv("table.csv").drop(columns="y"))
+pd.DataFrame(shares).assign(y=model.classes_[shares.argmax(axis=1)]).to_csv("theirs.csv")
+"""
+
+
+def _seconds(*arguments: str, repeats: int, folder: str | None = None, **variables: str) -> float:
+    times = []
+    for _ in range(repeats):
+        start = perf_counter()
+        subprocess.run(
+            [sys.executable, *arguments],
+            cwd=folder,
+            env=os.environ | variables,
+            capture_output=True,
+            check=True,
+        )
+        times.append(perf_counter() - start)
+    return min(times)
+
+
+def _start_up(is_cold: bool, _: int) -> Outcome:
+    ours, theirs = (_SCRIPT.format(library=name) for name in ("cobblers", "sklearn.ensemble"))
+    with TemporaryDirectory() as empty:
+        options = {"repeats": 1, "NUMBA_CACHE_DIR": empty} if is_cold else {"repeats": 4}
+        return Outcome(_seconds("-c", ours, **options), _seconds("-c", theirs, repeats=3))
+
+
+@cache
+def _commands(threads: int) -> dict[str, Outcome]:
+    data = sample(PANDAS)
+    fit = f"fit table.csv --method forest --set n_estimators=100 --jobs {threads} -o model.cobblers"
+    jobs = {
+        "fit": (fit, _THEIR_FIT.format(threads=threads)),
+        "predict": ("predict model.cobblers table.csv -o ours.csv", _THEIR_PREDICT),
+    }
+    with TemporaryDirectory() as folder:
+        data.X.assign(y=data.y).to_csv(Path(folder, "table.csv"), index=False)
+        timed = partial(_seconds, repeats=2, folder=folder)
+        return {
+            name: Outcome(timed("-m", "cobblers", *ours.split()), timed("-c", theirs))
+            for name, (ours, theirs) in jobs.items()
+        }
+
+
+def _command(name: str, threads: int) -> Outcome:
+    return _commands(threads)[name]
+
+
+@cache
+def _growth(name: str, small: Shape, large: Shape, threads: int) -> dict[str, Outcome]:
+    model = PAIRS[name].build(Shape(), threads)[0]
+    before, after = (fit_afresh(model, sample(own).X, sample(own).y) for own in (small, large))
+    return {
+        "time": Outcome(after[0], 10 * before[0]),
+        "memory": Outcome(after[1], 10 * before[1], "MB"),
+    }
+
+
+def _grown(what: str, name: str, small: Shape, large: Shape, threads: int) -> Outcome:
+    return _growth(name, small, large, threads)[what]
+
+
+def cases() -> Iterator[Case]:
+    for job, is_cold, most in ("first run", True, FIRST_RUN), ("later run", False, LATER_RUNS):
+        run = partial(_start_up, is_cold)
+        yield Case(f"start-up, {job}", "forest (100)", str(Shape(500, 10)), run, 1 / most)
+    for name in "fit", "predict":
+        data = str(replace(PANDAS, form="CSV"))
+        yield Case(f"command {name}", "forest (100)", data, partial(_command, name), 1, "a script")
+    if sys.platform != "linux":  # the peak of memory comes from /proc
+        return
+    rows, columns = (Shape(50_000), Shape(500_000)), (Shape(columns=100), Shape(columns=1_000))
+    steps = [(name, *rows) for name in ("forest", "AdaBoost", "Logit/L2Boost, long")]
+    for name, small, large in [*steps, ("forest", *columns), ("AdaBoost", *columns)]:
+        for what, most in ("time", TIME_GROWTH), ("memory", MEMORY_GROWTH):
+            yield Case(
+                f"growth of {what}",
+                f"{name} ({PAIRS[name].members(Shape())})",
+                str(large),
+                partial(_grown, what, name, small, large),
+                10 / most,
+                f"ten times ours on {small.rows:,} x {small.columns}",
+            )
