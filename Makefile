@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+OLDEST ?= .venv-oldest
+BENCH := .venv-bench/bin/python
 
-.PHONY: demo test lint
+.PHONY: demo test test-oldest lint bench bench-tables
 
 demo: .venv/.installed
 	$(BIN)/cobblers demo
@@ -9,15 +11,37 @@ demo: .venv/.installed
 test: .venv/.installed-dev
 	$(BIN)/python -m pytest -n auto
 
+# Needs Python 3.11, which the oldest releases have wheels for. TESTS narrows the run.
+test-oldest: $(OLDEST)/.installed
+	NUMBA_CACHE_DIR=$(abspath $(OLDEST))/numba $(OLDEST)/bin/python -m pytest $(or $(TESTS),-n auto)
+
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-$(BIN)/pip:
+# Some of the rows: make bench ARGS='^fit CSR'
+bench: .venv-bench/.installed
+	$(BENCH) benchmarks/everywhere.py $(ARGS)
+
+# Needs the public tables in COBBLERS_DATA.
+bench-tables: .venv-bench/.installed
+	$(BENCH) benchmarks/boosting.py
+	$(BENCH) benchmarks/forests.py
+	$(BENCH) benchmarks/forest_growth.py accuracy
+	$(BENCH) benchmarks/forest_growth.py memory
+	$(BENCH) benchmarks/forest_growth.py scaling
+	$(BENCH) benchmarks/prediction.py
+	$(BENCH) benchmarks/combining.py
+	$(BENCH) benchmarks/files.py
+	$(BENCH) benchmarks/reading.py
+	$(BENCH) benchmarks/command.py speed
+	$(BENCH) benchmarks/command.py quality
+
+$(BIN)/pip .venv-bench/bin/pip:
 	$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Needs Python 3.11 or later: make PYTHON=python3.11")'
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(@:/bin/pip=)
 
 .venv/.installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
@@ -26,3 +50,13 @@ $(BIN)/pip:
 .venv/.installed-dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
 	touch $@ .venv/.installed
+
+$(OLDEST)/.installed: pyproject.toml .ci/oldest_pins.py
+	$(PYTHON) -m venv $(OLDEST)
+	$(PYTHON) .ci/oldest_pins.py > $(OLDEST)/pins.txt
+	$(OLDEST)/bin/python -m pip install --quiet --disable-pip-version-check -r $(OLDEST)/pins.txt --editable .
+	touch $@
+
+.venv-bench/.installed: pyproject.toml | .venv-bench/bin/pip
+	$(BENCH) -m pip install --quiet --disable-pip-version-check --editable '.[bench,onnx]'
+	touch $@
