@@ -120,6 +120,8 @@ def test_bagged_trees_fit_their_bags_and_are_averaged(name, seed):
         assert_leaves_are_means(tree, rows[:, own], targets(model, problem.y), weights)
         answers.append(walked(tree, new[:, own]))
     assert_close(output(model, problem.new), np.mean(answers, axis=0))
+    each = [walked(tree, rows[:, own]) for tree, own in zip(model, features, strict=True)]
+    assert_close(output(model, problem.X), np.mean(each, axis=0))
 
 
 @named("L2Boost", "LogitBoost")

@@ -53,9 +53,8 @@ def draw_problem(rng, classify, least_rows=1):
     )
     if weights is not None:
         weights[:least_rows] += weights[:least_rows] == 0
-    X = pick(rng, _as_array, _as_array, _as_sparse, _as_pandas, _as_pandas, _as_polars)(
-        rng, numbers
-    )
+    convert = pick(rng, *[_as_array, _as_sparse, _as_pandas] * 2, _as_polars)
+    X = convert(rng, numbers)
     return Problem(X[:n_rows], y, weights, X[n_rows:])
 
 
@@ -71,7 +70,12 @@ def _as_array(rng, numbers):
 
 def _as_sparse(rng, numbers):
     kind = pick(rng, sparse.csr_array, sparse.csc_array, sparse.csr_matrix)
-    return kind(numbers.astype(pick(rng, "f8", "f4")))
+    if rng.random() < 0.7:  # so empty that only its entries are read
+        numbers = np.tile(np.nan_to_num(numbers), 8)[:, :70]
+        numbers *= rng.random(numbers.shape) < rng.choice([0.01, 0.1, 0.1, 0.4], numbers.shape[1])
+    X = kind(numbers.astype(pick(rng, "f8", "f4")))
+    X.data[::7] = 0  # stored all the same
+    return X
 
 
 def _as_pandas(rng, numbers):
