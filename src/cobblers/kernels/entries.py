@@ -72,7 +72,7 @@ def count_entries(
     histograms: Histograms,
     marks: bool,
 ) -> None:
-    """Do what `count_codes` does, from the entries that were found."""
+    """Do what `count_codes` does, from the entries found. A feature with none is left out."""
     for place in range(size):
         first, last = entries.found_starts[place], entries.found_starts[place + 1]
         zero = place * CODES + entries.zero_codes[u(batch[0, place])]
@@ -84,7 +84,7 @@ def count_entries(
                 amount = _amount(entries, entry, sums, p)
                 store(cells, 2 * cell, load_pair(cells, 2 * cell) + amount)
                 histograms.seen[u(cell)], rest = marks, rest - amount
-            if last - first < node.n_rows:
+            if 0 < last - first < node.n_rows:
                 store(cells, 2 * zero, load_pair(cells, 2 * zero) + rest)
                 histograms.seen[u(zero)] = marks
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from numba.core import caching, event
+from numba.core.runtime import rtsys
 
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 _DIGEST = sha256(_SOURCES).hexdigest()[:12]
@@ -24,12 +25,15 @@ def keep_on_disk(dispatcher: Any) -> None:
 
 class _SharedCache(caching.FunctionCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> Any:
-        try:
-            return super().load_overload(signature, context)
-        except (EOFError, pickle.UnpicklingError):  # cut short by a crash
-            with suppress(OSError):
-                self.flush()
-            return None
+        # Numba's own method first imports all that it could ever compile, which takes 0.2 s.
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            try:
+                return self._load_overload(signature, context)
+            except (EOFError, pickle.UnpicklingError):  # cut short by a crash
+                with suppress(OSError):
+                    self.flush()
+        return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
         from filelock import FileLock

@@ -15,7 +15,7 @@ from cobblers.kernels.ranked import rank_mask
 from cobblers.kernels.scalars import load_word, lowest_bit
 from cobblers.kernels.screen import screen
 from cobblers.kernels.search_feature import MARKED, UNCOUNTED, UNMARKED, search_feature
-from cobblers.kernels.search_lanes import is_constant, search_lanes
+from cobblers.kernels.search_lanes import is_constant, note_constant, search_lanes
 from cobblers.kernels.survey import GRID
 from cobblers.kernels.workspace import (
     BATCH,
@@ -137,6 +137,10 @@ def find_split(
             source = MARKED if 3 * n_bins * node.n_planes > size * node.n_rows else UNMARKED
             if entries is not None and is_found:
                 count_entries(entries, batch, size, node, sums, histograms, source == MARKED)
+                for place in range(size):
+                    if entries.found_starts[place] == entries.found_starts[place + 1]:
+                        note_constant(search.constant, batch[0, place], node, True)
+                        waiting ^= 1 << place
             else:
                 count_codes(
                     table,

@@ -9,6 +9,7 @@ from cobblers.storage.model_file.limits import MAX_ENTRIES, MAX_JSON_BYTES, Budg
 
 # Inflating a large array would take longer than all the rest of loading.
 _LARGEST_DEFLATED_ARRAY = 2**15
+_DEFLATE_LEVEL = 1  # the default takes half as long again, for files 2% smaller
 
 
 class ArchiveWriter(ZipFile):
@@ -17,7 +18,9 @@ class ArchiveWriter(ZipFile):
 
     def add(self, name: str, content: bytes, *, deflate: bool) -> str:
         limit(len(self.filelist) + 1, MAX_ENTRIES, "entries")
-        self.writestr(ZipInfo(name), content, ZIP_DEFLATED if deflate else ZIP_STORED)
+        self.writestr(
+            ZipInfo(name), content, ZIP_DEFLATED if deflate else ZIP_STORED, _DEFLATE_LEVEL
+        )
         return name
 
     def add_json(self, name: str, document: Any) -> None:
