@@ -7,6 +7,8 @@ from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
+from sklearn.ensemble import BaggingClassifier
+from sklearn.utils.parallel import Parallel, delayed
 
 from pairs import PAIRS, final_step
 from ratios import Case, Outcome, race
@@ -76,6 +78,8 @@ def _train(model: Any, shape: Shape) -> Any:
 @lru_cache(maxsize=2)
 def fitted(name: str, shape: Shape, threads: int) -> tuple[Any, Any, Outcome]:
     ours, theirs = PAIRS[name].build(shape, threads)
+    # scikit-learn is not charged for starting its worker processes, or for their imports.
+    Parallel(threads)(delayed(repr)(BaggingClassifier()) for _ in range(4 * threads))
     return ours, theirs, race(partial(_train, ours, shape), partial(_train, theirs, shape), threads)
 
 

@@ -49,10 +49,16 @@ pd.DataFrame(shares).assign(y=model.classes_[shares.argmax(axis=1)]).to_csv("the
 """
 
 
-def _seconds(*arguments: str, repeats: int, folder: str | None = None, **variables: str) -> float:
-    times = []
+def _children_time() -> float:
+    return os.times().children_user + os.times().children_system
+
+
+def _seconds(
+    *arguments: str, threads: int, repeats: int, folder: str | None = None, **variables: str
+) -> float:
+    clock, times = _children_time if threads == 1 else perf_counter, []
     for _ in range(repeats):
-        start = perf_counter()
+        start = clock()
         subprocess.run(
             [sys.executable, *arguments],
             cwd=folder,
@@ -60,15 +66,16 @@ def _seconds(*arguments: str, repeats: int, folder: str | None = None, **variabl
             capture_output=True,
             check=True,
         )
-        times.append(perf_counter() - start)
+        times.append(clock() - start)
     return min(times)
 
 
-def _start_up(is_cold: bool, _: int) -> Outcome:
+def _start_up(is_cold: bool, threads: int) -> Outcome:
     ours, theirs = (_SCRIPT.format(library=name) for name in ("cobblers", "sklearn.ensemble"))
     with TemporaryDirectory() as empty:
         options = {"repeats": 1, "NUMBA_CACHE_DIR": empty} if is_cold else {"repeats": 4}
-        return Outcome(_seconds("-c", ours, **options), _seconds("-c", theirs, repeats=3))
+        timed = partial(_seconds, "-c", threads=threads)
+        return Outcome(timed(ours, **options), timed(theirs, repeats=3))
 
 
 @cache
@@ -81,7 +88,7 @@ def _commands(threads: int) -> dict[str, Outcome]:
     }
     with TemporaryDirectory() as folder:
         data.X.assign(y=data.y).to_csv(Path(folder, "table.csv"), index=False)
-        timed = partial(_seconds, repeats=2, folder=folder)
+        timed = partial(_seconds, threads=threads, repeats=2, folder=folder)
         return {
             name: Outcome(timed("-m", "cobblers", *ours.split()), timed("-c", theirs))
             for name, (ours, theirs) in jobs.items()
