@@ -1,14 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
+OLDEST ?= .venv-oldest
 BENCH := .venv-bench/bin/python
 
-.PHONY: demo test lint bench bench-tables
+.PHONY: demo test test-oldest lint bench bench-tables
 
 demo: .venv/.installed
 	$(BIN)/cobblers demo
 
 test: .venv/.installed-dev
 	$(BIN)/python -m pytest -n auto
+
+# Needs Python 3.11, which the oldest releases have wheels for. TESTS narrows the run.
+test-oldest: $(OLDEST)/.installed
+	NUMBA_CACHE_DIR=$(abspath $(OLDEST))/numba $(OLDEST)/bin/python -m pytest $(or $(TESTS),-n auto)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
@@ -45,6 +50,12 @@ $(BIN)/pip .venv-bench/bin/pip:
 .venv/.installed-dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
 	touch $@ .venv/.installed
+
+$(OLDEST)/.installed: pyproject.toml .ci/oldest_pins.py
+	$(PYTHON) -m venv $(OLDEST)
+	$(PYTHON) .ci/oldest_pins.py > $(OLDEST)/pins.txt
+	$(OLDEST)/bin/python -m pip install --quiet --disable-pip-version-check -r $(OLDEST)/pins.txt --editable .
+	touch $@
 
 .venv-bench/.installed: pyproject.toml | .venv-bench/bin/pip
 	$(BENCH) -m pip install --quiet --disable-pip-version-check --editable '.[bench,onnx]'
