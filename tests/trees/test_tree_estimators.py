@@ -68,7 +68,7 @@ def test_constraints_hold_beside_categories_and_missing_values():
 
 def test_a_sparse_matrix_too_large_to_bin_keeps_its_precision():
     rng = np.random.default_rng(0)
-    X = sparse.random_array((2000, 200_000), density=1e-4, rng=rng).tolil()
+    X = sparse.random_array((2000, 200_000), density=1e-4, random_state=rng).tolil()
     X[:, [77]] = rng.normal(size=(2000, 1)) * 1e-12
     y = np.abs(X[:, [77]].toarray().ravel()) > 5e-13
     assert DecisionTreeClassifier(max_depth=2).fit(X, y).score(X, y) == 1

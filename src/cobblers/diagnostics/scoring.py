@@ -37,6 +37,7 @@ class Metric:
     name: str
     scorer: Any
     task: Task
+    takes_likeliest: bool = True  # or the scorer has its own way from a table to classes
 
     @classmethod
     def of(cls, scoring: Any, task: Task, for_classes: str = "accuracy") -> Self:
@@ -60,7 +61,7 @@ class Metric:
         if len(y) == 0:
             return np.nan
         # scikit-learn's checks of the input take far longer than these two scores do.
-        if self.name == "accuracy" and self.task.classes:
+        if self.name == "accuracy" and self.task.classes and self.takes_likeliest:
             return float(np.average(table.argmax(axis=1) == y, weights=weights))
         if self.name == "r2" and not self.task.classes and (y != y[0]).any():
             spread = np.average((y - np.average(y, weights=weights)) ** 2, weights=weights)

@@ -146,7 +146,7 @@ def _with_choices(metric: Metric, choices: Floats) -> Metric:
     def scorer(_: Any, table: Floats, y: NDArray[Any], **options: Any) -> Any:
         return metric.scorer(_KnownChoices(metric.task, choices), table, y, **options)
 
-    return replace(metric, scorer=scorer)
+    return replace(metric, scorer=scorer, takes_likeliest=False)
 
 
 def _incomplete_folds(
