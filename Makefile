@@ -3,7 +3,7 @@ BIN := .venv/bin
 OLDEST ?= .venv-oldest
 BENCH := .venv-bench/bin/python
 
-.PHONY: demo test test-oldest lint bench bench-tables
+.PHONY: api demo test test-oldest lint bench bench-tables
 
 demo: .venv/.installed
 	$(BIN)/cobblers demo
@@ -60,3 +60,6 @@ $(OLDEST)/.installed: pyproject.toml .ci/oldest_pins.py
 .venv-bench/.installed: pyproject.toml | .venv-bench/bin/pip
 	$(BENCH) -m pip install --quiet --disable-pip-version-check --editable '.[bench,onnx]'
 	touch $@
+
+api: .venv/.installed-dev
+	$(BIN)/python docs/write_api.py

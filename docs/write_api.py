@@ -12,10 +12,10 @@ PAGE = Path(__file__).with_name("api.md")
 MODULES = ("cobblers", "cobblers.diagnostics", "cobblers.distributed")
 # Named by the docstrings above, as what they take or return.
 FURTHER = (
-    "cobblers.workflow.problem.pose_problem",
+    "cobblers.workflow.posing.problem.pose_problem",
     "cobblers.workflow.reading.ReadOptions",
-    "cobblers.workflow.study.Study",
-    "cobblers.workflow.evaluation.Evaluation",
+    "cobblers.workflow.choosing.study.Study",
+    "cobblers.workflow.applying.evaluation.Evaluation",
 )
 _WIDTH = 100
 _FOR_ENSEMBLES_ONLY = ("adopt", "resolve")

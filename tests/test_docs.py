@@ -1,6 +1,7 @@
 """The Python in the README and the manual runs, and their links lead somewhere."""
 
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -26,3 +27,8 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
 def test_the_links_lead_to_files(page):
     targets = re.findall(r"\]\(([\w./-]+\.md)", page.read_text())
     assert [target for target in targets if not (page.parent / target).is_file()] == []
+
+
+def test_the_api_reference_matches_the_docstrings():
+    writer = runpy.run_path(str(ROOT / "docs" / "write_api.py"))
+    assert writer["PAGE"].read_text(encoding="utf-8") == writer["render"](), "run: make api"

@@ -22,11 +22,11 @@ if TYPE_CHECKING:
     from cobblers.storage.shap_export import to_shap
     from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
     from cobblers.trees.stump import StumpClassifier
-    from cobblers.workflow.blending import blend
-    from cobblers.workflow.comparison import compare
+    from cobblers.workflow.applying.table_model import TableModel
+    from cobblers.workflow.choosing.procedure import fit_table
+    from cobblers.workflow.comparing.blending import blend
+    from cobblers.workflow.comparing.comparison import compare
     from cobblers.workflow.prediction_files import blend_files
-    from cobblers.workflow.study import fit_table
-    from cobblers.workflow.table_model import TableModel
 
 __version__ = "0.1.0"
 
@@ -84,11 +84,11 @@ _HOMES = {
     "StackingRegressor": "combining.stacking",
     "VotingClassifier": "combining.voting",
     "VotingRegressor": "combining.voting",
-    "blend": "workflow.blending",
+    "blend": "workflow.comparing.blending",
     "blend_files": "workflow.prediction_files",
-    "compare": "workflow.comparison",
-    "fit_table": "workflow.study",
-    "TableModel": "workflow.table_model",
+    "compare": "workflow.comparing.comparison",
+    "fit_table": "workflow.choosing.procedure",
+    "TableModel": "workflow.applying.table_model",
     "from_sklearn": "storage.from_sklearn",
     "load": "storage.model_file.files",
     "read_notes": "storage.model_file.files",

@@ -31,7 +31,7 @@ def write_parts(table, ends, suffix):
 
 
 def test_a_folder_gives_a_model_that_predicts_in_order_here_and_there(run, monkeypatch, tmp_path):
-    monkeypatch.setattr("cobblers.workflow.on_cluster.SAMPLE_ROWS", 400)
+    monkeypatch.setattr("cobblers.workflow.spreading.on_cluster.SAMPLE_ROWS", 400)
     X, y = few_valued(1500, 2)
     table = X.assign(id=[f"row {n}" for n in range(len(y))], late=y == 1)
     write_parts(table, [100, 100, 1200], "csv")

@@ -30,7 +30,7 @@ def test_a_missing_extra_is_explained():
     result = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=False
     )
-    assert 'pip install "cobblers[dask]"' in result.stderr.splitlines()[-1]
+    assert 'pip install "dask[complete]"' in result.stderr.splitlines()[-1]
 
 
 def test_an_unreachable_scheduler_is_explained():

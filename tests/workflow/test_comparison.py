@@ -27,7 +27,7 @@ from sklearn.svm import SVC
 
 import cobblers
 from cobblers import blend, compare
-from cobblers.workflow.folds import find_copies
+from cobblers.workflow.comparing.folds import find_copies
 
 X, Y = make_classification(300, 6, flip_y=0.2, random_state=0)
 PAIR = {"linear": LogisticRegression(), "bayes": GaussianNB()}

@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 
 from cobblers.workflow.errors import InputError
-from cobblers.workflow.labels import MAX_CLASSES
-from cobblers.workflow.problem import pose_problem
-from cobblers.workflow.screening import reason_to_drop
+from cobblers.workflow.posing.labels import MAX_CLASSES
+from cobblers.workflow.posing.problem import pose_problem
+from cobblers.workflow.posing.screening import reason_to_drop
 
 RANDOM = np.random.default_rng(0)
 

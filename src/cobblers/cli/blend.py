@@ -1,6 +1,5 @@
 """`cobblers blend`."""
 
-import json
 import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -8,12 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from cobblers.cli import options
-from cobblers.cli.terminal import busy, say, show_grid
+from cobblers.cli.terminal import busy, say, show_grid, show_json, show_notes
 from cobblers.workflow.errors import InputError, listed, quoted
 from cobblers.workflow.outputs import choose_output
 
 if TYPE_CHECKING:
     from cobblers.workflow.prediction_files import FileBlend
+    from cobblers.workflow.reading import ReadOptions
 
 _BLENDED, _WEIGHTS = "blend.csv", "blend-weights.csv"
 
@@ -26,6 +26,7 @@ def _column(*names: str, about: str) -> Any:
     return typer.Option(*names, metavar="COLUMN", help=about, show_default=False)
 
 
+@options.reads_files
 def blend(
     files: Annotated[
         list[Path] | None,
@@ -48,13 +49,8 @@ def blend(
     task: options.Task = None,
     seed: options.Seed = 0,
     as_json: options.Json = False,
-    header: options.Header = None,
-    encoding: options.Encoding = None,
-    decimal: options.Decimal = None,
-    separator: options.Separator = None,
-    sheet: options.Sheet = None,
-    missing: options.Missing = None,
-    dates: options.Dates = None,
+    *,
+    reading: "ReadOptions",
 ) -> None:
     """Find the best blend of out-of-fold predictions, and apply it to test predictions."""
     from cobblers.workflow.prediction_files import blend_files
@@ -85,16 +81,14 @@ def blend(
             metric=metric,
             task=task and task.value,
             seed=seed,
-            reading=options.read_options(
-                header, encoding, decimal, separator, sheet, missing, dates
-            ),
+            reading=reading,
         )
     if output and result.predictions is not None:
         write_table([result.predictions], output)
     if weights:
         write_table([result.weights], weights)
     if as_json:
-        print(json.dumps(_summary(result, output, weights)))
+        show_json(_summary(result, output, weights))
         return
     _show(result)
     for what, path in ("blend", output), ("weights", weights):
@@ -103,8 +97,7 @@ def blend(
 
 
 def _summary(result: "FileBlend", output: Path | None, weights: Path | None) -> dict[str, Any]:
-    def known(number: float) -> float | None:
-        return number if math.isfinite(number) else None
+    from cobblers.workflow.applying.evaluation import figure
 
     found = result.blend
     return {
@@ -113,10 +106,10 @@ def _summary(result: "FileBlend", output: Path | None, weights: Path | None) -> 
         "metric": found.scoring,
         "chosen": found.method,
         "leaderboard": [
-            {"name": e.name, "score": known(e.score), "stderr": known(e.stderr)} for e in found
+            {"name": e.name, "score": figure(e.score), "stderr": figure(e.stderr)} for e in found
         ],
         "members": [
-            {"name": name, "score": known(score), "files": list(map(str, result.sources[name]))}
+            {"name": name, "score": figure(score), "files": list(map(str, result.sources[name]))}
             for name, score in found.member_scores.items()
         ],
         "weights": found.weights,
@@ -145,8 +138,7 @@ def _show(result: "FileBlend") -> None:
     ]
     show_grid(["Member", found.scoring, result.weights.columns[-1].capitalize(), "Files"], rows)
     say()
-    for note in result.notes:
-        say(f"Note: {note}", "yellow")
+    show_notes(result.notes)
 
 
 def _figure(number: float | None) -> str:

@@ -25,7 +25,7 @@ class Files(NamedTuple):
     def of(cls, data: Path, scheduler: str | None) -> "Files":
         if scheduler is None:
             return cls([data], data, [])
-        from cobblers.workflow.part_files import find_parts, folder_of
+        from cobblers.workflow.spreading.part_files import find_parts, folder_of
 
         notes: list[str] = []
         folder = folder_of(data).resolve()

@@ -1,20 +1,24 @@
 """The commands that train."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from cobblers.cli import options
 from cobblers.cli.cluster import Files, Scheduler, open_client
 from cobblers.cli.terminal import say, show_json
-from cobblers.workflow.methods import Learner, Method
+from cobblers.workflow.choosing.methods import Learner, Method
+
+if TYPE_CHECKING:
+    from cobblers.workflow.reading import ReadOptions
 
 
 def _column(help_text: str) -> Any:
     return typer.Option(metavar="COLUMN", help=help_text, rich_help_panel="Columns")
 
 
+@options.reads_files
 def fit(
     context: typer.Context,
     data: options.Data,
@@ -56,17 +60,12 @@ def fit(
         Path | None, typer.Option(metavar="FILE", help="Where the HTML report goes.")
     ] = None,
     as_json: options.Json = False,
-    header: options.Header = None,
-    encoding: options.Encoding = None,
-    decimal: options.Decimal = None,
-    separator: options.Separator = None,
-    sheet: options.Sheet = None,
-    missing: options.Missing = None,
-    dates: options.Dates = None,
+    *,
+    reading: "ReadOptions",
 ) -> None:
     """Compare the methods on a table, and write the best model and a report."""
+    from cobblers.workflow.choosing.settings import parse_settings
     from cobblers.workflow.outputs import choose_output, stem_of
-    from cobblers.workflow.settings import parse_settings
 
     settings, files = parse_settings(assignments or ()), Files.of(data, scheduler)
     inputs = [*files.paths, *filter(None, [test])]
@@ -78,10 +77,9 @@ def fit(
     choose_outputs()
 
     from cobblers.cli.results import show_problem, show_study
-    from cobblers.workflow.problem import pose_problem
-    from cobblers.workflow.study import fit_table
+    from cobblers.workflow.choosing.procedure import fit_table
+    from cobblers.workflow.posing.problem import pose_problem
 
-    reading = options.read_options(header, encoding, decimal, separator, sheet, missing, dates)
     roles: dict[str, Any] = {
         "task": task,
         "categorical": categorical or (),
@@ -95,7 +93,7 @@ def fit(
     spread = None
     if scheduler is not None:
         client = open_client(context, scheduler)
-        from cobblers.workflow.on_cluster import SpreadTable
+        from cobblers.workflow.spreading.on_cluster import SpreadTable
 
         spread = SpreadTable.read(
             client, files.paths, target, seed=seed, notes=files.notes, **roles
@@ -135,9 +133,9 @@ def demo(
 ) -> None:
     """Compare the methods on a data set that comes with scikit-learn."""
     from cobblers.cli.results import show_problem, show_study
-    from cobblers.workflow.demo import demo_problem
+    from cobblers.workflow.choosing.demo import demo_problem
+    from cobblers.workflow.choosing.procedure import fit_table
     from cobblers.workflow.outputs import check_output
-    from cobblers.workflow.study import fit_table
 
     if report:
         check_output(report, [])
@@ -154,7 +152,7 @@ def demo(
 
 def warmup() -> None:
     """Compile everything now, so that no later run has to."""
-    from cobblers.workflow.warmup import warm_up
+    from cobblers.workflow.choosing.warmup import warm_up
 
     warm_up(verbose=True)
     say("The compiled code is in the cache.")

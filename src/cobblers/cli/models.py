@@ -1,7 +1,7 @@
 """The commands that take a saved model."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,9 +9,13 @@ from cobblers.cli import options
 from cobblers.cli.cluster import Files, Scheduler, open_client
 from cobblers.cli.terminal import say, show_json, show_notes
 
+if TYPE_CHECKING:
+    from cobblers.workflow.reading import ReadOptions
+
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `cobblers fit`.")]
 
 
+@options.reads_files
 def predict(
     context: typer.Context,
     model: Model,
@@ -31,31 +35,25 @@ def predict(
     ] = None,
     jobs: options.Jobs = None,
     scheduler: Scheduler = None,
-    header: options.Header = None,
-    encoding: options.Encoding = None,
-    decimal: options.Decimal = None,
-    separator: options.Separator = None,
-    sheet: options.Sheet = None,
-    missing: options.Missing = None,
-    dates: options.Dates = None,
+    *,
+    reading: "ReadOptions",
 ) -> None:
     """Write a prediction, and a probability for each class, for each row of a table."""
+    from cobblers.workflow.applying.table_model import TableModel
     from cobblers.workflow.outputs import check_output
-    from cobblers.workflow.table_model import TableModel
 
     if output == Path("-"):
         output = None
     paths, _, notes = Files.of(data, scheduler)
     if output:
         check_output(output, [model, *paths])
-    reading = options.read_options(header, encoding, decimal, separator, sheet, missing, dates)
     if scheduler is None:
         n_rows = TableModel.load(model, n_jobs=jobs or options.ALL_CORES).write_predictions(
             data, output, id_column=id_column, reading=reading, notes=notes
         )
     else:
         client, loaded = open_client(context, scheduler), TableModel.load(model, n_jobs=jobs or 1)
-        from cobblers.workflow.on_cluster import write_predictions
+        from cobblers.workflow.spreading.on_cluster import write_predictions
 
         n_rows = write_predictions(
             client, loaded, paths, output, id_column=id_column, reading=reading, notes=notes
@@ -65,6 +63,7 @@ def predict(
         say(f"Wrote {n_rows:,} {'row' if n_rows == 1 else 'rows'} to {output}")
 
 
+@options.reads_files
 def evaluate(
     model: Model,
     data: options.Data,
@@ -75,19 +74,13 @@ def evaluate(
     metric: options.Metric = None,
     jobs: options.Jobs = None,
     as_json: options.Json = False,
-    header: options.Header = None,
-    encoding: options.Encoding = None,
-    decimal: options.Decimal = None,
-    separator: options.Separator = None,
-    sheet: options.Sheet = None,
-    missing: options.Missing = None,
-    dates: options.Dates = None,
+    *,
+    reading: "ReadOptions",
 ) -> None:
     """Score a model on a table that has the label."""
     from cobblers.cli.results import show_evaluation
-    from cobblers.workflow.table_model import TableModel
+    from cobblers.workflow.applying.table_model import TableModel
 
-    reading = options.read_options(header, encoding, decimal, separator, sheet, missing, dates)
     notes: list[str] = []
     evaluation = TableModel.load(model, n_jobs=jobs or options.ALL_CORES).evaluate(
         data, target=target, weight=weight, metric=metric, reading=reading, notes=notes
@@ -102,7 +95,7 @@ def evaluate(
 def show(model: Model, as_json: options.Json = False) -> None:
     """Say what a model is, which columns it needs, and how it was chosen."""
     from cobblers.cli.results import show_model
-    from cobblers.workflow.table_model import TableModel
+    from cobblers.workflow.applying.table_model import TableModel
 
     overview = TableModel.load(model, n_jobs=None).overview()
     if as_json:

@@ -1,13 +1,13 @@
 """The options that several commands share."""
 
+from collections.abc import Callable
 from enum import StrEnum
+from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
-
-if TYPE_CHECKING:
-    from cobblers.workflow.reading import ReadOptions
 
 ALL_CORES = -1
 
@@ -31,17 +31,20 @@ def _reading(*names: str, **details: Any) -> Any:
     return typer.Option(*names, rich_help_panel="Reading the file", show_default=False, **details)
 
 
-Header = Annotated[
-    bool | None, _reading("--header/--no-header", help="Whether the first row holds names.")
-]
-Encoding = Annotated[str | None, _reading(metavar="NAME", help="Such as utf-16, cp1252 or gbk.")]
-Decimal = Annotated[DecimalMark | None, _reading(help="The decimal mark.")]
-Separator = Annotated[str | None, _reading(metavar="CHARACTER", help="What separates cells.")]
-Sheet = Annotated[str | None, _reading(metavar="NAME", help="The sheet of a workbook.")]
-Missing = Annotated[
-    list[str] | None, _reading(metavar="WORD", help="Another word for no value. May be repeated.")
-]
-Dates = Annotated[DateOrder | None, _reading(help="How to read 01/02/2024.")]
+# By the name of their field in `ReadOptions`.
+_READING = {
+    "header": Annotated[
+        bool | None, _reading("--header/--no-header", help="Whether the first row holds names.")
+    ],
+    "encoding": Annotated[str | None, _reading(metavar="NAME", help="Such as cp1252 or gbk.")],
+    "decimal": Annotated[DecimalMark | None, _reading(help="The decimal mark.")],
+    "separator": Annotated[str | None, _reading(metavar="CHARACTER", help="What separates cells.")],
+    "sheet": Annotated[str | None, _reading(metavar="NAME", help="The sheet of a workbook.")],
+    "missing": Annotated[
+        list[str] | None, _reading(metavar="WORD", help="Another word for no value. Repeat it.")
+    ],
+    "dates": Annotated[DateOrder | None, _reading(help="How to read 01/02/2024.")],
+}
 
 Data = Annotated[
     Path, typer.Argument(metavar="DATA", help="CSV, TSV, spaced text, gzip, Parquet, xlsx or ARFF.")
@@ -58,23 +61,21 @@ Jobs = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")]
 
 
-def read_options(
-    header: Header,
-    encoding: Encoding,
-    decimal: Decimal,
-    separator: Separator,
-    sheet: Sheet,
-    missing: Missing,
-    dates: Dates,
-) -> "ReadOptions":
-    from cobblers.workflow.reading import ReadOptions
+def reads_files(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options for reading a file, which reach it together as `reading`."""
 
-    return ReadOptions(
-        header=header,
-        encoding=encoding,
-        decimal=decimal.value if decimal else None,
-        separator=separator,
-        sheet=sheet,
-        missing=tuple(missing or ()),
-        dates=dates.value if dates else None,
-    )
+    @wraps(command)
+    def run(**given: Any) -> None:
+        from cobblers.workflow.reading import ReadOptions
+
+        said = {name: value for name in _READING if (value := given.pop(name)) is not None}
+        command(**given, reading=ReadOptions(**said))
+
+    parameters = [own for own in signature(command).parameters.values() if own.name != "reading"]
+    parameters += [
+        Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+        for name, kind in _READING.items()
+    ]
+    run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {own.name: own.annotation for own in parameters}
+    return run

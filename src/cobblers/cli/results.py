@@ -11,9 +11,9 @@ from cobblers.cli.terminal import say, show_grid, show_notes
 from cobblers.workflow.errors import listed, quoted
 
 if TYPE_CHECKING:
-    from cobblers.workflow.evaluation import Evaluation
-    from cobblers.workflow.problem import Problem
-    from cobblers.workflow.study import Study
+    from cobblers.workflow.applying.evaluation import Evaluation
+    from cobblers.workflow.choosing.study import Study
+    from cobblers.workflow.posing.problem import Problem
 
 _LONGEST_HEADINGS = 50
 _MOST_CLASSES_IN_A_MATRIX = 12

@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 
 if not all(map(find_spec, ("dask", "distributed", "pandas", "pyarrow"))):
-    raise ImportError('Running on a cluster needs Dask: pip install "cobblers[dask]"')
+    raise ImportError('Running on a cluster needs Dask: pip install "dask[complete]"')
 
 from cobblers.distributed.cluster import connect
 from cobblers.distributed.fitting import fit

@@ -47,9 +47,7 @@ def _new_graph() -> "Graph":
     try:
         from cobblers.storage.onnx_graph import Graph
     except ImportError as error:
-        raise ImportError(
-            "to_onnx needs the onnx package: pip install 'cobblers[onnx]'."
-        ) from error
+        raise ImportError("to_onnx needs the onnx package: pip install onnx.") from error
     return Graph()
 
 

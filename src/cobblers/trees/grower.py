@@ -106,9 +106,7 @@ class NativeGrower:
         )
         n_pairs = self._kept_stride * self._n_planes
         n_kept = min(_KEPT_BYTES // (16 * n_pairs), most_leaves, 32)
-        screens = CRITERIA[settings.criterion] == SQUARES and self._width == (
-            2 if n_classes else 1
-        )
+        screens = CRITERIA[settings.criterion] == SQUARES and self._width == (2 if n_classes else 1)
         self._rules = np.zeros(1, RULES)
         for name, value in {
             "criterion": CRITERIA[settings.criterion],

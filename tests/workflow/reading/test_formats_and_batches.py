@@ -156,7 +156,9 @@ def test_a_row_of_totals_is_left_out_if_it_adds_up(save, monkeypatch, last, heig
     table = read_table(path)
     batches = pl.concat(read_batches(path, table.layout, ["c", "x"], notes=notes))
     assert table.frame.height == batches.height == height
-    assert notes == ["Row 1002 only sums up or credits the rest, and is left out."] * (height == 1000)
+    assert notes == ["Row 1002 only sums up or credits the rest, and is left out."] * (
+        height == 1000
+    )
 
 
 def test_words_for_no_value_are_remembered(save):

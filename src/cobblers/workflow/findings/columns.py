@@ -5,7 +5,7 @@ import polars as pl
 
 from cobblers.kernels.layout import Floats
 from cobblers.report.contents import ColumnSummary, DataSummary
-from cobblers.workflow.problem import Problem
+from cobblers.workflow.posing.problem import Problem
 
 _MOST_COLUMNS = 200
 _MOST_BINS = 20

@@ -16,7 +16,7 @@ from cobblers.workflow.findings.columns import commonest_levels
 from cobblers.workflow.findings.samples import Sample, out_of_fold
 
 if TYPE_CHECKING:
-    from cobblers.workflow.study import Study
+    from cobblers.workflow.choosing.study import Study
 
 _MOST_ROWS = 10_000
 _MOST_STUMPS, _MOST_CELLS_READ = 400, 150_000_000

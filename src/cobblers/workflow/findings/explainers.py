@@ -17,7 +17,7 @@ from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegres
 from cobblers.workflow.findings.samples import Sample, out_of_fold
 
 if TYPE_CHECKING:
-    from cobblers.workflow.study import Study
+    from cobblers.workflow.choosing.study import Study
 
 _FOREST_ROWS, _TREES = 10_000, 60
 _BOOSTED_ROWS, _ROUNDS = 20_000, 50

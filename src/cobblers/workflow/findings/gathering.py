@@ -7,13 +7,13 @@ import numpy as np
 from cobblers.diagnostics.pairwise import Diversity, diversity
 from cobblers.report.contents import Candidate, Check, ClassResults, Contents, ErrorCurve, Ranking
 from cobblers.report.page import render_page
-from cobblers.workflow.evaluation import Evaluation
+from cobblers.workflow.applying.evaluation import Evaluation
 from cobblers.workflow.findings.columns import summarise_data
 from cobblers.workflow.findings.effects import find_shapes
 from cobblers.workflow.findings.explainers import find_hard_rows, find_influence
 
 if TYPE_CHECKING:
-    from cobblers.workflow.study import Study
+    from cobblers.workflow.choosing.study import Study
 
 
 def render_report(study: "Study") -> str:

@@ -11,7 +11,7 @@ from cobblers.kernels.layout import Floats
 from cobblers.workflow.findings.columns import as_numbers
 
 if TYPE_CHECKING:
-    from cobblers.workflow.study import Study
+    from cobblers.workflow.choosing.study import Study
 
 _MOST_CELLS = 1_000_000
 _FEWEST_ROWS = 300

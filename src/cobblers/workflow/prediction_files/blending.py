@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from cobblers.columns.task import Task
 from cobblers.diagnostics import prediction_tables
 from cobblers.kernels.layout import Floats
-from cobblers.workflow.blending import Blend, blend
+from cobblers.workflow.comparing.blending import Blend, blend
+from cobblers.workflow.comparing.metrics import checked_scorer_name
 from cobblers.workflow.errors import InputError, quoted
-from cobblers.workflow.metrics import checked_scorer_name
 from cobblers.workflow.prediction_files import suspects
 from cobblers.workflow.prediction_files.files import File, check_same_ids, count_ids, read_files
 from cobblers.workflow.prediction_files.labels import find_target, label_column, read_labels

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from cobblers.workflow.blending import Blend
+from cobblers.workflow.comparing.blending import Blend
 from cobblers.workflow.prediction_files.files import File
 from cobblers.workflow.prediction_files.members import Member
 

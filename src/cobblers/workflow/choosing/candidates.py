@@ -13,11 +13,11 @@ import cobblers
 from cobblers.combining.calibration import TemperedClassifier
 from cobblers.combining.standardiser import Standardiser
 from cobblers.members.fitting import parts
+from cobblers.workflow.choosing.learners import make_learner
+from cobblers.workflow.choosing.methods import Learner, Method
+from cobblers.workflow.choosing.settings import Settings
 from cobblers.workflow.errors import InputError
-from cobblers.workflow.learners import make_learner
-from cobblers.workflow.methods import Learner, Method
-from cobblers.workflow.problem import Problem
-from cobblers.workflow.settings import Settings
+from cobblers.workflow.posing.problem import Problem
 
 ROWS_PER_LEAF_ROW = 60_000  # on larger tables leaves grow, so that forests stay in memory
 _BOOSTERS = (Method.LOGITBOOST, Method.L2BOOST)

@@ -10,9 +10,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 
 from cobblers.base.parameters import number
+from cobblers.workflow.choosing.methods import Learner
+from cobblers.workflow.choosing.settings import Settings
 from cobblers.workflow.errors import InputError
-from cobblers.workflow.methods import Learner
-from cobblers.workflow.settings import Settings
 
 _MOST_NEIGHBOURS = 10
 _MOST_ROWS_IN_ONE_BATCH = 20_000

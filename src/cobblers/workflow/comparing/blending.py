@@ -17,10 +17,10 @@ from cobblers.diagnostics.prediction_tables import (
 )
 from cobblers.diagnostics.scoring import Metric
 from cobblers.kernels.layout import Floats
-from cobblers.workflow.blenders import BLENDERS, Blender, Stack
+from cobblers.workflow.comparing.blenders import BLENDERS, Blender, Stack
+from cobblers.workflow.comparing.folds import shared_splits
+from cobblers.workflow.comparing.leaderboard import Leaderboard, rank_candidates, score_rows
 from cobblers.workflow.errors import listed
-from cobblers.workflow.folds import shared_splits
-from cobblers.workflow.leaderboard import Leaderboard, rank_candidates, score_rows
 
 
 @dataclass(frozen=True, eq=False, repr=False)

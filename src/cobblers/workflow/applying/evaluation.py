@@ -14,8 +14,8 @@ from cobblers.columns.task import Task
 from cobblers.diagnostics.scoring import Metric
 from cobblers.kernels.layout import Floats
 from cobblers.workflow.errors import InputError, listed, quoted
-from cobblers.workflow.labels import as_labels
-from cobblers.workflow.spelling import respell
+from cobblers.workflow.posing.labels import as_labels
+from cobblers.workflow.posing.spelling import respell
 
 _USUAL_SCORES = {
     "amounts": ("r2", "neg_root_mean_squared_error", "neg_mean_absolute_error"),

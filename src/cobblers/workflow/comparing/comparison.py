@@ -19,10 +19,10 @@ from cobblers.combining.training import Training
 from cobblers.diagnostics.scoring import Metric
 from cobblers.kernels.layout import Floats
 from cobblers.members.fitting import parts
-from cobblers.workflow.blenders import weigh_greedily
+from cobblers.workflow.comparing.blenders import weigh_greedily
+from cobblers.workflow.comparing.folds import find_copies, is_automatic, shared_splits
+from cobblers.workflow.comparing.leaderboard import Leaderboard, rank_candidates
 from cobblers.workflow.errors import listed
-from cobblers.workflow.folds import find_copies, is_automatic, shared_splits
-from cobblers.workflow.leaderboard import Leaderboard, rank_candidates
 
 COMBINATION = "combination"
 

@@ -9,10 +9,17 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from cobblers.workflow.comparing.folds import find_copies
 from cobblers.workflow.errors import InputError, listed, quoted
-from cobblers.workflow.folds import find_copies
-from cobblers.workflow.labels import as_labels, check_label, default_target, holds_classes
-from cobblers.workflow.naming import as_source, split_lists
+from cobblers.workflow.posing.labels import as_labels, check_label, default_target, holds_classes
+from cobblers.workflow.posing.naming import as_source, split_lists
+from cobblers.workflow.posing.screening import (
+    find_leaks,
+    find_row_order,
+    is_named_like_an_id,
+    reason_to_drop,
+)
+from cobblers.workflow.posing.spelling import as_written
 from cobblers.workflow.reading import (
     Layout,
     ReadOptions,
@@ -21,13 +28,6 @@ from cobblers.workflow.reading import (
     read_frame,
     read_table,
 )
-from cobblers.workflow.screening import (
-    find_leaks,
-    find_row_order,
-    is_named_like_an_id,
-    reason_to_drop,
-)
-from cobblers.workflow.spelling import as_written
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -15,7 +15,7 @@ from cobblers.combining.greedy import brier_loss, greedy_weights, log_loss, squa
 from cobblers.combining.training import Training
 from cobblers.diagnostics.scoring import Metric
 from cobblers.kernels.layout import Floats
-from cobblers.workflow.leaderboard import score_rows
+from cobblers.workflow.comparing.leaderboard import score_rows
 
 Positions: TypeAlias = NDArray[np.intp]
 
@@ -63,7 +63,9 @@ class Stack:
     weights: None = None
 
     def apply(self, table: Floats) -> Floats:
-        scores = self.coefficients @ (smooth_logs(table) if self.classify else table) + self.intercepts
+        scores = (
+            self.coefficients @ (smooth_logs(table) if self.classify else table) + self.intercepts
+        )
         return np.asarray(softmax(scores, axis=1) if self.classify else scores)
 
 

@@ -16,9 +16,8 @@ from cobblers.columns.task import Task
 from cobblers.combining.answers import answer, default_method
 from cobblers.kernels.layout import Floats
 from cobblers.storage.model_file.files import load, read_notes, save
-from cobblers.workflow.errors import InputError, listed, quoted
-from cobblers.workflow.evaluation import Evaluation, evaluate_table
-from cobblers.workflow.inspection import (
+from cobblers.workflow.applying.evaluation import Evaluation, evaluate_table
+from cobblers.workflow.applying.inspection import (
     column_kinds,
     describe,
     encoded_columns,
@@ -26,9 +25,10 @@ from cobblers.workflow.inspection import (
     known_levels,
     set_threads,
 )
-from cobblers.workflow.metrics import checked_scorer_name
-from cobblers.workflow.naming import as_source
+from cobblers.workflow.comparing.metrics import checked_scorer_name
+from cobblers.workflow.errors import InputError, listed, quoted
 from cobblers.workflow.outputs import check_output
+from cobblers.workflow.posing.naming import as_source
 from cobblers.workflow.reading import (
     VERBATIM_PREFIX,
     Kind,

@@ -17,23 +17,23 @@ from cobblers.distributed.cluster import as_future, compile_in_turn, lazy, live_
 from cobblers.distributed.fitting import check_estimator, fit_partitions
 from cobblers.distributed.partitions import Partition
 from cobblers.distributed.sampled_bags import spread_quotas
-from cobblers.workflow.candidates import ROWS_PER_LEAF_ROW, Candidate
+from cobblers.workflow.applying.table_model import TableModel
+from cobblers.workflow.choosing.candidates import ROWS_PER_LEAF_ROW, Candidate
+from cobblers.workflow.choosing.methods import Method
+from cobblers.workflow.choosing.settings import Settings
 from cobblers.workflow.errors import InputError, listed, quoted
-from cobblers.workflow.labels import MAX_CLASSES, as_labels
-from cobblers.workflow.methods import Method
-from cobblers.workflow.naming import split_lists
-from cobblers.workflow.part_files import (
+from cobblers.workflow.posing.labels import MAX_CLASSES, as_labels
+from cobblers.workflow.posing.naming import split_lists
+from cobblers.workflow.posing.problem import Problem, pose_problem
+from cobblers.workflow.posing.spelling import as_written, respell
+from cobblers.workflow.reading import Layout, ReadOptions
+from cobblers.workflow.spreading.part_files import (
     common_layout,
     inspect_part,
     notes_by_file,
     read_part,
     reading_part,
 )
-from cobblers.workflow.problem import Problem, pose_problem
-from cobblers.workflow.reading import Layout, ReadOptions
-from cobblers.workflow.settings import Settings
-from cobblers.workflow.spelling import as_written, respell
-from cobblers.workflow.table_model import TableModel
 from cobblers.workflow.writing import write_table
 
 SAMPLE_ROWS, _SAMPLE_CELLS = 100_000, 10**7

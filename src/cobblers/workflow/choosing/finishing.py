@@ -14,7 +14,7 @@ from cobblers.combining.training import Training, fit_copy
 from cobblers.combining.voting import VotingClassifier, VotingRegressor
 from cobblers.kernels.layout import Floats
 from cobblers.members.fitting import parts
-from cobblers.workflow.comparison import COMBINATION
+from cobblers.workflow.comparing.comparison import COMBINATION
 
 _MOST_ROWS_TO_CALIBRATE_ON = 50_000
 _LEAST_GAIN = 0.005  # as a share of the log loss

@@ -15,8 +15,8 @@ from cobblers.combining.folds import DEFAULT_FOLDS, Split
 from cobblers.combining.training import Training
 from cobblers.diagnostics.scoring import Metric
 from cobblers.kernels.layout import Floats
+from cobblers.workflow.comparing.folds import needs_every_class
 from cobblers.workflow.errors import listed
-from cobblers.workflow.folds import needs_every_class
 
 _MOST_JACKKNIFE_PARTS = 20
 # These set each row's error against the spread of y, so rows from several models can be pooled.

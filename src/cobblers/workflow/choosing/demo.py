@@ -5,7 +5,7 @@ from dataclasses import replace
 import polars as pl
 from sklearn.datasets import load_breast_cancer
 
-from cobblers.workflow.problem import Problem, pose_problem
+from cobblers.workflow.posing.problem import Problem, pose_problem
 
 
 def demo_problem() -> Problem:

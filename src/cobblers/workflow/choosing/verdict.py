@@ -3,7 +3,7 @@
 import numpy as np
 
 from cobblers.report.wording import figure, figure_like, score_name, unsigned, with_error
-from cobblers.workflow.comparison import Comparison
+from cobblers.workflow.comparing.comparison import Comparison
 
 _SIGNIFICANT = 0.05
 _STANDARD_ERRORS = 2.5  # the best of several rows is a little lucky, so two would be too few

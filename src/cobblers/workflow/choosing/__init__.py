@@ -1,0 +1,1 @@
+"""Size, compare, choose, calibrate and refit the candidates for a problem."""

@@ -1,0 +1,1 @@
+"""Score candidates on shared folds: `compare` for estimators, and `blend` for predictions."""
