@@ -7,7 +7,6 @@ from ctypes import CDLL
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import fmean, geometric_mean, stdev
-from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from sklearn.base import clone
 
 import cobblers
 from harness import print_conditions, print_line
+from ratios import clock_for
 from tables import Table, estimator, load_tables, table_names
 from timing import THREADS
 
@@ -32,9 +32,10 @@ def _fit(model: Any, X: Any, y: Any) -> tuple[float, float]:
     clone(model).set_params(n_estimators=4).fit(X[:600], y[:600])  # loads the compiled code
     CDLL("libc.so.6").malloc_trim(0)  # or the fit could reuse freed memory unseen
     Path("/proc/self/clear_refs").write_text("5")
-    before, start = _kilobytes("VmRSS"), perf_counter()
+    clock = clock_for(model.n_jobs)
+    before, start = _kilobytes("VmRSS"), clock()
     model.fit(X, y)
-    return perf_counter() - start, (_kilobytes("VmHWM") - before) / 1000
+    return clock() - start, (_kilobytes("VmHWM") - before) / 1000
 
 
 def fit_afresh(model: Any, X: Any, y: Any) -> tuple[float, float]:

@@ -19,6 +19,8 @@ from synthetic import Shape, sample
 FIRST_RUN, LATER_RUNS = 7, 1.5  # at most, in times scikit-learn's script
 TIME_GROWTH, MEMORY_GROWTH = 14, 11  # at most, for ten times the size; sorting needs over ten
 
+_GROWN_MEMBERS = 30
+
 _SCRIPT = """
 import numpy as np
 from {library} import RandomForestClassifier
@@ -101,7 +103,7 @@ def _command(name: str, threads: int) -> Outcome:
 
 @cache
 def _growth(name: str, small: Shape, large: Shape, threads: int) -> dict[str, Outcome]:
-    model = PAIRS[name].build(Shape(), threads)[0]
+    model = PAIRS[name].build(small, threads)[0].set_params(n_estimators=_GROWN_MEMBERS)
     before, after = (fit_afresh(model, sample(own).X, sample(own).y) for own in (small, large))
     return {
         "time": Outcome(after[0], 10 * before[0]),
@@ -123,12 +125,12 @@ def cases() -> Iterator[Case]:
     if sys.platform != "linux":  # the peak of memory comes from /proc
         return
     rows, columns = (Shape(50_000), Shape(500_000)), (Shape(columns=100), Shape(columns=1_000))
-    steps = [(name, *rows) for name in ("forest", "AdaBoost", "Logit/L2Boost, long")]
+    steps = [(name, *rows) for name in ("forest", "AdaBoost", "Logit/L2Boost")]
     for name, small, large in [*steps, ("forest", *columns), ("AdaBoost", *columns)]:
         for what, most in ("time", TIME_GROWTH), ("memory", MEMORY_GROWTH):
             yield Case(
                 f"growth of {what}",
-                f"{name} ({PAIRS[name].members(Shape())})",
+                f"{name} ({_GROWN_MEMBERS})",
                 str(large),
                 partial(_grown, what, name, small, large),
                 10 / most,

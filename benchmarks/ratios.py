@@ -42,9 +42,13 @@ class Case:
         return "tie" if self.target == 1 and outcome.ratio >= 1 - NOISE else "MISSED"
 
 
-def best_seconds(call: Callable[[], object], threads: int) -> float:
+def clock_for(threads: int) -> Callable[[], float]:
     """One thread is timed by the processor's clock, which other programs disturb less."""
-    clock, times = process_time if threads == 1 else perf_counter, []
+    return process_time if threads == 1 else perf_counter
+
+
+def best_seconds(call: Callable[[], object], threads: int) -> float:
+    clock, times = clock_for(threads), []
     while len(times) < _MOST_REPEATS and sum(times) < _SECONDS_FOR_REPEATS:
         start = clock()
         call()
