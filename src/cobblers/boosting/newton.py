@@ -39,6 +39,12 @@ class Newton(Additive):
     def votes(self, table: Floats, alphas: Floats) -> Floats:
         return table * alphas[:, None]
 
+    def draw_rows(self, n_rows: int, seed: int) -> Floats:
+        """1 for each row of a round's subsample, and 0 for the others."""
+        counts, random = np.zeros(n_rows), np.random.default_rng(derive_seed(seed, "rows"))
+        counts[random.choice(n_rows, max(int(self.subsample * n_rows), 1), replace=False)] = 1
+        return counts
+
     def start(self, rows: Rows) -> Standing:
         return Descent(self, rows)
 
@@ -68,16 +74,19 @@ class Descent:
     def smooth_error(self) -> float:
         return self._loss
 
+    def newton_step(self, column: int) -> tuple[Floats, Floats]:
+        """What a column's next member is fitted to, and with which weights."""
+        slope = self._slope
+        return slope.steps[column, : self._n_rows], slope.weights[column, : self._n_rows]
+
     def advance(
         self, learner: Learner, seed: int, limit: int, target_error: float
     ) -> tuple[Rounds, StopReason | None]:
-        method, slope, n_rows, counts = self._method, self._slope, self._n_rows, None
-        if method.subsample < 1:
-            counts, random = np.zeros(n_rows), np.random.default_rng(derive_seed(seed, "rows"))
-            counts[random.choice(n_rows, max(int(method.subsample * n_rows), 1), replace=False)] = 1
+        method, slope = self._method, self._slope
+        counts = method.draw_rows(self._n_rows, seed) if method.subsample < 1 else None
 
         def fit(column: int) -> tuple[Members, float]:
-            steps, weights = slope.steps[column, :n_rows], slope.weights[column, :n_rows]
+            steps, weights = self.newton_step(column)
             member, answer = learner.fit(steps[None], weights, derive_seed(seed, column), counts)
             answers = answer.table.flatten()
             return member, add_member(slope, column, answers, answer.groups, method.learning_rate)

@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from cobblers.workflow.errors import InputError
+from cobblers.workflow.errors import NoRowsError
 from cobblers.workflow.reading.columns import ColumnReader, needs_text
 from cobblers.workflow.reading.formats import explain_failures, open_source
 from cobblers.workflow.reading.layout import Kind, Layout
@@ -112,7 +112,7 @@ def _gather(source: Source, keep_text: set[int]) -> tuple[list[pl.Series], pl.Se
     """All rows that are not empty. Reads again if a column taken for numbers needs its text."""
     batches = _load(source, keep_text)
     if not any(batch.cells.height for batch in batches):
-        raise InputError("The table has no data.")
+        raise NoRowsError("The table has no data.")
     parts = list(zip(*(batch.cells.get_columns() for batch in batches), strict=True))
     doubtful = {position for position, column in enumerate(parts) if _is_doubtful(column)}
     if doubtful - keep_text:

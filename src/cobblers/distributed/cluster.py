@@ -1,0 +1,87 @@
+"""Reach a scheduler, and learn what its workers can do."""
+
+import math
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import dask
+from distributed import Client, get_worker
+from filelock import FileLock
+
+CONNECT_SECONDS = 5
+_SECONDS_FOR_A_WORKER = 60
+
+# Python and the libraries take this much, and Dask pauses a worker at 80% of its limit.
+_IDLE_BYTES, _USABLE_SHARE = 330 * 2**20, 0.7
+
+_compiled: set[str] = set()
+
+
+class Worker(NamedTuple):
+    n_threads: int
+    room: float  # bytes that data may take
+
+
+def connect(address: str, timeout: float = CONNECT_SECONDS) -> Any:
+    """A Dask client of the scheduler at this address, or a `ConnectionError` within seconds."""
+    if not address.strip():  # Dask would start a cluster of its own
+        raise ValueError("The scheduler's address is empty. Give one such as tcp://HOST:8786.")
+    try:
+        return Client(address, timeout=timeout, set_as_default=False)
+    except OSError as error:
+        raise ConnectionError(
+            f"No Dask scheduler answered at {address} within {timeout:g} seconds. "
+            "Check the address, and that `dask scheduler` runs there."
+        ) from error
+
+
+def live_workers(client: Any) -> dict[str, Worker]:
+    """By address. If there are none, as while one restarts, wait for the first."""
+    while not (workers := client.scheduler_info(n_workers=-1)["workers"]):
+        try:
+            client.wait_for_workers(1, timeout=_SECONDS_FOR_A_WORKER)
+        except TimeoutError as error:
+            raise ConnectionError(
+                f"The scheduler has had no worker for {_SECONDS_FOR_A_WORKER} seconds."
+            ) from error
+    return {
+        address: Worker(own["nthreads"], _room(own["memory_limit"] or math.inf))
+        for address, own in sorted(workers.items())
+    }
+
+
+def lazy(function: Callable[..., Any], *arguments: Any) -> Any:
+    """A delayed call, whose arguments Dask leaves as they are."""
+    return dask.delayed(function)(*(dask.delayed(own, traverse=False) for own in arguments))
+
+
+def run_each(
+    client: Any, function: Callable[..., Any], calls: Iterable[Iterable[Any]]
+) -> list[Any]:
+    return list(client.compute([lazy(function, *arguments) for arguments in calls], sync=True))
+
+
+def as_future(client: Any, value: Any) -> Any:
+    """Send a value once. Unlike one that is scattered, it outlives the worker that has it."""
+    return client.compute(dask.delayed(value, traverse=False))
+
+
+def compile_in_turn(purpose: str, rehearse: Callable[[], object]) -> None:
+    """Rehearse once in each worker process, and one process of a machine at a time.
+
+    The first compiles the kernels, and the others find them in the cache.
+    """
+    if purpose in _compiled:
+        return
+    try:
+        scratch = Path(get_worker().local_directory).parent
+    except ValueError:  # a scheduler without workers, which has one process
+        return
+    with FileLock(scratch / "cobblers-compiling.lock"):
+        rehearse()
+    _compiled.add(purpose)
+
+
+def _room(limit: float) -> float:
+    return max(_USABLE_SHARE * limit - _IDLE_BYTES, limit / 10)
