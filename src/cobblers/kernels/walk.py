@@ -140,6 +140,27 @@ def find_leaves(
 
 
 @kernel
+def fill_ranges(
+    nodes: Records,
+    levels: Ints,
+    X: Floats,
+    measured: Floats,
+    rows: Longs,
+    low: Floats,
+    high: Floats,
+) -> None:
+    """Send rows of X down a tree. Note by node its parent's feature's range in `measured`."""
+    for row in rows:
+        node = nodes[0]
+        while node.child >= 0:
+            feature = u(node.rule >> RULE_SHIFT)
+            child, x = u(child_of(node, levels, X[u(row), feature])), measured[u(row), feature]
+            low[child] = x if x < low[child] else low[child]
+            high[child] = x if x > high[child] else high[child]
+            node = nodes[child]
+
+
+@kernel
 def add_leaf_values(
     trees: Packed, values: Floats, columns: Longs, X: Cells, sums: Floats, scratch: WalkScratch
 ) -> None:

@@ -4,6 +4,7 @@ It works in float32 with absolute tolerances, so it is given ranks and a rescale
 splits are then put back in the data's own terms.
 """
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -15,10 +16,11 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from cobblers.base.threads import interruptibly
 from cobblers.columns.schema import Matrix
 from cobblers.columns.task import Task
-from cobblers.kernels.layout import BY_LEVEL, MISSING_LEFT, RULE_SHIFT, Floats, Ints, Longs
+from cobblers.kernels.layout import BY_LEVEL, MISSING_LEFT, RULE_SHIFT, Floats, Longs
+from cobblers.kernels.walk import fill_ranges
 from cobblers.kernels.walk_sparse import Spans, fill_spans
 from cobblers.trees.grower import Grown, unit_scale
-from cobblers.trees.imported import import_tree, split_nodes
+from cobblers.trees.imported import import_tree, node_order, split_nodes
 from cobblers.trees.packed import Trees, as_sparse_columns
 from cobblers.trees.settings import TreeSettings
 
@@ -30,7 +32,12 @@ class BorrowedGrower:
     def __init__(self, X: Matrix, n_levels: Longs, settings: TreeSettings, task: Task) -> None:
         if not isinstance(X, np.ndarray):
             X = X.toarray() if np.isnan(X.data).any() else _without_zeros(X)
-        self._X, self._n_levels, self._settings, self._task = X, n_levels, settings, task
+        if isinstance(X, np.ndarray):
+            X = np.require(X, np.float64, ["C", "A", "W"])
+        self._X: Any = X
+        # scikit-learn finds the missing values only while it checks its input.
+        self._needs_check = not isinstance(X, np.ndarray) or bool(np.isnan(X).any())
+        self._n_levels, self._settings, self._task = n_levels, settings, task
         self._ranks = _dense_ranks(X) if isinstance(X, np.ndarray) else _sparse_ranks(X)
 
     def grow(self, y: NDArray[Any], weights: Floats, seed: int) -> Grown:
@@ -44,89 +51,67 @@ class BorrowedGrower:
         model = kind(**parameters)
 
         ranks, categories = self._ranks, np.flatnonzero(self._n_levels > 2)
-        ranks = ranks.copy() if len(categories) else ranks
+        ranks = ranks.copy("F") if len(categories) else ranks
         for j in categories:
             ranks[:, j] = _ranks_by_mean(self._X[:, j], y[0], weights)
         weight_scale = unit_scale(weights.mean())
-        fit = partial(model.fit, ranks, (y.T - origin) * scale, weights * weight_scale)
+        fit = partial(
+            model.fit, ranks, (y.T - origin) * scale, weights * weight_scale, self._needs_check
+        )
         interruptibly(fit, is_long=ranks.size > 2**14)
         fitted = model.tree_
 
         splits = split_nodes(fitted)
-        rules = (
-            fitted.feature[splits] << RULE_SHIFT | MISSING_LEFT * fitted.missing_go_to_left[splits]
-        )
-        thresholds, levels = fitted.threshold[splits], np.empty(0, np.int32)
-        if isinstance(ranks, np.ndarray) and len(splits):
-            rows = np.flatnonzero(weights)
-            visits = fitted.decision_path(ranks[rows]).tocsc()
-            by_level, thresholds, levels = self._translate(fitted, visits, rows)
-            rules |= BY_LEVEL * by_level
+        flags = MISSING_LEFT * fitted.missing_go_to_left[splits]
         values = np.hstack([fitted.value[:, k, :n] for k, n in enumerate(task.widths)])
         tree = import_tree(
             fitted,
-            rules=rules,
-            thresholds=thresholds,
-            levels=levels,
+            rules=fitted.feature[splits] << RULE_SHIFT | flags,
+            thresholds=fitted.threshold[splits],
+            levels=np.empty(0, np.int32),
             weights=fitted.weighted_n_node_samples / weight_scale,
             values=values / scale + origin,
             impurity=fitted.impurity / impurity_scale,
         )
-        if not isinstance(ranks, np.ndarray):
-            self._translate_sparse(tree, fitted, weights)
-        return Grown(tree, None)
+        return Grown(self._translate(tree, fitted, ranks, np.flatnonzero(weights)), None)
 
-    def _translate_sparse(self, tree: Trees, fitted: Any, weights: Floats) -> None:
-        """Rewrite the thresholds. Listing each row's path would cost half as much as the fit."""
-        nodes, splits, size = tree.nodes, split_nodes(fitted), len(tree.nodes)
-        spans = Spans(
-            np.asarray(self._X.data),
-            np.full(size, np.inf),
-            np.full(size, -np.inf),
-            np.zeros(size, np.int64),
-        )
-        labels, ranks = (
-            np.where(weights > 0, 0, -1).astype(np.int32),
-            as_sparse_columns(self._ranks),
-        )
-        fill_spans(nodes, tree.levels, ranks, labels, np.empty(size, np.int32), spans)
-        children = np.column_stack([fitted.children_left[splits], fitted.children_right[splits]])
-        zeros = np.where(
-            spans.counts[1:].reshape(-1, 2) < fitted.n_node_samples[children], 0, np.nan
-        )
-        lower, upper = np.fmax(spans.high[1::2], zeros[:, 0]), np.fmin(spans.low[2::2], zeros[:, 1])
-        is_split = nodes["child"] >= 0
-        nodes["threshold"][is_split] = _between(lower, upper)[nodes["child"][is_split] >> 1]
-
-    def _translate(self, fitted: Any, visits: Any, rows: Longs) -> tuple[Any, Floats, Ints]:
-        """Which splits are sets, thresholds from the values on their two sides, and the sets."""
-        splits = split_nodes(fitted)
-        features, missing_left = fitted.feature[splits], fitted.missing_go_to_left[splits] > 0
-        sides = []
-        for children in (fitted.children_left[splits], fitted.children_right[splits]):
-            side = visits[:, children]
-            values = self._X[rows[side.indices], np.repeat(features, np.diff(side.indptr))]
-            sides.append((np.asarray(values, np.float64).ravel(), side.indptr))
-        lower = np.fmax.reduceat(sides[0][0], sides[0][1][:-1])
-        upper = np.fmin.reduceat(sides[1][0], sides[1][1][:-1])
-        thresholds = _between(lower, upper)
-        thresholds[np.isnan(upper)], thresholds[np.isnan(lower)] = np.inf, -np.inf
+    def _translate(self, tree: Trees, fitted: Any, ranks: Any, rows: Longs) -> Trees:
+        """Turn thresholds on ranks into sets, or ones midway between the two sides' values."""
+        nodes = tree.nodes
+        low, high = np.full(len(nodes), np.inf), np.full(len(nodes), -np.inf)
+        if isinstance(ranks, np.ndarray):
+            fill_ranges(nodes, tree.levels, ranks, self._X, rows, low, high)
+        else:
+            labels = np.full(ranks.shape[0], -1, np.int32)
+            labels[rows] = 0
+            spans = Spans(self._X.data, low, high, np.zeros(len(nodes), np.int64))
+            scratch = np.empty(len(nodes), np.int32)
+            fill_spans(nodes, tree.levels, as_sparse_columns(ranks), labels, scratch, spans)
+            has_zeros = spans.counts < fitted.n_node_samples[node_order(fitted)]
+            low[has_zeros & (low > 0)] = high[has_zeros & (high < 0)] = 0
+        splits = np.flatnonzero(nodes["child"] >= 0)
+        lower, upper = high[nodes["child"][splits]], low[nodes["child"][splits] + 1]
+        with np.errstate(invalid="ignore"):  # a side of missing values alone has an infinite end
+            middle = lower / 2 + upper / 2
+        thresholds = np.where(middle < upper, middle, np.where(upper == np.inf, upper, lower))
+        thresholds[lower == -np.inf] = -np.inf
 
         levels: list[int] = []
-        by_level = self._n_levels[features] > 2
-        for k in np.flatnonzero(by_level):
-            values, starts = sides[int(missing_left[k])]
-            codes = np.unique(values[starts[k] : starts[k + 1]])
+        by_level = np.flatnonzero(self._n_levels[nodes["rule"][splits] >> RULE_SHIFT] > 2)
+        if len(by_level):
+            visits = fitted.decision_path(ranks[rows]).tocsc()[:, node_order(fitted)]
+        for k in by_level:
+            left, rule, _ = nodes[splits[k]].item()
+            apart, feature = left + (rule & MISSING_LEFT), rule >> RULE_SHIFT
+            own = rows[visits.indices[visits.indptr[apart] : visits.indptr[apart + 1]]]
+            codes = np.unique(self._X[own, feature])
             members = codes[~np.isnan(codes)].astype(int).tolist()
-            members = members or [self._n_levels[features[k]]]  # a set is never empty
+            members = members or [self._n_levels[feature]]  # a set is never empty
             thresholds[k] = len(levels)
             levels += [len(members), *members]
-        return by_level, thresholds, np.array(levels, np.int32)
-
-
-def _between(lower: Floats, upper: Floats) -> Floats:
-    middle = lower / 2 + upper / 2
-    return np.where(middle < upper, middle, lower)
+        nodes["threshold"][splits] = thresholds
+        nodes["rule"][splits[by_level]] |= BY_LEVEL
+        return replace(tree, levels=np.array(levels, np.int32))
 
 
 def _without_zeros(X: Any) -> Any:

@@ -12,6 +12,14 @@ def split_nodes(fitted: Any) -> Longs:
     return np.flatnonzero(fitted.children_left >= 0)
 
 
+def node_order(fitted: Any) -> Longs:
+    """scikit-learn's number for each of our nodes."""
+    splits = split_nodes(fitted)
+    return np.append(
+        0, np.column_stack([fitted.children_left[splits], fitted.children_right[splits]])
+    )
+
+
 def import_tree(
     fitted: Any,
     *,
@@ -31,8 +39,7 @@ def import_tree(
     nodes["rule"], nodes["threshold"] = fitted.n_node_samples, weights
     nodes["rule"][splits], nodes["threshold"][splits] = rules, thresholds
     nodes["child"][splits] = 1 + 2 * np.arange(len(splits))
-    children = np.column_stack([fitted.children_left[splits], fitted.children_right[splits]])
-    order = np.append(0, children)
+    order = node_order(fitted)
     nodes, is_leaf = nodes[order], fitted.children_left[order] < 0
     leaves = order[is_leaf]
     # As in our own trees, the pure leaves of a class share a row of values.
