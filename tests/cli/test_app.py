@@ -80,7 +80,7 @@ def test_fit_says_what_it_read_and_how_it_scored(run):
         "Missing values: 13",
     ]
     assert "'x' alone can give the label away" in lines[6]
-    assert "adaboost 1.0000 0.0000 1" in lines
+    assert "adaboost 1.0000 0.000 1" in lines
     assert "low 1.0000 1.0000 1.0000 20 0 20" in lines
     assert lines[-1] == "Wrote t.cobblers and t.html"
 

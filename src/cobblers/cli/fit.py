@@ -26,7 +26,9 @@ def fit(
         str | None, _column("The label, by name or position from 1. By default the last.")
     ] = None,
     task: options.Task = None,
-    method: Annotated[Method, typer.Option(help="Compare them all, or fit one.")] = Method.AUTO,
+    method: Annotated[
+        Method, typer.Option(metavar="NAME", help=f"One of: {', '.join(Method)}.")
+    ] = Method.AUTO,
     learner: Annotated[Learner, typer.Option(help="What ensembles are made of.")] = Learner.TREE,
     assignments: Annotated[
         list[str] | None,

@@ -49,7 +49,10 @@ _READING = {
 Data = Annotated[
     Path, typer.Argument(metavar="DATA", help="CSV, TSV, spaced text, gzip, Parquet, xlsx or ARFF.")
 ]
-Task = Annotated[TaskName | None, typer.Option(help="What to predict.", show_default="inferred")]
+Task = Annotated[
+    TaskName | None,
+    typer.Option(metavar="NAME", help="classification or regression.", show_default="inferred"),
+]
 Metric = Annotated[
     str | None,
     typer.Option(metavar="NAME", help="Such as accuracy, auc, log_loss, f1, r2, rmse or mae."),

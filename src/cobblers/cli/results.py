@@ -8,6 +8,7 @@ import polars as pl
 
 from cobblers.base.tables import format_number
 from cobblers.cli.terminal import say, show_grid, show_notes
+from cobblers.report.wording import figure_like
 from cobblers.workflow.errors import listed, quoted
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ def show_study(study: "Study") -> None:
     _show_leaderboard(study.summary())
     show_notes(study.notes[len(study.problem.notes) :])
     say()
-    show_evaluation(study.validation, f"Out of fold: {study.chosen}")
+    show_evaluation(study.validation, f"{study.chosen}, on all folds' rows together")
     if study.test:
         say()
         show_evaluation(study.test, f"On the {len(study.test.y):,} test rows")
@@ -101,7 +102,7 @@ def _show_leaderboard(summary: Mapping[str, Any]) -> None:
         [
             own["name"],
             _number(own["score"]),
-            _number(own["stderr"]),
+            _stderr(own["stderr"], own["score"]),
             str(sizes.get(own["name"], "")),
         ]
         for own in summary["leaderboard"]
@@ -126,3 +127,7 @@ def _listed(classes: Any) -> str:
 
 def _number(value: float | None) -> str:
     return "-" if value is None or np.isnan(value) else format_number(value)
+
+
+def _stderr(stderr: float | None, score: float | None) -> str:
+    return "-" if stderr is None or score is None else figure_like(stderr, score)
