@@ -89,7 +89,9 @@ class _Builder:
         n_rows, n_features = self.problem.features.shape
         classes = self.problem.classes
         leaf = math.ceil(n_rows / ROWS_PER_LEAF_ROW)
-        share_tried = float(np.clip(4 / math.sqrt(n_features), 0.1, 0.5))
+        # Boosted trees that try fewer features differ more, and are quicker.
+        n_tried = np.clip(2.5 * math.sqrt(n_features), 0.1 * n_features, 0.4 * n_features)
+        n_tried = min(max(math.ceil(n_tried), 2), n_features)
         match method:
             case Method.FOREST | Method.EXTRA_TREES:
                 family = "RandomForest" if method is Method.FOREST else "ExtraTrees"
@@ -101,9 +103,7 @@ class _Builder:
             case Method.ADABOOST:
                 # A stump can name only two classes, or two amounts.
                 depth = 8 if classes is None else 3 * math.ceil(math.log2(len(classes))) - 2
-                member = self._member(
-                    max_depth=depth, max_features=share_tried if depth > 1 else None
-                )
+                member = self._member(max_depth=depth, max_features=n_tried if depth > 1 else None)
                 return self._ours("AdaBoost")(member)
             case Method.LOGITBOOST | Method.L2BOOST:
                 booster = cobblers.L2BoostRegressor
@@ -112,10 +112,10 @@ class _Builder:
                     regress=True,
                     max_leaf_nodes=int(np.clip(n_rows // 200, 6, 63)),
                     min_samples_leaf=int(np.clip(n_rows // 40, 1, 10)),
-                    max_features=share_tried,
+                    max_features=n_tried,
                 )
                 return kind(
-                    member, learning_rate=0.05 if n_rows < 10_000 and n_features < 200 else 0.1
+                    member, learning_rate=0.05 if n_rows < 100_000 and n_features < 200 else 0.1
                 )
         single = self._member(min_samples_leaf=max(round(n_rows**0.25 / 2), 1))
         has_scores_only = classes is not None and not hasattr(single, "predict_proba")
