@@ -4,7 +4,6 @@ It works in float32 with absolute tolerances, so it is given ranks and a rescale
 splits are then put back in the data's own terms.
 """
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -111,7 +110,7 @@ class BorrowedGrower:
             levels += [len(members), *members]
         nodes["threshold"][splits] = thresholds
         nodes["rule"][splits[by_level]] |= BY_LEVEL
-        return replace(tree, levels=np.array(levels, np.int32))
+        return Trees.single(nodes, np.array(levels, np.int32), tree.values, recorded=tree.recorded)
 
 
 def _without_zeros(X: Any) -> Any:
