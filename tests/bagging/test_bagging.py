@@ -1,6 +1,4 @@
-import _thread
 import pickle
-import threading
 
 import numpy as np
 import pandas as pd
@@ -28,6 +26,7 @@ from cobblers import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
+from reference.ctrl_c import stop_by_ctrl_c
 from reference.tables import messy_matrix, noisy_data, noisy_labels
 
 MODELS = [
@@ -274,9 +273,7 @@ def test_ctrl_c_stops_a_long_fit_and_keeps_the_model(n_jobs):
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(50_000, 10)), rng.integers(0, 2, 50_000)
     model = RandomForestClassifier(2, max_depth=9, n_jobs=n_jobs).fit(X, y)
-    threading.Timer(0.3, _thread.interrupt_main).start()
-    with pytest.raises(KeyboardInterrupt):
-        model.set_params(n_estimators=50_000).fit(X, y)
+    stop_by_ctrl_c(lambda: model.set_params(n_estimators=50_000).fit(X, y))
     assert len(model) == 2
 
 

@@ -1,6 +1,4 @@
-import _thread
 import pickle
-import threading
 
 import numpy as np
 import pytest
@@ -17,6 +15,7 @@ from cobblers import (
     LogitBoostClassifier,
 )
 from reference.boosting import weighted_median
+from reference.ctrl_c import stop_by_ctrl_c
 from reference.tables import noisy_data, noisy_labels
 
 ALGORITHMS = ["SAMME", "M1", "SAMME.R", "gentle"]
@@ -281,10 +280,8 @@ def test_ctrl_c_stops_an_endless_fit_and_keeps_the_model(estimator):
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(50_000, 10)), rng.integers(0, 2, 50_000)
     model = AdaBoostClassifier(estimator, n_estimators=2).fit(X, y)
-    before, timer = model.predict_proba(X), threading.Timer(0.3, _thread.interrupt_main)
-    timer.start()
-    with pytest.raises(KeyboardInterrupt):
-        model.set_params(n_estimators=10**9).fit(X, y)
+    before = model.predict_proba(X)
+    stop_by_ctrl_c(lambda: model.set_params(n_estimators=10**9).fit(X, y))
     np.testing.assert_array_equal(model.predict_proba(X), before)
 
 
