@@ -18,7 +18,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     Path("titanic.csv").write_text(
         "survived,age\n" + "".join(f"{age % 2},{age}\n" for age in range(20))
     )
-    names = {}
+    names = {"__name__": "__main__"}
     for example in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL):
         exec(compile(example, page.name, "exec"), names)
 
