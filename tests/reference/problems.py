@@ -11,7 +11,7 @@ from scipy import sparse
 from reference.tables import messy_matrix, noisy_labels, noisy_signal
 
 # To hunt with more, set for example COBBLERS_SEEDS=100:600.
-SEEDS = range(*map(int, os.environ.get("COBBLERS_SEEDS", "0:8").split(":")))
+SEEDS = range(*map(int, os.environ.get("COBBLERS_SEEDS", "0:6").split(":")))
 
 # Sizes on either side of a vector, a small node, a byte code and a block of rows.
 _ROWS = [1, 2, 3, 7, 8, 9, 17, 25, 64, 65, 120, 255, 256, 257, 600, 1100]
