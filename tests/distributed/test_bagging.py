@@ -100,6 +100,23 @@ def test_a_rare_class_and_its_level_survive_in_small_bags(client, tmp_path):
     assert not hasattr(model.fit(parts[0][["x"]], parts[0]["x"] > 0), "bag_rows_")
 
 
+@pytest.mark.parametrize("bag_rows", [None, 80])
+def test_gaps_may_give_a_partitions_levels_another_dtype(client, bag_rows):
+    parts = [
+        pd.DataFrame({"word": words * 15, "code": codes * 15, "y": labels * 15}).astype(
+            {"word": "category", "code": "category"}
+        )
+        for words, codes, labels in [
+            ([np.nan, np.nan], [1, 2], [0, 1]),
+            (["a", "b"], [2, 2], [2, 3]),
+            (["a", "a"], [1, np.nan], [4, 5]),
+        ]
+    ]
+    model = RandomForestClassifier(3, max_features=None, random_state=0)
+    fit(model, from_parts(parts), "y", client=client, bag_rows=bag_rows)
+    assert [model.score(part[["word", "code"]], part["y"]) for part in parts] == [1, 1, 1]
+
+
 def test_quotas_add_up_and_never_exceed_the_rows():
     random = np.random.default_rng(0)
     for seed in range(200):

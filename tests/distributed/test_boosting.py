@@ -66,6 +66,15 @@ def test_it_is_the_local_model_where_bins_lose_nothing(client, name):
     assert np.array_equal(spread[-1].tree_.n_node_samples[0], local[-1].tree_.n_node_samples[0])
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_class_without_weight_is_left_out_of_the_balance(client):
+    X, y = few_valued(300, 3)
+    weights, estimator = (y != 1) * 1.0, AdaBoostClassifier(n_estimators=3, class_weight="balanced")
+    local = clone(estimator).fit(X, y, weights)
+    fit(estimator, cut(X), cut(y), cut(weights), client=client)
+    np.testing.assert_allclose(estimator.predict_proba(X), local.predict_proba(X))
+
+
 def test_weights_keep_their_precision_as_the_loss_falls_out_of_range(client):
     X = np.random.default_rng(0).integers(4, size=(400, 3)).astype(float)
     y = (X > 1).sum(axis=1) > 1

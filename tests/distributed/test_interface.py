@@ -59,6 +59,14 @@ def test_predictions_are_lazy_and_in_order(client, method):
     assert lazy.shape == getattr(model, method)(numbers).shape
 
 
+def test_a_later_fit_does_not_change_a_lazy_prediction(client):
+    X, y = few_valued(100, 2)
+    model = AdaBoostClassifier(n_estimators=2).fit(X, y)
+    lazy, expected = predict(model, cut(X)), model.predict(X)
+    model.fit(X, 1 - y)
+    assert np.array_equal(client.compute(lazy, sync=True), expected)
+
+
 def test_several_outputs(client):
     X = np.random.default_rng(0).normal(size=(200, 3))
     local = RandomForestRegressor(2, random_state=0).fit(X, X[:, :2])
@@ -84,6 +92,7 @@ def test_faults_in_the_table_are_named(client, monkeypatch):
     for table, labels, message in [
         (cut(X), cut(y, (0.5,)), "X has 5 partitions, but y has 2"),
         (cut(X, (0.4,)), cut(y, (0.5,)), "must be partitioned alike"),
+        (cut(X, ()), cut(y[::-1], ()), "index of X's in another order"),
         (cut(X), "label", "not a column of X"),
         (cut(X[:0]), cut(y[:0]), "X has no rows"),
         (cut(X), cut(y.where(y.index != 70)), "y contains NaN"),

@@ -114,6 +114,7 @@ def take_census(client: Any, parts: list[Any], questions: Questions, class_weigh
     totals = weights.sum(axis=0)
     factors = _class_factors(task, totals, class_weight)
     counts *= factors > 0
+    scales = np.broadcast_to(factors, counts.shape)[counts > 0]
     return Census(
         Coder(task, factors),
         columns.schema,
@@ -122,7 +123,7 @@ def take_census(client: Any, parts: list[Any], questions: Questions, class_weigh
         sum(head.n_bytes for head in known),
         counts,
         totals * factors,
-        bool((least * factors)[counts > 0].min() < (most * factors)[counts > 0].max()),
+        bool((least[counts > 0] * scales).min() < (most[counts > 0] * scales).max()),
         math.fsum(head.mean * (head.weights.sum() / totals.sum()) for head in known),
     )
 

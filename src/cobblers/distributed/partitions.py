@@ -8,6 +8,7 @@ import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 from dask.dataframe.dispatch import concat
 from scipy import sparse
 
@@ -60,7 +61,8 @@ def as_row_blocks(X: Any) -> Any:
 def join_rows(parts: Sequence[Any]) -> Any:
     """As `compute` joins partitions, so that categories stay categories."""
     if frame_library(parts[0]) or series_library(parts[0]):
-        return concat(list(parts), uniform=True, ignore_order=True)
+        alike = _with_joinable_categories(parts) if frame_library(parts[0]) else list(parts)
+        return concat(alike, uniform=True, ignore_order=True)
     return sparse.vstack(parts, "csr") if sparse.issparse(parts[0]) else np.concatenate(parts)
 
 
@@ -72,6 +74,17 @@ def join_partitions(parts: Sequence[Partition]) -> Partition:
         join_rows([part.y for part in parts]),
         join_rows([part.sample_weight for part in parts]) if is_weighted else None,
     )
+
+
+def _with_joinable_categories(frames: Sequence[Any]) -> list[Any]:
+    """pandas joins only levels of one dtype, and a partition's gaps can give its levels another."""
+    copies = [frame.copy(deep=False) for frame in frames]
+    for name in dict.fromkeys(name for own in frames for name in own.select_dtypes("category")):
+        columns = [pd.Categorical(frame[name]) for frame in frames]
+        is_mixed = len({column.categories.dtype for column in columns}) > 1
+        for frame, own in zip(copies, columns, strict=True):
+            frame[name] = own.rename_categories(own.categories.astype(object)) if is_mixed else own
+    return copies
 
 
 def _blocks(collection: Any) -> list[Any]:
@@ -110,4 +123,17 @@ def _partition(X: Any, y: Any, sample_weight: Any) -> Partition:
                 f"X and {name} must be partitioned alike, but a partition has {count_rows(X)} rows "
                 f"of X and {count_rows(own)} of {name}."
             )
+        if _is_reordered(X, own):
+            raise ValueError(
+                f"A partition of {name} has the index of X's in another order, and rows are paired "
+                f"by position. Make {name} a column of X, and give its name."
+            )
     return Partition(X.drop(columns=named) if named else X, y, sample_weight)
+
+
+def _is_reordered(X: Any, other: Any) -> bool:
+    """As after two shuffles, which need not leave a partition's rows in the same order."""
+    if not all(isinstance(table, pd.DataFrame | pd.Series) for table in (X, other)):
+        return False
+    own, others = X.index, other.index
+    return not own.equals(others) and bool(own.isin(others).all() and others.isin(own).all())

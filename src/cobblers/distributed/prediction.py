@@ -1,5 +1,6 @@
 """Predict lazily, a partition at a time."""
 
+from copy import deepcopy
 from typing import Any
 
 import dask
@@ -34,7 +35,8 @@ def predict(model: Any, X: Any, method: str = "predict") -> Any:
         raise ValueError(f"method must be one of {offered} for this model. Got {method!r} instead.")
     X, (columns, dtype) = as_row_blocks(X), _result_form(model, method)
     nothing = np.empty((0,) if columns is None else (0, len(columns)), dtype)
-    shared = dask.delayed(model, traverse=False)  # so that it travels once to each worker
+    # It travels once to each worker; as a copy, since it may be fitted again before then.
+    shared = dask.delayed(deepcopy(model), traverse=False)
     if isinstance(X, da.Array):
         axes, new_axes = ("i", {}) if columns is None else ("ik", {"k": len(columns)})
         arguments = (X, "ij", shared, None, method, None, nothing, None)
