@@ -56,7 +56,9 @@ def test_reliability_is_scikit_learns_and_takes_weights():
     random = np.random.default_rng(0)
     stated, repeats = random.random(600), random.integers(1, 4, 600)
     happened = random.random(600) < stated
-    shares, means = calibration_curve(happened.repeat(repeats), stated.repeat(repeats), n_bins=10)
+    shares, means = calibration_curve(
+        happened.repeat(repeats), stated.repeat(repeats), n_bins=10, strategy="uniform"
+    )
     np.testing.assert_allclose(reliability(stated, happened, repeats)[:2], [means, shares])
 
 

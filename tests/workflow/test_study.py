@@ -204,7 +204,7 @@ def test_evaluation_counts_an_unknown_class_as_wrong():
     evaluation = model.evaluate(new, notes=notes)
     assert evaluation.classes.tolist() == ["high", "low", "middle"]
     expected = precision_recall_fscore_support(
-        evaluation.y, evaluation.predictions, zero_division=0
+        evaluation.y, evaluation.predictions, average=None, zero_division=0
     )
     assert np.allclose([evaluation.precision, evaluation.recall, evaluation.f1], expected[:3])
     assert "1 of 40" in notes[0]
