@@ -130,6 +130,14 @@ def test_partitions_agree_on_levels_classes_and_empty_columns(client, tmp_path):
     assert cobblers.load(tmp_path / "model").score(whole.iloc[:, :3], whole["label"]) == 1
 
 
+@pytest.mark.parametrize("at", [(), (0.5,)])
+def test_too_many_levels_are_refused_before_they_reach_the_driver(client, monkeypatch, at):
+    monkeypatch.setattr("cobblers.distributed.census.Census", None)
+    table = pd.DataFrame({"id": pd.Categorical(range(2**16)), "y": np.arange(2**16) % 2})
+    with pytest.raises(ValueError, match="'id' of X has over 65,535 levels"):
+        fit(AdaBoostClassifier(), cut(table, at), "y", client=client)
+
+
 def test_the_model_exports(client):
     runtime = pytest.importorskip("onnxruntime")
     X = np.random.default_rng(0).normal(size=(2000, 3)).astype(np.float32)

@@ -72,11 +72,6 @@ class Bins:
     def agree(cls, schema: Schema, sketches: dict[int, ColumnSketch]) -> "Bins":
         features = []
         for column, n_levels in enumerate(schema.n_levels.tolist()):
-            if n_levels > MOST_LEVELS:
-                raise ValueError(
-                    f"{schema.header.describe(column)} has {n_levels:,} levels, and boosting over "
-                    f"rows takes at most {MOST_LEVELS:,}. Drop it, or merge its rare levels."
-                )
             features.append(
                 FeatureBins.of_values(np.arange(float(n_levels)), n_levels > 2)
                 if n_levels
@@ -103,6 +98,14 @@ class Bins:
                 edges = np.append(own.edges, np.full(MAX_BINS - len(own.edges), np.inf))
                 code_by_edges(column, edges, own.n_bins, own_codes)
         return codes
+
+
+def check_levels(schema: Schema) -> None:
+    for column in np.flatnonzero(schema.n_levels > MOST_LEVELS).tolist():
+        raise ValueError(
+            f"{schema.header.describe(column)} has over {MOST_LEVELS:,} levels, the most that "
+            "boosting over rows takes. Drop it, or merge its rare levels."
+        )
 
 
 def _midway(lower: Any, upper: Any) -> Floats:

@@ -18,6 +18,7 @@ from cobblers.columns.schema import Matrix, Schema
 from cobblers.columns.targets import Labels, apply_class_weight
 from cobblers.columns.task import Rows, Task, read_rows
 from cobblers.columns.values import Categories, kind_of
+from cobblers.distributed.bins import check_levels
 from cobblers.distributed.partitions import Partition
 from cobblers.distributed.sketches import ColumnSketch
 from cobblers.kernels.layout import Floats, Longs
@@ -95,7 +96,8 @@ def take_census(client: Any, parts: list[Any], questions: Questions, class_weigh
     answers = [dask.delayed(_survey, nout=2)(part, questions) for part in parts]
     merged = [columns for _, columns in answers]
     while len(merged) > 1:  # on the workers, so that the driver's share does not grow
-        merged = [dask.delayed(_merge)(merged[own]) for own in slices(len(merged), _MERGED_AT_ONCE)]
+        groups = slices(len(merged), _MERGED_AT_ONCE)
+        merged = [dask.delayed(_merge)(merged[own], questions) for own in groups]
     columns, *heads = client.compute([*merged, *(head for head, _ in answers)], sync=True)
     if not any(heads):
         raise ValueError("X has no rows: found 0 sample(s) while a minimum of 1 is required.")
@@ -176,6 +178,7 @@ def _survey_columns(X: Any, classes: dict[Any, NDArray[np.intp]], questions: Que
         matrix = schema.encode(X)
     if not questions.sketches:
         return Columns(schema, {})
+    check_levels(schema)
     tables = {label: by_column(matrix, rows) for label, rows in classes.items()}
     sketches = {
         j: ColumnSketch.of({label: table[j] for label, table in tables.items()})
@@ -184,7 +187,7 @@ def _survey_columns(X: Any, classes: dict[Any, NDArray[np.intp]], questions: Que
     return Columns(schema, sketches)
 
 
-def _merge(given: Sequence[Columns | None]) -> Columns | None:
+def _merge(given: Sequence[Columns | None], questions: Questions) -> Columns | None:
     parts = [part for part in given if part]
     if not parts:
         return None
@@ -201,7 +204,10 @@ def _merge(given: Sequence[Columns | None]) -> Columns | None:
         if all(j in part.sketches for part in parts)
     }
     coded = {j: own for j, own in codings.items() if own.levels or own.kind != "numbers"}
-    return Columns(Schema(header, coded), sketches)
+    schema = Schema(header, coded)
+    if questions.sketches:  # here, or the driver would get all of a column of identifiers
+        check_levels(schema)
+    return Columns(schema, sketches)
 
 
 def _common_coding(codings: list[Coding], subject: str) -> Coding:
