@@ -1,7 +1,5 @@
 """`python -m cobblers`."""
 
-import sys
+from cobblers.cli.app import run
 
-from cobblers.cli.app import main
-
-sys.exit(main())
+run()

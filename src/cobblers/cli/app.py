@@ -1,6 +1,8 @@
 """The entry point. Heavy imports wait inside each command, so that `--help` is quick."""
 
+import gc
 import os
+import sys
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -11,6 +13,8 @@ from cobblers.cli.blend import blend
 from cobblers.cli.fit import demo, fit, warmup
 from cobblers.cli.models import evaluate, export, predict, show
 from cobblers.cli.terminal import complain, say
+
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 500_000
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 for command in (demo, fit, predict, evaluate, show, blend, export, warmup):
@@ -28,6 +32,14 @@ def cobblers(
         raise typer.Exit
     if context.invoked_subcommand is None:
         typer.echo(context.get_help())
+
+
+def run() -> None:
+    """The process. Importing makes a million lasting objects, which need no garbage collection."""
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    status = main()
+    gc.freeze()
+    sys.exit(status)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
