@@ -223,5 +223,5 @@ def test_numbers_that_float64_would_merge():
 def test_without_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
     monkeypatch.delitem(sys.modules, "cobblers.storage.onnx_graph", raising=False)
-    with pytest.raises(ImportError, match=r"cobblers\[onnx\]"):
+    with pytest.raises(ImportError, match="pip install onnx"):
         to_onnx(cobblers.DecisionTreeRegressor(max_depth=1).fit(NUMBERS, VALUES))
