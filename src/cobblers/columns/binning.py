@@ -111,6 +111,12 @@ def lay_out_by_row(columns: Columns) -> Bytes:
     return by_row
 
 
+def midway(lower: Any, upper: Any) -> Floats:
+    """Thresholds that part each pair of values, even neighbouring floats."""
+    middle = lower / 2 + upper / 2
+    return np.asarray(np.where((lower <= middle) & (middle < upper), middle, lower))
+
+
 def _read(X: Matrix, part: slice | Longs) -> Floats:
     """Columns as rows."""
     block: NDArray[np.floating] = X[:, part] if isinstance(X, np.ndarray) else X[:, part].toarray()

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cobblers.columns.binning import midway
 from cobblers.columns.schema import Schema
 from cobblers.distributed.sketches import ColumnSketch
 from cobblers.kernels.layout import MAX_BINS, Floats
@@ -49,7 +50,7 @@ class FeatureBins:
         even = rows.values[rows.quantiles(MAX_BINS - 1 - len(special) - len(close))]
         places = np.union1d(special, known.searchsorted(even))
         places = places[(places >= 0) & (places < len(known) - 1)]
-        return cls(np.union1d(close, _midway(known[places], known[places + 1])))
+        return cls(np.union1d(close, midway(known[places], known[places + 1])))
 
     @property
     def n_bins(self) -> int:
@@ -60,7 +61,7 @@ class FeatureBins:
         if self.values is None:
             last = (lower + upper - 1) // 2
             return float(self.edges[last]), last
-        threshold = float(_midway(self.values[lower], self.values[upper]))
+        threshold = float(midway(self.values[lower], self.values[upper]))
         return threshold, int(self.values.searchsorted(threshold, "right")) - 1
 
 
@@ -106,8 +107,3 @@ def check_levels(schema: Schema) -> None:
             f"{schema.header.describe(column)} has over {MOST_LEVELS:,} levels, the most that "
             "boosting over rows takes. Drop it, or merge its rare levels."
         )
-
-
-def _midway(lower: Any, upper: Any) -> Floats:
-    middle = lower / 2 + upper / 2
-    return np.asarray(np.where((lower <= middle) & (middle < upper), middle, lower))

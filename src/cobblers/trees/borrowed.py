@@ -13,6 +13,7 @@ from scipy import sparse
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from cobblers.base.threads import interruptibly
+from cobblers.columns.binning import midway
 from cobblers.columns.schema import Matrix
 from cobblers.columns.task import Task
 from cobblers.kernels.layout import BY_LEVEL, MISSING_LEFT, RULE_SHIFT, Floats, Longs
@@ -91,8 +92,7 @@ class BorrowedGrower:
         splits = np.flatnonzero(nodes["child"] >= 0)
         lower, upper = high[nodes["child"][splits]], low[nodes["child"][splits] + 1]
         with np.errstate(invalid="ignore"):  # a side of missing values alone has an infinite end
-            middle = lower / 2 + upper / 2
-        thresholds = np.where(middle < upper, middle, np.where(upper == np.inf, upper, lower))
+            thresholds = np.where(upper == np.inf, upper, midway(lower, upper))
         thresholds[lower == -np.inf] = -np.inf
 
         levels: list[int] = []
