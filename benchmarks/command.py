@@ -74,20 +74,24 @@ def quality(names: list[str], first_seed: int) -> None:
     print(f"\nTies or beats the best peer on {sum(np.array(leads) > -1e-12)} of {len(leads)}.")
 
 
-def speed() -> None:
-    """The whole process, against scikit-learn's comparison at the sizes that it chose."""
+def run_command() -> tuple[float, dict]:
+    """The seconds that the whole process takes on MAGIC, and its results."""
     command = [sys.executable, "-m", "cobblers", "fit", str(DATA / "raw" / "magic04.data")]
     with TemporaryDirectory() as folder:
-        for _ in range(2):  # the first run may compile
-            start = perf_counter()
-            done = subprocess.run(
-                [*command, "--json", "--jobs", str(THREADS)],
-                cwd=Path(folder),
-                capture_output=True,
-                check=True,
-            )
-            ours = perf_counter() - start
-    summary = json.loads(done.stdout)
+        start = perf_counter()
+        done = subprocess.run(
+            [*command, "--json", "--jobs", str(THREADS)],
+            cwd=Path(folder),
+            capture_output=True,
+            check=True,
+        )
+        return perf_counter() - start, json.loads(done.stdout)
+
+
+def speed() -> None:
+    """Against scikit-learn's comparison at the sizes that the command chose."""
+    run_command()  # the first run may compile
+    before, summary = run_command()
     sizes, [table] = summary["sizes"], load_tables(["magic"])
     rivals = {
         "tree": tree.DecisionTreeClassifier(min_samples_leaf=6),
@@ -109,6 +113,7 @@ def speed() -> None:
         threads = {"n_jobs": THREADS} if name in ("bagging", "forest", "extra-trees") else {}
         rivals[name].set_params(**threads).fit(X, y)
     theirs = perf_counter() - start
+    ours = (before + run_command()[0]) / 2  # the machine's speed drifts over those minutes
     print_line(["method", "size", "cobblers", "scikit-learn"])
     print_line(["---"] * 4)
     for row in summary["leaderboard"]:
