@@ -92,7 +92,9 @@ def interrupt(function, at_call):
 def test_ctrl_c_leaves_the_earlier_fit_and_the_earlier_file(name, tmp_path):
     model, (X, *_), path = specimen(name), table(), tmp_path / "model"
     other = X[["age", "size"]], X["age"] % 2
-    clone(model).fit(*other)  # or compiling would add to the count of calls
+    # Compiling, and the first save's imports, would add to the counts of calls.
+    clone(model).fit(*other)
+    cobblers.save(model, path)
     n_fitting = interrupt(lambda: clone(model).fit(*other), None)
     n_saving = interrupt(lambda: cobblers.save(model, path), None)
     earlier, content = cobblers.load(path), path.read_bytes()

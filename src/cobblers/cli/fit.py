@@ -153,7 +153,7 @@ def demo(
 
 
 def warmup() -> None:
-    """Compile everything now, so that no later run has to."""
+    """Compile what the commands need now, so that later runs start at once."""
     from cobblers.workflow.choosing.warmup import warm_up
 
     warm_up(verbose=True)

@@ -39,8 +39,10 @@ class _SharedCache(caching.FunctionCache):  # type: ignore[misc]
         from filelock import FileLock
 
         # Two processes that add different signatures at once would number them alike, and one
-        # would later be run as the other. A full disk only means compiling again.
-        with suppress(OSError, EOFError), FileLock(Path(self.cache_path, "cobblers.lock"), 60):
+        # would later be run as the other. A full disk, or one without locks, only means compiling
+        # again.
+        failures = (OSError, EOFError, NotImplementedError, pickle.UnpicklingError)
+        with suppress(*failures), FileLock(Path(self.cache_path, "cobblers.lock"), 60):
             super().save_overload(signature, result)
 
 
