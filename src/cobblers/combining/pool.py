@@ -61,10 +61,10 @@ def _is_on_dask() -> bool:
 def _is_native(estimator: Any) -> bool:
     if isinstance(estimator, FrozenEstimator):  # there is nothing to fit
         return True
-    return _is_ours(estimator) and all(
-        _is_ours(part) or as_native(part) is not None for part in parts(estimator)
+    return is_ours(estimator) and all(
+        is_ours(part) or as_native(part) is not None for part in parts(estimator)
     )
 
 
-def _is_ours(estimator: Any) -> bool:
+def is_ours(estimator: Any) -> bool:
     return type(estimator).__module__.startswith("cobblers.")

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import clone
 
-from cobblers.columns.task import Rows
 from cobblers.combining.calibration import TemperedClassifier, best_temperature, tempered
 from cobblers.combining.greedy import log_loss
+from cobblers.combining.pool import is_ours
 from cobblers.combining.stacking import StackingClassifier, StackingRegressor
 from cobblers.combining.training import Training, fit_copy
 from cobblers.combining.voting import VotingClassifier, VotingRegressor
@@ -26,10 +27,10 @@ def stack_of(named: Mapping[str, Any], classify: bool) -> Any:
     return kind(list(named.items()), cv="oob")
 
 
-def helpful_temperature(probabilities: Floats, rows: Rows) -> float | None:
+def helpful_temperature(probabilities: Floats, y: NDArray[Any], weights: Floats) -> float | None:
     """The best temperature, if one that is learned on half the rows clearly helps the others."""
-    order = np.random.default_rng(0).permutation(len(rows))[:_MOST_ROWS_TO_CALIBRATE_ON]
-    raw, y, weights = probabilities[order], rows.y[0, order], rows.weights[order]
+    order = np.random.default_rng(0).permutation(len(y))[:_MOST_ROWS_TO_CALIBRATE_ON]
+    raw, y, weights = probabilities[order], y[order], weights[order]
     shares, is_even = weights / weights.sum(), np.arange(len(y)) % 2 == 0
     if len(y) < 2:
         return None
@@ -66,6 +67,6 @@ def refit(
         model = named[chosen]
     model = clone(TemperedClassifier(model, temperature) if temperature else model)
     for part in parts(model):
-        if type(part).__module__.startswith("cobblers.") and hasattr(part, "n_jobs"):
+        if is_ours(part) and hasattr(part, "n_jobs"):
             part.set_params(n_jobs=n_jobs)
     return fit_copy(model, training)

@@ -100,8 +100,9 @@ def fit_table(
         if spread:
             chosen = next(entry.name for entry in comparison if entry.name in named)
         answers = comparison.oof.get(chosen, comparison.combined).reshape(len(comparison.y), -1)
-        tested = training.take(comparison.rows).rows
-        temperature = helpful_temperature(answers, tested) if classify and not spread else None
+        temperature, rows, tested = None, training.rows, comparison.rows
+        if classify and not spread:
+            temperature = helpful_temperature(answers, rows.y[0, tested], rows.weights[tested])
         with progress(f"Refitting {chosen}", 1, verbose) as report:
             estimator = (
                 spread.refit(chosen, named[chosen], settings or {})
