@@ -109,10 +109,10 @@ def test_ctrl_c_leaves_the_earlier_fit_and_the_earlier_file(name, tmp_path):
 
 def test_fit_after_fit_holds_no_more_memory():
     X = np.random.default_rng(0).normal(size=(100, 3))
-    models = [
-        cobblers.RandomForestClassifier(2, oob_score=True),
-        cobblers.AdaBoostClassifier(n_estimators=2),
-        cobblers.L2BoostRegressor(n_estimators=2),
+    models = [  # seeded, or the last fit's trees could be larger than the first's
+        cobblers.RandomForestClassifier(2, oob_score=True, random_state=0),
+        cobblers.AdaBoostClassifier(n_estimators=2, random_state=0),
+        cobblers.L2BoostRegressor(n_estimators=2, random_state=0),
     ]
 
     of_arrays = tracemalloc.DomainFilter(True, np.lib.tracemalloc_domain)
