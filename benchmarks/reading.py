@@ -9,7 +9,7 @@ from timeit import timeit
 import numpy as np
 import polars as pl
 
-from cobblers.workflow.reading import read_batches, read_table
+from cobblers.tables import read_batches, read_table
 
 TARGET = 2  # times Polars, for the long files
 REPEATS = 5

@@ -13,7 +13,7 @@ MODULES = ("cobblers", "cobblers.diagnostics", "cobblers.distributed")
 # Named by the docstrings above, as what they take or return.
 FURTHER = (
     "cobblers.workflow.posing.problem.pose_problem",
-    "cobblers.workflow.reading.ReadOptions",
+    "cobblers.tables.ReadOptions",
     "cobblers.workflow.choosing.study.Study",
     "cobblers.workflow.applying.evaluation.Evaluation",
 )

@@ -8,8 +8,8 @@ import polars as pl
 import pytest
 import typer
 
+from cobblers.base.errors import InputError
 from cobblers.cli.blend import blend
-from cobblers.workflow.errors import InputError
 
 FILES = ["low_oof.csv", "low_test.csv", "[b]high_oof.csv", "[b]high_test.csv"]
 

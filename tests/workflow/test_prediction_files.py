@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from scipy.special import expit, softmax
 
 from cobblers import blend
-from cobblers.workflow.errors import InputError
+from cobblers.base.errors import InputError
 from cobblers.workflow.prediction_files import blend_files
 from cobblers.workflow.prediction_files.names import sort_files
 

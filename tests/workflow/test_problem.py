@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from cobblers.workflow.errors import InputError
+from cobblers.base.errors import InputError
 from cobblers.workflow.posing.labels import MAX_CLASSES
 from cobblers.workflow.posing.problem import pose_problem
 from cobblers.workflow.posing.screening import reason_to_drop

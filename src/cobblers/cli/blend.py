@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from cobblers.base.errors import InputError, listed, quoted
 from cobblers.cli import options
 from cobblers.cli.terminal import busy, say, show_grid, show_json, show_notes
-from cobblers.workflow.errors import InputError, listed, quoted
 from cobblers.workflow.outputs import choose_output
 
 if TYPE_CHECKING:
+    from cobblers.tables import ReadOptions
     from cobblers.workflow.prediction_files import FileBlend
-    from cobblers.workflow.reading import ReadOptions
 
 _BLENDED, _WEIGHTS = "blend.csv", "blend-weights.csv"
 
@@ -53,9 +53,9 @@ def blend(
     reading: "ReadOptions",
 ) -> None:
     """Find the best blend of out-of-fold predictions, and apply it to test predictions."""
+    from cobblers.tables.writing import write_table
     from cobblers.workflow.prediction_files import blend_files
     from cobblers.workflow.prediction_files.names import sort_files
-    from cobblers.workflow.writing import write_table
 
     named = [*(oof or []), *(test or []), *([truth] if truth else [])]
     taken = {path.resolve() for path in named}  # a wide pattern may match these again

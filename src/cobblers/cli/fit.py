@@ -11,7 +11,7 @@ from cobblers.cli.terminal import say, show_json
 from cobblers.workflow.choosing.methods import Learner, Method
 
 if TYPE_CHECKING:
-    from cobblers.workflow.reading import ReadOptions
+    from cobblers.tables import ReadOptions
 
 
 def _column(help_text: str) -> Any:

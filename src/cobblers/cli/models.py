@@ -10,7 +10,7 @@ from cobblers.cli.cluster import Files, Scheduler, open_client
 from cobblers.cli.terminal import say, show_json, show_notes
 
 if TYPE_CHECKING:
-    from cobblers.workflow.reading import ReadOptions
+    from cobblers.tables import ReadOptions
 
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `cobblers fit`.")]
 

@@ -69,7 +69,7 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def run(**given: Any) -> None:
-        from cobblers.workflow.reading import ReadOptions
+        from cobblers.tables import ReadOptions
 
         said = {name: value for name in _READING if (value := given.pop(name)) is not None}
         command(**given, reading=ReadOptions(**said))

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from cobblers.base.errors import listed, quoted
 from cobblers.base.tables import format_number
 from cobblers.cli.terminal import say, show_grid, show_notes
 from cobblers.report.wording import figure_like
-from cobblers.workflow.errors import listed, quoted
 
 if TYPE_CHECKING:
     from cobblers.workflow.applying.evaluation import Evaluation

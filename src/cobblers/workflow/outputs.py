@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import chain, count
 from pathlib import Path
 
-from cobblers.workflow.errors import InputError
+from cobblers.base.errors import InputError
 
 
 def choose_output(

@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from cobblers.base.errors import InputError, listed, quoted
 from cobblers.base.tables import format_table
 from cobblers.columns.targets import check_weights
 from cobblers.columns.task import Task
 from cobblers.diagnostics.scoring import Metric
 from cobblers.kernels.layout import Floats
-from cobblers.workflow.errors import InputError, listed, quoted
 from cobblers.workflow.posing.labels import as_labels
 from cobblers.workflow.posing.spelling import respell
 

@@ -12,10 +12,22 @@ import polars as pl
 from numpy.typing import NDArray
 from sklearn.base import is_classifier
 
+from cobblers.base.errors import InputError, listed, quoted
 from cobblers.columns.task import Task
 from cobblers.combining.answers import answer, default_method
 from cobblers.kernels.layout import Floats
 from cobblers.storage.model_file.files import load, read_notes, save
+from cobblers.tables import (
+    VERBATIM_PREFIX,
+    Kind,
+    Layout,
+    ReadOptions,
+    find_column,
+    name_columns,
+    peek,
+    read_batches,
+)
+from cobblers.tables.writing import write_table
 from cobblers.workflow.applying.evaluation import Evaluation, evaluate_table
 from cobblers.workflow.applying.inspection import (
     column_kinds,
@@ -26,20 +38,8 @@ from cobblers.workflow.applying.inspection import (
     set_threads,
 )
 from cobblers.workflow.comparing.metrics import checked_scorer_name
-from cobblers.workflow.errors import InputError, listed, quoted
 from cobblers.workflow.outputs import check_output
 from cobblers.workflow.posing.naming import as_source
-from cobblers.workflow.reading import (
-    VERBATIM_PREFIX,
-    Kind,
-    Layout,
-    ReadOptions,
-    find_column,
-    name_columns,
-    peek,
-    read_batches,
-)
-from cobblers.workflow.writing import write_table
 
 _NOTE = "cobblers.table"  # the key of the model file's notes
 

@@ -10,13 +10,13 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 import cobblers
+from cobblers.base.errors import InputError
 from cobblers.combining.calibration import TemperedClassifier
 from cobblers.combining.standardiser import Standardiser
 from cobblers.members.fitting import parts
 from cobblers.workflow.choosing.learners import make_learner
 from cobblers.workflow.choosing.methods import Learner, Method
 from cobblers.workflow.choosing.settings import Settings
-from cobblers.workflow.errors import InputError
 from cobblers.workflow.posing.problem import Problem
 
 ROWS_PER_LEAF_ROW = 60_000  # on larger tables leaves grow, so that forests stay in memory

@@ -6,12 +6,12 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from cobblers.base.errors import InputError, quoted
+from cobblers.tables import ReadOptions, read_batches
 from cobblers.workflow.applying.evaluation import Evaluation, evaluate_table
 from cobblers.workflow.applying.table_model import TableModel
-from cobblers.workflow.errors import InputError, quoted
 from cobblers.workflow.posing.naming import as_source, has_column
 from cobblers.workflow.posing.problem import Problem
-from cobblers.workflow.reading import ReadOptions, read_batches
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,10 +9,10 @@ from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 
+from cobblers.base.errors import InputError
 from cobblers.base.parameters import number
 from cobblers.workflow.choosing.methods import Learner
 from cobblers.workflow.choosing.settings import Settings
-from cobblers.workflow.errors import InputError
 
 _MOST_NEIGHBOURS = 10
 _MOST_ROWS_IN_ONE_BATCH = 20_000

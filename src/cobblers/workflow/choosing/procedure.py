@@ -14,6 +14,7 @@ from cobblers.boosting.stagewise import ChanceWarning
 from cobblers.combining.calibration import tempered
 from cobblers.combining.training import Training
 from cobblers.diagnostics.scoring import Metric, positive_class
+from cobblers.tables import ReadOptions
 from cobblers.workflow.applying.evaluation import Evaluation
 from cobblers.workflow.applying.table_model import TableModel
 from cobblers.workflow.choosing.candidates import make_candidates
@@ -26,7 +27,6 @@ from cobblers.workflow.choosing.study import Study
 from cobblers.workflow.comparing.comparison import compare
 from cobblers.workflow.comparing.metrics import checked_scorer_name, default_metric
 from cobblers.workflow.posing.problem import Problem, pose_problem
-from cobblers.workflow.reading import ReadOptions
 
 if TYPE_CHECKING:
     from cobblers.workflow.spreading.on_cluster import SpreadTable

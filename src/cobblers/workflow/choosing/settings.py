@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from typing import Any
 
-from cobblers.workflow.errors import InputError, quoted
+from cobblers.base.errors import InputError, quoted
 
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 _NOT_FOR_SETTING = ("n_jobs", "random_state", "verbose", "warm_start")

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from cobblers.base.errors import InputError, quoted
 from cobblers.combining.folds import DEFAULT_FOLDS, Split
 from cobblers.combining.training import Training
 from cobblers.diagnostics.scoring import Metric
 from cobblers.workflow.comparing.folds import forward_splits, shared_splits
 from cobblers.workflow.comparing.leaderboard import score_rows
-from cobblers.workflow.errors import InputError, quoted
 from cobblers.workflow.posing.problem import Problem
 
 if TYPE_CHECKING:

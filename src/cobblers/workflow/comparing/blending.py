@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cobblers.base.errors import listed
 from cobblers.columns.rows import count_rows
 from cobblers.columns.task import Task
 from cobblers.combining.training import Training
@@ -20,7 +21,6 @@ from cobblers.kernels.layout import Floats
 from cobblers.workflow.comparing.blenders import BLENDERS, Blender, Stack
 from cobblers.workflow.comparing.folds import shared_splits
 from cobblers.workflow.comparing.leaderboard import Leaderboard, rank_candidates, score_rows
-from cobblers.workflow.errors import listed
 
 
 @dataclass(frozen=True, eq=False, repr=False)

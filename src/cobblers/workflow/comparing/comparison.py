@@ -10,6 +10,7 @@ from sklearn.base import is_classifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
+from cobblers.base.errors import listed
 from cobblers.base.parameters import ESTIMATOR
 from cobblers.combining import rules
 from cobblers.combining.answers import VOTE, as_probabilities, shares_method
@@ -22,7 +23,6 @@ from cobblers.members.fitting import parts
 from cobblers.workflow.comparing.blenders import weigh_greedily
 from cobblers.workflow.comparing.folds import find_copies, is_automatic, shared_splits
 from cobblers.workflow.comparing.leaderboard import Leaderboard, rank_candidates
-from cobblers.workflow.errors import listed
 
 COMBINATION = "combination"
 

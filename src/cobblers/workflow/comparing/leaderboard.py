@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import stats
 
 from cobblers.bagging.out_of_bag import KnownClasses
+from cobblers.base.errors import listed
 from cobblers.base.tables import format_table
 from cobblers.columns.task import Task
 from cobblers.combining.folds import DEFAULT_FOLDS, Split
@@ -16,7 +17,6 @@ from cobblers.combining.training import Training
 from cobblers.diagnostics.scoring import Metric
 from cobblers.kernels.layout import Floats
 from cobblers.workflow.comparing.folds import needs_every_class
-from cobblers.workflow.errors import listed
 
 _MOST_JACKKNIFE_PARTS = 20
 # These set each row's error against the spread of y, so rows from several models can be pooled.

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import get_scorer_names
 
-from cobblers.workflow.errors import InputError, quoted
+from cobblers.base.errors import InputError, quoted
 
 _SHORT_NAMES = {
     "auc": "roc_auc",

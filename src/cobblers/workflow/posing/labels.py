@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from cobblers.workflow.errors import InputError, quoted
+from cobblers.base.errors import InputError, quoted
 
 MAX_CLASSES = 200
 MAX_NUMERIC_CLASSES = 20  # more whole numbers than this are likelier counts than codes

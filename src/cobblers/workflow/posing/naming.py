@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from cobblers.workflow.reading import Layout, ReadOptions, match_names, peek
+from cobblers.tables import Layout, ReadOptions, match_names, peek
 
 
 def as_source(data: Any) -> Any:

@@ -9,8 +9,16 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from cobblers.base.errors import InputError, listed, quoted
+from cobblers.tables import (
+    Layout,
+    ReadOptions,
+    Table,
+    find_column,
+    read_frame,
+    read_table,
+)
 from cobblers.workflow.comparing.folds import find_copies
-from cobblers.workflow.errors import InputError, listed, quoted
 from cobblers.workflow.posing.labels import as_labels, check_label, default_target, holds_classes
 from cobblers.workflow.posing.naming import as_source, split_lists
 from cobblers.workflow.posing.screening import (
@@ -20,14 +28,6 @@ from cobblers.workflow.posing.screening import (
     reason_to_drop,
 )
 from cobblers.workflow.posing.spelling import as_written
-from cobblers.workflow.reading import (
-    Layout,
-    ReadOptions,
-    Table,
-    find_column,
-    read_frame,
-    read_table,
-)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

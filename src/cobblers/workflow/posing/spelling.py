@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from cobblers.workflow.errors import quoted
-from cobblers.workflow.reading import Layout, ReadOptions, read_batches, spell_levels, tidy
+from cobblers.base.errors import quoted
+from cobblers.tables import Layout, ReadOptions, read_batches, spell_levels, tidy
 
 _WORTH_KEEPING = r"^(0[0-9]+|(?i:true|false))$"
 

@@ -11,18 +11,18 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from cobblers.base.errors import InputError, quoted
 from cobblers.columns.task import Task
 from cobblers.diagnostics import prediction_tables
 from cobblers.kernels.layout import Floats
+from cobblers.tables import ReadOptions
 from cobblers.workflow.comparing.blending import Blend, blend
 from cobblers.workflow.comparing.metrics import checked_scorer_name
-from cobblers.workflow.errors import InputError, quoted
 from cobblers.workflow.prediction_files import suspects
 from cobblers.workflow.prediction_files.files import File, check_same_ids, count_ids, read_files
 from cobblers.workflow.prediction_files.labels import find_target, label_column, read_labels
 from cobblers.workflow.prediction_files.members import Member, find_members, pair
 from cobblers.workflow.prediction_files.results import blended_table, weights_table
-from cobblers.workflow.reading import ReadOptions
 
 Paths: TypeAlias = Sequence[str | Path]
 

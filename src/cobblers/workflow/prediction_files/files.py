@@ -8,8 +8,8 @@ from typing import Self
 
 import polars as pl
 
-from cobblers.workflow.errors import InputError, listed, quoted
-from cobblers.workflow.reading import ReadOptions, Table, find_column, read_table
+from cobblers.base.errors import InputError, listed, quoted
+from cobblers.tables import ReadOptions, Table, find_column, read_table
 
 _ID_NAME = re.compile(r"(^|[\W_])(?i:id)($|[\W_])|[a-z]I[dD]$")
 _BOOKKEEPING = re.compile(r"(k|cv)?[_ ]?fold([_ ]?id)?|index|unnamed: 0", re.IGNORECASE)

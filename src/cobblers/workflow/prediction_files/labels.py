@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from cobblers.workflow.errors import InputError, listed, quoted
+from cobblers.base.errors import InputError, listed, quoted
 from cobblers.workflow.prediction_files.files import File, count_ids
 
 _LABEL_NAMES = ("target", "label", "truth", "actual", "y", "y_true")

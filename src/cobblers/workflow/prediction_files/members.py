@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
-from cobblers.workflow.errors import InputError, listed, quoted
+from cobblers.base.errors import InputError, listed, quoted
 from cobblers.workflow.prediction_files.files import File
 from cobblers.workflow.prediction_files.labels import as_labels
 from cobblers.workflow.prediction_files.names import member_name, name_files, says_probability

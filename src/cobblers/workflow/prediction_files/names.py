@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from cobblers.workflow.errors import InputError, quoted
+from cobblers.base.errors import InputError, quoted
 from cobblers.workflow.outputs import stem_of
 
 _OOF_WORDS = {"oof", "oofs"}

@@ -5,8 +5,8 @@ from itertools import combinations
 
 import numpy as np
 
+from cobblers.base.errors import listed, quoted
 from cobblers.kernels.layout import Floats
-from cobblers.workflow.errors import listed, quoted
 
 _NEAR_DUPLICATE = 0.999  # the correlation of two members' predictions
 _TOO_GOOD = 1 / 3  # of the next best squared error; hard labels alone cost up to a factor of 2

@@ -13,20 +13,21 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from cobblers.bagging.base import Bagged
+from cobblers.base.errors import InputError, listed, quoted
 from cobblers.distributed.cluster import as_future, compile_in_turn, lazy, live_workers, run_each
 from cobblers.distributed.fitting import check_estimator, fit_partitions
 from cobblers.distributed.partitions import Partition
 from cobblers.distributed.sampled_bags import spread_quotas
+from cobblers.tables import Layout, ReadOptions
+from cobblers.tables.writing import write_table
 from cobblers.workflow.applying.table_model import TableModel
 from cobblers.workflow.choosing.candidates import ROWS_PER_LEAF_ROW, Candidate
 from cobblers.workflow.choosing.methods import Method
 from cobblers.workflow.choosing.settings import Settings
-from cobblers.workflow.errors import InputError, listed, quoted
 from cobblers.workflow.posing.labels import MAX_CLASSES, as_labels
 from cobblers.workflow.posing.naming import split_lists
 from cobblers.workflow.posing.problem import Problem, pose_problem
 from cobblers.workflow.posing.spelling import as_written, respell
-from cobblers.workflow.reading import Layout, ReadOptions
 from cobblers.workflow.spreading.part_files import (
     common_layout,
     inspect_part,
@@ -34,7 +35,6 @@ from cobblers.workflow.spreading.part_files import (
     read_part,
     reading_part,
 )
-from cobblers.workflow.writing import write_table
 
 SAMPLE_ROWS, _SAMPLE_CELLS = 100_000, 10**7
 

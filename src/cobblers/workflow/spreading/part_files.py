@@ -10,8 +10,8 @@ from typing import Any
 
 import polars as pl
 
-from cobblers.workflow.errors import InputError, NoRowsError, listed, quoted
-from cobblers.workflow.reading import Layout, ReadOptions, read_batches, read_table
+from cobblers.base.errors import InputError, NoRowsError, listed, quoted
+from cobblers.tables import Layout, ReadOptions, read_batches, read_table
 
 _TABLE_NAME = re.compile(r"\.(parquet|pq|(csv|tsv|txt|dat|data)(\.gz)?)$", re.IGNORECASE)
 _WILDCARDS = re.compile(r"[*?[]")

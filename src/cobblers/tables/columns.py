@@ -7,16 +7,16 @@ from typing import NoReturn, cast
 
 import polars as pl
 
-from cobblers.workflow.errors import InputError, quoted
-from cobblers.workflow.reading.cells import (
+from cobblers.base.errors import InputError, quoted
+from cobblers.tables.cells import (
     as_values,
     blank_where,
     rival_spellings,
     spell_levels,
     tidy,
 )
-from cobblers.workflow.reading.layout import Kind
-from cobblers.workflow.reading.numbers import (
+from cobblers.tables.layout import Kind
+from cobblers.tables.numbers import (
     LARGEST_EXACT,
     LIKE_A_QUANTITY,
     ZERO_PADDED,
@@ -25,8 +25,8 @@ from cobblers.workflow.reading.numbers import (
     read_numbers,
     strip_unit,
 )
-from cobblers.workflow.reading.options import DateOrder, DecimalMark, ReadOptions
-from cobblers.workflow.reading.times import TIME, looks_like_time, needs_order, parse_times
+from cobblers.tables.options import DateOrder, DecimalMark, ReadOptions
+from cobblers.tables.times import TIME, looks_like_time, needs_order, parse_times
 
 _PROBE_CELLS = 2000
 _TRUTH_VALUES = {"true": "1", "false": "0"}

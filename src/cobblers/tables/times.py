@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from cobblers.workflow.reading.options import DateOrder
+from cobblers.tables.options import DateOrder
 
 TIME = pl.Datetime("us")
 

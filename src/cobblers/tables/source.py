@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from cobblers.workflow.reading.layout import Kind
-from cobblers.workflow.reading.options import DecimalMark
+from cobblers.tables.layout import Kind
+from cobblers.tables.options import DecimalMark
 
 BATCH_CELLS = 2_000_000
 

@@ -5,7 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 
-from cobblers.workflow.errors import InputError, listed, quoted
+from cobblers.base.errors import InputError, listed, quoted
 
 _POLARS_PATTERN = re.compile(r"\*|\^.*\$", re.DOTALL)  # would select columns, not name one
 _INVISIBLE = re.compile("[\0\u200b\ufeff]")

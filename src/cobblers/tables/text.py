@@ -11,7 +11,7 @@ from typing import IO, AnyStr, cast
 
 import numpy as np
 
-from cobblers.workflow.errors import InputError, quoted
+from cobblers.base.errors import InputError, quoted
 
 BLOCK_BYTES = 16 * 2**20
 BYTE_ORDER_MARK = "\N{BYTE ORDER MARK}"

@@ -7,15 +7,15 @@ from typing import Any
 
 import polars as pl
 
-from cobblers.workflow.errors import NoRowsError
-from cobblers.workflow.reading.columns import ColumnReader, needs_text
-from cobblers.workflow.reading.formats import explain_failures, open_source
-from cobblers.workflow.reading.layout import Kind, Layout
-from cobblers.workflow.reading.memory import require_room
-from cobblers.workflow.reading.names import find_column, name_columns
-from cobblers.workflow.reading.options import DETECT_ALL, ReadOptions
-from cobblers.workflow.reading.source import Batch, Source
-from cobblers.workflow.reading.totals import without_totals
+from cobblers.base.errors import NoRowsError
+from cobblers.tables.columns import ColumnReader, needs_text
+from cobblers.tables.formats import explain_failures, open_source
+from cobblers.tables.layout import Kind, Layout
+from cobblers.tables.memory import require_room
+from cobblers.tables.names import find_column, name_columns
+from cobblers.tables.options import DETECT_ALL, ReadOptions
+from cobblers.tables.source import Batch, Source
+from cobblers.tables.totals import without_totals
 
 _BYTES_A_TEXT_CELL = 16  # beside its characters
 

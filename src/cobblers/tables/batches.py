@@ -8,15 +8,15 @@ from typing import Any
 
 import polars as pl
 
-from cobblers.workflow.errors import InputError, NoRowsError, listed, quoted
-from cobblers.workflow.reading.cells import spell_levels, tidy
-from cobblers.workflow.reading.columns import ColumnReader, verbatim
-from cobblers.workflow.reading.formats import explain_failures, open_source
-from cobblers.workflow.reading.layout import Layout
-from cobblers.workflow.reading.names import find_column, match_names, name_columns
-from cobblers.workflow.reading.options import DETECT_ALL, ReadOptions
-from cobblers.workflow.reading.source import Batch, Source
-from cobblers.workflow.reading.totals import without_totals
+from cobblers.base.errors import InputError, NoRowsError, listed, quoted
+from cobblers.tables.cells import spell_levels, tidy
+from cobblers.tables.columns import ColumnReader, verbatim
+from cobblers.tables.formats import explain_failures, open_source
+from cobblers.tables.layout import Layout
+from cobblers.tables.names import find_column, match_names, name_columns
+from cobblers.tables.options import DETECT_ALL, ReadOptions
+from cobblers.tables.source import Batch, Source
+from cobblers.tables.totals import without_totals
 
 VERBATIM_PREFIX = "\0"  # no column's name can start with it
 

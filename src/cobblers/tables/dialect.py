@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import dropwhile, islice
 
-from cobblers.workflow.errors import InputError, quoted
-from cobblers.workflow.reading.names import name_key
+from cobblers.base.errors import InputError, quoted
+from cobblers.tables.names import name_key
 
 # In order of preference. Commas and spaces come last because they also occur inside values.
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}

@@ -8,14 +8,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from cobblers.workflow.errors import InputError, listed, quoted
-from cobblers.workflow.reading.cells import as_values, tidy
-from cobblers.workflow.reading.dialect import filled, usual_width
-from cobblers.workflow.reading.layout import Layout
-from cobblers.workflow.reading.names import name_key
-from cobblers.workflow.reading.numbers import LIKE_A_QUANTITY, ZERO_PADDED, is_number
-from cobblers.workflow.reading.options import ReadOptions
-from cobblers.workflow.reading.times import looks_like_time
+from cobblers.base.errors import InputError, listed, quoted
+from cobblers.tables.cells import as_values, tidy
+from cobblers.tables.dialect import filled, usual_width
+from cobblers.tables.layout import Layout
+from cobblers.tables.names import name_key
+from cobblers.tables.numbers import LIKE_A_QUANTITY, ZERO_PADDED, is_number
+from cobblers.tables.options import ReadOptions
+from cobblers.tables.times import looks_like_time
 
 _FEW_LEVELS_SHARE = 0.5
 _ROWS_TO_TRUST_LEVELS = 20

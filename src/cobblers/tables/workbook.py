@@ -9,14 +9,14 @@ from pathlib import Path
 import fastexcel
 import polars as pl
 
-from cobblers.workflow.errors import InputError, listed, quoted
-from cobblers.workflow.reading.grid import find_grid
-from cobblers.workflow.reading.layout import Layout
-from cobblers.workflow.reading.memory import require_room
-from cobblers.workflow.reading.names import match_names
-from cobblers.workflow.reading.numbers import find_decimal_mark
-from cobblers.workflow.reading.options import DecimalMark, ReadOptions
-from cobblers.workflow.reading.source import Batch, Source, number_rows
+from cobblers.base.errors import InputError, listed, quoted
+from cobblers.tables.grid import find_grid
+from cobblers.tables.layout import Layout
+from cobblers.tables.memory import require_room
+from cobblers.tables.names import match_names
+from cobblers.tables.numbers import find_decimal_mark
+from cobblers.tables.options import DecimalMark, ReadOptions
+from cobblers.tables.source import Batch, Source, number_rows
 
 _SAMPLE_CELLS, _FEWEST_SAMPLE_ROWS = 20_000, 30
 _BYTES_A_CELL = 32

@@ -6,10 +6,10 @@ from itertools import islice
 
 import polars as pl
 
-from cobblers.workflow.errors import InputError, quoted
-from cobblers.workflow.reading.layout import Kind
-from cobblers.workflow.reading.source import BATCH_CELLS, Batch, Source, frame_of
-from cobblers.workflow.reading.text import BYTE_ORDER_MARK, TextFile
+from cobblers.base.errors import InputError, quoted
+from cobblers.tables.layout import Kind
+from cobblers.tables.source import BATCH_CELLS, Batch, Source, frame_of
+from cobblers.tables.text import BYTE_ORDER_MARK, TextFile
 
 _QUOTED = r"""'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+(?:{_QUOTED}|([^\s{{]+))\s*(\{{|\w+)(.*)", re.IGNORECASE)

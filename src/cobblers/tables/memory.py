@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from cobblers.workflow.errors import InputError
+from cobblers.base.errors import InputError
 
 # Fitting holds several copies of the table.
 _SHARE_FOR_TABLE = 0.25

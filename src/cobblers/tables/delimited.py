@@ -9,21 +9,21 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from cobblers.workflow.errors import InputError, quoted
-from cobblers.workflow.reading.dialect import (
+from cobblers.base.errors import InputError, quoted
+from cobblers.tables.dialect import (
     ONE_COLUMN,
     SEPARATORS,
     choose_separator,
     named_separator,
     records,
 )
-from cobblers.workflow.reading.grid import Grid, Sample, find_grid, known_names
-from cobblers.workflow.reading.layout import Layout
-from cobblers.workflow.reading.numbers import find_decimal_mark, refuse_two_readings, two_readings
-from cobblers.workflow.reading.options import DecimalMark, ReadOptions
-from cobblers.workflow.reading.source import Batch, Source
-from cobblers.workflow.reading.splitting import Splitter
-from cobblers.workflow.reading.text import TextFile
+from cobblers.tables.grid import Grid, Sample, find_grid, known_names
+from cobblers.tables.layout import Layout
+from cobblers.tables.numbers import find_decimal_mark, refuse_two_readings, two_readings
+from cobblers.tables.options import DecimalMark, ReadOptions
+from cobblers.tables.source import Batch, Source
+from cobblers.tables.splitting import Splitter
+from cobblers.tables.text import TextFile
 
 _ONE_VALUE = re.compile(r"[-+.\w]*\s*")  # rather than a row that failed to split
 

@@ -4,8 +4,8 @@ import re
 
 import polars as pl
 
-from cobblers.workflow.errors import InputError, quoted
-from cobblers.workflow.reading.options import DecimalMark
+from cobblers.base.errors import InputError, quoted
+from cobblers.tables.options import DecimalMark
 
 LARGEST_EXACT = 2.0**53
 LIKE_A_QUANTITY = r"^[-+(<>~]?\p{Sc}? ?[-+]?\d[\d.,' ]*(\p{Sc}|%|\)|°?\p{L}{1,3}| \p{L}+)?$"

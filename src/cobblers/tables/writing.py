@@ -11,8 +11,8 @@ from typing import Any, BinaryIO
 import polars as pl
 
 from cobblers.base.atomic import replacing
+from cobblers.base.errors import InputError
 from cobblers.base.tables import plain
-from cobblers.workflow.errors import InputError
 
 _FORMULA = r"^(\s*[-+=@]|[\t\r])"
 _HARMLESS = r"^[-+]((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?)?$"  # a number, or a sign alone

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from cobblers.workflow.errors import InputError, quoted
-from cobblers.workflow.reading.dialect import filled, records
-from cobblers.workflow.reading.source import Batch, frame_of, number_rows, text_schema
-from cobblers.workflow.reading.text import count_byte
+from cobblers.base.errors import InputError, quoted
+from cobblers.tables.dialect import filled, records
+from cobblers.tables.source import Batch, frame_of, number_rows, text_schema
+from cobblers.tables.text import count_byte
 
 _END_OF_FILE = "\x1a"
 

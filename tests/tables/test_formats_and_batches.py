@@ -6,8 +6,8 @@ from datetime import datetime
 import polars as pl
 import pytest
 
-from cobblers.workflow.errors import InputError
-from cobblers.workflow.reading import (
+from cobblers.base.errors import InputError
+from cobblers.tables import (
     Layout,
     ReadOptions,
     memory,

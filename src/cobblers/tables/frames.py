@@ -6,8 +6,8 @@ from typing import Any
 
 import polars as pl
 
-from cobblers.workflow.reading.layout import Kind
-from cobblers.workflow.reading.source import BATCH_CELLS, Batch, Source, number_rows
+from cobblers.tables.layout import Kind
+from cobblers.tables.source import BATCH_CELLS, Batch, Source, number_rows
 
 # What pandas calls an unnamed index, in Parquet and after a round trip through CSV.
 _ROW_NAMES = {"__index_level_0__", "Unnamed: 0"}

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, Self, get_args
 
-from cobblers.workflow.reading.options import DateOrder, DecimalMark
+from cobblers.tables.options import DateOrder, DecimalMark
 
 Kind = Literal["number", "category", "time", "text"]
 

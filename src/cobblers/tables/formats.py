@@ -10,15 +10,15 @@ from zipfile import BadZipFile
 
 import polars as pl
 
-from cobblers.workflow.errors import InputError, NoRowsError, quoted
-from cobblers.workflow.reading.arff import is_arff, open_arff
-from cobblers.workflow.reading.delimited import open_delimited
-from cobblers.workflow.reading.frames import open_frame, open_parquet
-from cobblers.workflow.reading.layout import Layout
-from cobblers.workflow.reading.options import ReadOptions
-from cobblers.workflow.reading.source import Source
-from cobblers.workflow.reading.text import TextFile
-from cobblers.workflow.reading.workbook import open_workbook
+from cobblers.base.errors import InputError, NoRowsError, quoted
+from cobblers.tables.arff import is_arff, open_arff
+from cobblers.tables.delimited import open_delimited
+from cobblers.tables.frames import open_frame, open_parquet
+from cobblers.tables.layout import Layout
+from cobblers.tables.options import ReadOptions
+from cobblers.tables.source import Source
+from cobblers.tables.text import TextFile
+from cobblers.tables.workbook import open_workbook
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _OTHER_SIGNATURES = (

@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from cobblers.workflow.errors import InputError
-from cobblers.workflow.reading import ReadOptions, read_table
+from cobblers.base.errors import InputError
+from cobblers.tables import ReadOptions, read_table
 
 HEADER = ["size", "count", "colour", "label"]
 ROWS = [
