@@ -27,7 +27,7 @@ from sklearn.svm import SVC
 
 import cobblers
 from cobblers import blend, compare
-from cobblers.workflow.comparing.folds import find_copies
+from cobblers.workflow.comparing.copies import find_copies
 
 X, Y = make_classification(300, 6, flip_y=0.2, random_state=0)
 PAIR = {"linear": LogisticRegression(), "bayes": GaussianNB()}
@@ -100,7 +100,7 @@ def test_duplicate_rows_stay_together(container):
 
 
 def test_rows_of_a_few_categories_are_not_copies():
-    assert find_copies(np.random.default_rng(0).integers(2, size=(500, 4))) is None
+    assert find_copies(np.random.default_rng(0).integers(2, size=(500, 4)), np.zeros(500)) is None
 
 
 @pytest.mark.parametrize("cv", [None, GroupKFold(3)])

@@ -21,7 +21,8 @@ from cobblers.diagnostics.scoring import Metric
 from cobblers.kernels.layout import Floats
 from cobblers.members.fitting import parts
 from cobblers.workflow.comparing.blenders import weigh_greedily
-from cobblers.workflow.comparing.folds import find_copies, is_automatic, shared_splits
+from cobblers.workflow.comparing.copies import find_copies
+from cobblers.workflow.comparing.folds import is_automatic, shared_splits
 from cobblers.workflow.comparing.leaderboard import Leaderboard, rank_candidates
 
 COMBINATION = "combination"
@@ -73,7 +74,7 @@ def compare(
     training = Training.read(X, y, sample_weight, groups, classify=classify)
     task, rows = training.task, training.rows
     metric = Metric.of(scoring, task)
-    copies = find_copies(rows.X) if is_automatic(cv) and groups is None else None
+    copies = find_copies(rows.X, rows.y[0]) if is_automatic(cv) and groups is None else None
     splits = shared_splits(cv, training, metric, random_state, copies)
     given_splits = [(rows.positions[train], rows.positions[test]) for train, test in splits]
     methods = [shares_method(own, task) for own in named.values()]

@@ -5,16 +5,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from sklearn.utils import check_random_state
 
-from cobblers.columns.schema import Schema
-from cobblers.columns.targets import read_groups
 from cobblers.combining.folds import CV, DEFAULT_FOLDS, Split, make_splits
 from cobblers.combining.training import Training
 from cobblers.diagnostics.scoring import Metric
 
-_ROWS_PER_COMBINATION = 5  # from here on, rows are equal by necessity and not by being copied
 _MEANS_OVER_ROWS = ("accuracy", "neg_log_loss", "neg_brier_score", "top_k_accuracy")
 
 
@@ -86,39 +82,3 @@ def _rarest_classes(units: NDArray[Any], y: NDArray[Any]) -> tuple[NDArray[Any],
     n_units = np.bincount(label)
     order = np.lexsort((n_units[label], unit))
     return label[order][np.unique(unit[order], return_index=True)[1]], n_units
-
-
-def find_copies(X: Any) -> NDArray[Any] | None:
-    """Number the rows so that equal ones share a number; None if no row looks like a copy.
-
-    A copy in the training rows lets a model that memorises look good. But where the columns
-    allow only a few combinations, new rows will repeat old ones too, and so should the folds.
-    """
-    try:
-        if np.ndim(X[:1] if isinstance(X, list | tuple) else X) == 1:  # such as texts
-            matrix: Any = read_groups(X, len(X))[:, None]
-        else:
-            matrix = Schema.learn(X)[1]
-    except (TypeError, ValueError):  # only the estimators need to be able to read X
-        return None
-    numbers = _number_rows(matrix)
-    if numbers.max() + 1 == len(numbers) or numbers.max() < DEFAULT_FOLDS:
-        return None
-    combinations = 1
-    for column in matrix.T:
-        combinations *= len(np.unique(column.toarray() if sparse.issparse(column) else column))
-        if combinations * _ROWS_PER_COMBINATION > len(numbers):
-            return numbers
-    return None
-
-
-def _number_rows(matrix: Any) -> NDArray[np.intp]:
-    if sparse.issparse(matrix):
-        rows = matrix.tocsr().sorted_indices()
-        rows.eliminate_zeros()
-        spans = map(slice, rows.indptr[:-1], rows.indptr[1:])
-        keys = (rows.indices[span].tobytes() + rows.data[span].tobytes() for span in spans)
-    else:
-        keys = (row.tobytes() for row in matrix)
-    seen: dict[bytes, int] = {}
-    return np.array([seen.setdefault(key, len(seen)) for key in keys])

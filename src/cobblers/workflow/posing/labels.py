@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from cobblers.base.errors import InputError, quoted
 
 MAX_CLASSES = 200
-MAX_NUMERIC_CLASSES = 20  # more whole numbers than this are likelier counts than codes
 FEWEST_ROWS = 4
 
 _LABEL_NAMES = ("target", "label")
@@ -20,30 +19,6 @@ def default_target(names: list[str]) -> str:
     """The one column that is called target or label, or else the last."""
     called_so = [name for name in names if name.lower() in _LABEL_NAMES]
     return called_so[0] if len(called_so) == 1 else names[-1]
-
-
-def holds_classes(label: pl.Series, task: str | None, notes: list[str]) -> bool:
-    """Whether to classify. Where whole numbers could be either, `notes` gets the decision."""
-    name, n_values = quoted(label.name), label.n_unique()
-    if task not in (None, "classification", "regression"):
-        raise InputError(f"The task must be classification or regression, not {task!r}.")
-    if label.dtype.is_temporal():
-        raise InputError(f"The label {name} holds dates. {_OTHER_TARGET}")
-    if not label.dtype.is_numeric():
-        if task == "regression":
-            raise InputError(f"Regression needs numbers, but {name} has {quoted(label[0])}.")
-        return True
-    if task or n_values <= 2:
-        return task != "regression"
-    if (label != label.floor()).any():
-        return False
-    classify = n_values <= min(MAX_NUMERIC_CLASSES, len(label) / 2)
-    if n_values <= min(MAX_CLASSES, len(label) / 2):
-        taken, other = ("classes", "regression") if classify else ("amounts", "classification")
-        notes.append(
-            f"The label's {n_values} whole numbers are taken as {taken}; see --task {other}."
-        )
-    return classify
 
 
 def as_labels(label: pl.Series, classify: bool) -> NDArray[Any]:

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from cobblers.base.errors import InputError, listed, quoted
+from cobblers.base.errors import InputError, quoted
 from cobblers.tables import (
     Layout,
     ReadOptions,
@@ -18,16 +18,13 @@ from cobblers.tables import (
     read_frame,
     read_table,
 )
-from cobblers.workflow.comparing.folds import find_copies
-from cobblers.workflow.posing.labels import as_labels, check_label, default_target, holds_classes
+from cobblers.workflow.comparing.copies import find_copies
+from cobblers.workflow.posing.labels import as_labels, check_label, default_target
+from cobblers.workflow.posing.leaks import find_leaks
 from cobblers.workflow.posing.naming import as_source, split_lists
-from cobblers.workflow.posing.screening import (
-    find_leaks,
-    find_row_order,
-    is_named_like_an_id,
-    reason_to_drop,
-)
+from cobblers.workflow.posing.screening import is_named_like_an_id, reason_to_drop
 from cobblers.workflow.posing.spelling import as_written
+from cobblers.workflow.posing.task import holds_classes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -95,7 +92,8 @@ def pose_problem(
     usable = _usable_rows(table, named, notes)
     columns = {column.name: column for column in table.frame.filter(usable)}
     label = columns[named["label"]]
-    classify = holds_classes(label, task, notes) if len(label) else False
+    offered = pl.DataFrame([column for name, column in columns.items() if name not in roles])
+    classify = holds_classes(label, offered, task, notes) if len(label) else False
     check_label(label, classify)
     y = as_labels(label, classify)
     if classify and path:
@@ -104,12 +102,12 @@ def pose_problem(
     kept = {find_column(list(columns), wanted) for wanted in keep}
     dropped = _screen(columns, roles, kept, table.row_name_column)
     features = pl.DataFrame([own for n, own in columns.items() if n not in (*dropped, label.name)])
-    leaks = _look_for_leaks(features, y, classify, notes) if features.width > 1 else []
+    leaks = find_leaks(features, y, classify, notes) if features.width > 1 else []
     if group is None and (ids := list(filter(is_named_like_an_id, features.columns))):
         notes.append(f"If rows with the same {quoted(ids[0])} belong together, see --group.")
     if time is None and (dates := [own.name for own in features if own.dtype.is_temporal()]):
         notes.append(f"The folds ignore the order of {quoted(dates[0])}. To forecast, see --time.")
-    groups = _ranks(columns[named["group"]]) if group else None if time else find_copies(features)
+    groups = _ranks(columns[named["group"]]) if group else find_copies(features, y)
     if groups is not None and not group:
         notes.append(
             f"Duplicate rows ({len(y) - groups.max() - 1:,}) stay in their original's fold."
@@ -131,22 +129,6 @@ def pose_problem(
         leaks,
         notes,
     )
-
-
-def _look_for_leaks(
-    features: pl.DataFrame, y: NDArray[Any], classify: bool, notes: list[str]
-) -> list[str]:
-    if leaks := find_leaks(features, y, classify):
-        notes.append(
-            f"{listed(leaks)} alone can give the label away. If that is not known when you "
-            "predict, leave it out with --ignore."
-        )
-    if ordered := [name for name in find_row_order(features, y) if name not in leaks]:
-        notes.append(
-            f"The rows are sorted by the label and also by {listed(ordered)}, which so gives it "
-            "away. If that only numbers or dates the rows, leave it out with --ignore."
-        )
-    return leaks + ordered
 
 
 def _assign_roles(
