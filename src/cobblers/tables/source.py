@@ -44,6 +44,8 @@ class Source:
     decimal: DecimalMark | None = None
     declared: Mapping[int, Kind] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    label: str | None = None  # the column that the file declares as its label, as in `header`
+    weight: str | None = None  # likewise for the weights of the rows
 
 
 def number_rows(first: int, count: int) -> pl.Series:
