@@ -8,7 +8,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from cobblers.columns.header import Header
 from cobblers.storage.onnx_columns import UnexportableError, declare_inputs
-from cobblers.storage.onnx_models import Answer, answer_of, input_schemas
+from cobblers.storage.onnx_models import Answer, answer_of
+from cobblers.storage.parts import input_schemas
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -25,7 +26,7 @@ def to_onnx(model: Any) -> "ModelProto":
     """
     graph = _new_graph()
     check_is_fitted(model)
-    schemas = list(input_schemas(model))
+    schemas = list(input_schemas(model, subsets=False))
     header = schemas[0].header if schemas else Header(getattr(model, "n_features_in_", None))
     try:
         answer = answer_of(graph, model, declare_inputs(graph, header, schemas))

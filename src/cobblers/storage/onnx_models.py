@@ -1,6 +1,6 @@
 """A model's answer as a value in a graph, built from the answers of its members."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -14,11 +14,9 @@ from cobblers.boosting.adaboost import AdaBoostRegressor
 from cobblers.boosting.additive import Additive
 from cobblers.boosting.exponential import Exponential
 from cobblers.boosting.stagewise import BoostedModel, Stagewise
-from cobblers.columns.schema import Schema
 from cobblers.columns.task import Task
 from cobblers.combining.answers import VOTE
 from cobblers.combining.calibration import SMOOTHING, TemperedClassifier
-from cobblers.combining.standardiser import Standardiser
 from cobblers.combining.voting import VotingClassifier, VotingRegressor
 from cobblers.diagnostics.tree_sums import TreeSum, as_tree_sum, own_trees
 from cobblers.kernels.layout import TIE, Floats
@@ -38,17 +36,6 @@ class Answer(NamedTuple):
     task: Task
     # Where scores decide the label, since probabilities can round to a tie: they and their classes.
     ranking: tuple[str, NDArray[Any]] | None = None
-
-
-def input_schemas(model: Any) -> Iterator[Schema]:
-    """Those by which the model, or any part of it, reads all of the user's columns."""
-    if isinstance(model, Standardiser):
-        yield model.schema_
-    elif _is_of_trees(model):
-        yield own_trees(model, "to_onnx").schema
-    else:
-        for part in _readers(model):
-            yield from input_schemas(part)
 
 
 def answer_of(graph: "Graph", model: Any, columns: Columns) -> Answer:
@@ -85,19 +72,6 @@ def _foreign(model: Bagged | Stagewise) -> ForeignMembers:
     members = model._fitted_members()
     assert isinstance(members, ForeignMembers)
     return members
-
-
-def _readers(model: Any) -> Sequence[Any]:
-    """The parts that are given the same columns as the model."""
-    if isinstance(model, FrozenEstimator):
-        return [model.estimator]
-    if isinstance(model, Pipeline):
-        return [step for _, step in model.steps if step not in (None, "passthrough")][:1]
-    if isinstance(model, TemperedClassifier):
-        return [model.estimator_]
-    if isinstance(model, Bagged | Stagewise):
-        return [] if _foreign(model).features else model.estimators_
-    return model.estimators_ if isinstance(model, VotingClassifier | VotingRegressor) else []
 
 
 def _tempered(graph: "Graph", model: TemperedClassifier, columns: Columns) -> Answer:

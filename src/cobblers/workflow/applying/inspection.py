@@ -6,13 +6,10 @@ from typing import Any
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 
-from cobblers.columns.schema import Schema
 from cobblers.combining.calibration import TemperedClassifier
 from cobblers.combining.committee import Committee
-from cobblers.combining.standardiser import Standardiser
 from cobblers.members.ensemble import Ensemble
-from cobblers.members.native import NativeMembers
-from cobblers.trees.base import TreeEstimator
+from cobblers.storage.parts import input_parts, input_schemas
 
 
 def known_levels(model: Any) -> dict[str, list[str]]:
@@ -71,7 +68,7 @@ def describe(model: Any, indent: str = "") -> Iterator[str]:
 
 def set_threads(model: Any, n_jobs: int) -> None:
     """Let each fitted ensemble in the model predict on this many threads."""
-    for part in _readers(model):
+    for part in input_parts(model):
         if isinstance(part, Ensemble):
             part.set_params(n_jobs=n_jobs)
 
@@ -87,35 +84,7 @@ def _branches(model: Any) -> Iterator[list[Any]]:
 
 
 def _codings(model: Any) -> Iterator[tuple[str, Any]]:
-    for schema in _schemas(model):
+    for schema in input_schemas(model):
         names = schema.header.names
         if names is not None:
             yield from ((names[place], coding) for place, coding in schema.codings.items())
-
-
-def _schemas(model: Any) -> Iterator[Schema]:
-    for part in _readers(model):
-        if isinstance(part, TreeEstimator):
-            yield part._fitted.schema
-        elif isinstance(part, Standardiser):
-            yield part.schema_
-        elif isinstance(part, Ensemble):
-            members = part._fitted_members()
-            if isinstance(members, NativeMembers):
-                yield members.schema
-            else:
-                for member in members.estimators:
-                    yield from _schemas(member)
-
-
-def _readers(model: Any) -> Iterator[Any]:
-    """The fitted parts that are handed the user's own table."""
-    if isinstance(model, TemperedClassifier):
-        yield from _readers(model.estimator_)
-    elif isinstance(model, Pipeline):
-        yield from _readers(model[0])
-    elif isinstance(model, Committee):
-        for member in model.estimators_:
-            yield from _readers(member)
-    else:
-        yield model
