@@ -162,7 +162,6 @@ def test_less_common_inputs(X, expected):
     "series",
     [
         pd.Series(pd.Categorical(["z", None, "a"], categories=["z", "unused", "a"])),
-        pl.Series(["z", None, "a"], dtype=pl.Enum(["z", "unused", "a"])),
         pl.Series(["unused", "z", None, "a"], dtype=pl.Categorical)[1:],
         pa.chunked_array([pa.array(part).dictionary_encode() for part in (["z", None], ["a"])]),
         pa.chunked_array([["z", None], ["a"]]),

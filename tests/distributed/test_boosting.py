@@ -235,3 +235,13 @@ def test_killing_a_worker_changes_nothing(client, monkeypatch, fatal_trip):
 def test_what_cannot_be_done_over_rows_is_refused_by_name(estimator, message):
     with pytest.raises(ValueError, match=message):
         fit(estimator, cut(np.ones((9, 2))), cut(np.ones(9)))
+
+
+def test_an_ordered_category_keeps_its_order(client):
+    codes = np.random.default_rng(0).choice([0, 1, 3, 4], 600)
+    X = pd.DataFrame({"grade": pd.Categorical.from_codes(codes, list("edcba"), ordered=True)})
+    y = pd.Series(codes % 3 == 0)
+    local = cobblers.AdaBoostClassifier(n_estimators=4).fit(X, y)
+    spread = fit(clone(local), cut(X), cut(y), client=client)
+    assert [tree.to_text() for tree in spread] == [tree.to_text() for tree in local]
+    assert "grade <= " in spread[0].to_text()

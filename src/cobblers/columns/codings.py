@@ -5,6 +5,7 @@ import math
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from cobblers.columns.values import (
     Quantities,
     as_categories,
     as_quantities,
+    is_missing,
     kind_of,
     kinds_in,
 )
@@ -37,6 +39,9 @@ class Coding(FieldsOnly):
     With `levels`, a value's code is its position there. With `ranked`, the sorted training values
     that float64 would merge, it is its rank. Otherwise a number is itself and a time is a count
     of seconds. The kind "nothing" marks a column that had no values at all.
+
+    Levels are those that occur, sorted, unless they are `ordered`. Then they are all that the dtype
+    declares, in its order, and models treat the code as a number.
     """
 
     kind: Kind = "numbers"
@@ -44,13 +49,18 @@ class Coding(FieldsOnly):
     ranked: NDArray[Any] | None = None
     ticks_per_second: int = 1
     time_zone: str | None = None
+    ordered: bool = False
 
     @classmethod
     def learn(cls, column: Column) -> "Coding":
         """Choose the rule for a training column. Plain numbers all share `PLAIN`."""
         if isinstance(column, Categories):
             levels = tuple(column.present())
-            return cls(kind_of(levels[0]), levels) if levels else EMPTY
+            if not levels:
+                return EMPTY
+            if column.ordered:
+                levels = tuple(filterfalse(is_missing, dict.fromkeys(column.levels)))
+            return cls(kind_of(levels[0]), levels, ordered=column.ordered)
         if column.kind == "numbers" and column.values.dtype.kind in "bf":
             return PLAIN
         present = column.present()
@@ -60,6 +70,11 @@ class Coding(FieldsOnly):
         if ranked is None and column.kind == "numbers":
             return PLAIN
         return cls(column.kind, (), ranked, column.ticks_per_second, column.time_zone)
+
+    @property
+    def n_levels(self) -> int:
+        """The number of levels that have no order; 0 for a column that is used as a number."""
+        return 0 if self.ordered else len(self.levels)
 
     def encode(self, column: Column) -> NDArray[np.float64]:
         """Apply the rule. Missing values and unseen levels become NaN."""
@@ -82,14 +97,9 @@ class Coding(FieldsOnly):
     def encode_simple(self, value: Any) -> float | None:
         """The code of one plain number or known level; None for whatever needs a closer look."""
         if self.levels:
-            is_missing = value is None or (type(value) is float and math.isnan(value))
-            return (
-                math.nan
-                if is_missing
-                else self._text_codes.get(value)
-                if type(value) is str
-                else None
-            )
+            if value is None or (type(value) is float and math.isnan(value)):
+                return math.nan
+            return self._text_codes.get(value) if type(value) is str else None
         return (
             float(value)
             if self.kind == "numbers" and self.ranked is None and type(value) in _NUMBERS
@@ -114,6 +124,8 @@ class Coding(FieldsOnly):
 
     def format_threshold(self, threshold: float, decimals: int) -> str:
         """Write a threshold on the coded column as a value of the user's column."""
+        if self.ordered and 0 <= threshold < len(self.levels):
+            return str(self.levels[math.floor(threshold)])
         if not math.isfinite(threshold) or self.levels or self.kind == "nothing":
             return _format_number(threshold, decimals)
         if self.ranked is not None:

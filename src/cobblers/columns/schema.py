@@ -21,7 +21,7 @@ __all__ = ["Matrix", "Schema"]
 class Schema:
     """The columns of the training data.
 
-    In a matrix, NaN is a missing value, a category is a code from 0 to `n_levels` - 1, and a time
+    In a matrix, NaN is a missing value, a category is its position among `levels`, and a time
     is in seconds (since 1970 for datetimes, which count as UTC if they have no time zone).
     A matrix may be the user's own array, so never write to it.
     """
@@ -96,9 +96,9 @@ class Schema:
 
     @property
     def n_levels(self) -> NDArray[np.int64]:
-        """The number of levels of each column; 0 for one that is not a category."""
+        """The number of levels of each column; 0 for all but categories without an order."""
         counts = np.zeros(self.header.n_features or 0, dtype=np.int64)
-        counts[list(self.codings)] = [len(coding.levels) for coding in self.codings.values()]
+        counts[list(self.codings)] = [coding.n_levels for coding in self.codings.values()]
         return counts
 
     def levels(self, column: int) -> Sequence[Any]:

@@ -50,7 +50,7 @@ def _read_pandas(series: Any) -> Column:
         codes, levels = array.factorize()
         return Categories(codes, levels.tolist())
     if isinstance(dtype, pandas.CategoricalDtype):
-        return declared_categories(array.codes, dtype.categories.tolist())
+        return declared_categories(array.codes, dtype.categories.tolist(), bool(dtype.ordered))
     if isinstance(dtype, pandas.ArrowDtype):
         return _read_arrow(array.__arrow_array__())
     if isinstance(dtype, pandas.DatetimeTZDtype):
@@ -72,7 +72,9 @@ def _read_polars(series: Any) -> Column:
         levels = polars.Categories.random()
         coded = series.cast(polars.Categorical(levels))
         return Categories(_polars_codes(coded), list(levels))
-    if dtype in (polars.Categorical, polars.Enum):
+    if dtype == polars.Enum:
+        return Categories(_polars_codes(series), dtype.categories.to_list(), ordered=True)
+    if dtype == polars.Categorical:
         return _read_polars_categories(series)
     if dtype.is_float():
         return Quantities(series.to_numpy())
@@ -125,11 +127,13 @@ def _read_arrow(array: Any) -> Column:
 
 def _read_arrow_categories(array: Any) -> Categories:
     array = array.dictionary_encode()
+    ordered = array.type.ordered
     if hasattr(array, "chunks"):
         is_whole = array.num_chunks == 1
         array = array.chunk(0) if is_whole else array.unify_dictionaries().combine_chunks()
     codes = array.indices.cast("int64").fill_null(-1) if array.null_count else array.indices
-    return declared_categories(codes.to_numpy().astype(np.intp), array.dictionary.to_pylist())
+    levels = array.dictionary.to_pylist()
+    return declared_categories(codes.to_numpy().astype(np.intp), levels, ordered)
 
 
 def _read_decimals(floats: NDArray[np.float64], exact_values: Callable[[], list[Any]]) -> Column:

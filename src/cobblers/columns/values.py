@@ -86,6 +86,7 @@ class Categories:
 
     codes: NDArray[Any]
     levels: Sequence[Any]
+    ordered: bool = False  # the dtype declares that the levels ascend
 
     def present(self) -> list[Any]:
         """Return the distinct values that occur, sorted the same way for every library."""
@@ -100,7 +101,7 @@ class Categories:
 
     def take(self, rows: NDArray[Any]) -> "Categories":
         """Pick rows, where -1 makes a missing row."""
-        return Categories(np.append(self.codes, -1)[rows], self.levels)
+        return replace(self, codes=np.append(self.codes, -1)[rows])
 
     def recode(self, levels: Sequence[Any], other: float, dtype: type[Any]) -> NDArray[Any]:
         """Give each row the position of its value in `levels`, or else `other`."""
@@ -258,11 +259,11 @@ def as_categories(column: Column) -> Categories:
     return Categories(codes, levels.tolist() if column.kind == "numbers" else list(levels))
 
 
-def declared_categories(codes: NDArray[Any], levels: Sequence[Any]) -> Categories:
+def declared_categories(codes: NDArray[Any], levels: Sequence[Any], ordered: bool) -> Categories:
     """Read a category dtype. Times among its levels take one form, so that they match by value."""
     if kinds_in(levels) & _TIMES:
         levels = [_numpy_time(level) if kind_of(level) in _TIMES else level for level in levels]
-    return Categories(codes, levels)
+    return Categories(codes, levels, ordered)
 
 
 def _exact_numbers(ascending: Sequence[Any]) -> NDArray[Any]:

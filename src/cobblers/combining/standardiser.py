@@ -18,15 +18,16 @@ MOST_LEVELS = 64  # or a column of names would grow into a square matrix
 class Standardiser(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[misc, call-arg]
     """Numbers get unit variance, with the mean for a missing one; common levels get columns.
 
-    A sparse matrix is scaled by each column's largest magnitude instead, and stays sparse.
+    An ordered category counts as a number. A sparse matrix is scaled by each column's largest
+    magnitude instead, and stays sparse.
     """
 
     def fit(self, X: Any, y: Any = None) -> Self:
         self.schema_, matrix = Schema.learn(X)
         if isinstance(matrix, np.ndarray):
             codings = {
-                j: _commonest(own, matrix[:, j]) if len(own.levels) > MOST_LEVELS else own
-                for j, own in self.schema_.codings.items()
+                j: _commonest(coding, matrix[:, j]) if coding.n_levels > MOST_LEVELS else coding
+                for j, coding in self.schema_.codings.items()
             }
             self.schema_ = replace(self.schema_, codings=codings)
             known = np.ma.masked_invalid(matrix.astype(np.float64))

@@ -217,8 +217,9 @@ def _common_coding(codings: list[Coding], subject: str) -> Coding:
             f"{subject} holds {' in some partitions and '.join(sorted(kinds))} in others. "
             "Give it one type, with astype."
         )
-    if not codings[0].levels:
-        return codings[0]
+    first = codings[0]
+    if not first.levels or all(each.ordered and each.levels == first.levels for each in codings):
+        return first
     every = [level for own in codings for level in own.levels]
     levels = tuple(Categories(np.arange(len(every)), every).present())
     return Coding(kind_of(levels[0]), levels)

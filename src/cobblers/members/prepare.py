@@ -3,7 +3,6 @@
 import warnings
 from typing import Any
 
-import numpy as np
 from sklearn.base import is_classifier, is_regressor
 
 from cobblers.base.parameters import check_parameters
@@ -59,6 +58,6 @@ def _native_learner(
 
 
 def _has_new_levels(schema: Schema, X: Any) -> bool:
-    categories = np.flatnonzero(schema.n_levels).tolist()
+    categories = [column for column, coding in schema.codings.items() if coding.levels]
     fresh = Schema.learn(X)[0] if categories else schema
     return any(not set(fresh.levels(j)) <= set(schema.levels(j)) for j in categories)

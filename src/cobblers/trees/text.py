@@ -50,7 +50,7 @@ def _conditions(
         sides = [f"{name} is not missing"]
         sides.insert(missing_side, f"{name} is missing")
     else:
-        limit = schema.format_threshold(feature, threshold, decimals)
+        limit = plain(schema.format_threshold(feature, threshold, decimals))
         sides = [f"{name} <= {limit}", f"{name} >  {limit}"]
         sides[missing_side] += " or missing"
     return sides

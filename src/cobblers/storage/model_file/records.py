@@ -88,6 +88,7 @@ RECORDS = {
             ranked=NONE | a(np.ndarray),
             ticks_per_second=count(1, 10**18),
             time_zone=NONE | TEXT,
+            ordered=Field(BOOLEAN, is_optional=True),
         ),
         consistency.check_coding,
     ),
