@@ -1,5 +1,6 @@
 """Print a pin for the oldest release of each dependency that pyproject.toml allows."""
 
+import re
 import tomllib
 from pathlib import Path
 
@@ -7,8 +8,7 @@ from pathlib import Path
 LINTERS = ("import-linter", "mypy", "ruff")
 
 project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
-extras = [own for name, own in project["optional-dependencies"].items() if name != "bench"]
+extras = [needs for name, needs in project["optional-dependencies"].items() if name != "bench"]
 for requirement in sorted(set(project["dependencies"]).union(*extras)):
-    name, oldest = requirement.split(">=")
-    if name not in LINTERS:
-        print(f"{name}=={oldest}")
+    if not requirement.startswith(LINTERS):
+        print(re.sub(r">=([^,;]+)[^;]*", r"==\1", requirement, count=1))

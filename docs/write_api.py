@@ -9,14 +9,7 @@ from pathlib import Path
 from typing import Any
 
 PAGE = Path(__file__).with_name("api.md")
-MODULES = ("cobblers", "cobblers.diagnostics", "cobblers.distributed")
-# Named by the docstrings above, as what they take or return.
-FURTHER = (
-    "cobblers.workflow.posing.problem.pose_problem",
-    "cobblers.tables.ReadOptions",
-    "cobblers.workflow.choosing.study.Study",
-    "cobblers.workflow.applying.evaluation.Evaluation",
-)
+MODULES = ("cobblers", "cobblers.diagnostics", "cobblers.distributed", "cobblers.workflow")
 _WIDTH = 100
 _FOR_ENSEMBLES_ONLY = ("adopt", "resolve")
 
@@ -24,15 +17,11 @@ _FOR_ENSEMBLES_ONLY = ("adopt", "resolve")
 def render() -> str:
     lines = ["# API reference", "", "Made from the docstrings by `make api`.", ""]
     users: dict[tuple[str, str], list[str]] = defaultdict(list)
-    sections = {
-        name: {own: getattr(module, own) for own in module.__all__}
-        for name, module in zip(MODULES, map(import_module, MODULES), strict=True)
-    }
-    places = (path.rpartition(".") for path in FURTHER)
-    sections["cobblers.workflow"] = {n: getattr(import_module(home), n) for home, _, n in places}
-    for section, members in sections.items():
+    for section in MODULES:
+        module = import_module(section)
         lines += [f"## {section}", ""]
-        for name, member in members.items():
+        for name in module.__all__:
+            member = getattr(module, name)
             lines += [f"### {name}", "", "```text", *_call(name, member), "```", ""]
             lines += _prose(inspect.getdoc(member) or "")
             methods = list(_methods(member))
@@ -102,7 +91,7 @@ def _families(names: list[str]) -> str:
     """Where both of a pair have it, their common name stands for them."""
     stems = [re.sub("(Classifier|Regressor)$", "", name) for name in names]
     pairs = zip(names, stems, strict=True)
-    return ", ".join(dict.fromkeys(stem if stems.count(stem) > 1 else own for own, stem in pairs))
+    return ", ".join(dict.fromkeys(stem if stems.count(stem) > 1 else name for name, stem in pairs))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,34 @@
+from . import diagnostics as diagnostics
+from . import distributed as distributed
+from .bagging.estimators import BaggingClassifier as BaggingClassifier
+from .bagging.estimators import BaggingRegressor as BaggingRegressor
+from .bagging.forests import ExtraTreesClassifier as ExtraTreesClassifier
+from .bagging.forests import ExtraTreesRegressor as ExtraTreesRegressor
+from .bagging.forests import RandomForestClassifier as RandomForestClassifier
+from .bagging.forests import RandomForestRegressor as RandomForestRegressor
+from .boosting.adaboost import AdaBoostClassifier as AdaBoostClassifier
+from .boosting.adaboost import AdaBoostRegressor as AdaBoostRegressor
+from .boosting.gradient import L2BoostRegressor as L2BoostRegressor
+from .boosting.gradient import LogitBoostClassifier as LogitBoostClassifier
+from .combining.dynamic import DynamicVotingClassifier as DynamicVotingClassifier
+from .combining.dynamic import DynamicVotingRegressor as DynamicVotingRegressor
+from .combining.stacking import StackingClassifier as StackingClassifier
+from .combining.stacking import StackingRegressor as StackingRegressor
+from .combining.voting import VotingClassifier as VotingClassifier
+from .combining.voting import VotingRegressor as VotingRegressor
+from .storage.from_sklearn import from_sklearn as from_sklearn
+from .storage.model_file.files import load as load
+from .storage.model_file.files import read_notes as read_notes
+from .storage.model_file.files import save as save
+from .storage.onnx_export import to_onnx as to_onnx
+from .storage.shap_export import to_shap as to_shap
+from .trees.estimators import DecisionTreeClassifier as DecisionTreeClassifier
+from .trees.estimators import DecisionTreeRegressor as DecisionTreeRegressor
+from .trees.stump import StumpClassifier as StumpClassifier
+from .workflow.applying.table_model import TableModel as TableModel
+from .workflow.choosing.procedure import fit_table as fit_table
+from .workflow.comparing.blending import blend as blend
+from .workflow.comparing.comparison import compare as compare
+from .workflow.prediction_files import blend_files as blend_files
+
+__version__: str
