@@ -4,7 +4,7 @@ import os
 import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Error, sync_playwright
 
 from cobblers.workflow.findings import render_report
 
@@ -18,16 +18,40 @@ QUIET = [
 ]
 
 
+def unavailable(reason):
+    """Skip, except in CI, where that would hide that the test never runs."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
 @pytest.fixture(scope="module")
 def browser():
     path = shutil.which("chromium") or shutil.which("chromium-browser")
     if path is None:
-        # A skip in CI would hide that these tests never run.
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
+        unavailable("chromium is not on PATH")
     with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=path, args=QUIET)
+        try:
+            chromium = playwright.chromium.launch(executable_path=path, args=QUIET)
+        except Error as error:  # such as Ubuntu's placeholder for a snap
+            unavailable(f"{path} does not start: {error.message.splitlines()[0]}")
         yield chromium
         chromium.close()
+
+
+def draws_chinese(element):
+    """Without a font for them, any two characters would be the same two boxes."""
+    pictures = set()
+    for text in "年龄", "体重":
+        element.evaluate("(element, text) => element.textContent = text", text)
+        pictures.add(element.screenshot())
+    return len(pictures) == 2
+
+
+@pytest.fixture
+def chinese_font(browser):
+    with browser.new_page() as page:
+        page.set_content("<p></p>")
+        if not draws_chinese(page.locator("p")):
+            unavailable("no Chinese font is installed, such as fonts-noto-cjk")
 
 
 @pytest.fixture
@@ -84,9 +108,5 @@ def test_the_policy_would_stop_a_script(two_classes, show):
     assert page.title() != "ran"
 
 
-def test_chinese_is_drawn(awkward_names, show):
-    name = show(awkward_names).locator("#data tbody th bdi").nth(1)
-    drawn = name.screenshot()
-    # Without a font for them, any two characters would be the same two boxes.
-    name.evaluate("name => name.textContent = '体重'")
-    assert name.screenshot() != drawn
+def test_chinese_is_drawn(chinese_font, awkward_names, show):
+    assert draws_chinese(show(awkward_names).locator("#data tbody th bdi").nth(1))
