@@ -150,7 +150,7 @@ def test_an_earlier_output_is_replaced_only_where_it_is_named(run, model):
     Path(model).write_text("earlier")
     assert lines_of(run("fit", "t.csv", *QUICK))[-1] == "Wrote t-2.cobblers and t-2.html"
     assert Path(model).read_text() == "earlier"
-    assert lines_of(run("fit", "t.csv", *QUICK, "-o", model))[-1].endswith("and t-3.html")
+    assert lines_of(run("fit", "t.csv", *QUICK, "-o", model))[-1].endswith("and t.html")
     assert "AdaBoostClassifier" in run("show", model).out
 
 

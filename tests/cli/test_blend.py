@@ -76,3 +76,10 @@ def test_an_earlier_output_is_replaced_only_where_named():
 def test_refusals(arguments, message):
     with pytest.raises(InputError, match=message):
         run(*arguments)
+
+
+@pytest.mark.parametrize("patterns", [["*.csv"], ["--oof", "*_oof.csv", "--test", "*_test.csv"]])
+def test_it_expands_patterns_where_the_shell_does_not(capsys, patterns):
+    run(*patterns)
+    assert "Read 2 members" in capsys.readouterr().out
+    assert pl.read_csv("blend.csv")["price"].to_list() == [3, 5]

@@ -91,7 +91,7 @@ def test_what_would_go_wrong_is_refused(run, tmp_path, second, options, message)
 
 
 def test_no_files_and_no_scheduler(run, tmp_path, monkeypatch):
-    assert "Found no Parquet or CSV file" in run("fit", "parts/*.csv")[2]
+    assert "Found no Parquet, CSV" in run("fit", "parts/*.csv")[2]
     (tmp_path / "parts" / "1.csv").write_text("x,y\n1,a\n")
     monkeypatch.setattr("cobblers.distributed.connect.__defaults__", (0.3,))
     with socket.socket() as closed:

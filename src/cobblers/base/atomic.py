@@ -24,8 +24,16 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             stream.flush()
             os.fsync(stream.fileno())
         draft.replace(target)
+    except OSError as error:
+        if error.filename not in (draft, str(draft)):
+            raise
+        # The user has never heard of the draft. Windows cannot replace a file that is open.
+        is_locked = isinstance(error, PermissionError) and draft.exists()
+        reason = "Read-only, or open in another program" if is_locked else error.strerror
+        raise OSError(error.errno, reason, str(path)) from None
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):  # it has been renamed, or could not be made
+            draft.unlink()
     with suppress(OSError):  # not every system can open or sync a folder
         folder = os.open(target.parent, os.O_RDONLY)
         try:

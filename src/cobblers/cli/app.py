@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -12,13 +13,14 @@ from cobblers import __version__
 from cobblers.cli.blend import blend
 from cobblers.cli.fit import demo, fit, warmup
 from cobblers.cli.models import evaluate, export, predict, show
+from cobblers.cli.paths import takes_paths
 from cobblers.cli.terminal import complain, say
 
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 500_000
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 for command in (demo, fit, predict, evaluate, show, blend, export, warmup):
-    app.command()(command)
+    app.command()(takes_paths(command))
 
 
 @app.callback(invoke_without_command=True)
@@ -37,6 +39,10 @@ def cobblers(
 def run() -> None:
     """The process. Importing makes a million lasting objects, which need no garbage collection."""
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    for number in signal.Signals:
+        # `nohup` has asked for SIGHUP to be ignored, and Windows has no such signal.
+        if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, _exit_on_signal)
     status = main()
     gc.freeze()
     sys.exit(status)
@@ -45,7 +51,11 @@ def run() -> None:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. An error takes one or two lines."""
     try:
-        return app(arguments, prog_name="cobblers", standalone_mode=False) or 0
+        # On Windows, Typer would expand even a quoted pattern. The commands expand their inputs.
+        status = app(
+            arguments, prog_name="cobblers", standalone_mode=False, windows_expand_args=False
+        )
+        return status or 0
     except typer.TyperException as error:
         complain(f"{' '.join(error.format_message().split())}\nSee cobblers --help.")
         return 2
@@ -54,6 +64,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
             raise
         complain(_explain(error))
         return 1
+
+
+def _exit_on_signal(number: int, _frame: object) -> None:
+    """Unwind, so that unfinished files are removed. A repeated signal must not interrupt that."""
+    if not isinstance(sys.exception(), SystemExit):
+        sys.exit(128 + number)
 
 
 def _explain(error: Exception) -> str:

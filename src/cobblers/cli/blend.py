@@ -8,6 +8,7 @@ import typer
 
 from cobblers.base.errors import InputError, listed, quoted
 from cobblers.cli import options
+from cobblers.cli.paths import all_files, one_file
 from cobblers.cli.terminal import busy, say, show_grid, show_json, show_notes
 from cobblers.workflow.outputs import choose_output
 
@@ -57,10 +58,12 @@ def blend(
     from cobblers.workflow.prediction_files import blend_files
     from cobblers.workflow.prediction_files.names import sort_files
 
-    named = [*(oof or []), *(test or []), *([truth] if truth else [])]
+    files, oof, test = map(all_files, (files, oof, test))
+    truth = truth and one_file(truth)
+    named = [*oof, *test, *([truth] if truth else [])]
     taken = {path.resolve() for path in named}  # a wide pattern may match these again
-    more_oof, more_test = sort_files([path for path in files or [] if path.resolve() not in taken])
-    oof, test = [*(oof or []), *more_oof], [*(test or []), *more_test]
+    more_oof, more_test = sort_files([path for path in files if path.resolve() not in taken])
+    oof, test = [*oof, *more_oof], [*test, *more_test]
     inputs = [*named, *more_oof, *more_test]
     if output and not test:
         raise InputError("There are no test predictions to blend. Pass each file with --test.")

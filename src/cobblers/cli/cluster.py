@@ -5,6 +5,9 @@ from typing import Annotated, Any, NamedTuple
 
 import typer
 
+from cobblers.base.paths import folder_of
+from cobblers.cli.paths import one_file
+
 Scheduler = Annotated[
     str | None,
     typer.Option(
@@ -24,8 +27,9 @@ class Files(NamedTuple):
     @classmethod
     def of(cls, data: Path, scheduler: str | None) -> "Files":
         if scheduler is None:
-            return cls([data], data, [])
-        from cobblers.workflow.spreading.part_files import find_parts, folder_of
+            path = one_file(data)
+            return cls([path], path, [])
+        from cobblers.workflow.spreading.part_files import find_parts
 
         notes: list[str] = []
         folder = folder_of(data).resolve()
@@ -34,6 +38,8 @@ class Files(NamedTuple):
 
 def open_client(context: typer.Context, scheduler: str) -> Any:
     """A client that closes when the command ends."""
-    from cobblers.distributed import connect
+    from cobblers.distributed.cluster import connect, keep_alive
 
-    return context.with_resource(connect(scheduler))
+    client = context.with_resource(connect(scheduler))
+    context.with_resource(keep_alive(client))  # the methods are compared here, without the workers
+    return client

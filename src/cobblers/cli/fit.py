@@ -7,7 +7,8 @@ import typer
 
 from cobblers.cli import options
 from cobblers.cli.cluster import Files, Scheduler, open_client
-from cobblers.cli.terminal import say, show_json
+from cobblers.cli.paths import one_file
+from cobblers.cli.terminal import printing_cannot_fail, say, show_json
 from cobblers.workflow.choosing.methods import Learner, Method
 
 if TYPE_CHECKING:
@@ -67,16 +68,16 @@ def fit(
 ) -> None:
     """Compare the methods on a table, and write the best model and a report."""
     from cobblers.workflow.choosing.settings import parse_settings
-    from cobblers.workflow.outputs import choose_output, stem_of
+    from cobblers.workflow.outputs import choose_output, choose_report, stem_of
 
     settings, files = parse_settings(assignments or ()), Files.of(data, scheduler)
+    test = test and one_file(test)
     inputs = [*files.paths, *filter(None, [test])]
 
-    def choose_outputs() -> tuple[Path, Path]:
-        model = choose_output(output, f"{stem_of(files.named_after)}.cobblers", inputs)
-        return model, choose_output(report, str(model.with_suffix(".html")), inputs, [model])
+    def choose_model() -> Path:
+        return choose_output(output, f"{stem_of(files.named_after)}.cobblers", inputs)
 
-    choose_outputs()
+    choose_report(report, choose_model(), inputs)  # a bad name is refused before the work
 
     from cobblers.cli.results import show_problem, show_study
     from cobblers.workflow.choosing.procedure import fit_table
@@ -100,30 +101,36 @@ def fit(
         spread = SpreadTable.read(
             client, files.paths, target, seed=seed, notes=files.notes, **roles
         )
-    problem = spread.problem if spread else pose_problem(data, target, **roles)
-    if not as_json:
-        show_problem(problem)
-    study = fit_table(
-        problem,
-        method=method,
-        learner=learner,
-        settings=settings,
-        metric=metric,
-        test=test,
-        reading=reading,
-        seed=seed,
-        n_jobs=jobs or options.ALL_CORES,
-        verbose=True,
-        spread=spread,
-    )
-    if not as_json:
-        show_study(study)
-    model_path, report_path = choose_outputs()  # another run may have taken a name meanwhile
-    study.save(model_path)
-    study.write_report(report_path)
+    problem = spread.problem if spread else pose_problem(files.paths[0], target, **roles)
+    with printing_cannot_fail():
+        if not as_json:
+            show_problem(problem)
+        study = fit_table(
+            problem,
+            method=method,
+            learner=learner,
+            settings=settings,
+            metric=metric,
+            test=test,
+            reading=reading,
+            seed=seed,
+            n_jobs=jobs or options.ALL_CORES,
+            verbose=True,
+            spread=spread,
+        )
+        model_path = choose_model()  # another run may have taken the name meanwhile
+        report_path = choose_report(report, model_path, inputs)
+        study.save(model_path)
+        try:
+            study.write_report(report_path)
+        except BaseException:
+            if report is None:  # an earlier report would be taken for the new model's
+                report_path.unlink(missing_ok=True)
+            raise
     if as_json:
         show_json(study.summary() | {"model": str(model_path), "report": str(report_path)})
     else:
+        show_study(study)
         say()
         say(f"Wrote {model_path} and {report_path}")
 
@@ -142,12 +149,14 @@ def demo(
     if report:
         check_output(report, [])
     problem = demo_problem()
-    show_problem(problem)
-    study = fit_table(problem, verbose=True)
+    with printing_cannot_fail():
+        show_problem(problem)
+        study = fit_table(problem, verbose=True)
+        if report:
+            study.write_report(report)
     show_study(study)
     say()
     if report:
-        study.write_report(report)
         say(f"Wrote {report}")
     say("Next, on a table of your own: cobblers fit FILE --target COLUMN")
 

@@ -7,6 +7,7 @@ import typer
 
 from cobblers.cli import options
 from cobblers.cli.cluster import Files, Scheduler, open_client
+from cobblers.cli.paths import one_file
 from cobblers.cli.terminal import say, show_json, show_notes
 
 if TYPE_CHECKING:
@@ -49,7 +50,7 @@ def predict(
         check_output(output, [model, *paths])
     if scheduler is None:
         n_rows = TableModel.load(model, n_jobs=jobs or options.ALL_CORES).write_predictions(
-            data, output, id_column=id_column, reading=reading, notes=notes
+            paths[0], output, id_column=id_column, reading=reading, notes=notes
         )
     else:
         client, loaded = open_client(context, scheduler), TableModel.load(model, n_jobs=jobs or 1)
@@ -81,6 +82,7 @@ def evaluate(
     from cobblers.cli.results import show_evaluation
     from cobblers.workflow.applying.table_model import TableModel
 
+    data = one_file(data)
     notes: list[str] = []
     evaluation = TableModel.load(model, n_jobs=jobs or options.ALL_CORES).evaluate(
         data, target=target, weight=weight, metric=metric, reading=reading, notes=notes

@@ -3,9 +3,15 @@
 import json
 import re
 import sys
-from collections.abc import Iterable
-from contextlib import AbstractContextManager
-from typing import Any
+from collections.abc import Iterable, Iterator
+from contextlib import (
+    AbstractContextManager,
+    contextmanager,
+    redirect_stderr,
+    redirect_stdout,
+    suppress,
+)
+from typing import Any, TextIO, cast
 
 from rich.console import Console
 from rich.table import Table
@@ -56,3 +62,30 @@ def show_grid(header: list[str], rows: list[list[str]]) -> None:
 def busy(activity: str) -> AbstractContextManager[object]:
     """A spinner on standard error, shown only on a terminal."""
     return Console(stderr=True).status(literal(activity))
+
+
+@contextmanager
+def printing_cannot_fail() -> Iterator[None]:
+    """Let work with files still to write go on after its reader has left, as `head` does."""
+    stdout, stderr = (
+        stream and cast(TextIO, _Unfailing(stream)) for stream in (sys.stdout, sys.stderr)
+    )
+    with redirect_stdout(stdout), redirect_stderr(stderr):
+        yield
+
+
+class _Unfailing:
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        with suppress(OSError):
+            self._stream.write(text)
+        return len(text)
+
+    def flush(self) -> None:
+        with suppress(OSError):
+            self._stream.flush()

@@ -20,6 +20,7 @@ from cobblers.columns.task import Rows, Task
 from cobblers.distributed.bins import Bins
 from cobblers.distributed.blocks import Cutting, lazy_blocks
 from cobblers.distributed.census import Census, Questions, take_census
+from cobblers.distributed.cluster import keep_alive
 from cobblers.distributed.crew import Crew
 from cobblers.distributed.shard import Brief
 from cobblers.distributed.standing import RemoteStanding, RemoteValidation
@@ -99,6 +100,7 @@ def fit_boosting(client: Any, estimator: Stagewise, parts: list[Any]) -> None:
         blocks = lazy_blocks(parts, census, cutting, seed)
         most, owner = estimator.n_estimators, type(estimator).__name__
         with (
+            keep_alive(client),
             closing(Crew(client, brief, blocks, _row_bytes(census, bins, brief))) as crew,
             progress(owner, most, bool(estimator.verbose)) as report,
         ):

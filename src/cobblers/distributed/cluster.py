@@ -1,9 +1,12 @@
 """Reach a scheduler, and learn what its workers can do."""
 
 import math
-from collections.abc import Callable, Iterable
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
+from uuid import uuid4
 
 import dask
 from distributed import Client, get_worker
@@ -11,6 +14,7 @@ from filelock import FileLock
 
 CONNECT_SECONDS = 5
 _SECONDS_FOR_A_WORKER = 60
+_SECONDS_BETWEEN_SIGNS_OF_LIFE = 0.5
 
 # Python and the libraries take this much, and Dask pauses a worker at 80% of its limit.
 _IDLE_BYTES, _USABLE_SHARE = 330 * 2**20, 0.7
@@ -36,6 +40,27 @@ def connect(address: str, timeout: float = CONNECT_SECONDS) -> Any:
         ) from error
 
 
+@contextmanager
+def keep_alive(client: Any) -> Iterator[None]:
+    """Submit an empty task now and then, so that a scheduler with `idle-timeout` stays open.
+
+    It counts only tasks as activity, and neither calls to actors nor work on the driver.
+    """
+    finished = threading.Event()
+
+    def submit_tasks() -> None:
+        while not finished.wait(_SECONDS_BETWEEN_SIGNS_OF_LIFE) and client.status == "running":
+            client.submit(int, key=f"cobblers-keep-alive-{uuid4().hex}")
+
+    thread = threading.Thread(target=submit_tasks, name="cobblers-keep-alive", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        thread.join()
+
+
 def live_workers(client: Any) -> dict[str, Worker]:
     """By address. If there are none, as while one restarts, wait for the first."""
     while not (workers := client.scheduler_info(n_workers=-1)["workers"]):
@@ -46,14 +71,14 @@ def live_workers(client: Any) -> dict[str, Worker]:
                 f"The scheduler has had no worker for {_SECONDS_FOR_A_WORKER} seconds."
             ) from error
     return {
-        address: Worker(own["nthreads"], _room(own["memory_limit"] or math.inf))
-        for address, own in sorted(workers.items())
+        address: Worker(info["nthreads"], _room(info["memory_limit"] or math.inf))
+        for address, info in sorted(workers.items())
     }
 
 
 def lazy(function: Callable[..., Any], *arguments: Any) -> Any:
     """A delayed call, whose arguments Dask leaves as they are."""
-    return dask.delayed(function)(*(dask.delayed(own, traverse=False) for own in arguments))
+    return dask.delayed(function)(*(dask.delayed(value, traverse=False) for value in arguments))
 
 
 def run_each(

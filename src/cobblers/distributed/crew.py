@@ -72,10 +72,10 @@ class Crew:
             loads[post.address] += sum(block.n_rows for block in post.blocks)
         shares: dict[str, list[int]] = {}
         for place, block in enumerate(self._homeless):
-            address = min(workers, key=lambda own: loads[own] / workers[own].n_threads)
+            address = min(workers, key=lambda name: loads[name] / workers[name].n_threads)
             loads[address] += block.n_rows
             shares.setdefault(address, []).append(place)
-        coded, posts = client.compute([own.block for own in self._homeless]), []
+        coded, posts = client.compute([lazy.block for lazy in self._homeless]), []
         for address, places in shares.items():
             arguments = (self._brief, _Past(self._past), workers[address].n_threads)
             future = client.submit(
@@ -96,8 +96,9 @@ class Crew:
             with suppress(TimeoutError):
                 self._client.wait_for_workers(self._n_workers, timeout=_SECONDS_FOR_A_RESTART)
         workers = live_workers(self._client)
-        self._n_workers, each = len(workers), workers.values()
-        room = min(own.room / own.n_threads for own in each) * sum(own.n_threads for own in each)
+        self._n_workers = len(workers)
+        n_threads = sum(worker.n_threads for worker in workers.values())
+        room = n_threads * min(worker.room / worker.n_threads for worker in workers.values())
         if self._n_bytes > room:
             raise ValueError(
                 f"Boosting these rows takes about {self._n_bytes / 2**20:,.0f} MiB, and the "

@@ -7,6 +7,9 @@ from pathlib import Path
 
 from cobblers.base.errors import InputError
 
+# The end of every report's title.
+_REPORT_MARK, _REPORT_HEAD_BYTES = " · cobblers</title>".encode(), 4096
+
 
 def choose_output(
     named: Path | None, default: str, inputs: Iterable[Path], taken: Iterable[Path] = ()
@@ -30,6 +33,19 @@ def choose_output(
     return named
 
 
+def choose_report(named: Path | None, model: Path, inputs: Iterable[Path]) -> Path:
+    """The path that the user named, or else one beside the model, in place of its earlier report.
+
+    That is `m.html` for `m.cobblers`, or `m.cobblers.html` where another file has that name.
+    """
+    short, full = model.with_suffix(".html"), model.with_name(f"{model.name}.html")
+    # Beside a new model `m.v2`, the report `m.html` may be that of `m.v1`.
+    earlier = [full, short] if model.suffix == ".cobblers" or model.exists() else [full]
+    named = named or next(filter(_is_report, earlier), None)
+    default = full if os.path.lexists(short) or short == model else short
+    return choose_output(named, str(default), inputs, [model])
+
+
 def check_output(path: Path, inputs: Iterable[Path]) -> None:
     """Refuse a path that is an input, or that could not be written."""
     name, folder = repr(str(path)), path.resolve().parent
@@ -41,11 +57,23 @@ def check_output(path: Path, inputs: Iterable[Path]) -> None:
         raise InputError(f"Cannot write {name}: its folder does not exist.")
     if not os.access(folder, os.W_OK | os.X_OK):
         raise InputError(f"Cannot write {name}: its folder is read-only. Name another output.")
+    if os.access(path, os.W_OK):
+        try:
+            path.open("r+b").close()
+        except PermissionError:  # Windows locks a file that is open in Excel
+            raise InputError(f"Cannot write {name}: another program has it open.") from None
 
 
 def stem_of(path: Path) -> str:
     """A data file's name without its endings, to name results after."""
     return Path(path.name.removesuffix(".gz")).stem
+
+
+def _is_report(path: Path) -> bool:
+    if not (path.is_file() and os.access(path, os.R_OK)):
+        return False
+    with path.open("rb") as file:
+        return _REPORT_MARK in file.read(_REPORT_HEAD_BYTES)
 
 
 def _is_among(path: Path, others: Iterable[Path]) -> bool:

@@ -1,6 +1,5 @@
 """A table that is kept as many files, each of which a worker reads as the command reads one."""
 
-import glob
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -11,10 +10,10 @@ from typing import Any
 import polars as pl
 
 from cobblers.base.errors import InputError, NoRowsError, listed, quoted
+from cobblers.base.paths import folder_of, matches, natural_order
 from cobblers.tables import Layout, ReadOptions, read_batches, read_table
 
-_TABLE_NAME = re.compile(r"\.(parquet|pq|(csv|tsv|txt|dat|data)(\.gz)?)$", re.IGNORECASE)
-_WILDCARDS = re.compile(r"[*?[]")
+_TABLE_NAME = re.compile(r"\.(parquet|pq|xlsx|(csv|tsv|txt|dat|data|arff)(\.gz)?)$", re.IGNORECASE)
 _MOST_NOTES = 10
 
 
@@ -23,28 +22,18 @@ def find_parts(data: Path, notes: list[str]) -> list[Path]:
     if data.is_file():
         return [data.absolute()]
     root = folder_of(data)
-    found = data.rglob("*") if data.is_dir() else map(Path, glob.glob(str(data), recursive=True))  # noqa: PTH207
-    files = sorted(
-        (own for own in found if own.is_file() and not _is_hidden(own.relative_to(root))),
-        key=lambda own: [int(w) if w.isdecimal() else w for w in re.split(r"(\d+)", str(own))],
-    )
-    tables = [own for own in files if _TABLE_NAME.search(own.name) or not data.is_dir()]
+    found = sorted(data.rglob("*"), key=natural_order) if data.is_dir() else matches(data)
+    files = [path for path in found if path.is_file() and not _is_hidden(path.relative_to(root))]
+    tables = [path for path in files if _TABLE_NAME.search(path.name) or not data.is_dir()]
     if not tables:
-        raise InputError(f"Found no Parquet or CSV file in {str(data)!r}.")
-    if others := sorted({own.name for own in files} - {own.name for own in tables}):
+        raise InputError(f"Found no Parquet, CSV, xlsx or ARFF file in {str(data)!r}.")
+    if others := sorted({path.name for path in files} - {path.name for path in tables}):
         notes.append(f"Not read, since they are not named like tables: {listed(others)}.")
     if keyed := [
-        name for own in tables for name in own.relative_to(root).parent.parts if "=" in name
+        name for path in tables for name in path.relative_to(root).parent.parts if "=" in name
     ]:
         notes.append(f"A folder's name, such as {quoted(keyed[0])}, is not read as a column.")
-    return [own.absolute() for own in tables]
-
-
-def folder_of(data: Path) -> Path:
-    """The path up to its first wildcard."""
-    while not data.exists() and _WILDCARDS.search(str(data)):
-        data = data.parent
-    return data
+    return [path.absolute() for path in tables]
 
 
 @contextmanager
@@ -143,5 +132,5 @@ def _both(one: Inspection, other: Inspection) -> str:
 
 
 def _is_hidden(path: Path) -> bool:
-    """Such as Spark's _SUCCESS and its checksums."""
-    return any(name.startswith((".", "_")) for name in path.parts)
+    """Such as Spark's _SUCCESS and its checksums, and Excel's lock files."""
+    return any(name.startswith((".", "_", "~$")) for name in path.parts)
