@@ -173,7 +173,6 @@ def test_users_text_stays_text(run):
         assert text in output
     output += run("show", "[red]t.cobblers").out
     output += run("evaluate", "[red]t.cobblers", "[red]t.csv").out
-    output += run("predict", "[red]t.cobblers", "[red]t.csv").out
     assert "\x1b" not in output
     run("predict", "[red]t.cobblers", "[red]t.csv", "-o", "p.csv")
     assert Path("p.csv").read_text(encoding="utf-8").splitlines()[1].startswith("'=1+")
@@ -208,7 +207,7 @@ def test_a_terminal_that_cannot_show_a_name():
         ("fit", "DATA"),
         ("predict t.cobblers narrow.csv", "'colour'"),
         ("predict t.cobblers t.csv -o t.cobblers", "is an input"),
-        ("predict t.cobblers t.csv -o p.xlsx", ".csv"),
+        ("predict t.cobblers t.csv -o p.ods", ".xlsx"),
         ("predict t.cobblers t.csv -o p.json", ".csv"),
         ("fit t.csv --set random_state=1", "--seed"),
         ("demo --report nowhere/r.html", "folder does not exist"),

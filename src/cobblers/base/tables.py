@@ -1,9 +1,18 @@
 """Plain-text tables, for results that print themselves."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
 from typing import Any
+
+# Control characters, line separators, and the marks that reorder what is shown.
+_ACTIVE_CHARACTERS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def escape_controls(text: str) -> str:
+    """The text with what a terminal would act on spelled out. Joiners and the like stay."""
+    return _ACTIVE_CHARACTERS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def plain(value: Any) -> str:

@@ -43,9 +43,12 @@ def blend(
         bool, typer.Option("--in-order", help="Pair oof with test by order, and not by name.")
     ] = False,
     output: Annotated[
-        Path | None, _file("--output", "-o", about="For the blend.", default=_BLENDED)
+        Path | None,
+        _file("--output", "-o", about="For the blend: CSV, .xlsx or .parquet.", default=_BLENDED),
     ] = None,
-    weights: Annotated[Path | None, _file(about="For the weights.", default=_WEIGHTS)] = None,
+    weights: Annotated[
+        Path | None, _file(about="For the weights, likewise.", default=_WEIGHTS)
+    ] = None,
     metric: options.Metric = None,
     task: options.Task = None,
     seed: options.Seed = 0,
@@ -87,9 +90,9 @@ def blend(
             reading=reading,
         )
     if output and result.predictions is not None:
-        write_table([result.predictions], output)
+        write_table([result.predictions], output, result.notes)
     if weights:
-        write_table([result.weights], weights)
+        write_table([result.weights], weights, result.notes)
     if as_json:
         show_json(_summary(result, output, weights))
         return

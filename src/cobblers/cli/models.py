@@ -27,7 +27,7 @@ def predict(
             "--output",
             "-o",
             metavar="FILE",
-            help="CSV, or .tsv, .csv.gz or .parquet.",
+            help="CSV, or .tsv, .csv.gz, .xlsx or .parquet.",
             show_default="standard output",
         ),
     ] = None,

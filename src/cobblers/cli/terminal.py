@@ -1,7 +1,6 @@
 """Write to the terminal so that a user's text stays text."""
 
 import json
-import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import (
@@ -17,14 +16,14 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-# Control characters, line separators, and the marks that reorder what is shown.
-_ACTIVE_CHARACTERS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+from cobblers.base.tables import escape_controls
+
 _UNLIMITED_WIDTH = 100_000
 
 
 def literal(text: str, style: str = "") -> Text:
     """One line in which neither markup nor escape sequences take effect."""
-    inert = _ACTIVE_CHARACTERS.sub(lambda match: ascii(match[0])[1:-1], text)
+    inert = escape_controls(text)
     encoding = sys.stdout.encoding or "utf-8"
     return Text(inert.encode(encoding, "backslashreplace").decode(encoding), style)
 

@@ -1,9 +1,7 @@
 """Open a text file whose cells are separated by a character."""
 
-import csv
 import re
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -14,9 +12,10 @@ from cobblers.tables.dialect import (
     ONE_COLUMN,
     SEPARATORS,
     choose_separator,
+    first_records,
     named_separator,
-    records,
 )
+from cobblers.tables.formulas import unescape_formulas
 from cobblers.tables.grid import Grid, Sample, find_grid, known_names
 from cobblers.tables.layout import Layout
 from cobblers.tables.numbers import find_decimal_mark, refuse_two_readings, two_readings
@@ -36,10 +35,7 @@ def open_delimited(
         separator = choose_separator(head, known_names(layout))
     else:
         separator = named_separator(options.separator)
-    rows: list[tuple[list[str], int]] = []
-    # A fault is reported when the rows are read, with its place.
-    with suppress(csv.Error):
-        rows.extend(records(head, separator))
+    rows = first_records(head, separator)
     is_one_column = layout is None and all(len(record) < 2 for record, _ in rows)
     if is_one_column and not all(_ONE_VALUE.fullmatch("".join(row)) for row, _ in rows[1:]):
         raise InputError(
@@ -57,8 +53,9 @@ def open_delimited(
         traits.append("decimal commas")
     lines_above = rows[grid.first_row - 1][1] if grid.first_row else 0
     batches = partial(_batches, file, separator, grid, lines_above, decimal)
+    header = grid.header and unescape_formulas(pl.Series(grid.header)).to_list()
     return Source(
-        traits, grid.header, grid.width, batches, grid.spare_columns, separator, decimal,
+        traits, header, grid.width, batches, grid.spare_columns, separator, decimal,
         notes=grid.notes,
     )  # fmt: skip
 

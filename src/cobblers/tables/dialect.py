@@ -1,15 +1,14 @@
 """Find what separates the cells of a text file."""
 
-import csv
-import io
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
-from contextlib import suppress
-from itertools import dropwhile, islice
+from collections.abc import Collection
+from itertools import dropwhile
 
 from cobblers.base.errors import InputError, quoted
+from cobblers.tables.memory import MOST_COLUMNS, require_few_columns
 from cobblers.tables.names import name_key
+from cobblers.tables.records import records
 
 # In order of preference. Commas and spaces come last because they also occur inside values.
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
@@ -18,24 +17,20 @@ ONE_COLUMN = "\x1f"  # a separator that text does not hold
 _SPELLED_OUT = {"\\t": "\t"} | {
     word: separator for separator, name in SEPARATORS.items() for word in (name, name[:-1])
 }
-_RECORDS_TO_COMPARE = 200
+_RECORDS_TO_COMPARE, _CELLS_TO_COMPARE = 200, 5 * MOST_COLUMNS
 _EXCEL_HINT = re.compile(r'"?sep=([!#-~\t])"?[,;\t]*\n', re.IGNORECASE)
 _SPACED_DECIMAL_COMMA = re.compile(r"(?<!\S)[-+]?\d+,\d+(?!\S)")
-_LONGEST_CELL = 2**26
+# Two numbers with blanks between them, which are not the groups of one such as 12 345.
+_SPACED_NUMBERS = re.compile(r"(?<!\S)[-+]?\d[\d.]* (?!\d{3}(?![\d.]))[-+ ]*\d[\d.]*(?!\S)")
 
 
-def records(text: str, separator: str, *, strict: bool = False) -> Iterator[tuple[list[str], int]]:
-    """Each row's cells, and the number of the line on which it ends."""
-    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
-    lines: Iterator[str] = io.StringIO(text, newline=None)
-    if separator == " ":
-        lines = (line.replace("\t", " ").strip() for line in lines)
-    elif strict:
-        # Blanks after a closing quote only pad the cell.
-        padding = re.compile(rf'(?<=[^"{re.escape(separator)}\s]") +(?={re.escape(separator)}|$)')
-        lines = (padding.sub("", line) if '" ' in line else line for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-    return ((record, reader.line_num) for record in reader)
+def first_records(head: str, separator: str) -> list[tuple[list[str], int]]:
+    """The records of the first lines. A fault in one is reported later, when the rows are read."""
+    found = []
+    for record, line in records(head, separator):
+        require_few_columns(len(record))
+        found.append((record, line))
+    return found
 
 
 def filled(record: list[str]) -> list[str]:
@@ -66,17 +61,14 @@ def choose_separator(head: str, known_names: Collection[str]) -> str:
         return hint[1]
     if name_key(head.lstrip().partition("\n")[0].strip('" ')) in known_names:
         return ONE_COLUMN
-    merit = {}
-    for separator in filter(head.__contains__, SEPARATORS):
-        sample: list[list[str]] = []
-        # A quote may seem open only because this is the wrong separator.
-        with suppress(csv.Error):
-            sample.extend(row for row, _ in islice(records(head, separator), _RECORDS_TO_COMPARE))
-        # The lines of a title can outnumber the rows.
-        from_first_split = list(dropwhile(_is_prose, sample))
-        width, share = usual_width(from_first_split)
-        if width > 1 and share >= 0.5:
-            merit[separator] = share * len(from_first_split) / len(sample)
+    merit = {
+        separator: share
+        for separator in filter(head.__contains__, SEPARATORS)
+        if (share := _share_split_alike(head, separator))
+    }
+    # Columns aligned by spaces may have a tab among them.
+    if merit.get(" ", 0) >= merit.get("\t", 2) and _most_lines_match(_SPACED_NUMBERS, head):
+        del merit["\t"]
     if " " in merit and "," in merit and "," not in _SPACED_DECIMAL_COMMA.sub("", head):
         del merit[","]
     # Text with spaces can line up by chance, so spaces count only where nothing else does.
@@ -85,6 +77,24 @@ def choose_separator(head: str, known_names: Collection[str]) -> str:
         key=lambda found: (found != " " and merit[found] >= 0.5, merit[found]),
         default=ONE_COLUMN,
     )
+
+
+def _share_split_alike(head: str, separator: str) -> float:
+    sample, n_cells = [], 0
+    for record, _ in records(head, separator):
+        sample.append(record)
+        n_cells += len(record)
+        if len(sample) == _RECORDS_TO_COMPARE or n_cells > _CELLS_TO_COMPARE:
+            break
+    # The lines of a title can outnumber the rows.
+    from_first_split = list(dropwhile(_is_prose, sample))
+    width, share = usual_width(from_first_split)
+    return share * len(from_first_split) / len(sample) if width > 1 and share >= 0.5 else 0.0
+
+
+def _most_lines_match(pattern: re.Pattern[str], head: str) -> bool:
+    lines = filled(head.split("\n"))
+    return 2 * sum(bool(pattern.search(line)) for line in lines) > len(lines)
 
 
 def _is_prose(record: list[str]) -> bool:

@@ -15,6 +15,7 @@ from cobblers.tables.arff import is_arff, open_arff
 from cobblers.tables.delimited import open_delimited
 from cobblers.tables.frames import open_frame, open_parquet
 from cobblers.tables.layout import Layout
+from cobblers.tables.memory import require_few_columns
 from cobblers.tables.options import ReadOptions
 from cobblers.tables.source import Source
 from cobblers.tables.text import TextFile
@@ -31,13 +32,19 @@ _OTHER_SIGNATURES = (
     b"SQLite f",
 )
 _JSON_OR_MARKUP = re.compile(r'\s*(\[\s*)?\{\s*"|\s*\[\s*\[|\s*<(\?xml|!doctype|html|table)', re.I)
+_LIBSVM_ROW = re.compile(r"[-+.,\deE]++(?:\s++(?:\d++|qid):[-+.\deE]++)*+")
+_NOT_A_CLOCK = re.compile(r":(?![0-5]\d(?!\S))")
 _READABLE = "Save the table as CSV, Parquet or xlsx."
 
 
 def open_source(data: Any, options: ReadOptions, layout: Layout | None = None) -> Source:
     """Open a path or a frame. `layout` is the training table's, when reading for a model."""
-    if not isinstance(data, Path):
-        return open_frame(data)
+    source = _open_file(data, options, layout) if isinstance(data, Path) else open_frame(data)
+    require_few_columns(source.width)
+    return source
+
+
+def _open_file(data: Path, options: ReadOptions, layout: Layout | None) -> Source:
     name = quoted(data.name)
     if data.exists() and not data.is_file():
         raise InputError(f"{quoted(str(data))} is a folder or a pipe. Name a file.")
@@ -56,7 +63,19 @@ def open_source(data: Any, options: ReadOptions, layout: Layout | None = None) -
         raise NoRowsError(f"{name} is empty.")
     if _JSON_OR_MARKUP.match(head):
         raise InputError(f"{name} holds JSON or markup, which cannot be read. {_READABLE}")
-    return open_arff(file) if is_arff(file, head) else open_delimited(file, head, options, layout)
+    if is_arff(file, head):
+        return open_arff(file)
+    if _is_libsvm(head):
+        raise InputError(
+            f"{name} is in LIBSVM's sparse format, which the command cannot read.\n"
+            "In Python, the estimators take what scikit-learn's load_svmlight_file returns."
+        )
+    return open_delimited(file, head, options, layout)
+
+
+def _is_libsvm(head: str) -> bool:
+    lines = [content for line in head.split("\n") if (content := line.partition("#")[0].strip())]
+    return all(map(_LIBSVM_ROW.fullmatch, lines)) and any(map(_NOT_A_CLOCK.search, lines))
 
 
 @contextmanager

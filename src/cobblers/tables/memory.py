@@ -1,22 +1,26 @@
-"""Refuse a table that would exhaust the memory, before it does."""
+"""The limits on a table's size. One that is past them is refused before it takes the memory."""
 
-import os
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
+
+import psutil
 
 from cobblers.base.errors import InputError
 
+MOST_COLUMNS = 200_000
+# Tables pack to between a half and a fiftieth of their size.
+MOST_PACKING = 200
+_ALWAYS_UNPACKED = 10**9
 # Fitting holds several copies of the table.
 _SHARE_FOR_TABLE = 0.25
-_ASSUMED_MEMORY = 16 * 2**30
 _CONTAINER_LIMITS = ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"]
 
 
+@cache
 def machine_memory() -> int:
-    memory = _ASSUMED_MEMORY
-    with suppress(AttributeError, ValueError, OSError):
-        memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    for limit in _CONTAINER_LIMITS:
+    memory: int = psutil.virtual_memory().total
+    for limit in _CONTAINER_LIMITS:  # psutil reports the host's
         with suppress(ValueError, OSError):
             memory = min(memory, int(Path(limit).read_text()))
     return memory
@@ -28,4 +32,20 @@ def require_room(n_bytes: float, remedy: str = "Use a sample of its rows.") -> N
         raise InputError(
             f"The table needs about {n_bytes / 1e9:,.1f} GB, and the limit is {limit / 1e9:,.1f} "
             f"GB, a quarter of this machine's memory. {remedy}"
+        )
+
+
+def require_few_columns(n_columns: int) -> None:
+    if n_columns > MOST_COLUMNS:
+        raise InputError(
+            f"The table has more than {MOST_COLUMNS:,} columns, which is the limit. "
+            "Keep fewer, or transpose it if each column is an example."
+        )
+
+
+def require_modest_packing(n_unpacked: int, n_packed: int, remedy: str) -> None:
+    if n_unpacked > max(_ALWAYS_UNPACKED, MOST_PACKING * n_packed):
+        raise InputError(
+            f"The file unpacks to over {_ALWAYS_UNPACKED / 1e9:g} GB and over {MOST_PACKING} "
+            f"times its size, which is the limit. {remedy}"
         )

@@ -1,17 +1,22 @@
 """Split a block of delimited text into cells: at Polars' speed wherever that can be trusted."""
 
-import csv
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from cobblers.base.errors import InputError, quoted
-from cobblers.tables.dialect import filled, records
+from cobblers.tables.cells import tidy
+from cobblers.tables.dialect import filled
+from cobblers.tables.formulas import unescape_formulas
+from cobblers.tables.numbers import is_number
+from cobblers.tables.records import MisplacedQuoteError, records
 from cobblers.tables.source import Batch, frame_of, number_rows, text_schema
 from cobblers.tables.text import count_byte
 
 _END_OF_FILE = "\x1a"
+_QUOTING = 'Remove it, or put the cell in quotes and double those inside: "6"" pipe".'
 
 
 @dataclass(frozen=True)
@@ -22,31 +27,58 @@ class Splitter:
     missing_word: str | None
 
     def split(self, block: bytes, first_row: int, share_read: float) -> tuple[Batch, int]:
-        """The rows that are not blank lines, and the count of all rows."""
-        has_quotes = b'"' in block
-        if self.separator == " " and not has_quotes:
-            block = _squeeze_blanks(block)
-        found = None
-        if self.width > 1 and not (has_quotes and self._pads_quotes(block)):
-            cells = self._parse(block, self.numbers)
-            if cells is None and self.numbers:
-                cells = self._parse(block, [])
-            if cells is not None:
-                found = self._verify(block, cells, has_quotes)
-        cells, is_blank, is_empty = found or self._split_row_by_row(block, first_row)
-        batch = Batch(self._cast(cells), number_rows(first_row, cells.height), share_read, is_empty)
-        # With one column, a blank line is the only way to write an empty cell.
-        if is_blank is not None and self.width > 1:
-            batch = batch.where(~is_blank)
-        return batch, cells.height
+        """The rows, and their count with the blank lines.
 
-    def _pads_quotes(self, block: bytes) -> bool:
-        """Polars takes a quote after a blank for part of the text."""
+        A blank line is a row only in a table of one column, where it is the empty cell.
+        """
+        found = self._split_quickly(block, first_row)
+        batch, n_rows = found or self._split_row_by_row(block, first_row)
+        cells = batch.cells
+        if b"'" in block:
+            cells = pl.DataFrame(unescape_formulas(c) if c.dtype == pl.String else c for c in cells)
+        return replace(batch, cells=self._cast(cells), share_read=share_read), n_rows
+
+    def _split_quickly(self, block: bytes, first_row: int) -> tuple[Batch, int] | None:
+        """None where Polars might not find the cells that `records` would."""
+        has_quotes = b'"' in block
+        if has_quotes and (self.separator == " " or not self._has_standard_quotes(block)):
+            return None
         if self.separator == " ":
-            return True
+            block = _squeeze_blanks(block)
+        n_lines = count_byte(block, "\n") + (not block.endswith(b"\n"))
+        if self.width == 1:
+            is_bare = not has_quotes and self.separator.encode() not in block
+            return _one_cell_a_line(block, first_row) if is_bare else None
+        # Polars pads each blank or short line to the full width, whatever memory that takes.
+        if n_lines * self.width > len(block) + 1:
+            return None
+        cells = self._parse(block, self.numbers)
+        if cells is None and self.numbers:
+            cells = self._parse(block, [])
+        if cells is None:
+            return None
+        if cells.height != n_lines and any(map(self._has_joined_rows, self._spanning_rows(cells))):
+            return None
+        batch = self._verify(block, Batch(cells, number_rows(first_row, cells.height), 0.0))
+        return batch and (batch, cells.height)
+
+    def _has_standard_quotes(self, block: bytes) -> bool:
+        """Whether each quote opens a cell, closes one or is doubled. Polars flips at any quote."""
         codes = np.frombuffer(block, np.uint8)
-        after_blank = np.flatnonzero((codes[2:] == ord('"')) & (codes[1:-1] == ord(" ")))
-        return bool(np.isin(codes[after_blank], list(f"{self.separator} \n".encode())).any())
+        quotes = np.flatnonzero(codes == ord('"'))
+        is_edge = np.zeros(256, bool)
+        is_edge[list(f'{self.separator}"\r\n'.encode())] = True
+        # At either end of the block, clipping finds the quote itself.
+        before = codes.take(quotes[::2] - 1, mode="clip")
+        after = codes.take(quotes[1::2] + 1, mode="clip")
+        return len(before) == len(after) and bool(is_edge[before].all() and is_edge[after].all())
+
+    def _spanning_rows(self, cells: pl.DataFrame) -> Iterator[tuple[object, ...]]:
+        """The rows with a cell that holds both a line end and a whole row's separators."""
+        for text in (column for column in cells if column.dtype == pl.String):
+            if (spans_lines := text.str.contains("\n", literal=True)).any():
+                n_separators = text.str.count_matches(self.separator, literal=True)
+                yield from cells.filter(spans_lines & (n_separators >= self.width - 1)).iter_rows()
 
     def _parse(self, block: bytes, numbers: list[int]) -> pl.DataFrame | None:
         names = list(map(str, numbers))
@@ -61,58 +93,80 @@ class Splitter:
         except pl.exceptions.PolarsError:
             return None
 
-    def _verify(
-        self, block: bytes, cells: pl.DataFrame, has_quotes: bool
-    ) -> tuple[pl.DataFrame, pl.Series | None, pl.Series | None] | None:
+    def _verify(self, block: bytes, batch: Batch) -> Batch | None:
         """Polars pads a short row without a word, so account for every separator."""
+        cells = batch.cells
         last = cells.to_series(-1)
         may_be_blank = last.dtype == pl.String and last.str.ends_with(" ").any()
         if not last.has_nulls() and not may_be_blank:
-            return cells, None, None
-        is_blank = is_empty = None
-        suspects = _without_content(cells)
-        if len(suspects):
-            lines = block.removesuffix(b"\n").split(b"\n")
+            return batch
+        if len(suspects := _without_content(cells)):
+            lines = _lines(block)
             if len(lines) != cells.height:
                 return None
-            nothing = f'{self.separator}" \t\r{_END_OF_FILE}'.encode()
-            empty = [row for row in suspects if not lines[row].strip(nothing)]
-            blank = [row for row in empty if self.separator.encode() not in lines[row]]
-            is_empty, is_blank = (_flags(cells.height, rows) for rows in (empty, blank))
-        n_rows = cells.height - (0 if is_blank is None else int(is_blank.sum()))
-        expected = n_rows * (self.width - 1)
+            nothing = f'{self.separator}" \t\r{_END_OF_FILE}'
+            empty = suspects.filter(lines.gather(suspects).str.strip_chars(nothing) == "")
+            blank = empty.filter(~lines.gather(empty).str.contains(self.separator, literal=True))
+            batch = replace(batch, is_empty=_flags(cells.height, empty))
+            batch = batch.where(~_flags(cells.height, blank))
         n_separators = count_byte(block, self.separator)
-        if has_quotes:
+        if b'"' in block:
             texts = (column for column in cells if column.dtype == pl.String)
             n_separators -= sum(
                 int(text.str.count_matches(self.separator, literal=True).sum()) for text in texts
             )
-        return (cells, is_blank, is_empty) if n_separators == expected else None
+        return batch if n_separators == batch.cells.height * (self.width - 1) else None
 
-    def _split_row_by_row(
-        self, block: bytes, first_row: int
-    ) -> tuple[pl.DataFrame, pl.Series, pl.Series]:
-        """Slower, but copes with padding and can say which row is at fault."""
+    def _split_row_by_row(self, block: bytes, first_row: int) -> tuple[Batch, int]:
+        """Slower, but copes with padding and any quotes, and can say which row is at fault."""
         rows: list[list[str]] = []
-        blank, empty = [], []
-        text = block.decode().rstrip(_END_OF_FILE)
+        row_numbers, is_empty = [], []
+        row, last_line = first_row - 1, 0
+        found = records(block.decode().rstrip(_END_OF_FILE), self.separator, strict=True)
         try:
-            for record, _ in records(text, self.separator, strict=True):
-                if not any(map(str.strip, record)):
-                    empty.append(len(rows))
-                    if len(record) < 2:
-                        blank.append(len(rows))
-                    record = [""] * self.width  # noqa: PLW2901
-                elif len(record) < self.width or filled(record[self.width :]):
-                    raise InputError(
-                        f"Row {first_row + len(rows)} should have {self.width} cells like most "
-                        f"rows, not {len(record)}: {quoted(self.separator.join(record))}."
-                    )
-                rows.append(record[: self.width])
-        except csv.Error as error:
-            row = first_row + len(rows)
-            raise InputError(f"Row {row} has a misplaced quote ({error}).") from error
-        return frame_of(rows, self.width), _flags(len(rows), blank), _flags(len(rows), empty)
+            for row, (record, line) in enumerate(found, start=first_row):
+                spans_lines, last_line = line > last_line + 1, line
+                has_content = any(map(str.strip, record))
+                if has_content:
+                    self._check(record, row, spans_lines)
+                elif len(record) < 2 <= self.width:
+                    continue
+                rows.append(record[: self.width] if has_content else [""] * self.width)
+                row_numbers.append(row)
+                is_empty.append(not has_content)
+        except MisplacedQuoteError as error:
+            raise InputError(
+                f"Row {row + 1} has a misplaced quote: {_around_quote(error.line)}.\n{_QUOTING}"
+            ) from error
+        numbers = pl.Series("row", row_numbers, pl.Int64)
+        batch = Batch(frame_of(rows, self.width), numbers, 0.0, pl.Series(is_empty, dtype=bool))
+        return batch, row + 1 - first_row
+
+    def _check(self, record: list[str], row: int, spans_lines: bool) -> None:
+        is_uneven = len(record) < self.width or bool(filled(record[self.width :]))
+        if spans_lines and (is_uneven or self._has_joined_rows(record)):
+            cell = next(cell for cell in record if "\n" in cell)
+            raise InputError(
+                f"Row {row} has a misplaced quote, which takes in the lines after it: "
+                f"{quoted(chr(34) + cell)}.\n{_QUOTING}"
+            )
+        if is_uneven:
+            raise InputError(
+                f"Row {row} should have {self.width} cells like most rows, not {len(record)}: "
+                f"{quoted(self.separator.join(record))}."
+            )
+
+    def _has_joined_rows(self, record: Sequence[object]) -> bool:
+        """Whether each line of a record would be a row by itself, but for two stray quotes."""
+        text = self.separator.join("" if cell is None else str(cell) for cell in record)
+        lines = [line for line, _ in records(text.replace('"', ""), self.separator) if line]
+        if self.width == 1 or len(lines) < 2 or any(len(line) != self.width for line in lines):
+            return False
+        if not self.numbers:
+            return self.separator + " " not in text  # as it would be in sentences
+        cells = pl.Series([line[position] for line in lines for position in self.numbers])
+        cells = tidy(cells).drop_nulls()
+        return bool(is_number(cells).all())
 
     def _cast(self, cells: pl.DataFrame) -> pl.DataFrame:
         """Where the block was split as text, still deliver the plain columns as numbers."""
@@ -124,6 +178,23 @@ class Splitter:
                 if left.is_empty() or left.is_in(["", self.missing_word or ""]).all():
                     columns[position] = numbers
         return pl.DataFrame(columns)
+
+
+def _lines(block: bytes) -> pl.Series:
+    lines: pl.Series = pl.Series([block.decode().removesuffix("\n")]).str.split("\n")[0]
+    return lines
+
+
+def _one_cell_a_line(block: bytes, first_row: int) -> tuple[Batch, int] | None:
+    if not (block := block.rstrip(_END_OF_FILE.encode())):
+        return None
+    lines = _lines(block.replace(b"\r\n", b"\n").replace(b"\r", b"\n"))
+    cells, rows = lines.str.strip_chars_start(" ").to_frame("0"), number_rows(first_row, len(lines))
+    return Batch(cells, rows, 0.0, lines.str.strip_chars() == ""), len(lines)
+
+
+def _around_quote(line: str) -> str:
+    return quoted(line[max(line.index('"') - 10, 0) :])
 
 
 def _squeeze_blanks(block: bytes) -> bytes:
@@ -138,7 +209,7 @@ def _has_extra_blanks(block: bytes) -> bool:
     return b"\t" in block or bool((is_blank[1:] & is_blank[:-1]).any())
 
 
-def _without_content(cells: pl.DataFrame) -> list[int]:
+def _without_content(cells: pl.DataFrame) -> pl.Series:
     """Rows in which every cell is null or blank."""
     rows = number_rows(0, cells.height)
     for column in sorted(
@@ -151,10 +222,10 @@ def _without_content(cells: pl.DataFrame) -> list[int]:
             rows = rows.filter(left.is_null())
         if rows.is_empty():
             break
-    return rows.to_list()
+    return rows
 
 
-def _flags(length: int, rows: list[int]) -> pl.Series:
+def _flags(length: int, rows: pl.Series) -> pl.Series:
     flags = np.zeros(length, bool)
-    flags[rows] = True
+    flags[rows.to_numpy()] = True
     return pl.Series(flags)

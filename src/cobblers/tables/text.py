@@ -12,6 +12,7 @@ from typing import IO, AnyStr, cast
 import numpy as np
 
 from cobblers.base.errors import InputError, quoted
+from cobblers.tables.memory import MOST_PACKING, require_modest_packing
 
 BLOCK_BYTES = 16 * 2**20
 BYTE_ORDER_MARK = "\N{BYTE ORDER MARK}"
@@ -19,6 +20,7 @@ BYTE_ORDER_MARK = "\N{BYTE ORDER MARK}"
 _GZIP_SIGNATURE = b"\x1f\x8b"
 _LONGEST_LINE = 64 * 2**20
 _MOST_LINES_IN_A_CELL = 1000
+_MOST_BLANK_LINES = 1_200_000  # more than the rows of a sheet
 _HEAD_CHARACTERS = 2**17
 _FEWEST_HEAD_LINES, _MOST_HEAD_LINES = 30, 1000
 
@@ -71,9 +73,30 @@ class TextFile:
             stream = cast(IO[bytes], text.buffer) if is_ready else text
             for _ in range(skip_lines):
                 stream.readline(_LONGEST_LINE)
+            n_unpacked, is_measured = 0, False
             while block := _read_block(stream, BLOCK_BYTES // (4 if self.is_streamed else 1)):
                 self._refuse_nul(block)
+                self._refuse_blank_lines(block)
+                n_unpacked += len(block)
+                if n_unpacked > MOST_PACKING * raw.tell() and not is_measured:
+                    self._measure_unpacked()
+                    is_measured = True
                 yield block.removeprefix(BYTE_ORDER_MARK.encode()), raw.tell() / size
+
+    def _measure_unpacked(self) -> None:
+        """Unpacking alone is quick, so a file is refused before its rows are worked on."""
+        size = self.path.stat().st_size
+        with gzip.open(self.path) as stream:
+            while stream.read(BLOCK_BYTES // 16):
+                require_modest_packing(stream.tell(), size, "If it is a table, unpack it first.")
+
+    def _refuse_blank_lines(self, block: bytes) -> None:
+        n_lines = count_byte(block, "\n")
+        if n_lines > _MOST_BLANK_LINES and 100 * len(block.translate(None, b" \t\r\n")) < n_lines:
+            raise InputError(
+                f"{quoted(self.path.name)} has a stretch of over {_MOST_BLANK_LINES:,} lines that "
+                "are nearly all blank, which is the limit. Remove them."
+            )
 
     def _refuse_nul(self, block: bytes) -> None:
         if b"\0" in block:

@@ -132,7 +132,7 @@ class TableModel:
         output = None if path is None else Path(path)
         if output and isinstance(data, str | os.PathLike):
             check_output(output, [Path(data)])
-        return write_table(self._predict_batches(data, id_column, reading, notes), output)
+        return write_table(self._predict_batches(data, id_column, reading, notes), output, notes)
 
     def evaluate(
         self,

@@ -212,7 +212,7 @@ def write_predictions(
         if not remarks:
             raise InputError("None of the files has any rows.")
 
-    n_rows = write_table(in_order(), output)
+    n_rows = write_table(in_order(), output, notes)
     notes += notes_by_file(remarks)
     return n_rows
 
