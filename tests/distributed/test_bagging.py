@@ -168,3 +168,17 @@ def test_a_worker_that_dies_changes_nothing(client, tmp_path, bag_rows):
     fit(forest, fatal, y, client=client, bag_rows=bag_rows)
     assert (tmp_path / "died").exists()
     assert np.array_equal(forest.predict_proba(X), calm.predict_proba(X))
+
+
+@pytest.mark.parametrize("bootstrap", [True, False])
+def test_class_weights_shape_bags_that_are_drawn_across_partitions(client, bootstrap):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(3000, 4)), columns=list("abcd"))
+    y = X["a"] + rng.normal(size=len(X)) > 1.8
+    forest = RandomForestClassifier(
+        30, class_weight="balanced", bootstrap=bootstrap, max_samples=300, random_state=0
+    )
+    spread = fit(clone(forest), cut(X), cut(y), client=client, bag_rows=500)
+    share = forest.fit(X, y).predict(X).mean()
+    assert spread.predict(X).mean() == pytest.approx(share, abs=0.04)
+    assert share > 2 * y.mean()

@@ -1,13 +1,14 @@
 """Which rows and features each member gets. Bags are drawn again from seeds, never stored."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cobblers.bagging.class_draws import chances_in_bag, class_favour, draw_bag, draw_rates
 from cobblers.base.seeds import derive_seed
 from cobblers.base.threads import interruptibly
 from cobblers.columns.targets import Labels, apply_class_weight
@@ -29,7 +30,7 @@ class UnknownBagError(ValueError, AttributeError):
 
 @dataclass(frozen=True, eq=False)
 class Sampling:
-    """How rows are drawn, evenly, from those that had weight."""
+    """How rows are drawn from those that had weight."""
 
     n_given: int
     positions: NDArray[np.intp] | None  # of those rows among the user's, if they are not all
@@ -37,6 +38,7 @@ class Sampling:
     n_draws: int  # of rows or groups
     replace: bool
     y_checksum: int | None = None  # tells those rows from others, or from another order
+    rates: Floats | None = None  # by row or group, if they are not drawn evenly
 
     @property
     def n_rows(self) -> int:
@@ -78,10 +80,13 @@ class Sampling:
         if not self.leaves_rows_out:
             return np.ones((len(seeds), self.n_rows))
         counts = np.zeros((len(seeds), self.n_units))
-        # A stream unlike the one that the member itself starts from this seed.
-        streams = ~np.array(seeds, np.uint64)[:, None].copy()
-        is_long = self.n_draws * len(seeds) > _LONG_DRAWS
-        interruptibly(partial(draw_bags, streams, self.n_draws, self.replace, counts), is_long)
+        if self.rates is None:
+            # A stream unlike the one that the member itself starts from this seed.
+            streams = ~np.array(seeds, np.uint64)[:, None].copy()
+            is_long = self.n_draws * len(seeds) > _LONG_DRAWS
+            interruptibly(partial(draw_bags, streams, self.n_draws, self.replace, counts), is_long)
+        else:
+            counts[:] = [draw_bag(self.rates, self.n_draws, self.replace, seed) for seed in seeds]
         return counts if self.groups is None else counts.take(self.groups, axis=1)
 
     def drawn_rows(self, seed: int) -> NDArray[np.intp]:
@@ -119,6 +124,26 @@ class Drawing:
     n_drawn_features: int | None
     replace_features: bool
 
+    def by_class_weight(self, y: NDArray[Any], scale: float) -> "Drawing":
+        """Draw the classes that the weights favour more often, and weigh their rows less."""
+        sampling, groups = self.sampling, self.sampling.groups
+        if self.weights is None or not sampling.leaves_rows_out:
+            return self
+        if (favour := class_favour(y, self.weights)) is None:
+            return self
+        if groups is not None:
+            favour = np.bincount(groups, favour) / np.bincount(groups)
+        rates = draw_rates(favour, sampling.n_draws / sampling.n_units, sampling.replace, scale)
+        draws = rates if sampling.replace else chances_in_bag(rates)
+        sampling = replace(
+            sampling, rates=rates, n_draws=min(max(round(draws.sum()), 1), MAX_DRAWS)
+        )
+        weights = self.weights / (draws if groups is None else draws[groups])
+        weights /= weights.min()
+        return replace(
+            self, sampling=sampling, weights=None if np.allclose(weights, 1) else weights
+        )
+
     def seeds(self, members: range) -> list[int]:
         return [derive_seed(self.seed, member) for member in members]
 
@@ -127,12 +152,9 @@ class Drawing:
         counts = self.sampling.counts(seeds)
         weights: Any = self.weights
         if self.balanced:
-            factors = [
-                np.asarray(apply_class_weight("balanced", self.balanced, own)) for own in counts
-            ]
-            weights = (
-                np.array(factors) / np.maximum(counts, 1) * (1 if weights is None else weights)
-            )
+            bags = counts if weights is None else counts * weights
+            totals = [apply_class_weight("balanced", self.balanced, bag) for bag in bags]
+            weights = np.array(totals) / np.maximum(counts, 1)
         features = None
         if self.n_drawn_features:
             draws = [

@@ -31,7 +31,7 @@ from cobblers.base.parameters import (
 from cobblers.base.progress import progress
 from cobblers.base.seeds import root_seed
 from cobblers.columns.header import Header
-from cobblers.columns.targets import Labels, read_groups
+from cobblers.columns.targets import Labels, apply_class_weight, read_groups
 from cobblers.columns.task import Rows, Task, read_rows
 from cobblers.kernels.layout import Floats
 from cobblers.members.ensemble import Ensemble
@@ -98,6 +98,9 @@ class Bagged(Ensemble):
         drawing = self._plan_drawing(
             rows, groups, earlier, Labels(task.classes, rows.y) if per_bag else None
         )
+        if classify:
+            scale = self._draws_scale(class_weight, Labels(task.classes, rows.y))
+            drawing = drawing.by_class_weight(rows.y, scale)
 
         needs = self._needs(drawing.n_drawn_features, effective_n_jobs(self.n_jobs))._replace(
             metadata={name: rows.own_part(value) for name, value in self._route(metadata).items()}
@@ -287,6 +290,16 @@ class Bagged(Ensemble):
                 f"max_samples={size} is more than the {n_rows} rows, and bootstrap is off."
             )
         return max(n_draws, 1)
+
+    def _draws_scale(self, class_weight: Any, labels: Labels) -> float:
+        """As in scikit-learn, a share counts a row as often as its class weight says.
+
+        Unlike there, small weights do not shrink the bags to nothing.
+        """
+        is_share = self.max_samples is not None and not isinstance(self.max_samples, Integral)
+        if not (is_share and isinstance(class_weight, Mapping | list)):
+            return 1.0
+        return max(float(np.mean(np.asarray(apply_class_weight(class_weight, labels, None)))), 1.0)
 
     def _adopt(self, model: BaggedModel, template: Any) -> None:
         self._model, self.estimator_, self.n_estimators_ = model, template, len(model.bags)

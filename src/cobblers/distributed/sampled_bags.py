@@ -10,6 +10,7 @@ from sklearn.base import is_classifier
 
 from cobblers.bagging.bags import UNKNOWN_BAG, Drawing, Sampling
 from cobblers.bagging.base import Bagged
+from cobblers.bagging.class_draws import favours_a_class
 from cobblers.bagging.model import BaggedModel
 from cobblers.base.seeds import derive_seed
 from cobblers.base.threads import slices
@@ -110,8 +111,15 @@ def grow_on_samples(
     _check_possible(estimator, census, most_rows)
     size = min(estimator._count_draws(census.n_rows, census.n_rows), max(most_rows, 1))
     totals = census.counts.sum(axis=0)
-    quotas = class_quotas(totals, size)
-    corrections = totals / np.maximum(quotas, 1) if _favours(totals, size) else np.ones(len(totals))
+    per_bag = getattr(estimator, "class_weight", None) == "balanced_subsample"
+    by_weight = not (per_bag and estimator.bootstrap) and favours_a_class(
+        census.class_weights, totals
+    )
+    weighted = np.ceil(census.class_weights / census.class_weights.sum() * census.n_rows)
+    quotas = class_quotas(weighted.astype(np.int64) if by_weight else totals, size)
+    quotas = quotas if estimator.bootstrap else np.minimum(quotas, totals)
+    is_skewed = by_weight or _favours(totals, size)
+    corrections = totals / np.maximum(quotas, 1) if is_skewed else np.ones(len(totals))
     row_bytes = census.n_bytes / sum(census.sizes) + 32
     plan = Plan(estimator, census.coder, census.schema, row_bytes, corrections)
     shared, grown = dask.delayed(plan, traverse=False), []

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 
-from cobblers.bagging.bags import Sampling
+from cobblers.bagging.bags import MAX_DRAWS, Sampling
 from cobblers.bagging.model import BaggedModel
 from cobblers.base.parameters import N_JOBS
 from cobblers.boosting.drucker import Drucker
@@ -88,6 +88,9 @@ def check_sampling(sampling: Sampling) -> None:
         is_numbered = len(groups) == sampling.n_rows and groups.min() >= 0
         require(is_numbered and groups.max() < len(groups), "a bag has stray groups")
     require(sampling.replace or sampling.n_draws <= sampling.n_units, "a bag has too many draws")
+    if (rates := sampling.rates) is not None:
+        is_usable = len(rates) == sampling.n_units and ((rates > 0) & (rates <= MAX_DRAWS)).all()
+        require(is_usable, "a bag has stray rates")
 
 
 def check_bagged(model: BaggedModel) -> None:

@@ -157,6 +157,7 @@ RECORDS = {
             n_draws=count(0),
             replace=BOOLEAN,
             y_checksum=NONE | count(0, 2**32 - 1),
+            rates=Field(NONE | VECTOR, is_optional=True),
         ),
         consistency.check_sampling,
     ),
