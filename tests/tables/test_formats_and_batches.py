@@ -12,7 +12,6 @@ from cobblers.tables import (
     ReadOptions,
     memory,
     read_batches,
-    read_frame,
     read_table,
     text,
 )
@@ -44,13 +43,13 @@ def workbook(tmp_path):
 
 
 def test_formats_agree(save, tmp_path):
-    csv = save("x,c,b,t\n0.5,1.0,TRUE,2024-01-31\n?,2,False,2024-02-01\n")
+    csv = save("x,c,b,t\n0.5,1,true,2024-01-31\n?,2,false,2024-02-01\n")
     rows = [(0.5, "1", "true", datetime(2024, 1, 31)), (None, "2", "false", datetime(2024, 2, 1))]
     assert read_table(csv, categorical=["c"]).frame.rows() == rows
     native = pl.read_csv(csv, null_values="?", try_parse_dates=True)
     native.write_parquet(tmp_path / "p")
     assert read_table(tmp_path / "p", categorical=["c"]).frame.rows() == rows
-    assert read_frame(native.to_pandas(), categorical=["c"]).frame.rows() == rows
+    assert read_table(native.to_pandas(), categorical=["c"]).frame.rows() == rows
     arff = save(
         "% a comment\n@relation r\n@attribute x real\n@attribute c {1,2}\n@attribute b string\n"
         "@attribute t date 'dd/MM/yyyy'\n@data\n0.5,1,'true',31/01/2024\n?,2,false,01/02/2024\n"
@@ -97,14 +96,14 @@ def test_a_word_in_a_late_block_is_caught(save, monkeypatch):
 
 @pytest.mark.parametrize("content", ["c;z;x\n7.0;q;1,5\n", "1.5,7\n", "no,1.5,7\n"])
 def test_one_new_row(save, content):
-    (batch,) = read_batches(save(content), LAYOUT, ["x", "c"], label="y")
+    (batch,) = read_batches(save(content), LAYOUT.with_levels({"c": ["7"]}), ["x", "c"], label="y")
     assert batch.rows() == [(1.5, "7")]
 
 
 def test_empty_rows_keep_their_place_and_ids_their_spelling(save):
     path = save("id,x,c\n007,1,a\n,,\n\nNA,NA,b\n,,\n")
-    (batch,) = read_batches(path, LAYOUT, ["x", "c"], as_text=["id"])
-    assert batch.rows() == [(1, "a", "007"), (None, None, None), (None, "b", "NA")]
+    (batch,) = read_batches(path, LAYOUT, ["x", "c"], copied=["id"])
+    assert batch.rows() == [(1, "a", "007"), (None, None, None), (None, "b", "NA"), (None,) * 3]
 
 
 def test_one_column(save):
@@ -154,8 +153,9 @@ def test_a_row_of_totals_is_left_out_if_it_adds_up(save, monkeypatch, last, heig
     monkeypatch.setattr(text, "BLOCK_BYTES", 4000)
     path, notes = save("c;x\n" + "a;1,50 €\n" * 1000 + last + "\n"), []
     table = read_table(path)
-    batches = pl.concat(read_batches(path, table.layout, ["c", "x"], notes=notes))
+    batches = pl.concat(read_batches(path, table.layout, ["c", "x"], notes=notes, labelled=True))
     assert table.frame.height == batches.height == height
+    assert pl.concat(read_batches(path, table.layout, ["c", "x"])).height == 1001
     assert notes == ["Row 1002 only sums up or credits the rest, and is left out."] * (
         height == 1000
     )
@@ -168,26 +168,39 @@ def test_words_for_no_value_are_remembered(save):
     assert table.frame.rows() == batch.rows() == [(None, "a"), (1, None), (2, "a")]
 
 
-@pytest.mark.parametrize(("cell", "n_notes"), [("12%", 0), ("0.12", 0), ("12", 1)])
-def test_a_percentage_without_its_sign_is_reported(save, cell, n_notes):
-    layout, notes = read_table(save("p,x\n10%,1\n20%,2\n")).layout, []
-    list(read_batches(save(f"p,x\n{cell},1\n"), layout, ["p"], notes=notes))
-    assert len(notes) == n_notes
+def test_a_percentage_without_its_sign_is_a_fraction_or_refused(save):
+    layout = read_table(save("p,x\n10%,1\n20%,2\n")).layout
+    (batch,) = read_batches(save("p,x\n12%,1\n0.12,1\n"), layout, ["p"])
+    assert batch["p"].to_list() == [0.12, 0.12]
+    with pytest.raises(InputError, match="Row 2 has '12' in column 'p', which holds percentages"):
+        list(read_batches(save("p,x\n12,1\n"), layout, ["p"]))
+    layout = read_table(save("p,x\n10%,1\n900%,2\n")).layout
+    assert next(read_batches(save("p,x\n12,1\n"), layout, ["p"]))["p"][0] == 12
 
 
 def test_day_numbers_are_not_dates(save):
     with pytest.raises(InputError, match="format the column as dates"):
-        list(read_batches(save("t\n45292\n"), Layout({"t": "time"}), ["t"]))
+        list(read_batches(save("t\n45292\n"), Layout.of_names(["t"], {"t": "time"}), ["t"]))
 
 
 def test_levels_take_the_models_spelling(save):
     path = save("x,c\n1,TRUE\n2,7\n3,new\n")
-    (batch,) = read_batches(path, LAYOUT, ["c"], levels={"c": ["True", "007"]})
+    (batch,) = read_batches(path, LAYOUT.with_levels({"c": ["True", "007"]}), ["c"])
     assert batch["c"].to_list() == ["True", "007", "new"]
 
 
 @pytest.mark.parametrize(
-    "damage", [{"kinds": []}, {"kinds": [["x", "?"]]}, {"dates": {"x": "ymd"}}, {"missing": [1]}]
+    "damage",
+    [
+        {"columns": []},
+        {"columns": [["x", {}], ["x", {}]]},
+        {"columns": [["x", {"kind": "?"}]]},
+        {"columns": [["x", {"date_order": "ymd"}]]},
+        {"columns": [["x", {"levels": ["a", 1]}]]},
+        {"columns": [["x", {"colour": "red"}]]},
+        {"missing": [1]},
+        {"kinds": [["x", "number"]], "dates": {"x": "ymd"}, "units": {}},
+    ],
 )
 def test_a_damaged_layout(damage):
     with pytest.raises(ValueError, match="damaged"):

@@ -142,7 +142,7 @@ def test_empty_rows_count_in_row_numbers(read):
     ("content", "note"),
     [
         (CLEAN.replace("1.5", "x").replace("2.5", "y"), "among numbers"),
-        (CLEAN.replace(".5", ".5 oxen"), "not a plain number"),
+        (CLEAN.replace(".5", ".5 oxen").replace("1.5 oxen", "1 ox"), "no one unit"),
         (CLEAN.replace(",77,", ",0077,"), "'0077', read as a number"),
         (CLEAN.replace("red", "Red", 1), "'Red' and 'red'"),
     ],

@@ -1,9 +1,9 @@
 """What was learned about the columns at fit, and the way from any X to a matrix of floats."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +12,22 @@ from cobblers.columns.codings import EMPTY, PLAIN, Coding
 from cobblers.columns.containers import EXACT_INTEGER_LIMIT, only_row
 from cobblers.columns.header import Header
 from cobblers.columns.tables import Matrix, as_table, convert_numbers, read_column
-from cobblers.columns.values import naming, parse_numbers, read_array
+from cobblers.columns.values import Column, naming, parse_numbers, read_array
 
 __all__ = ["Matrix", "Schema"]
+
+
+class ColumnReader(Protocol):
+    """Turns cells into values as was done for the file that a model was fitted on."""
+
+    @property
+    def missing_numbers(self) -> Mapping[str, Sequence[float]]:
+        """By column, numbers such as -999 that mean "no value"."""
+
+    def read(self, name: str, column: Column) -> Column: ...
+
+    def spellings(self, name: str) -> Mapping[str, str]:
+        """The levels of a category, by each usual way to write them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +42,7 @@ class Schema:
     header: Header
     # By position. Plain numeric columns have no entry, so wide tables cost nothing here.
     codings: dict[int, Coding]
+    reader: ColumnReader | None = None
 
     @classmethod
     def learn(cls, X: Any) -> tuple["Schema", Matrix]:
@@ -58,7 +72,9 @@ class Schema:
         table = as_table(X)
         given = Header.of(table)
         self.header.check(given, owner)
-        if table.shape[0] == 1 and (row := only_row(table)):  # far quicker than column by column
+        rereads_all = bool(self.reader and self.reader.missing_numbers)
+        # One row is far quicker this way than column by column.
+        if table.shape[0] == 1 and not rereads_all and (row := only_row(table)):
             codes = [
                 self._coding(position).encode_simple(value) for position, value in enumerate(row)
             ]
@@ -67,22 +83,29 @@ class Schema:
         matrix, unread = convert_numbers(table)
         # No model uses a column that was empty, so numbers found there can stay as they are.
         coded = [position for position, coding in self.codings.items() if coding.kind != "nothing"]
+        coded = list(range(matrix.shape[1])) if rereads_all else coded
         if coded and not unread:  # the matrix may be the user's, or too narrow a type for ranks
             dense = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
             matrix = np.array(dense, dtype=np.float64, order="F")
         for position in sorted({*unread, *coded}):
             with naming(self.header.describe(position)):
                 column, coding = read_column(table, position, given), self._coding(position)
+                if self.reader and self.header.labels:
+                    column = self.reader.read(str(self.header.labels[position]), column)
                 column = column if given.labels or coding.levels else parse_numbers(column)
                 matrix[:, position] = coding.encode(column)
         _refuse_infinity(matrix, self.header)
         return matrix
 
+    def set_reader(self, reader: ColumnReader) -> None:
+        """The one change to a schema: the file is known only to the caller of `fit`."""
+        object.__setattr__(self, "reader", reader)
+
     def select(self, columns: Sequence[int]) -> "Schema":
         """The schema of some of the columns."""
         labels = self.header.labels and tuple(self.header.labels[column] for column in columns)
         codings = {place: self.codings[j] for place, j in enumerate(columns) if j in self.codings}
-        return Schema(Header(len(columns), labels), codings)
+        return Schema(Header(len(columns), labels), codings, self.reader)
 
     def encode_column(self, column: int, values: NDArray[Any]) -> NDArray[np.float64]:
         """Convert some values of one column."""

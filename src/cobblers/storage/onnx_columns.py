@@ -1,7 +1,8 @@
 """A graph's inputs, which all members share, and each member's own coding of them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
@@ -39,6 +40,7 @@ class NamedInputs:
     graph: "Graph"
     inputs: list[str]
     types: list[type]
+    spellings: dict[int, Mapping[str, str]]  # by column, where a file's reading is known
     _coded: dict[tuple[int, tuple[Any, ...]], str] = field(default_factory=dict)
 
     def matrix(self, schema: Schema | None = None) -> str:
@@ -51,7 +53,13 @@ class NamedInputs:
     def _column(self, column: int, coding: Coding) -> str:
         key = column, coding.levels
         if key not in self._coded:
-            codes = _encode(self.graph, self.inputs[column], self.types[column], coding)
+            codes = _encode(
+                self.graph,
+                self.inputs[column],
+                self.types[column],
+                coding,
+                self.spellings.get(column, {}),
+            )
             self._coded[key] = self.graph.apply("Unsqueeze", codes, [1])
         return self._coded[key]
 
@@ -59,15 +67,28 @@ class NamedInputs:
 def declare_inputs(graph: "Graph", header: Header, schemas: Sequence[Schema]) -> Columns:
     """`schemas` are those of all members that read the user's columns."""
     n_columns = header.n_features or 0
+    names = [f"x{j}" for j in range(n_columns)] if header.names is None else list(header.names)
+    reader = next((schema.reader for schema in schemas if schema.reader), None)
+    missing = [reader.missing_numbers.get(name, ()) if reader else () for name in names]
     if all(map(_is_plain, schemas)):
-        return Numbers(graph.input("X", np.float64, n_columns))
+        return Numbers(_blank(graph, graph.input("X", np.float64, n_columns), missing))
     types: list[type] = [np.float64] * n_columns
     for schema in schemas:
         for column, coding in schema.codings.items():
             if _input_type(coding, header.describe(column)) is object:
                 types[column] = object
-    names = [f"x{j}" for j in range(n_columns)] if header.names is None else header.names
-    return NamedInputs(graph, list(map(graph.input, names, types)), types)
+    inputs = list(map(graph.input, names, types))
+    inputs = [_blank(graph, values, [codes]) for values, codes in zip(inputs, missing, strict=True)]
+    texts = [column for column in range(n_columns) if types[column] is object]
+    spellings = {column: reader.spellings(names[column]) for column in texts} if reader else {}
+    return NamedInputs(graph, inputs, types, spellings)
+
+
+def _blank(graph: "Graph", values: str, missing: Sequence[Sequence[float]]) -> str:
+    """Turn each column's numbers for "no value" into NaN."""
+    for codes in zip_longest(*missing, fillvalue=np.nan):
+        values = graph.apply("Where", graph.apply("Equal", values, codes), np.nan, values)
+    return values
 
 
 def _is_plain(schema: Schema) -> bool:
@@ -88,13 +109,18 @@ def _input_type(coding: Coding, column: str) -> type:
     return np.float64
 
 
-def _encode(graph: "Graph", values: str, input_type: type, coding: Coding) -> str:
+def _encode(
+    graph: "Graph", values: str, input_type: type, coding: Coding, spellings: Mapping[str, str]
+) -> str:
     """Levels become their codes, and anything else in a category becomes NaN."""
     codes = np.arange(len(coding.levels), dtype=np.float64)
     if input_type is object:
+        by_level = dict(zip(coding.levels, codes, strict=True))
+        by_cell = {cell: by_level[level] for cell, level in spellings.items() if level in by_level}
         # A member whose rows had no text here knows no level, but the operator needs one.
-        keys = np.array([level.encode() for level in coding.levels or [""]], object)
-        codes = codes if coding.levels else np.array([np.nan])
+        by_cell = (by_cell | by_level) or {"": np.nan}
+        keys = np.array([cell.encode() for cell in by_cell], object)
+        codes = np.array(list(by_cell.values()))
         table = {"keys_strings": keys, "values_floats": codes, "default_float": np.nan}
     elif coding.levels:
         keys, default = np.array(coding.levels, np.float64), np.array([np.nan])

@@ -7,7 +7,7 @@ from itertools import islice
 import polars as pl
 
 from cobblers.base.errors import InputError, quoted
-from cobblers.tables.layout import Kind
+from cobblers.tables.reading import Kind
 from cobblers.tables.source import BATCH_CELLS, Batch, Source, frame_of
 from cobblers.tables.text import BYTE_ORDER_MARK, TextFile
 

@@ -1,16 +1,16 @@
 """Read new rows for a model, in bounded memory and the way its training table was read."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from cobblers.base.errors import InputError, NoRowsError, listed, quoted
-from cobblers.tables.cells import spell_levels, tidy
-from cobblers.tables.columns import ColumnReader, verbatim
+from cobblers.tables.cells import as_given
+from cobblers.tables.columns import ColumnReader
+from cobblers.tables.decimals import DecimalMarks
 from cobblers.tables.formats import explain_failures, open_source
 from cobblers.tables.layout import Layout
 from cobblers.tables.names import find_column, match_names, name_columns
@@ -27,45 +27,48 @@ def read_batches(
     columns: Sequence[str],
     options: ReadOptions = DETECT_ALL,
     *,
-    as_text: Sequence[str] = (),
+    copied: Sequence[str] = (),
     label: str | None = None,
     notes: list[str] | None = None,
-    levels: Mapping[str, Sequence[str]] | None = None,
+    labelled: bool = False,
 ) -> Iterator[pl.DataFrame]:
-    """Yield `columns` of a path or a frame in input order. Numbers are always Float64.
+    """Yield `columns` of a path or a frame, a row for each row. Numbers are always Float64.
 
-    Each `as_text` column is added verbatim, under `VERBATIM_PREFIX` and its name. A file without
-    a header may lack the `label` column. `notes` is complete once the last batch is out. `levels`
-    are a model's own spellings of its categories, if it was not fitted on a table from this reader.
+    Each `copied` column is added as it is given, under `VERBATIM_PREFIX` and its name. A file
+    without a header may lack the `label` column. `notes` is complete once the last batch is out.
+    Rows that are `labelled` are read as for training: without empty rows or a last one of totals.
     """
-    data = Path(data) if isinstance(data, str) else data
     notes = [] if notes is None else notes
     options = replace(options, missing=(*layout.missing, *options.missing))
     with explain_failures(data, options):
         source = open_source(data, options, layout)
         notes.extend(source.notes)
         names, positions = _locate(source, layout, columns, label, notes)
-        kept = {name: names.index(name) for name in (find_column(names, c) for c in as_text)}
-        keep_text = {positions[name] for name in columns if layout.kinds[name] != "number"}
-        reader = ColumnReader(
-            options, source.decimal, notes, dict(layout.dates), dict(layout.units)
-        )
-        spellings = {name: _spellings(known) for name, known in (levels or {}).items()}
-
-        batches = without_totals(source, notes).batches(keep_text | set(kept.values()))
-        for batch in _keep_rows_in_line(batches, notes):
+        kept = {name: names.index(name) for name in (find_column(names, c) for c in copied)}
+        readings = {name: layout.readings[name] for name in columns}
+        keep_text = set(kept.values()) | {
+            positions[name]
+            for name, reading in readings.items()
+            if reading.kind != "number" or (reading.decimal or layout.decimal) == "comma"
+        }
+        batches: Iterator[Batch]
+        if labelled:
+            batches = map(Batch.filled, without_totals(source, notes).batches(keep_text))
+        else:
+            batches = _count_gaps(source.batches(keep_text), notes)
+        n_rows = 0
+        for batch in filter(lambda batch: batch.cells.height, batches):
             cells = batch.cells.get_columns()
-            reader.row_numbers = batch.row_numbers
-            read = [reader.read(cells[positions[c]].alias(c), layout.kinds[c]) for c in columns]
-            read = [c.replace(spellings[c.name]) if c.name in spellings else c for c in read]
-            read += [verbatim(cells[i]).alias(VERBATIM_PREFIX + name) for name, i in kept.items()]
+            given = {name: cells[positions[name]].alias(name) for name in columns}
+            numbers = {name: given[name] for name in columns if readings[name].kind == "number"}
+            marks = DecimalMarks(numbers, source.separator, source.decimal, layout)
+            reader = ColumnReader(options, marks, batch.row_numbers)
+            read = [reader.read(given[name], readings[name]) for name in columns]
+            read += [as_given(cells[i]).alias(VERBATIM_PREFIX + name) for name, i in kept.items()]
+            n_rows += batch.cells.height
             yield pl.DataFrame(read)
-
-
-def _spellings(levels: Sequence[str]) -> dict[str, str]:
-    """From the reader's spelling of each level to the model's."""
-    ours = spell_levels(tidy(pl.Series(levels, dtype=pl.String)))
-    return {level: theirs for level, theirs in zip(ours, levels, strict=True) if level is not None}
+        if n_rows == 0:
+            raise NoRowsError("The table has no data.")
 
 
 def _locate(
@@ -91,7 +94,7 @@ def _locate(
     for position, name in enumerate(names):
         # The second "a" is named "a (2)". Unless training had it too, either could be meant.
         heading = source.header[position]
-        if uses[heading] > 1 and heading in columns and name not in layout.kinds:
+        if uses[heading] > 1 and heading in columns and name not in layout.readings:
             raise InputError(f"Several columns are named {quoted(heading)}. Rename all but one.")
     return names, positions
 
@@ -119,29 +122,17 @@ def _names_by_position(
     return fitting[0]
 
 
-def _keep_rows_in_line(batches: Iterator[Batch], notes: list[str]) -> Iterator[Batch]:
-    """Keep empty rows that data follows, since dropping one would shift all later answers."""
-    waiting: list[pl.Series] = []  # the numbers of empty rows that may prove to be the last
-    n_rows = n_empty = 0
-    first_row = last_row = 0
+def _count_gaps(batches: Iterator[Batch], notes: list[str]) -> Iterator[Batch]:
+    """Say where the answers may not line up with the lines of the file."""
+    n_rows = n_empty = first_row = last_row = 0
     for batch in batches:
-        if end := batch.end_of_data():
-            ready = [
-                Batch(batch.cells.clear(len(rows)), rows, 0.0) for rows in waiting if len(rows)
-            ]
-            ready.append(Batch(batch.cells[:end], batch.row_numbers[:end], batch.share_read))
-            n_new = sum(part.cells.height for part in ready)
-            n_filled = end if batch.is_empty is None else int((~batch.is_empty).sum())
-            n_rows, n_empty = n_rows + n_new, n_empty + n_new - n_filled
-            first_row, last_row = first_row or ready[0].row_numbers[0], batch.row_numbers[end - 1]
-            waiting = []
-            yield from ready
-        waiting.append(batch.row_numbers[end:])
-    if n_rows == 0:
-        raise NoRowsError("The table has no data.")
+        if batch.cells.height:
+            n_rows += batch.cells.height
+            n_empty += 0 if batch.is_empty is None else int(batch.is_empty.sum())
+            first_row, last_row = first_row or batch.row_numbers[0], batch.row_numbers[-1]
+        yield batch
     counts = {
-        "Empty rows kept in place, with every value missing": n_empty,
+        "Empty rows, answered with every value missing": n_empty,
         "Lines between rows that hold no data and were skipped": last_row - first_row + 1 - n_rows,
-        "Empty rows skipped at the end": sum(map(len, waiting)),
     }
     notes.extend(f"{what}: {count:,}." for what, count in counts.items() if count)

@@ -1,9 +1,11 @@
-"""Clean cells of text, and spell the levels of a category in one way."""
+"""Clean cells of text, and tell which of them hold no value."""
 
 from collections.abc import Sequence
 from string import ascii_letters, digits
 
 import polars as pl
+
+SAMPLE_CELLS = 2000
 
 MISSING = ["", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "\\N"]
 # A workbook's failed formulas have no value, so neither have they once it is saved as text.
@@ -16,8 +18,6 @@ _FULL_WIDTH_SHIFT = 0xFEE0
 # Full-width punctuation is how Chinese is written, so it stays.
 _NARROWED = {"\xa0": " "} | {chr(ord(c) + _FULL_WIDTH_SHIFT): c for c in ascii_letters + digits}
 _EXCEL_TEXT = r'^="(.*)"$'
-_DECIMAL_CODE = r"^[-+]?[0-9]*\.[0-9]+$|^[-+]?[0-9]+\.$|^[-+]?[0-9](\.[0-9]+)?[eE][-+][0-9]+$"
-_STRAIGHTENED = {"\N{RIGHT SINGLE QUOTATION MARK}": "'", "\N{EN DASH}": "-", " ": ""}
 
 
 def blank_where(values: pl.Series, is_missing: pl.Series) -> pl.Series:
@@ -28,13 +28,40 @@ def is_ascii(text: pl.Series) -> bool:
     return bool(text.str.len_bytes().sum() == text.str.len_chars().sum())
 
 
+def verbatim(column: pl.Series) -> pl.Series:
+    """A column as the text that a CSV file would hold, with null for an empty cell."""
+    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object, pl.Duration):
+        cells = [None if cell is None else str(cell) for cell in column.to_list()]
+        return pl.Series(column.name, cells, pl.String)
+    if column.dtype.is_float():
+        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    if column.dtype == pl.Datetime:
+        return column.cast(pl.String).str.replace(r"( 00:00:00)?\.0+$", "")
+    text = column.cast(pl.String)
+    return blank_where(text, text == "")
+
+
+def as_given(column: pl.Series) -> pl.Series:
+    """A column to be copied to the output, such as ids: in its own type if any file can hold it."""
+    dtype = column.dtype
+    is_plain = dtype.is_numeric() or dtype in (pl.Boolean, pl.Date, pl.Datetime, pl.Time)
+    return column if is_plain else verbatim(column)
+
+
+def trim(text: pl.Series) -> pl.Series:
+    """Remove what a file puts around a cell: padding, and Excel's way to mark text."""
+    text = text.str.strip_chars(_BLANKS)
+    return text.str.replace(_EXCEL_TEXT, "$1") if text.str.starts_with('="').any() else text
+
+
+def normalise(text: pl.Series) -> pl.Series:
+    """One spelling for characters that Unicode can write in several ways."""
+    return text if is_ascii(text) else text.str.normalize("NFC").str.replace_many(_NARROWED)
+
+
 def tidy(text: pl.Series, missing: Sequence[str] = ()) -> pl.Series:
     """Trim the cells, and turn each spelling of "no value" into null."""
-    text = text.str.strip_chars(_BLANKS)
-    if not is_ascii(text):
-        text = text.str.normalize("NFC").str.replace_many(_NARROWED)
-    if text.str.starts_with('="').any():
-        text = text.str.replace(_EXCEL_TEXT, "$1")
+    text = normalise(trim(text))
     return blank_where(text, text.is_in([*MISSING, *(word.strip() for word in missing)]))
 
 
@@ -45,23 +72,7 @@ def as_values(text: pl.Series) -> pl.Series:
     return blank_where(text, text.str.contains(_MISSING_VALUE))
 
 
-def spell_levels(text: pl.Series, *, decimal_comma: bool = False) -> pl.Series:
-    """One spelling for each number and truth value. A cell's neighbours make no difference."""
-    if not text.str.contains(r"^[-+.0-9]|^(?i:true|false)$|[\r\n]").any():
-        return text
-    if decimal_comma:
-        text = text.str.replace(r"^([-+]?[0-9]+),([0-9]+)$", "$1.$2")
-    shortest = text.cast(pl.Float64, strict=False).cast(pl.String).str.strip_suffix(".0")
-    text = shortest.zip_with(text.str.contains(_DECIMAL_CODE).fill_null(False), text)
-    # Whole numbers stay text throughout, since a long code would not survive as a float.
-    text = text.str.replace(r"^(?:\+|(-))?0*([0-9]+)$", "$1$2").str.replace("^-0$", "0")
-    text = text.str.replace("^(?i:true)$", "true").str.replace("^(?i:false)$", "false")
-    return text.str.replace_all("\r\n?", "\n")
-
-
-def rival_spellings(levels: pl.Series) -> list[str]:
-    """Two levels that differ only in letter case, spacing, a final period or punctuation."""
-    keys = levels.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")
-    keys = keys.str.replace_many(_STRAIGHTENED)
-    shared = keys.filter(keys.is_duplicated())
-    return levels.filter(keys == shared.min()).sort().head(2).to_list() if len(shared) else []
+def spread_sample(column: pl.Series) -> pl.Series:
+    """Enough of the present cells, from all over the column, to tell what it holds."""
+    present = column.drop_nulls()
+    return present.gather_every(len(present) // SAMPLE_CELLS + 1)

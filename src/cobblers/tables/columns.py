@@ -1,295 +1,173 @@
-"""Give a column of cells its meaning: numbers, times or categories, or say why it has none."""
+"""Read a column by its stored reading. A cell that does not fit it is an error."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import NoReturn, cast
+from dataclasses import dataclass
 
 import polars as pl
 
 from cobblers.base.errors import InputError, quoted
-from cobblers.tables.cells import (
-    as_values,
-    blank_where,
-    rival_spellings,
-    spell_levels,
-    tidy,
-)
-from cobblers.tables.layout import Kind
+from cobblers.tables.cells import as_values, blank_where, tidy, verbatim
+from cobblers.tables.decimals import DecimalMarks
+from cobblers.tables.durations import native_seconds, parse_durations
+from cobblers.tables.levels import read_levels
 from cobblers.tables.numbers import (
-    LARGEST_EXACT,
-    LIKE_A_QUANTITY,
-    ZERO_PADDED,
     find_unit,
+    may_be_rounded,
+    parse_either,
     parse_numbers,
-    read_numbers,
     strip_unit,
 )
-from cobblers.tables.options import DateOrder, DecimalMark, ReadOptions
-from cobblers.tables.times import TIME, looks_like_time, needs_order, parse_times
+from cobblers.tables.options import DateOrder, ReadOptions
+from cobblers.tables.reading import Reading
+from cobblers.tables.times import native_times, needs_order, parse_times
 
-_PROBE_CELLS = 2000
-_TRUTH_VALUES = {"true": "1", "false": "0"}
+PLURALS = {"number": "numbers", "duration": "times of day or durations", "time": "dates"}
 
-
-def needs_text(column: pl.Series) -> bool:
-    """Whether floats parsed from text may have lost digits, or are infinite."""
-    extremes = cast(list[float | None], [column.min(), column.max()])
-    return any(value is not None and abs(value) >= LARGEST_EXACT for value in extremes)
+_TRUTH_VALUES = {"true": 1.0, "false": 0.0}
 
 
-def verbatim(column: pl.Series) -> pl.Series:
-    """A column as the text that a CSV file would hold, with null for an empty cell."""
-    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object, pl.Duration):
-        cells = [None if cell is None else str(cell) for cell in column.to_list()]
-        return pl.Series(column.name, cells, pl.String)
-    if column.dtype.is_float():
-        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    if column.dtype == pl.Datetime:
-        return column.cast(pl.String).str.replace(r"( 00:00:00)?\.0+$", "")
-    text = column.cast(pl.String)
-    return blank_where(text, text == "")
-
-
-@dataclass
+@dataclass(frozen=True)
 class ColumnReader:
-    """Reads the columns of one table, and remembers what it found out about them."""
+    """Reads the columns of some rows, at fit and for a model alike."""
 
     options: ReadOptions
-    decimal: DecimalMark | None  # the mark that the file shows
-    notes: list[str]
-    dates: dict[str, DateOrder] = field(default_factory=dict)
-    units: dict[str, str] = field(default_factory=dict)
-    row_numbers: pl.Series = field(default_factory=pl.Series)  # of the columns now being read
+    marks: DecimalMarks
+    row_numbers: pl.Series | None = None  # in the file, for messages
 
-    def infer(self, column: pl.Series) -> tuple[pl.Series, Kind]:
-        """Choose the kind from the cells. A doubtful column adds a note or is refused."""
-        dtype = column.dtype
-        if dtype.is_numeric() or dtype in (pl.Null, pl.Duration):
-            return self._native_numbers(column), "number"
-        if dtype in (pl.Date, pl.Datetime):
-            return self.read(column, "time"), "time"
-        if dtype.is_nested() or dtype in (pl.Binary, pl.Object):
-            name = quoted(column.name)
-            raise InputError(f"Column {name} holds lists or objects. Pass --ignore {name}.")
-        if dtype != pl.String:
-            return self._categories(verbatim(column)), "category"
-
-        distinct = _fewer(column)
-        levels = tidy(distinct, self.options.missing)
-        if self._may_hold_values(levels):
-            text = levels if distinct is column else tidy(column, self.options.missing)
-            if found := self._infer_values(text):
-                return found
-        else:
-            self._remark_on_words(column, levels.drop_nulls().head(_PROBE_CELLS).unique())
-        return self._respell(column, distinct, levels), "category"
-
-    def read(self, column: pl.Series, kind: Kind, *, exact_integers: bool = False) -> pl.Series:
-        """Read a column whose kind is settled. A cell that does not fit is an error."""
+    def read(self, column: pl.Series, reading: Reading, exact_integers: bool = False) -> pl.Series:
+        """Float64, Datetime or String; Int64 with `exact_integers` if floats would lose digits."""
+        kind, dtype = reading.kind, column.dtype
         if kind == "text":
             return verbatim(column)
         if kind == "category":
-            return self._categories(verbatim(column))
-        if kind == "number" and (column.dtype.is_numeric() or column.dtype == pl.Duration):
-            numbers = self._native_numbers(column)
-            self._doubt_percentages(numbers)
-            return numbers if exact_integers else numbers.cast(pl.Float64)
-        if kind == "time" and column.dtype in (pl.Date, pl.Datetime):
-            if getattr(column.dtype, "time_zone", None):
-                column = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
-            return column.cast(TIME)
-        text = as_values(tidy(verbatim(column), self.options.missing))
-        values = self._times(text) if kind == "time" else self._numbers(text)
-        if kind == "number" and values.count() == 0:
-            values = text.str.to_lowercase().replace(_TRUTH_VALUES).cast(pl.Float64, strict=False)
-        if values.count() < text.count():
-            is_stray = text.is_not_null() & values.is_null()
-            remedy = self._remedy(text, is_stray)
-            if kind == "time" and needs_order(text.filter(is_stray)):
-                remedy = "Correct the cell, or give the order of day and month with --dates."
-            elif kind == "time" and text.filter(is_stray).str.contains(r"^\d{5}(\.|$)").all():
-                remedy = "If it is a spreadsheet's day number, format the column as dates."
-            cell = self._first_cell(text, is_stray)
-            raise InputError(f"{cell}, which should hold {_plural(kind)}.\n{remedy}")
-        return values if kind == "time" else self._finish_numbers(values, text, exact_integers)
+            return read_levels(column, reading, self.options.missing)
+        if kind == "time" and dtype in (pl.Date, pl.Datetime):
+            return native_times(column)
+        if kind != "time" and dtype in (pl.Time, pl.Duration):
+            return native_seconds(column)
+        if kind == "duration" and dtype.is_numeric():
+            return column.cast(pl.Float64).fill_nan(None)
+        if kind == "number" and dtype.is_numeric():
+            numbers = self._checked(column, column, exact_integers)
+            if reading.unit == "%":
+                self._refuse_bare_percentages(numbers, reading)
+            return numbers
+        text = self.prepare(column)
+        return self.finish(self.parse(text, reading), text, reading, exact_integers)
 
-    def _may_hold_values(self, levels: pl.Series) -> bool:
-        """A quick test that spares most columns of words from being parsed."""
-        return levels.count() == 0 or levels.str.contains(r"^\P{L}*\d|^\p{L}{1,9}\.? \d|^R\$").any()
+    def prepare(self, column: pl.Series) -> pl.Series:
+        """The text to parse, with null for each spelling of "no value"."""
+        return as_values(tidy(verbatim(column), self.options.missing))
 
-    def _infer_values(self, tidied: pl.Series) -> tuple[pl.Series, Kind] | None:
-        text = as_values(tidied)
-        probe = text.drop_nulls()
-        probe = probe.gather_every(len(probe) // _PROBE_CELLS + 1)
-        kind: Kind = "time" if 2 * looks_like_time(probe).sum() > len(probe) else "number"
-        if kind == "number" and (unit := find_unit(probe)):
-            self.units[text.name] = unit
-        values = self._times(text) if kind == "time" else self._numbers(text)
-        if values.count() == text.count():
-            if unit := self.units.get(text.name):
-                reading = "fractions: 50% is 0.5" if unit == "%" else f"numbers in {quoted(unit)}"
-                self.notes.append(f"Column {quoted(text.name)} is read as {reading}.")
-            elif len(codes := probe.filter(probe.str.contains(ZERO_PADDED))):
-                self.notes.append(
-                    f"Column {quoted(text.name)} has {quoted(codes[0])}, read as a number. "
-                    "If it holds codes, see --categorical."
-                )
-            return (values if kind == "time" else self._finish_numbers(values, text, True)), kind
-
-        self.units.pop(text.name, None)
-        self.dates.pop(text.name, None)
-        is_stray = text.is_not_null() & values.is_null()
-        strays, present = text.filter(is_stray), values.drop_nulls()
-        cell = self._first_cell(text, is_stray)
-        if present.is_empty():
-            self._remark_on_words(text, probe.unique())
-        # Codes such as ticket numbers also mix the two, but their words are many and varied.
-        elif len(present) >= 9 * len(strays) or present.n_unique() > 10 * strays.n_unique():
-            self._refuse_strays(text, is_stray, kind)
-        else:
-            self.notes.append(
-                f"{cell}, among {_plural(kind)}, so the column is read as categories."
-            )
-        return None
-
-    def _refuse_strays(self, text: pl.Series, is_stray: pl.Series, kind: Kind) -> NoReturn:
-        raise InputError(
-            f"{self._first_cell(text, is_stray)}, which otherwise holds {_plural(kind)}.\n"
-            f"{self._remedy(text, is_stray)} For categories, pass --categorical "
-            f"{quoted(text.name)}."
-        )
-
-    def _remedy(self, text: pl.Series, is_stray: pl.Series) -> str:
-        strays = text.filter(is_stray)
-        if strays[0] == text.name:
-            return "Delete the row if it repeats the header."
-        if unit := find_unit(strays):
-            return f"Remove {quoted(unit)} from such cells ({len(strays):,} found)."
-        if is_stray[0] and len(strays) == 1:
-            return "Correct the cell, or delete the row if it holds units or more names."
-        return (
-            f"Correct such cells ({len(strays):,} found), or pass --missing {quoted(strays[0])} "
-            "if it means no value."
-        )
-
-    def _remark_on_words(self, column: pl.Series, levels: pl.Series) -> None:
-        name = quoted(column.name)
-        is_numeric = levels.str.contains(LIKE_A_QUANTITY) | levels.str.contains(r"^\d[\d./: -]+$")
-        if 2 * is_numeric.sum() > len(levels):
-            example = quoted(str(levels.filter(is_numeric).min()))
-            self.notes.append(
-                f"Column {name} has {example}: not a plain number or date, so it is read as "
-                "categories."
-            )
-        elif spellings := rival_spellings(spell_levels(levels).unique()):
-            self.notes.append(
-                f"Column {name} has {' and '.join(map(quoted, spellings))}, kept apart."
-            )
-
-    def _first_cell(self, column: pl.Series, where: pl.Series) -> str:
-        index = where.arg_true()[0]
-        cell = quoted(str(column[index]))
-        return f"Row {self.row_numbers[index]} has {cell} in column {quoted(column.name)}"
-
-    def _categories(self, text: pl.Series) -> pl.Series:
-        distinct = _fewer(text)
-        return self._respell(text, distinct, tidy(distinct, self.options.missing))
-
-    def _respell(self, text: pl.Series, distinct: pl.Series, tidied: pl.Series) -> pl.Series:
-        levels = spell_levels(tidied, decimal_comma=self.decimal == "comma")
-        if self.options.missing:
-            levels = tidy(levels, spell_levels(pl.Series(self.options.missing)).to_list())
-        if distinct is text:
-            return levels
-        return text if levels.equals(distinct) else text.replace_strict(distinct, levels)
-
-    def _numbers(self, text: pl.Series) -> pl.Series:
-        unit = self.units.get(text.name)
-        bare = strip_unit(text, unit) if unit else text
+    def parse(self, text: pl.Series, reading: Reading) -> pl.Series:
+        """The value of each cell, or null where it has none under this reading."""
+        if reading.kind == "duration":
+            return parse_durations(text, reading.minutes_first)
+        if reading.kind == "time":
+            order = self.options.dates or reading.date_order or self.date_order(text)
+            return parse_times(text, order or "dmy", reading.first_year)
+        bare = strip_unit(text, reading.unit)
         if self.options.decimal:
             numbers = parse_numbers(bare, self.options.decimal)
         else:
-            numbers, mark = read_numbers(bare, self.decimal)
-            if mark != (self.decimal or "point"):
-                self._note(f"Column {quoted(text.name)} is read with a decimal {mark}.")
-        if unit == "%":
-            has_sign = text.str.ends_with("%").fill_null(False)
-            self._doubt_percentages(numbers.filter(~has_sign))
-            # Rounded, so that 1.1% is the very float that a spreadsheet stores for it.
-            return (numbers / 100).round_sig_figs(15).zip_with(has_sign, numbers)
-        return numbers
+            numbers = parse_either(bare, self.marks.settle(bare) or reading.decimal or "point")
+        if numbers.count() < text.count():
+            truths = text.str.to_lowercase().replace_strict(_TRUTH_VALUES, default=None)
+            numbers = numbers.fill_null(truths)
+        if reading.unit != "%":
+            return numbers
+        has_sign = text.str.ends_with("%").fill_null(False)
+        self._refuse_bare_percentages(blank_where(numbers, has_sign), reading)
+        # Rounded, so that 1.1% is the very float that a spreadsheet stores for it.
+        return (numbers / 100).round_sig_figs(15).zip_with(has_sign, numbers)
 
-    def _doubt_percentages(self, unsigned: pl.Series) -> None:
-        if self.units.get(unsigned.name) == "%" and (unsigned.abs() > 1).any():
-            self._note(
-                f"Column {quoted(unsigned.name)} holds percentages, but some cells lack the % "
-                "sign: 12 is read as 1200%. Add the sign if 12% is meant."
+    def finish(
+        self, values: pl.Series, text: pl.Series, reading: Reading, exact_integers: bool
+    ) -> pl.Series:
+        """Check what `parse` made of the text."""
+        if values.count() < text.count():
+            is_stray = text.is_not_null() & values.is_null()
+            raise InputError(
+                f"{self.first_cell(text, is_stray)}, which should hold {PLURALS[reading.kind]}.\n"
+                + remedy(text, is_stray, reading)
             )
-
-    def _note(self, note: str) -> None:
-        """Each batch may give the same cause."""
-        if note not in self.notes:
-            self.notes.append(note)
-
-    def _finish_numbers(self, numbers: pl.Series, text: pl.Series, exact: bool) -> pl.Series:
-        if exact and needs_text(numbers):
+        if reading.kind != "number":
+            return values
+        if exact_integers and may_be_rounded(values):
             integers = text.cast(pl.Int64, strict=False)
-            if integers.count() == text.count():
-                return self._native_numbers(integers)
-        return self._native_numbers(numbers, text)
+            values = integers if integers.count() == text.count() else values
+        return self._checked(values, text, exact_integers)
 
-    def _native_numbers(self, column: pl.Series, text: pl.Series | None = None) -> pl.Series:
-        if column.dtype == pl.Duration:
-            column = column.dt.total_microseconds() / 1e6
-        numbers = column if column.dtype == pl.Float64 else column.cast(pl.Float64)
-        if column.dtype.is_integer() and needs_text(numbers):
-            integers = column.cast(pl.Int64, strict=False)
-            numbers = integers if integers.count() == column.count() else numbers
-        elif not math.isfinite(numbers.sum()):
-            if numbers.is_infinite().any():
-                cell = self._first_cell(numbers if text is None else text, numbers.is_infinite())
-                raise InputError(f"{cell}. Numbers must be finite: correct or empty the cell.")
-            numbers = numbers.fill_nan(None)
-        for code in _numeric_codes(self.options.missing):
-            numbers = blank_where(numbers, numbers == code)
-        return numbers
-
-    def _times(self, text: pl.Series) -> pl.Series:
+    def date_order(self, text: pl.Series) -> DateOrder | None:
+        """The order that the column shows; None if no date depends on it."""
         if not needs_order(text):
-            return parse_times(text, "dmy")
-        order = self.options.dates or self.dates.get(text.name) or self._find_order(text)
-        self.dates[text.name] = order
-        return parse_times(text, order)
-
-    def _find_order(self, text: pl.Series) -> DateOrder:
-        day_first, month_first = parse_times(text, "dmy"), parse_times(text, "mdy")
+            return None
+        day_first, month_first = parse_times(text, "dmy", 2000), parse_times(text, "mdy", 2000)
         is_open = day_first != month_first
         shows_day = (day_first.is_not_null() & month_first.is_null()).any()
         shows_month = (month_first.is_not_null() & day_first.is_null()).any()
         if shows_day != shows_month:
             return "dmy" if shows_day else "mdy"
         if is_open.any() or shows_day:
-            cell = self._first_cell(text, is_open if is_open.any() else day_first.is_null())
+            cell = self.first_cell(text, is_open if is_open.any() else day_first.is_null())
             raise InputError(
                 f"{cell}, which could start with the day or the month. "
                 "Pass --dates dmy or --dates mdy."
             )
-        return "dmy"
+        return None
+
+    def first_cell(self, column: pl.Series, where: pl.Series) -> str:
+        """The start of a message about the first of some cells."""
+        index = where.arg_true()[0]
+        row = "A row" if self.row_numbers is None else f"Row {self.row_numbers[index]}"
+        return f"{row} has {quoted(verbatim(column)[index])} in column {quoted(column.name)}"
+
+    def _checked(self, values: pl.Series, cells: pl.Series, exact_integers: bool) -> pl.Series:
+        numbers = values if values.dtype == pl.Float64 else values.cast(pl.Float64)
+        if exact_integers and values.dtype.is_integer() and may_be_rounded(numbers):
+            integers = values.cast(pl.Int64, strict=False)
+            numbers = integers if integers.count() == values.count() else numbers
+        for code in numeric_codes(self.options.missing):
+            numbers = blank_where(numbers, numbers == code)
+        if numbers.dtype == pl.Float64 and not math.isfinite(numbers.sum()):
+            if numbers.is_infinite().any():
+                cell = self.first_cell(cells, numbers.is_infinite())
+                raise InputError(f"{cell}. Numbers must be finite: correct or empty the cell.")
+            numbers = numbers.fill_nan(None)
+        return numbers
+
+    def _refuse_bare_percentages(self, numbers: pl.Series, reading: Reading) -> None:
+        """A spreadsheet stores 12% as 0.12, but a bare 12 is hardly 1200%."""
+        if (is_large := numbers.abs() > 2 * reading.largest_share).any():
+            raise InputError(
+                f"{self.first_cell(numbers, is_large)}, which holds percentages. "
+                "Write 12% with its sign, or as 0.12."
+            )
 
 
-def _fewer(text: pl.Series) -> pl.Series:
-    """The distinct cells, which are quicker to work on, or the column if few cells repeat."""
-    if len(text) <= _PROBE_CELLS or 4 * text.head(_PROBE_CELLS).n_unique() > 3 * _PROBE_CELLS:
-        return text
-    return text.unique()
-
-
-def _numeric_codes(missing: Sequence[str]) -> list[float]:
+def numeric_codes(missing: Sequence[str]) -> list[float]:
+    """The numbers among the user's words for "no value"."""
     if not missing:
         return []
     return pl.Series(missing).cast(pl.Float64, strict=False).drop_nulls().to_list()
 
 
-def _plural(kind: Kind) -> str:
-    return "dates" if kind == "time" else "numbers"
+def remedy(text: pl.Series, is_stray: pl.Series, reading: Reading) -> str:
+    """What the user can do about cells that do not fit the reading."""
+    strays = text.filter(is_stray)
+    if strays[0] == text.name:
+        return "Delete the row if it repeats the header."
+    if reading.kind == "time" and needs_order(strays):
+        return "Correct the cell, or give the order of day and month with --dates."
+    if reading.kind == "time" and strays.str.contains(r"^\d{5}(\.|$)").all():
+        return "If it is a spreadsheet's day number, format the column as dates."
+    if reading.kind == "number" and (unit := find_unit(strays)):
+        fix = f"Convert such cells to {quoted(reading.unit)}" if reading.unit else None
+        return f"{fix or f'Remove {quoted(unit)} from such cells'} ({len(strays):,} found)."
+    if is_stray[0] and len(strays) == 1:
+        return "Correct the cell, or delete the row if it holds units or more names."
+    return (
+        f"Correct such cells ({len(strays):,} found), or pass --missing {quoted(strays[0])} "
+        "if it means no value."
+    )

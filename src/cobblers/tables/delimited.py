@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from cobblers.base.errors import InputError, quoted
 from cobblers.tables.dialect import (
@@ -16,15 +18,16 @@ from cobblers.tables.dialect import (
     named_separator,
 )
 from cobblers.tables.formulas import unescape_formulas
-from cobblers.tables.grid import Grid, Sample, find_grid, known_names
+from cobblers.tables.grid import Sample, find_grid, known_names
 from cobblers.tables.layout import Layout
-from cobblers.tables.numbers import find_decimal_mark, refuse_two_readings, two_readings
-from cobblers.tables.options import DecimalMark, ReadOptions
+from cobblers.tables.numbers import find_decimal_mark
+from cobblers.tables.options import ReadOptions
 from cobblers.tables.source import Batch, Source
 from cobblers.tables.splitting import Splitter
 from cobblers.tables.text import TextFile
 
 _ONE_VALUE = re.compile(r"[-+.\w]*\s*")  # rather than a row that failed to split
+_FRACTION = r"\.(\d\d?|\d{4,})$|^-?0?\.\d"  # with a point that cannot mark thousands
 
 
 def open_delimited(
@@ -43,63 +46,39 @@ def open_delimited(
             "not separated by commas, semicolons, tabs, bars or spaces, pass --separator."
         )
     grid = find_grid([record for record, _ in rows], options, layout)
-    decimal = options.decimal or _decimal_mark(file, grid.sample, separator, layout)
 
     traits = [f"separated by {SEPARATORS.get(separator, quoted(separator))}"]
     if separator == ONE_COLUMN:
         traits = ["one column"]
     traits.append("no header" if grid.header is None else "header")
-    if decimal == "comma":
-        traits.append("decimal commas")
     lines_above = rows[grid.first_row - 1][1] if grid.first_row else 0
-    batches = partial(_batches, file, separator, grid, lines_above, decimal)
+    is_plain = grid.sample.plain_columns()
+    missing_word = _missing_word(grid.sample, is_plain)
+    is_plain &= _has_decimal_point(grid.sample, separator, options)
+    splitter = Splitter(separator, grid.width, np.flatnonzero(is_plain).tolist(), missing_word)
+    batches = partial(_batches, file, splitter, grid.first_row + 1, lines_above)
     header = grid.header and unescape_formulas(pl.Series(grid.header)).to_list()
     return Source(
-        traits, header, grid.width, batches, grid.spare_columns, separator, decimal,
-        notes=grid.notes,
+        traits, header, grid.width, batches, grid.spare_columns, separator,
+        notes=grid.notes, missing_word=missing_word,
     )  # fmt: skip
 
 
-def _decimal_mark(
-    file: TextFile, sample: Sample, separator: str, layout: Layout | None
-) -> DecimalMark | None:
-    if found := find_decimal_mark(sample.text):
-        return found
-    if layout and layout.decimal and layout.separator == separator:
-        return layout.decimal
-    # Semicolons are the custom of places where 1.234 is over a thousand, so look further.
-    return _later_decimal_mark(file) if separator == ";" else None
-
-
-def _later_decimal_mark(file: TextFile) -> DecimalMark | None:
-    doubtful = pl.Series(dtype=pl.String)
-    for block, _ in file.blocks(0):
-        if b"." in block or b"," in block:
-            text = pl.Series([block.replace(b"\n", b";").decode()])
-            cells = text.str.split(";")[0].str.strip_chars('" \r')
-            cells = cells.filter(cells.str.contains(r"^[^\p{L}]*[.,]\d"))
-            if found := find_decimal_mark(cells):
-                return found
-            doubtful = doubtful if len(doubtful) else two_readings(cells).head(1)
-    refuse_two_readings(doubtful)
-    return None
+def _has_decimal_point(sample: Sample, separator: str, options: ReadOptions) -> NDArray[np.bool_]:
+    """In which columns 1.234 is surely a fraction, so that they can be parsed while splitting."""
+    if options.decimal:
+        return np.full(sample.width, options.decimal == "point")
+    has_commas = find_decimal_mark(sample.text.filter(sample.text.str.contains(","))) == "comma"
+    if separator == "," or not (separator == ";" or has_commas):
+        return np.full(sample.width, True)
+    return np.asarray(sample.as_grid(sample.text.str.contains(_FRACTION)).any(axis=0))
 
 
 def _batches(
-    file: TextFile,
-    separator: str,
-    grid: Grid,
-    lines_above: int,
-    decimal: DecimalMark | None,
-    keep_text: Collection[int],
+    file: TextFile, splitter: Splitter, first_row: int, lines_above: int, keep_text: Collection[int]
 ) -> Iterator[Batch]:
-    sample = grid.sample
-    is_plain = sample.plain_columns()
-    if decimal == "comma":
-        is_plain[:] = False
-    numbers = [int(position) for position in np.flatnonzero(is_plain) if position not in keep_text]
-    splitter = Splitter(separator, grid.width, numbers, _missing_word(sample, is_plain))
-    first_row = grid.first_row + 1
+    numbers = [position for position in splitter.numbers if position not in keep_text]
+    splitter = replace(splitter, numbers=numbers)
     for block, share_read in file.blocks(lines_above):
         batch, n_rows = splitter.split(block, first_row, share_read)
         first_row += n_rows

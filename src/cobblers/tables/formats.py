@@ -13,7 +13,7 @@ import polars as pl
 from cobblers.base.errors import InputError, NoRowsError, quoted
 from cobblers.tables.arff import is_arff, open_arff
 from cobblers.tables.delimited import open_delimited
-from cobblers.tables.frames import open_frame, open_parquet
+from cobblers.tables.frames import open_frame
 from cobblers.tables.layout import Layout
 from cobblers.tables.memory import require_few_columns
 from cobblers.tables.options import ReadOptions
@@ -53,6 +53,8 @@ def _open_file(data: Path, options: ReadOptions, layout: Layout | None) -> Sourc
     if signature.startswith(_WORKBOOK_SIGNATURES):
         return open_workbook(data, options, layout)
     if signature.startswith(b"PAR1") and not signature[4:5].isalnum() and signature[4:5] != b",":
+        from cobblers.tables.parquet import open_parquet  # PyArrow is slow to import
+
         return open_parquet(data)
     if signature.startswith(_OTHER_SIGNATURES):
         raise InputError(f"{name} is in a format that cannot be read. {_READABLE}")

@@ -1,74 +1,112 @@
-"""Open a table whose columns already have types: Parquet, or a frame in memory."""
+"""Open a frame in memory, whose columns already have types."""
 
-from collections.abc import Callable, Collection, Iterator
-from pathlib import Path
+import datetime as dt
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from decimal import Decimal
+from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
 import polars as pl
 
-from cobblers.tables.layout import Kind
+from cobblers.tables.cells import verbatim
 from cobblers.tables.source import BATCH_CELLS, Batch, Source, number_rows
 
 # What pandas calls an unnamed index, in Parquet and after a round trip through CSV.
 _ROW_NAMES = {"__index_level_0__", "Unnamed: 0"}
-
-
-def open_parquet(path: Path) -> Source:
-    scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
-    schema, height = scan.collect_schema(), scan.select(pl.len()).collect().item()
-    return _source(
-        ["Parquet"], schema.names(), schema.dtypes(), height,
-        lambda start, length: scan.slice(start, length).collect(),
-    )  # fmt: skip
+# How a column of Python objects is converted if all are of one sort. The first that fits counts.
+_CONVERSIONS: dict[Any, Callable[[Any], Any]] = {
+    bool | np.bool_: bool,
+    Integral: int,
+    Real | Decimal: float,
+    dt.datetime: lambda time: time.astimezone(dt.UTC) if time.tzinfo else time,
+    dt.date | dt.time | dt.timedelta: lambda time: time,
+}
 
 
 def open_frame(frame: Any) -> Source:
     if isinstance(frame, pl.LazyFrame) or not hasattr(frame, "columns"):
         raise TypeError(f"Expected a Polars or pandas DataFrame, not {type(frame).__name__}.")
     names = list(map(str, frame.columns))
-    if not isinstance(frame, pl.DataFrame):
+    if isinstance(frame, pl.DataFrame):
+        categories = declared_categories(frame.dtypes)
+    else:
+        columns = [column for _, column in frame.items()]
+        categories = {
+            position: _order_of(column.dtype)
+            for position, column in enumerate(columns)
+            if column.dtype.name == "category"
+        }
         frame = pl.DataFrame(
-            _from_pandas(column).alias(str(position))
-            for position, (_, column) in enumerate(frame.items())
+            _from_pandas(column).alias(str(position)) for position, column in enumerate(columns)
         )
-    return _source([], names, frame.dtypes, frame.height, frame.slice)
+    return typed_source([], names, categories, frame.height, frame.iter_slices)
 
 
-def _source(
-    traits: list[str],
-    names: list[str],
-    dtypes: list[pl.DataType],
-    height: int,
-    rows: Callable[[int, int], pl.DataFrame],
-) -> Source:
-    def batches(keep_text: Collection[int]) -> Iterator[Batch]:
-        step = BATCH_CELLS // max(len(names), 1) + 1
-        for start in range(0, height, step):
-            cells = rows(start, step)
-            share_read = (start + cells.height) / height
-            yield Batch(cells, number_rows(start + 1, cells.height), share_read)
-
-    declared: dict[int, Kind] = {
-        position: "category"
+def declared_categories(dtypes: Sequence[pl.DataType]) -> dict[int, Sequence[str]]:
+    """By position, the order of each category's levels, which is empty if it has none."""
+    return {
+        position: dtype.categories.to_list() if isinstance(dtype, pl.Enum) else ()
         for position, dtype in enumerate(dtypes)
         if dtype in (pl.Categorical, pl.Enum)
     }
+
+
+def typed_source(
+    traits: list[str],
+    names: list[str],
+    categories: Mapping[int, Sequence[str]],
+    height: int,
+    slices: Callable[[int], Iterable[pl.DataFrame]],
+) -> Source:
+    """`slices` goes through the table in frames of at most so many rows."""
+
+    def batches(keep_text: Collection[int]) -> Iterator[Batch]:
+        n_read = 0
+        for cells in slices(BATCH_CELLS // max(len(names), 1) + 1):
+            rows = number_rows(n_read + 1, cells.height)
+            n_read += cells.height
+            yield Batch(cells, rows, n_read / height)
+
     header = ["" if name in _ROW_NAMES else name for name in names]
-    return Source(traits, header, len(names), batches, declared=declared)
+    return Source(
+        traits, header, len(names), batches,
+        declared=dict.fromkeys(categories, "category"), is_typed=True, orders=categories,
+    )  # fmt: skip
+
+
+def _order_of(dtype: Any) -> Sequence[str]:
+    return verbatim(_from_pandas(dtype.categories.to_series())).to_list() if dtype.ordered else ()
 
 
 def _from_pandas(column: Any) -> pl.Series:
-    """Convert without PyArrow, which pandas does not require."""
-    if getattr(column.dtype, "tz", None) is not None:
+    dtype = column.dtype
+    if dtype.name == "category":
+        codes = pl.Series(column.cat.codes.to_numpy(np.int64))
+        levels = _from_pandas(dtype.categories.to_series())
+        return levels.gather(codes.set(codes < 0, None))
+    if dtype.name.startswith("period"):
+        return _from_pandas(column.dt.to_timestamp())
+    if getattr(dtype, "tz", None) is not None:
         column = column.dt.tz_convert(None)
-    if column.dtype.kind in "mM":
-        unit = "datetime64[us]" if column.dtype.kind == "M" else "timedelta64[us]"
-        return pl.Series(column.to_numpy(unit))
-    if column.dtype.kind == "f":
+    if dtype.kind in "mM":
+        return pl.Series(column.to_numpy(f"{dtype.kind}8[us]"))
+    if dtype.kind == "f":
         return pl.Series(column.to_numpy("float64", na_value=float("nan")))
-    is_missing = column.isna()
-    if column.dtype.kind in "iub" and not is_missing.any():
+    if dtype.kind in "iub" and not column.hasnans:
         return pl.Series(column.to_numpy())
-    cells = zip(column.astype(object), is_missing, strict=True)
-    text = pl.Series([None if absent else str(cell) for cell, absent in cells], dtype=pl.String)
-    return text.cast(pl.Categorical) if column.dtype.name == "category" else text
+    return from_objects(column.astype(object).where(column.notna(), None).tolist())
+
+
+def from_objects(cells: Sequence[Any]) -> pl.Series:
+    """Python values, with None for a missing one, in their common type or else as text."""
+    types = set(map(type, cells)) - {type(None)}
+    if types <= {str}:
+        return pl.Series(cells, dtype=pl.String)
+    for sort, convert in _CONVERSIONS.items():
+        if all(issubclass(found, sort) for found in types):
+            values = [None if cell is None else convert(cell) for cell in cells]
+            column = pl.Series(values, strict=False)
+            if column.null_count() == values.count(None) and column.dtype != pl.Object:
+                return column
+    return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)

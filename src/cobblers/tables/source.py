@@ -1,12 +1,12 @@
 """What every format is opened as: a header, if any, and batches of cells without a meaning yet."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
 
-from cobblers.tables.layout import Kind
 from cobblers.tables.options import DecimalMark
+from cobblers.tables.reading import Kind
 
 BATCH_CELLS = 2_000_000
 
@@ -25,6 +25,10 @@ class Batch:
         in_use = range(self.cells.height) if self.is_empty is None else (~self.is_empty).arg_true()
         return in_use[-1] + 1 if len(in_use) else 0
 
+    def filled(self) -> "Batch":
+        """Without the empty rows."""
+        return self if self.is_empty is None else self.where(~self.is_empty)
+
     def where(self, keep: pl.Series) -> "Batch":
         is_empty = None if self.is_empty is None else self.is_empty.filter(keep)
         rows = self.row_numbers.filter(keep)
@@ -41,11 +45,14 @@ class Source:
     batches: Callable[[Collection[int]], Iterator[Batch]]
     spare_columns: int = 0  # at the right, with no name and nothing in the first rows
     separator: str | None = None
-    decimal: DecimalMark | None = None
+    decimal: DecimalMark | None = None  # where the format fixes it
     declared: Mapping[int, Kind] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     label: str | None = None  # the column that the file declares as its label, as in `header`
     weight: str | None = None  # likewise for the weights of the rows
+    is_typed: bool = False  # every column has a type, so text is text on purpose
+    orders: Mapping[int, Sequence[str]] = field(default_factory=dict)  # of ordered categories
+    missing_word: str | None = None  # how the columns of numbers say "no value"
 
 
 def number_rows(first: int, count: int) -> pl.Series:

@@ -1,19 +1,23 @@
 """Read a whole table into typed columns, with a record of what was decided on the way."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from cobblers.base.errors import NoRowsError
-from cobblers.tables.columns import ColumnReader, needs_text
+from cobblers.tables.columns import ColumnReader
+from cobblers.tables.decimals import DecimalMarks
 from cobblers.tables.formats import explain_failures, open_source
-from cobblers.tables.layout import Kind, Layout
+from cobblers.tables.inference import ReadingLearner
+from cobblers.tables.layout import Layout
 from cobblers.tables.memory import require_room
 from cobblers.tables.names import find_column, name_columns
+from cobblers.tables.numbers import may_be_rounded
 from cobblers.tables.options import DETECT_ALL, ReadOptions
+from cobblers.tables.reading import Kind, Reading
 from cobblers.tables.source import Batch, Source
 from cobblers.tables.totals import without_totals
 
@@ -22,7 +26,7 @@ _BYTES_A_TEXT_CELL = 16  # beside its characters
 
 @dataclass(frozen=True)
 class Table:
-    """Float64, Int64 (where floats would lose digits), String and Datetime; null is missing."""
+    """Columns of Float64, Int64 (where floats would lose digits), String, Enum or Datetime."""
 
     frame: pl.DataFrame
     source: str
@@ -30,35 +34,74 @@ class Table:
     row_numbers: pl.Series  # each row's place in the file, as a spreadsheet shows it
     layout: Layout
     row_name_column: str | None  # kept in `frame`, so that positions match the file's
+    label: str | None  # the columns that the file declares for these roles
+    weight: str | None
+    _learner: ReadingLearner
+
+    def cells(self, name: str) -> pl.Series:
+        """A column as the file or frame holds it. This goes through the rows again."""
+        position = self.layout.names.index(name)
+        batches = map(Batch.filled, self._learner.source.batches([position]))
+        return pl.concat(batch.cells[:, position] for batch in batches).alias(name)
+
+    def as_categories(self, name: str) -> tuple[pl.Series, Reading]:
+        """A column as the levels that are written in it, though they may look like numbers."""
+        reading = self.layout.readings[name]
+        if reading.kind == "category":
+            return self.frame.get_column(name), reading
+        return self._learner.as_categories(self.cells(name), self.layout.names.index(name))
 
 
 def read_table(
-    path: Path,
+    data: Any,
     options: ReadOptions = DETECT_ALL,
     *,
     categorical: Sequence[str] = (),
     as_text: Sequence[str] = (),
 ) -> Table:
-    """Read a file, or raise an `InputError`. Columns are given by name or position from 1.
+    """Read a `Path`, or a Polars or pandas frame, or raise an `InputError`.
 
-    `categorical` columns are read as levels, and `as_text` columns are kept verbatim.
+    `categorical` columns are read as levels, and `as_text` columns are kept verbatim. Both are
+    given by name, or by position from 1.
     """
-    path = Path(path)
-    with explain_failures(path, options):
-        source = open_source(path, options)
-        title = f"{path.name} ({', '.join(source.traits)})"
-        return _read(source, title, options, categorical, as_text)
+    with explain_failures(data, options):
+        source = open_source(data, options)
+        names = name_columns(source.header or [""] * source.width)
+        asked: dict[str, Kind] = {names[place]: kind for place, kind in source.declared.items()}
+        asked |= {find_column(names, wanted): "category" for wanted in categorical}
+        asked |= {find_column(names, wanted): "text" for wanted in as_text}
+        words = {i for i, name in enumerate(names) if asked.get(name) in ("category", "text")}
+        notes = list(source.notes)
+        source = without_totals(source, notes)
+        cells, row_numbers = _gather(source, words)
+    # A separator at the end of each row leaves a column with neither a name nor values.
+    while len(cells) > source.width - source.spare_columns and _is_empty(cells[-1]):
+        cells.pop()
 
+    columns = {name: column.alias(name) for name, column in zip(names, cells, strict=False)}
+    undecided = {name: column for name, column in columns.items() if name not in asked}
+    marks = DecimalMarks(undecided, source.separator, source.decimal)
+    learner = ReadingLearner(source, ColumnReader(options, marks, row_numbers), notes)
+    typed, readings = [], {}
+    for position, (name, column) in enumerate(columns.items()):
+        values, readings[name] = learner.learn(column, position, asked.get(name))
+        typed.append(values)
+    shown = {reading.decimal for reading in readings.values()} - {None}
+    decimal = options.decimal or (shown.pop() if len(shown) == 1 else None)
+    has_header = source.header is not None
+    layout = Layout(readings, has_header, source.separator, decimal, tuple(options.missing))
 
-def read_frame(
-    frame: Any,
-    options: ReadOptions = DETECT_ALL,
-    *,
-    categorical: Sequence[str] = (),
-    as_text: Sequence[str] = (),
-) -> Table:
-    """Read a Polars or pandas frame as `read_table` reads a file."""
-    return _read(open_source(frame, options), "a table in memory", options, categorical, as_text)
+    title = "a table in memory"
+    if isinstance(data, Path):
+        traits = [*source.traits, *["decimal commas"] * (decimal == "comma")]
+        title = f"{data.name} ({', '.join(traits)})"
+    label, weight = (name and find_column(names, name) for name in (source.label, source.weight))
+    # The learner is kept for single columns, and must not hold on to the text of all of them.
+    learner = replace(learner, reader=ColumnReader(options, DecimalMarks()))
+    row_names = _row_name_column(source, typed)
+    return Table(
+        pl.DataFrame(typed), title, notes, row_numbers, layout, row_names, label, weight, learner
+    )
 
 
 def peek(data: Any, options: ReadOptions | None, layout: Layout | None = None) -> Layout:
@@ -67,45 +110,7 @@ def peek(data: Any, options: ReadOptions | None, layout: Layout | None = None) -
     with explain_failures(data, options):
         source = open_source(data, options, layout)
     names = name_columns(source.header or [""] * source.width)
-    return Layout(dict.fromkeys(names, "number"), header=source.header is not None)
-
-
-def _read(
-    source: Source,
-    title: str,
-    options: ReadOptions,
-    categorical: Sequence[str],
-    as_text: Sequence[str],
-) -> Table:
-    header = source.header or [""] * source.width
-    names = name_columns(header)
-    asked: dict[str, Kind] = {names[position]: kind for position, kind in source.declared.items()}
-    asked |= {find_column(names, wanted): "category" for wanted in categorical}
-    asked |= {find_column(names, wanted): "text" for wanted in as_text}
-    words = {i for i, name in enumerate(names) if asked.get(name) in ("category", "text")}
-    notes = list(source.notes)
-    columns, row_numbers = _gather(without_totals(source, notes), words)
-    # A separator at the end of each row leaves a column with neither a name nor values.
-    while len(columns) > source.width - source.spare_columns and _is_empty(columns[-1]):
-        columns.pop()
-
-    reader = ColumnReader(options, source.decimal, notes, row_numbers=row_numbers)
-    typed, kinds = [], {}
-    for name, cells in zip(names, columns, strict=False):
-        if name in asked:
-            column, kinds[name] = (
-                reader.read(cells.alias(name), asked[name], exact_integers=True),
-                asked[name],
-            )
-        else:
-            column, kinds[name] = reader.infer(cells.alias(name))
-        typed.append(column)
-    layout = Layout(
-        kinds, source.header is not None, source.separator, source.decimal,
-        tuple(options.missing), reader.dates, reader.units,
-    )  # fmt: skip
-    row_names = _row_name_column(source, typed)
-    return Table(pl.DataFrame(typed), title, notes, row_numbers, layout, row_names)
+    return replace(Layout.of_names(names), header=source.header is not None)
 
 
 def _gather(source: Source, keep_text: set[int]) -> tuple[list[pl.Series], pl.Series]:
@@ -131,7 +136,7 @@ def _load(source: Source, keep_text: Collection[int]) -> list[Batch]:
         n_bytes += max(cells.estimated_size(), 8 * cells.height * cells.width)
         n_bytes += _BYTES_A_TEXT_CELL * n_texts
         require_room(n_bytes / batch.share_read)
-        batches.append(batch if batch.is_empty is None else batch.where(~batch.is_empty))
+        batches.append(batch.filled())
     return batches
 
 
@@ -139,7 +144,7 @@ def _is_doubtful(parts: Sequence[pl.Series]) -> bool:
     dtype = parts[0].dtype
     if any(part.dtype != dtype for part in parts):
         return True
-    return dtype == pl.Float64 and any(map(needs_text, parts))
+    return dtype == pl.Float64 and any(map(may_be_rounded, parts))
 
 
 def _is_empty(column: pl.Series) -> bool:

@@ -20,6 +20,7 @@ from cobblers.tables.source import Batch, Source, number_rows
 
 _SAMPLE_CELLS, _FEWEST_SAMPLE_ROWS = 20_000, 30
 _BYTES_A_CELL = 32
+_FRACTION = r"^-?\d+\.\d+$"
 _EXTENT = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d+)"')
 
 
@@ -37,8 +38,6 @@ def open_workbook(path: Path, options: ReadOptions, layout: Layout | None) -> So
     grid = find_grid(list(map(list, top.iter_rows())), options, layout)
     text, numbers = text[grid.first_row :], numbers[grid.first_row :]
 
-    decimal = options.decimal or _typed_mark(grid.sample.text)
-
     @cache
     def stored() -> pl.DataFrame:
         """Null in the cells that hold text, even that of a number."""
@@ -46,10 +45,13 @@ def open_workbook(path: Path, options: ReadOptions, layout: Layout | None) -> So
 
     def column(position: int, keep_text: bool) -> pl.Series:
         words = text[:, position]
-        if keep_text or (options.decimal or _typed_mark(words) or decimal) != "comma":
-            return _merge(words, numbers[:, position], keep_text)
-        # Beside a typed 2,5, a stored 1.234 would be taken for over a thousand.
-        digits = _merge(words, numbers[:, position], True).str.replace(r"^(-?\d+)\.", "$1,")
+        merged = _merge(words, numbers[:, position], keep_text)
+        if keep_text or merged.dtype != pl.String or not merged.str.contains(_FRACTION).any():
+            return merged
+        # Among typed cells, a stored 1.234 is written so that it cannot be over a thousand.
+        digits = merged.str.replace(r"^(-?[1-9]\d{0,2}\.\d{3})$", "${1}0")
+        if (options.decimal or _typed_mark(words)) == "comma":
+            digits = digits.str.replace(r"^(-?\d+)\.", "$1,")
         return digits.zip_with(stored()[:, position].is_not_null(), words)
 
     def batches(keep_text: Collection[int]) -> Iterator[Batch]:
@@ -61,7 +63,7 @@ def open_workbook(path: Path, options: ReadOptions, layout: Layout | None) -> So
     traits = [f"sheet {quoted(name)}", "no header" if grid.header is None else "header"]
     return Source(
         traits, grid.header, grid.width, batches, grid.spare_columns,
-        decimal=decimal, notes=notes + grid.notes,
+        notes=notes + grid.notes,
     )  # fmt: skip
 
 

@@ -23,6 +23,7 @@ from cobblers.members.foreign import ForeignMembers
 from cobblers.members.native import NativeMembers
 from cobblers.storage.model_file.errors import require
 from cobblers.storage.model_file.tree_columns import are_places
+from cobblers.storage.stored_reading import StoredReading
 from cobblers.trees.base import FittedTree
 
 
@@ -42,6 +43,9 @@ def check_coding(coding: Coding) -> None:
 
 def check_schema(schema: Schema) -> None:
     n_features = schema.header.n_features or 0
+    if isinstance(schema.reader, StoredReading):
+        is_covered = set(schema.reader.layout.names).issuperset(schema.header.labels or ())
+        require(is_covered, "its record of the table does not suit the model")
     require(n_features, "the table has no columns")
     for position, coding in schema.codings.items():
         is_inside = type(position) is int and 0 <= position < n_features

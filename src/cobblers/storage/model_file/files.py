@@ -14,6 +14,7 @@ from cobblers.storage.model_file.document import DocumentReader, DocumentWriter
 from cobblers.storage.model_file.errors import DamagedError, RefusedError, require
 from cobblers.storage.model_file.limits import MAX_BYTES, Budget
 from cobblers.storage.model_file.trusted import trusted_names
+from cobblers.storage.stored_reading import TABLE_NOTE, attach_layout
 
 FORMAT = 1
 _LABEL, _DOCUMENT = "cobblers.json", "model.json"
@@ -67,9 +68,11 @@ def load(
         type that is not trusted. The message says which.
     """
     names = trusted_names(trusted)
-    with _opened(Path(path), max_bytes) as (archive, _):
+    with _opened(Path(path), max_bytes) as (archive, label):
         model = DocumentReader(archive, names).model(archive.json(_DOCUMENT))
         require(_is_estimator(model), "it holds no estimator")
+        if label["format"] == 1 and TABLE_NOTE in label["notes"]:
+            _attach_noted_layout(model, label["notes"][TABLE_NOTE])
         return model
 
 
@@ -77,6 +80,15 @@ def read_notes(path: str | os.PathLike[str]) -> dict[str, Any]:
     """The notes that were given to `save`, without loading the model."""
     with _opened(Path(path), MAX_BYTES) as (_, label):
         return dict(label["notes"])
+
+
+def _attach_noted_layout(model: Any, record: dict[str, Any]) -> None:
+    """Format 1 has the reading of the table in its notes alone."""
+    from cobblers.tables import Layout
+
+    layout = attach_layout(model, Layout.from_json(record["layout"]))
+    is_covered = set(layout.names).issuperset(model.feature_names_in_)
+    require(is_covered, "its record of the table does not suit the model")
 
 
 def _is_estimator(model: Any) -> bool:

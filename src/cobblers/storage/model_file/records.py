@@ -38,6 +38,7 @@ from cobblers.storage.model_file.fields import (
 )
 from cobblers.storage.model_file.limits import MAX_FEATURES, Budget
 from cobblers.storage.model_file.tree_columns import TreeReader, as_columns
+from cobblers.storage.stored_reading import StoredReading
 from cobblers.trees.base import FittedTree, TreeEstimator
 from cobblers.trees.settings import TreeSettings
 
@@ -92,7 +93,16 @@ RECORDS = {
         ),
         consistency.check_coding,
     ),
-    "schema": Record(Schema, fields(header=a(Header), codings=a(dict)), consistency.check_schema),
+    "reading": Record(StoredReading, fields(record=TEXT)),
+    "schema": Record(
+        Schema,
+        fields(
+            header=a(Header),
+            codings=a(dict),
+            reader=Field(NONE | a(StoredReading), is_optional=True),
+        ),
+        consistency.check_schema,
+    ),
     "task": Record(
         Task,
         fields(classes=each(a(np.ndarray), list), n_outputs=count(1, 2**20)),

@@ -8,14 +8,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from cobblers.base.errors import InputError, listed, quoted
+from cobblers.base.errors import InputError, quoted
 from cobblers.base.tables import format_table
 from cobblers.columns.targets import check_weights
 from cobblers.columns.task import Task
 from cobblers.diagnostics.scoring import Metric
 from cobblers.kernels.layout import Floats
-from cobblers.workflow.posing.labels import as_labels
-from cobblers.workflow.posing.spelling import respell
+from cobblers.workflow.applying.classes import match_classes
 
 _USUAL_SCORES = {
     "amounts": ("r2", "neg_root_mean_squared_error", "neg_mean_absolute_error"),
@@ -118,22 +117,10 @@ def evaluate_table(
     if n_left_out := (~is_labelled).sum():
         notes.append(f"Left out for having no label: {n_left_out:,} of {known.height:,} rows.")
     table, known = table[is_labelled.to_numpy()], known.filter(is_labelled)
-    y = as_labels(known[:, 0], classes is not None)
-    weights = check_weights(known[:, 1].to_numpy(), len(y)) if known.width > 1 else None
+    weights = check_weights(known[:, 1].to_numpy(), known.height) if known.width > 1 else None
     if classes is None:
-        return Evaluation(y, table, None, weights, metric)
-    if y.dtype.kind == "U" or classes.dtype.kind not in "iuf":
-        classes = classes.astype(str)
-        y = respell(y, classes)
-    strangers = [str(own) for own in np.setdiff1d(y, classes)]
-    if not np.isin(y, classes).any():
-        raise InputError(
-            f"The labels here, {listed(strangers)}, are not the model's: "
-            f"{listed([str(own) for own in classes])}."
-        )
-    if strangers:
-        notes.append(f"The model never saw {listed(strangers)}, so those rows count as wrong.")
-    every_class = np.union1d(classes, y)
+        return Evaluation(known[:, 0].to_numpy(), table, None, weights, metric)
+    y, every_class, places = match_classes(known[:, 0], classes, notes)
     wide = np.zeros((len(y), len(every_class)))
-    wide[:, np.searchsorted(every_class, classes)] = table
+    wide[:, places] = table
     return Evaluation(y, wide, every_class, weights, metric)

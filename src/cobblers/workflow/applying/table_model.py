@@ -17,17 +17,20 @@ from cobblers.columns.task import Task
 from cobblers.combining.answers import answer, default_method
 from cobblers.kernels.layout import Floats
 from cobblers.storage.model_file.files import load, read_notes, save
+from cobblers.storage.stored_reading import TABLE_NOTE, attach_layout, attached_layout
 from cobblers.tables import (
     VERBATIM_PREFIX,
-    Kind,
     Layout,
+    Reading,
     ReadOptions,
     find_column,
     name_columns,
     peek,
     read_batches,
 )
+from cobblers.tables.levels import as_level_type
 from cobblers.tables.writing import write_table
+from cobblers.workflow.applying.classes import class_reading
 from cobblers.workflow.applying.evaluation import Evaluation, evaluate_table
 from cobblers.workflow.applying.inspection import (
     column_kinds,
@@ -40,8 +43,6 @@ from cobblers.workflow.applying.inspection import (
 from cobblers.workflow.comparing.metrics import checked_scorer_name
 from cobblers.workflow.outputs import check_output
 from cobblers.workflow.posing.naming import as_source
-
-_NOTE = "cobblers.table"  # the key of the model file's notes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,6 +58,11 @@ class TableModel:
     summary: dict[str, Any] = field(default_factory=dict)  # of the study that chose it
 
     @classmethod
+    def of(cls, estimator: Any, layout: Layout, target: str) -> Self:
+        """For an estimator that was fitted on a table, which from now on reads by `layout` too."""
+        return cls(estimator, attach_layout(estimator, layout), target)
+
+    @classmethod
     def load(
         cls,
         path: str | os.PathLike[str],
@@ -65,7 +71,7 @@ class TableModel:
         n_jobs: int | None = -1,
     ) -> Self:
         """Open a file from `cobblers fit` or `cobblers.save`. With None, it keeps its `n_jobs`."""
-        estimator, record = load(path, trusted), read_notes(path).get(_NOTE)
+        estimator, record = load(path, trusted), read_notes(path).get(TABLE_NOTE)
         names = getattr(estimator, "feature_names_in_", None)
         has_columns = names is not None or hasattr(estimator, "n_features_in_")
         if not has_columns or getattr(estimator, "n_outputs_", 1) != 1:
@@ -78,9 +84,10 @@ class TableModel:
             )
         match record:
             case None:
-                return cls(estimator, Layout.of_names(list(names), column_kinds(estimator)), None)
+                return cls(estimator, _layout_of(estimator, list(names)), None)
             case {"layout": layout, "target": str(target), "summary": dict(summary)}:
-                model = cls(estimator, Layout.from_json(layout), target, summary)
+                layout = attached_layout(estimator) or Layout.from_json(layout)
+                model = cls(estimator, layout, target, summary)
                 if {*names, target} <= set(model.layout.names):
                     return model
         raise InputError(f"{path} is damaged: its record of the table does not suit the model.")
@@ -88,7 +95,7 @@ class TableModel:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, from which `cobblers.load` gets the bare estimator."""
         record = {"layout": self.layout.to_json(), "target": self.target, "summary": self.summary}
-        save(self.estimator, path, notes={_NOTE: record} if self.target else None)
+        save(self.estimator, path, notes={TABLE_NOTE: record} if self.target else None)
 
     @property
     def features(self) -> list[str]:
@@ -104,7 +111,7 @@ class TableModel:
             "task": "regression" if self.classes is None else "classification",
             "target": self.target,
             "classes": None if self.classes is None else self.classes.tolist(),
-            "columns": {name: self.layout.kinds[name] for name in self.features},
+            "columns": {name: self.layout.readings[name].kind for name in self.features},
             "model": list(describe(self.estimator)),
         }
 
@@ -154,22 +161,24 @@ class TableModel:
         if extras[0] in features:
             raise InputError(f"{quoted(extras[0])} is one of the model's features.")
         if extras[0] != self.target:
-            has_words = self.classes is not None and self.classes.dtype.kind not in "iuf"
-            kind: Kind = "category" if has_words else "number"
-            layout = replace(layout, kinds={**layout.kinds, extras[0]: kind})
+            label = Reading() if self.classes is None else class_reading(self.classes)
+            layout = layout.with_readings({extras[0]: label})
         columns = list(dict.fromkeys([*features, *extras]))
-        batches = self._batches(data, layout, columns, (), reading, notes)
+        batches = self._batches(data, layout, columns, (), reading, notes, labelled=True)
         answers = [(self._answer(own), own[extras]) for own in batches]
         table, known = np.vstack([own for own, _ in answers]), pl.concat(own for _, own in answers)
         return evaluate_table(table, known, self.classes, metric, notes)
 
     def _frame_of(self, batch: pl.DataFrame) -> pl.DataFrame:
         """The prediction columns for rows that have been read."""
-        table, task = self._answer(batch), self._task
-        columns = {"prediction": task.predictions(table).tolist() if task.classes else table[:, 0]}
-        for place, label in enumerate(task.classes[0] if task.classes else ()):
-            columns[f"probability_{label}"] = table[:, place]
-        return pl.DataFrame(columns)
+        table = self._answer(batch)
+        if self.classes is None:
+            return pl.DataFrame({"prediction": table[:, 0]})
+        labels = pl.Series(self.classes.tolist())
+        if self.target and labels.dtype == pl.String:
+            labels = as_level_type(labels, self.layout.readings[self.target].level_type)
+        shares = {f"probability_{label}": table[:, j] for j, label in enumerate(self.classes)}
+        return pl.DataFrame({"prediction": labels.gather(table.argmax(axis=1)), **shares})
 
     @property
     def _task(self) -> Task:
@@ -198,8 +207,8 @@ class TableModel:
             names = [find_column(found.names, own) for own in extras]
             if not (found.header and self._has_names):
                 return self._by_position(found, names)
-        kinds: dict[str, Kind] = {own: "number" for own in names if own not in self.layout.kinds}
-        return replace(self.layout, kinds={**self.layout.kinds, **kinds}), self.features, names
+        new = {name: Reading() for name in names if name not in self.layout.readings}
+        return self.layout.with_readings(new), self.features, names
 
     def _by_position(self, found: Layout, extras: list[str]) -> tuple[Layout, list[str], list[str]]:
         """The columns other than the extras are the features, in order."""
@@ -212,7 +221,8 @@ class TableModel:
             )
         ours = dict(zip(others, self.features, strict=True)) if self._has_names else {}
         names = [ours.get(name, name) for name in found.names]
-        layout = replace(Layout.of_names(names, self.layout.kinds), header=found.header)
+        readings = {name: self.layout.readings.get(name, Reading()) for name in names}
+        layout = replace(self.layout, readings=readings, header=found.header)
         return layout, [name for name in names if name not in extras], extras
 
     def _predict_batches(
@@ -234,21 +244,22 @@ class TableModel:
         data: Any,
         layout: Layout,
         columns: Sequence[str],
-        as_text: Sequence[str],
+        copied: Sequence[str],
         reading: ReadOptions | None,
         notes: list[str],
+        labelled: bool = False,
     ) -> Iterator[pl.DataFrame]:
-        """The columns, of which the features come first, and then the text columns."""
+        """The columns, of which the features come first, and then the copied columns."""
         levels, unseen, examples = known_levels(self.estimator), Counter[str](), dict[str, str]()
         for batch in read_batches(
             as_source(data),
             layout,
             columns,
             reading or ReadOptions(),
-            as_text=as_text,
+            copied=copied,
             label=self.target,
             notes=notes,
-            levels=None if self.target else levels,
+            labelled=labelled,
         ):
             for name, known in levels.items():
                 column = batch.get_column(name)
@@ -263,6 +274,16 @@ class TableModel:
             + ("." if name in foreign else "; it counts as missing.")
             for name, count in unseen.items()
         ]
+
+
+def _layout_of(estimator: Any, names: list[str]) -> Layout:
+    """For a model that was saved from Python: what its parts know of the columns."""
+    attached = attached_layout(estimator)
+    if attached and set(attached.names).issuperset(names):
+        return replace(attached, readings={name: attached.readings[name] for name in names})
+    layout, levels = Layout.of_names(names, column_kinds(estimator)), known_levels(estimator)
+    category = Reading("category", numeric_codes=True)
+    return layout.with_readings(dict.fromkeys(levels, category)).with_levels(levels)
 
 
 def _gaps_as_nan(text: pl.Series) -> pl.Series:

@@ -33,7 +33,7 @@ class Holdout:
                 weight = None
             known = [problem.target, *filter(None, [weight])]
             wanted = list(dict.fromkeys([*problem.features.columns, *known]))
-            batches = read_batches(as_source(data), layout, wanted, reading)
+            batches = read_batches(as_source(data), layout, wanted, reading, labelled=True)
             truth = pl.concat(batch[known] for batch in batches)
             width = 1 if problem.classes is None else len(problem.classes)
             guess = np.full((truth.height, width), 1 / width)

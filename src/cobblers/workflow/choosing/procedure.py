@@ -111,7 +111,7 @@ def fit_table(
             )
             report(1)
 
-    model = TableModel(estimator, problem.layout, problem.target)
+    model = TableModel.of(estimator, problem.layout, problem.target)
     validation = Evaluation(
         comparison.y,
         tempered(answers, temperature) if temperature else answers,

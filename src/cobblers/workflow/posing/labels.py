@@ -1,12 +1,10 @@
-"""Choose the label, tell classes from quantities, and check that there is something to learn."""
-
-from typing import Any
+"""Choose the label, and check that there is something to learn."""
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from cobblers.base.errors import InputError, quoted
+from cobblers.tables import Reading
 
 MAX_CLASSES = 200
 FEWEST_ROWS = 4
@@ -16,21 +14,18 @@ _OTHER_TARGET = "Choose another column with --target."
 
 
 def default_target(names: list[str]) -> str:
-    """The one column that is called target or label, or else the last."""
+    """The one column that is called target or label, a first one called class, or else the last."""
     called_so = [name for name in names if name.lower() in _LABEL_NAMES]
-    return called_so[0] if len(called_so) == 1 else names[-1]
+    if len(called_so) == 1:
+        return called_so[0]
+    # Further right, a class is as likely to be a feature, as on a ticket.
+    return names[0] if names[0].lower() == "class" else names[-1]
 
 
-def as_labels(label: pl.Series, classify: bool) -> NDArray[Any]:
-    """Amounts are floats. Classes are whole numbers where they can be, and else text."""
-    if not classify:
-        return label.cast(pl.Float64).to_numpy()
-    if label.dtype.is_numeric() and ((label == label.floor()) & (label.abs() < 2.0**63)).all():
-        return label.cast(pl.Int64).to_numpy()
-    text = label.cast(pl.String)
-    if label.dtype.is_float():
-        text = text.str.strip_suffix(".0")
-    return text.to_numpy().astype(str)
+def merged_classes(reading: Reading) -> list[str]:
+    """A note if the file writes one class in two ways."""
+    pairs = [(level, cell) for cell, level in reading.spellings.items() if cell.strip() != level]
+    return [f"The labels {' and '.join(map(quoted, pair))} are one class." for pair in pairs[:1]]
 
 
 def check_label(label: pl.Series, classify: bool) -> None:

@@ -1,7 +1,7 @@
 """Give each column of a table its role: label, feature, weight, group or time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,18 +12,18 @@ from numpy.typing import NDArray
 from cobblers.base.errors import InputError, quoted
 from cobblers.tables import (
     Layout,
+    Reading,
     ReadOptions,
     Table,
     find_column,
-    read_frame,
     read_table,
 )
+from cobblers.tables.levels import level_values
 from cobblers.workflow.comparing.copies import find_copies
-from cobblers.workflow.posing.labels import as_labels, check_label, default_target
+from cobblers.workflow.posing.labels import check_label, default_target, merged_classes
 from cobblers.workflow.posing.leaks import find_leaks
 from cobblers.workflow.posing.naming import as_source, split_lists
 from cobblers.workflow.posing.screening import is_named_like_an_id, reason_to_drop
-from cobblers.workflow.posing.spelling import as_written
 from cobblers.workflow.posing.task import holds_classes
 
 
@@ -70,7 +70,8 @@ def pose_problem(
     Parameters
     ----------
     data : a path, or a pandas or Polars frame
-    target : the label; by default a column called target or label, or else the last
+    target : the label; by default a column called target or label, a first one called class, or
+        else the last
     task : "classification" or "regression"; by default inferred from the label
     categorical : columns whose numbers are codes
     ignore, keep : columns to leave out, and columns to use though they look like identifiers;
@@ -84,20 +85,30 @@ def pose_problem(
     path = data if isinstance(data, Path) else None
     categorical, ignore, keep = split_lists(data, reading, categorical, ignore, keep)
     as_text = [own for own in [*ignore, group] if own and own not in (weight, time)]
-    read = read_table if path else read_frame
-    table = read(data, reading, categorical=categorical, as_text=as_text)
+    table = read_table(data, reading, categorical=categorical, as_text=as_text)
+    target, weight = target or table.label, weight or table.weight
     roles = _assign_roles(table, target, ignore, weight=weight, group=group, time=time)
     named = {role: name for name, role in roles.items()}
+    for role in "weight", "time", *["label"] * (task == "regression"):
+        table = _with_numbers(table, named[role]) if role in named else table
     notes = list(table.notes)
     usable = _usable_rows(table, named, notes)
     columns = {column.name: column for column in table.frame.filter(usable)}
-    label = columns[named["label"]]
+    label, layout = columns[named["label"]], table.layout
+    if label.dtype.is_temporal() and table.cells(label.name).dtype == pl.String:
+        label = table.as_categories(label.name)[0].filter(usable)  # such as the season 2010-11
     offered = pl.DataFrame([column for name, column in columns.items() if name not in roles])
     classify = holds_classes(label, offered, task, notes) if len(label) else False
+    if classify:
+        levels, class_reading = table.as_categories(label.name)
+        label, layout = levels.filter(usable), layout.with_readings({label.name: class_reading})
+        notes += merged_classes(class_reading)
     check_label(label, classify)
-    y = as_labels(label, classify)
-    if classify and path:
-        y = as_written(y, path, table.layout, label.name, reading, notes)
+    if classify:
+        y = level_values(label, class_reading)
+        classes = np.sort(level_values(label.unique(), class_reading))
+    else:
+        y, classes = label.cast(pl.Float64).to_numpy(), None
 
     kept = {find_column(list(columns), wanted) for wanted in keep}
     dropped = _screen(columns, roles, kept, table.row_name_column)
@@ -115,11 +126,11 @@ def pose_problem(
     return Problem(
         table.source,
         path,
-        table.layout,
+        layout.only_for([*features.columns, label.name]),
         features,
         label.name,
         y,
-        np.unique(y) if classify else None,
+        classes,
         named.get("weight"),
         columns[named["weight"]].cast(pl.Float64).to_numpy() if weight else None,
         groups,
@@ -149,6 +160,18 @@ def _assign_roles(
             raise InputError("No column is left to be the label.")
         roles[default_target(free)] = "label"
     return roles
+
+
+def _with_numbers(table: Table, name: str) -> Table:
+    """Numerals that were saved as text count as codes, unless their role calls for numbers."""
+    column = table.frame.get_column(name)
+    if table.layout.readings[name].kind != "category":
+        return table
+    numbers = column.cast(pl.String).cast(pl.Float64, strict=False)
+    if numbers.count() < column.count():
+        return table
+    layout = table.layout.with_readings({name: Reading()})
+    return replace(table, frame=table.frame.with_columns(numbers), layout=layout)
 
 
 def _usable_rows(table: Table, named: dict[str, str], notes: list[str]) -> pl.Series:

@@ -15,18 +15,24 @@ from cobblers.base.errors import InputError, quoted
 from cobblers.columns.task import Task
 from cobblers.diagnostics import prediction_tables
 from cobblers.kernels.layout import Floats
-from cobblers.tables import ReadOptions
+from cobblers.tables import Reading, ReadOptions
+from cobblers.tables.levels import read_levels
 from cobblers.workflow.comparing.blending import Blend, blend
 from cobblers.workflow.comparing.metrics import checked_scorer_name
 from cobblers.workflow.prediction_files import suspects
 from cobblers.workflow.prediction_files.files import File, check_same_ids, count_ids, read_files
-from cobblers.workflow.prediction_files.labels import find_target, label_column, read_labels
+from cobblers.workflow.prediction_files.labels import (
+    MOST_CLASSES,
+    find_target,
+    label_column,
+    read_labels,
+    spell_classes,
+)
 from cobblers.workflow.prediction_files.members import Member, find_members, pair
 from cobblers.workflow.prediction_files.results import blended_table, weights_table
 
 Paths: TypeAlias = Sequence[str | Path]
 
-_MOST_CLASSES = 1000
 _FEWEST_TELLING_ROWS = 20  # fewer probabilities could all be 0 or 1 by chance
 
 
@@ -79,10 +85,15 @@ def blend_files(
         raise InputError("There are no out-of-fold predictions. Pass each file with --oof.")
     paths = [Path(path) for path in (*oof, *test, *([truth] if truth else []))]
     files, id_column = read_files(paths, id_column, target, reading or ReadOptions())
-    notes = [f"{file}: {note}" for file in files for note in file.notes]
+    notes = [f"{file}: {note}" for file in files for note in file.table.notes]
     files = _without_ignored(files, ignore)
+    predicted = files[: len(oof) + len(test)]
+    target = find_target(target, files[-1] if truth else None, predicted)
+    holders = [(files[-1], target)] if truth else [(f, label_column(f, target)) for f in predicted]
+    spelling = Reading()
+    if found := [(file, name) for file, name in holders if name]:
+        files, spelling = spell_classes(files, *found[0], task)
     truth_file = files.pop() if truth else None
-    target = find_target(target, truth_file, files)
     notes += [] if id_column else ["The files have no ids, so rows were matched by position."]
 
     # Sorted, so that the folds and the result do not depend on the order of any file's rows.
@@ -95,7 +106,7 @@ def blend_files(
         truth_file = truth_file.in_order_of(ids)
     y = read_labels(target, truth_file, oof_files)
 
-    classes = _possible_classes(y, task, target)
+    classes = _possible_classes(y, task, target, spelling)
     members = _members(oof_files, target, classes)
     if len(members) < 2:
         raise InputError(f"A blend needs two members or more, and {oof_files[0]} holds one.")
@@ -127,7 +138,7 @@ def blend_files(
         first = {n: own for n, own in partners.items() if own.file.path == test_files[0].path}
         as_labels = all(gives_labels[name] for name in first)
         own = list(first.values())
-        predictions = blended_table(result, test_table, own[0].file, own, target, as_labels)
+        predictions = blended_table(result, test_table, own, target, as_labels, spelling)
     weights, notes = weights_table(result), notes + result.notes
     return FileBlend(result, len(y), target, id_column, sources, weights, predictions, notes)
 
@@ -149,17 +160,19 @@ def _members(files: Sequence[File], target: str, classes: list[str]) -> dict[str
     return find_members([file.without(label_column(file, target)) for file in files], classes)
 
 
-def _possible_classes(y: NDArray[Any], task: str | None, target: str) -> list[str]:
+def _possible_classes(
+    y: NDArray[Any], task: str | None, target: str, spelling: Reading
+) -> list[str]:
     """Whole numbers may yet turn out to be quantities, by what the members predict."""
-    is_text, levels = y.dtype.kind == "U", np.unique(y)
+    is_text, levels = y.dtype.kind == "O", np.unique(y)
     if task == "regression":
         if is_text:
             raise InputError(f"The labels {quoted(target)} are text, so they are no regression.")
         return []
-    if len(levels) > _MOST_CLASSES and (is_text or task):
-        raise InputError(f"The labels {quoted(target)} have over {_MOST_CLASSES:,} classes.")
-    is_quantity = len(levels) > _MOST_CLASSES or (y.dtype.kind == "f" and not task)
-    return [] if is_quantity else list(map(str, levels))
+    if len(levels) > MOST_CLASSES and (is_text or task):
+        raise InputError(f"The labels {quoted(target)} have over {MOST_CLASSES:,} classes.")
+    is_quantity = len(levels) > MOST_CLASSES or (y.dtype.kind == "f" and not task)
+    return [] if is_quantity else read_levels(pl.Series(levels.tolist()), spelling).to_list()
 
 
 def _are_labels(predictions: NDArray[Any], kind: Task) -> bool:
@@ -172,7 +185,7 @@ def _read_test(oof: dict[str, Any], test: dict[str, Any], kind: Task) -> Floats:
     tables = []
     for name, own in oof.items():
         given = test[name]
-        is_telling = given.dtype.kind == "U" or len(given) >= _FEWEST_TELLING_ROWS
+        is_telling = given.dtype.kind == "O" or len(given) >= _FEWEST_TELLING_ROWS
         if is_telling and _are_labels(given, kind) and not _are_labels(own, kind):
             raise InputError(f"{quoted(name)} has probabilities out of fold, but labels for test.")
         labels = prediction_tables.holds_labels(own, kind)

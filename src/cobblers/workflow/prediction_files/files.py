@@ -9,7 +9,9 @@ from typing import Self
 import polars as pl
 
 from cobblers.base.errors import InputError, listed, quoted
-from cobblers.tables import ReadOptions, Table, find_column, read_table
+from cobblers.tables import Reading, ReadOptions, Table, find_column, read_table
+from cobblers.tables.cells import as_given, verbatim
+from cobblers.tables.levels import read_levels
 
 _ID_NAME = re.compile(r"(^|[\W_])(?i:id)($|[\W_])|[a-z]I[dD]$")
 _BOOKKEEPING = re.compile(r"(k|cv)?[_ ]?fold([_ ]?id)?|index|unnamed: 0", re.IGNORECASE)
@@ -23,7 +25,7 @@ class File:
     frame: pl.DataFrame  # without the ids
     ids: pl.Series  # verbatim text; row numbers from 1 if the files have no ids
     header: list[str]  # every column's name, in the file's order
-    notes: list[str]  # what the reader decided
+    table: Table  # as it was read
 
     def __str__(self) -> str:
         return repr(str(self.path))
@@ -38,6 +40,20 @@ class File:
     def in_order_of(self, ids: pl.Series) -> Self:
         places = ids.replace_strict(self.ids, pl.int_range(len(self.ids), eager=True))
         return replace(self, frame=self.frame[places], ids=self.ids[places])
+
+    def with_classes(self, reading: Reading) -> Self:
+        """Spell each column that holds nothing but these classes as `reading` does."""
+        columns = []
+        for column in self.frame:
+            if column.drop_nulls().n_unique() <= len(reading.levels) or column.dtype == pl.String:
+                labels = read_levels(self.table.cells(column.name), reading)
+                columns += [labels] if labels.drop_nulls().is_in(reading.levels).all() else []
+        return replace(self, frame=self.frame.with_columns(columns))
+
+    def given_ids(self) -> pl.Series:
+        """The ids in the file's own type, rather than as the text that joins the files."""
+        given = as_given(self.table.cells(self.ids.name))
+        return self.ids.replace_strict(verbatim(given), given)
 
     def check_filled(self, names: Sequence[str]) -> None:
         for column in self.frame[list(names)]:
@@ -148,4 +164,4 @@ def _as_file(path: Path, table: Table, id_column: str | None) -> File:
         if len(repeats := ids.filter(ids.is_duplicated()).unique(maintain_order=True)):
             raise InputError(f"{str(path)!r} repeats {count_ids(repeats)}. Keep one row for each.")
     spare = ids.name, table.row_name_column, *filter(_BOOKKEEPING.fullmatch, names)
-    return File(path, frame, ids, names, table.notes).without(*spare)
+    return File(path, frame, ids, names, table).without(*spare)

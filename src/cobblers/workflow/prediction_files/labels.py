@@ -8,10 +8,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from cobblers.base.errors import InputError, listed, quoted
+from cobblers.tables import Reading
+from cobblers.tables.numbers import LARGEST_EXACT
 from cobblers.workflow.prediction_files.files import File, count_ids
 
 _LABEL_NAMES = ("target", "label", "truth", "actual", "y", "y_true")
-_LARGEST_CODE = 2**53
+MOST_CLASSES = 1000
 
 
 def find_target(target: str | None, truth: File | None, predictions: Sequence[File]) -> str:
@@ -43,6 +45,23 @@ def label_column(file: File, target: str) -> str | None:
     return file.column(target) if file.frame.width > 1 else None
 
 
+def spell_classes(
+    files: list[File], holder: File, name: str, task: str | None
+) -> tuple[list[File], Reading]:
+    """How the labels are written, and the files with that spelling wherever the labels are text.
+
+    Numbers stay numbers for now, since only the members' predictions show if they are classes.
+    """
+    column = holder.frame[name].drop_nulls()
+    if task == "regression" or column.n_unique() > MOST_CLASSES:
+        return files, Reading()
+    _, reading = holder.table.as_categories(name)
+    loses_classes = task == "classification" and column.n_unique() < len(reading.levels)
+    if column.dtype.is_numeric() and not loses_classes:
+        return files, reading
+    return [file.with_classes(reading) for file in files], reading
+
+
 def read_labels(target: str, truth: File | None, oof: Sequence[File]) -> NDArray[Any]:
     """The labels of files whose rows are in one order. All that have labels must agree."""
     found = [(truth, target)] if truth else []
@@ -55,9 +74,9 @@ def read_labels(target: str, truth: File | None, oof: Sequence[File]) -> NDArray
     for file, name in found:
         file.check_filled([name])
     (first, name), *others = found
-    labels = as_labels(first.frame[name])
+    labels = as_array(first.frame[name])
     for file, name in others:
-        if (differs := _differ(labels, as_labels(file.frame[name]))).any():
+        if (differs := _differ(labels, as_array(file.frame[name]))).any():
             raise InputError(
                 f"The labels {quoted(name)} of {file} and {first} differ for "
                 f"{count_ids(file.ids.filter(differs))}.\n"
@@ -66,16 +85,16 @@ def read_labels(target: str, truth: File | None, oof: Sequence[File]) -> NDArray
     return labels
 
 
-def as_labels(column: pl.Series) -> NDArray[Any]:
+def as_array(column: pl.Series) -> NDArray[Any]:
     """Text, integers where all numbers are whole, or else floats."""
     if not column.dtype.is_numeric():
-        return np.array(column.cast(pl.String).to_list())
+        return column.cast(pl.String).to_numpy()
     numbers = column.cast(pl.Float64).to_numpy()
-    is_whole = (numbers == numbers.round()).all() and np.abs(numbers).max() < _LARGEST_CODE
+    is_whole = (numbers == numbers.round()).all() and np.abs(numbers).max() < LARGEST_EXACT
     return numbers.astype(np.int64) if is_whole else numbers
 
 
 def _differ(first: NDArray[Any], second: NDArray[Any]) -> NDArray[np.bool_]:
     if first.dtype.kind == second.dtype.kind == "f":
         return np.asarray(~np.isclose(first, second, rtol=1e-6, atol=0))  # one may be float32
-    return np.asarray(first.astype(str) != second.astype(str))
+    return np.asarray(first != second)

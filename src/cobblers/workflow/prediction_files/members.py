@@ -7,11 +7,14 @@ from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from cobblers.base.errors import InputError, listed, quoted
+from cobblers.tables import Reading
+from cobblers.tables.levels import by_value, read_levels
 from cobblers.workflow.prediction_files.files import File
-from cobblers.workflow.prediction_files.labels import as_labels
+from cobblers.workflow.prediction_files.labels import as_array
 from cobblers.workflow.prediction_files.names import member_name, name_files, says_probability
 
 _ROUNDING = 0.02
@@ -28,7 +31,7 @@ class Member:
         """As `cobblers.blend` takes them."""
         frame, columns = self.file.frame, self.class_columns
         if not columns:
-            return as_labels(frame[self.column or ""])
+            return as_array(frame[self.column or ""])
         table = frame[[columns[place] for place in sorted(columns)]].to_numpy().astype(np.float64)
         if len(columns) > 1:
             return table
@@ -95,8 +98,10 @@ def _class_groups(file: File, classes: Sequence[str]) -> dict[str, dict[int, str
     `model_0` and `model_1` could be two members, so a group must also look like probabilities.
     """
     groups: dict[str, dict[int, str]] = {}
+    plain = by_value(pl.Series(classes, dtype=pl.String)).to_list()  # 1 for the class +1 or 01
     for column in file.frame:
-        if column.dtype.is_numeric() and (found := _named_class(column.name, classes)):
+        found = _named_class(column.name, classes) or _named_class(column.name, plain)
+        if column.dtype.is_numeric() and found:
             groups.setdefault(found[0], {})[found[1]] = column.name
     return {
         rest: columns
@@ -133,13 +138,16 @@ def _sum_to_one(file: File, names: list[str]) -> bool:
 
 def _holds_labels(file: File, name: str, classes: Sequence[str]) -> bool:
     distinct = file.frame[name].unique()
-    return len(distinct) <= len(classes) and set(as_labels(distinct).astype(str)) <= set(classes)
+    if len(distinct) > len(classes):
+        return False
+    reading = Reading("category", levels=tuple(classes), numeric_codes=distinct.dtype.is_numeric())
+    return set(read_levels(distinct, reading)) <= set(classes)
 
 
 def _check_numbers(file: File, name: str, classes: Sequence[str]) -> None:
     column = file.frame[name]
     if not column.dtype.is_numeric():
-        strange = sorted(set(as_labels(column.unique()).tolist()) - set(classes))
+        strange = sorted(set(as_array(column.unique()).tolist()) - set(classes))
         wanted = f"the classes are {listed(list(classes))}" if classes else "the labels are numbers"
         raise InputError(
             f"Column {quoted(name)} of {file} holds {listed(strange)}, but {wanted}.\n"

@@ -6,36 +6,48 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from cobblers.tables import Reading
+from cobblers.tables.levels import as_level_type, read_levels
 from cobblers.workflow.comparing.blending import Blend
-from cobblers.workflow.prediction_files.files import File
 from cobblers.workflow.prediction_files.members import Member
 
 
 def blended_table(
-    blend: Blend, test: dict[str, Any], file: File, own: list[Member], target: str, labels: bool
+    blend: Blend,
+    test: dict[str, Any],
+    members: list[Member],
+    target: str,
+    labels: bool,
+    spelling: Reading,
 ) -> pl.DataFrame:
-    """The blend in the rows and columns of `file`, whose members are `own`.
+    """The blend in the rows and columns of the file that holds `members`.
 
     A file of several members gives one column named `target`, or the columns of `cobblers predict`.
     """
-    member, classes = own[0], blend.classes
+    member, file, classes = members[0], members[0].file, blend.classes
     column, class_columns, order = member.column, member.class_columns, file.header
-    if len(own) > 1:
+    if len(members) > 1:
         column, class_columns = target, {}
         if classes is not None and member.class_columns:
             column = "prediction"
-            class_columns = {place: f"probability_{label}" for place, label in enumerate(classes)}
+            names = read_levels(pl.Series(classes.tolist()), spelling)
+            class_columns = {place: f"probability_{name}" for place, name in enumerate(names)}
         order = [file.ids.name, column, *class_columns.values()]
 
     columns: dict[str, NDArray[Any] | pl.Series] = {}
     if file.ids.dtype == pl.String:
-        columns[file.ids.name] = file.ids
+        columns[file.ids.name] = file.given_ids()
     if classes is not None:
         shares = blend.predict_proba(test)
         columns |= {name: shares[:, place] for place, name in class_columns.items()}
     if column is not None:
-        is_share = classes is not None and not labels and not class_columns
-        columns[column] = shares[:, -1] if is_share else blend.predict(test)
+        if classes is None:
+            columns[column] = blend.predict(test)
+        elif labels or class_columns:
+            written = read_levels(pl.Series(blend.predict(test).tolist()), spelling)
+            columns[column] = as_level_type(written, spelling.level_type)
+        else:
+            columns[column] = shares[:, -1]
     return pl.DataFrame({name: columns[name] for name in order if name in columns})
 
 

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, Self
@@ -18,18 +19,19 @@ from cobblers.distributed.cluster import as_future, compile_in_turn, lazy, live_
 from cobblers.distributed.fitting import check_estimator, fit_partitions
 from cobblers.distributed.partitions import Partition
 from cobblers.distributed.sampled_bags import spread_quotas
-from cobblers.tables import Layout, ReadOptions
+from cobblers.tables import Layout, Reading, ReadOptions, read_table
+from cobblers.tables.levels import level_values
 from cobblers.tables.writing import write_table
 from cobblers.workflow.applying.table_model import TableModel
 from cobblers.workflow.choosing.candidates import ROWS_PER_LEAF_ROW, Candidate
 from cobblers.workflow.choosing.methods import Method
 from cobblers.workflow.choosing.settings import Settings
-from cobblers.workflow.posing.labels import MAX_CLASSES, as_labels
+from cobblers.workflow.posing.labels import MAX_CLASSES
 from cobblers.workflow.posing.naming import split_lists
 from cobblers.workflow.posing.problem import Problem, pose_problem
-from cobblers.workflow.posing.spelling import as_written, respell
 from cobblers.workflow.spreading.part_files import (
     common_layout,
+    common_reading,
     inspect_part,
     notes_by_file,
     read_part,
@@ -48,8 +50,6 @@ class _Roles:
     features: list[str]
     target: str
     weight: str | None
-    labels: pl.Series | None = None  # as they are read, ascending
-    classes: NDArray[Any] | None = None  # what each of those is called
 
     def read(self, path: Path, features: Sequence[str]) -> pl.DataFrame:
         columns = list(dict.fromkeys([*features, self.target, *filter(None, [self.weight])]))
@@ -61,21 +61,23 @@ class _Roles:
                 raise InputError(f"{quoted(self.weight)} needs numbers that are not negative.")
         return rows.filter(rows[self.weight] > 0)
 
-    def survey(self, path: Path, classify: bool) -> tuple[int, pl.Series, list[str]]:
-        """The rows that count, their distinct labels, and any spellings of those worth keeping."""
-        label = self.read(path, [])[self.target]
-        distinct = label.unique().head(MAX_CLASSES + 1 if classify else 0)
-        if distinct.is_empty():
-            return len(label), distinct, []
-        plain = as_labels(distinct, True)
-        written = as_written(plain, path, self.layout, self.target, self.reading, [])
-        return len(label), distinct, [] if written is plain else written.tolist()
+    def count_rows(self, path: Path) -> int:
+        return self.read(path, []).height
+
+    def class_reading(self, path: Path) -> Reading:
+        """The label's levels in one file, as they are written there."""
+        others = [name for name in self.layout.names if name != self.target]
+        with reading_part(path):
+            table = read_table(path, self.reading, categorical=[self.target], as_text=others)
+        return table.layout.readings[self.target]
+
+    def labels(self, column: pl.Series) -> NDArray[Any]:
+        reading = self.layout.readings[self.target]
+        return level_values(column, reading) if reading.levels else column.to_numpy()
 
     def partition(self, path: Path) -> Partition:
         rows = self.read(path, self.features)
-        y = rows[self.target].to_numpy()
-        if self.labels is not None and self.classes is not None:
-            y = self.classes[self.labels.search_sorted(rows[self.target]).to_numpy()]
+        y = self.labels(rows[self.target])
         weights = rows[self.weight].to_numpy() if self.weight else None
         return Partition(rows.select(self.features).to_pandas(), y, weights)
 
@@ -116,20 +118,23 @@ class SpreadTable:
             raise InputError("None of the files has any rows.")
         layout, paths = common_layout(parts), [part.path for part in parts]
         sizes = np.array([part.n_rows for part in parts])
-        sample, places = _draw_sample(client, paths, sizes, layout, reading, seed)
-        words = [name for name, kind in layout.kinds.items() if kind == "category"]
+        draw = partial(_draw_sample, client, paths, sizes, reading, seed)
+        sample, places = draw(layout, layout.names)
+        words = [name for name in layout.names if layout.readings[name].kind == "category"]
         ignore += sorted({part.row_name_column for part in parts if part.row_name_column})
         problem = pose_problem(sample, target, categorical=words, ignore=ignore, **roles)
 
         own = _Roles(layout, reading, problem.features.columns, problem.target, problem.weight)
-        classify = problem.classes is not None
-        counts, labels, spellings = zip(
-            *run_each(client, _Roles.survey, [(own, path, classify) for path in paths]), strict=True
-        )
         notes = [*notes, *notes_by_file({part.path: part.notes for part in parts})]
-        if classify:
-            distinct, written = pl.concat(labels).unique().sort(), {w for s in spellings for w in s}
-            own, problem = _name_classes(own, problem, distinct, sorted(written), notes)
+        if problem.classes is not None:
+            labelled = [part.path for part in parts if part.has(own.target)]
+            found = run_each(client, _Roles.class_reading, [(own, path) for path in labelled])
+            classes = common_reading(own.target, dict(zip(labelled, found, strict=True)))
+            layout = layout.with_readings({own.target: classes})
+            own = replace(own, layout=layout)
+            labels = draw(layout, [own.target])[0].to_series().gather(problem.row_numbers - 1)
+            problem = _with_classes(problem, labels, classes, notes)
+        counts = run_each(client, _Roles.count_rows, [(own, path) for path in paths])
         source = f"{len(paths):,} {'file' if len(paths) == 1 else 'files'}"
         if len(problem.y) < sum(counts):
             source = f"a sample of the {sum(counts):,} rows in {source}"
@@ -144,7 +149,7 @@ class SpreadTable:
         problem = replace(
             problem,
             source=source,
-            layout=layout,
+            layout=layout.only_for([*own.features, own.target]),
             row_numbers=places[problem.row_numbers - 1] + 1,
             notes=notes + problem.notes,
         )
@@ -234,9 +239,10 @@ def _draw_sample(
     client: Any,
     paths: list[Path],
     sizes: NDArray[Any],
-    layout: Layout,
     reading: ReadOptions,
     seed: int,
+    layout: Layout,
+    columns: list[str],
 ) -> tuple[pl.DataFrame, NDArray[np.intp]]:
     """Rows of each file in proportion to its size, and their places among all rows."""
     size = min(int(sizes.sum()), SAMPLE_ROWS, _SAMPLE_CELLS // len(layout.names))
@@ -248,29 +254,27 @@ def _draw_sample(
         np.sort(random.choice(n, k, replace=False)) for n, [k] in zip(sizes, quotas, strict=True)
     ]
     jobs = [
-        (path, layout, reading, rows) for path, rows in zip(paths, chosen, strict=True) if len(rows)
+        (path, layout, columns, reading, rows)
+        for path, rows in zip(paths, chosen, strict=True)
+        if len(rows)
     ]
     places = np.concatenate(chosen) + np.repeat(sizes.cumsum() - sizes, quotas[:, 0])
     return pl.concat(run_each(client, _take_rows, jobs)), places
 
 
 def _take_rows(
-    path: Path, layout: Layout, reading: ReadOptions, rows: NDArray[Any]
+    path: Path, layout: Layout, columns: list[str], reading: ReadOptions, rows: NDArray[Any]
 ) -> pl.DataFrame:
-    return read_part(path, layout, layout.names, reading)[rows]
+    return read_part(path, layout, columns, reading)[rows]
 
 
-def _name_classes(
-    roles: _Roles, problem: Problem, labels: pl.Series, spellings: list[str], notes: list[str]
-) -> tuple[_Roles, Problem]:
-    if len(labels) > MAX_CLASSES:
-        raise InputError(f"The label {quoted(roles.target)} has more than {MAX_CLASSES} classes.")
-    classes, y = as_labels(labels, True), problem.y
-    if spellings:
-        classes, y = respell(classes, spellings), respell(y, spellings)
-    y = y.astype(classes.dtype)
-    if unseen := np.setdiff1d(classes, y).astype(str).tolist():
+def _with_classes(
+    problem: Problem, labels: pl.Series, reading: Reading, notes: list[str]
+) -> Problem:
+    """The sample's problem, with the labels spelled as in all the files."""
+    if not 0 < len(reading.levels) <= MAX_CLASSES:
+        raise InputError(f"The label {quoted(problem.target)} has more than {MAX_CLASSES} classes.")
+    if unseen := sorted(set(reading.levels).difference(labels.unique())):
         notes.append(f"Too rare to be in the sample and its scores, but learned: {listed(unseen)}.")
-    return replace(roles, labels=labels, classes=classes), replace(
-        problem, y=y, classes=np.unique(y)
-    )
+    classes = np.sort(level_values(labels.unique(), reading))
+    return replace(problem, y=level_values(labels, reading), classes=classes)

@@ -5,16 +5,24 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from cobblers.base.errors import InputError, NoRowsError, listed, quoted
 from cobblers.base.paths import folder_of, matches, natural_order
-from cobblers.tables import Layout, ReadOptions, read_batches, read_table
+from cobblers.tables import Layout, Reading, ReadOptions, read_batches, read_table
+from cobblers.tables.inference import as_declared
+from cobblers.tables.levels import with_levels_of
 
 _TABLE_NAME = re.compile(r"\.(parquet|pq|xlsx|(csv|tsv|txt|dat|data|arff)(\.gz)?)$", re.IGNORECASE)
 _MOST_NOTES = 10
+# The parts of a column's reading on which all files must agree.
+_REMEDIES = {
+    "kind": "Correct its cells, or see --categorical, --missing and --ignore.",
+    "decimal": "Use one decimal mark in all files.",
+    "date_order": "Write dates the same way.",
+    "unit": "Convert it to one unit.",
+}
 
 
 def find_parts(data: Path, notes: list[str]) -> list[Path]:
@@ -60,6 +68,9 @@ class Inspection:
     row_name_column: str | None
     notes: list[str]
 
+    def has(self, name: str) -> bool:
+        return name not in self.empty_columns
+
 
 def inspect_part(
     path: Path, reading: ReadOptions, categorical: Sequence[str], as_text: Sequence[str]
@@ -79,20 +90,43 @@ def common_layout(parts: Sequence[Inspection]) -> Layout:
     for part in parts:
         if odd := sorted(set(part.layout.names) ^ set(first.layout.names)):
             raise InputError(
-                f"Only one of {_both(first, part)} has {listed(odd)}.\nGive every file the same "
-                "columns, and a header to all or none; see --header."
+                f"Only one of {_both(first.path, part.path)} has {listed(odd)}.\n"
+                "Give every file the same columns, and a header to all or none; see --header."
             )
-    kinds = _agreed(
-        {p: {n: k for n, k in p.layout.kinds.items() if n not in p.empty_columns} for p in parts},
-        "Correct its cells, or see --categorical, --missing and --ignore.",
-    )
-    marks = {part: {"": part.layout.decimal} for part in parts if part.layout.decimal}
+    readings = {
+        name: common_reading(
+            name, {part.path: part.layout.readings[name] for part in parts if part.has(name)}
+        )
+        for name in first.layout.names
+        if any(part.has(name) for part in parts)
+    }
+    marks = {part.layout.decimal for part in parts} - {None}
+    decimal = marks.pop() if len(marks) == 1 else None
+    return replace(first.layout.with_readings(readings), decimal=decimal)
+
+
+def common_reading(name: str, by_file: Mapping[Path, Reading]) -> Reading:
+    """A level keeps the spelling of the first file that has it."""
+    first, *others = by_file.values()
+    agreed = {}
+    for field, remedy in _REMEDIES.items():
+        choices = {getattr(reading, field): path for path, reading in reversed(by_file.items())}
+        choices.pop(None, None)
+        if len(choices) > 1:
+            (one, one_file), (other, other_file), *_ = reversed(choices.items())
+            raise InputError(
+                f"Column {quoted(name)} reads as {one} and as {other} in "
+                f"{_both(one_file, other_file)}.\n{remedy}"
+            )
+        agreed[field] = next(iter(choices), None)
+    for reading in others:
+        first = with_levels_of(first, reading)
     return replace(
-        first.layout,
-        kinds={**first.layout.kinds, **kinds},
-        decimal=_agreed(marks, "Write numbers the same way in all files.").get(""),
-        dates=_agreed({part: part.layout.dates for part in parts}, "Write dates the same way."),
-        units=_agreed({part: part.layout.units for part in parts}, "Convert it to one unit."),
+        first,
+        **agreed,
+        largest_share=max(reading.largest_share for reading in by_file.values()),
+        minutes_first=any(reading.minutes_first for reading in by_file.values()),
+        first_year=min(reading.first_year for reading in by_file.values()),
     )
 
 
@@ -100,7 +134,8 @@ def read_part(
     path: Path, layout: Layout, columns: Sequence[str], reading: ReadOptions
 ) -> pl.DataFrame:
     with reading_part(path):
-        return pl.concat(read_batches(path, layout, columns, reading))
+        rows = pl.concat(read_batches(path, layout, columns, reading, labelled=True))
+        return pl.DataFrame(as_declared(column, layout.readings[column.name]) for column in rows)
     raise InputError(f"{str(path)!r} changed while it was being read.")
 
 
@@ -113,22 +148,8 @@ def notes_by_file(notes: Mapping[Path, list[str]]) -> list[str]:
     return named[:_MOST_NOTES] + [f"There are {n_more:,} more notes on the files."] * (n_more > 0)
 
 
-def _agreed(choices: Mapping[Inspection, Mapping[str, Any]], remedy: str) -> dict[str, Any]:
-    known: dict[str, tuple[Inspection, Any]] = {}
-    for part, own in choices.items():
-        for name, choice in own.items():
-            first, earlier = known.setdefault(name, (part, choice))
-            if choice != earlier:
-                subject = f"Column {quoted(name)}" if name else "The decimal mark"
-                raise InputError(
-                    f"{subject} reads as {earlier} and as {choice} in {_both(first, part)}.\n"
-                    + remedy
-                )
-    return {name: choice for name, (_, choice) in known.items()}
-
-
-def _both(one: Inspection, other: Inspection) -> str:
-    return f"{quoted(one.path.name)} and {quoted(other.path.name)}"
+def _both(one: Path, other: Path) -> str:
+    return f"{quoted(one.name)} and {quoted(other.name)}"
 
 
 def _is_hidden(path: Path) -> bool:

@@ -1,0 +1,188 @@
+"""Decide each column's reading from the training rows. What a file declares is not guessed."""
+
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from cobblers.base.errors import InputError, quoted
+from cobblers.tables.cells import SAMPLE_CELLS, spread_sample, trim
+from cobblers.tables.columns import PLURALS, ColumnReader, remedy
+from cobblers.tables.decimals import has_fractions
+from cobblers.tables.durations import looks_like_duration, starts_with_minutes
+from cobblers.tables.levels import learn_levels, loosely, read_levels
+from cobblers.tables.numbers import (
+    LIKE_A_QUANTITY,
+    ZERO_PADDED,
+    find_decimal_mark,
+    find_unit,
+    parse_numbers,
+    strip_unit,
+)
+from cobblers.tables.reading import Kind, Reading
+from cobblers.tables.source import Source
+from cobblers.tables.times import first_short_year, first_year_for, looks_like_time, parse_times
+
+_MAY_BE_A_VALUE = r"^\P{L}*\d|^\p{L}{1,9}\.?,?[- ]\d|^(R|US)\$|^[A-Z]{3} ?\d"
+_LIKE_A_SEASON = r"^\d{4}[-/]\d\d$"  # 2012-13, unless every cell could be a month
+
+
+@dataclass(frozen=True)
+class ReadingLearner:
+    """Each method returns a column's values and the reading that gives them."""
+
+    source: Source
+    reader: ColumnReader
+    notes: list[str]
+
+    def learn(
+        self, column: pl.Series, position: int, kind: Kind | None
+    ) -> tuple[pl.Series, Reading]:
+        """`kind` is what the user or the file says that the column holds."""
+        dtype = column.dtype
+        if kind == "text":
+            return self._read(column, Reading("text"))
+        if kind == "category" or dtype == pl.Boolean:
+            return self.as_categories(column, position)
+        if dtype.is_nested() or dtype in (pl.Binary, pl.Object):
+            name = quoted(column.name)
+            raise InputError(f"Column {name} holds lists or objects. Pass --ignore {name}.")
+        if dtype.is_numeric() or dtype == pl.Null:
+            has_point = self.source.separator is not None and has_fractions(column)
+            return self._read(column, Reading(decimal="point" if has_point else None))
+        if dtype in (pl.Time, pl.Duration):
+            return self._read(column, Reading("duration"))
+        if dtype in (pl.Date, pl.Datetime):
+            times, reading = self._read(column, Reading("time"))
+            return times, replace(reading, first_year=first_year_for(times))
+        return self._as_values(column, kind) or self._as_words(column, position)
+
+    def as_categories(self, column: pl.Series, position: int) -> tuple[pl.Series, Reading]:
+        source, missing = self.source, self.reader.options.missing
+        is_exact = source.is_typed or position in source.declared
+        reading = learn_levels(
+            column, missing, is_exact=is_exact, na_is_missing=source.missing_word == "NA"
+        )
+        if "NA" in reading.levels and not is_exact:
+            self._note(column, "has 'NA' among codes, so that is a level; see --missing")
+        if order := source.orders.get(position):
+            in_order = tuple(level for level in order if level)
+            reading = replace(reading, levels=in_order, ordered=True)
+        return as_declared(read_levels(column, reading, missing), reading), reading
+
+    def _read(self, column: pl.Series, reading: Reading) -> tuple[pl.Series, Reading]:
+        return self.reader.read(column, reading, exact_integers=True), reading
+
+    def _as_values(self, column: pl.Series, kind: Kind | None) -> tuple[pl.Series, Reading] | None:
+        """Numbers, durations or dates, if the text holds those."""
+        sample = self.reader.prepare(spread_sample(column)).drop_nulls()
+        if kind is None and len(sample) and not sample.str.contains(_MAY_BE_A_VALUE).any():
+            return None
+        text = self.reader.prepare(column)
+        sample = spread_sample(text)
+        is_declared, kind = kind is not None, kind or _kind_of(sample)
+        if kind == "time":
+            reading, values = self._times(text)
+        elif kind == "duration":
+            reading = Reading(kind, minutes_first=starts_with_minutes(text))
+            values = self.reader.parse(text, reading)
+        else:
+            reading, values = self._numbers(text, find_unit(sample))
+        if not is_declared:
+            if self.source.is_typed and _holds_codes(column, text, reading):
+                return None
+            if values.count() < text.count():
+                self._explain_strays(text, values, reading)
+                return None
+        if kind == "number":
+            reading = self._settle_numbers(text, values, reading)
+            if reading.decimal == "comma" or reading.unit == "%":
+                values = self.reader.parse(text, reading)
+        return self.reader.finish(values, text, reading, exact_integers=True), reading
+
+    def _times(self, text: pl.Series) -> tuple[Reading, pl.Series]:
+        order = self.reader.options.dates or self.reader.date_order(text)
+        first_year = first_short_year(text)
+        times = parse_times(text, order or "dmy", first_year or 2000)
+        first_year = first_year or first_year_for(times)
+        return Reading("time", date_order=order, first_year=first_year), times
+
+    def _numbers(self, text: pl.Series, unit: str | None) -> tuple[Reading, pl.Series]:
+        """The cells that are numbers under the one mark that the column shows."""
+        bare = strip_unit(text, unit)
+        mark = self.reader.options.decimal or find_decimal_mark(bare)
+        return Reading(decimal=mark, unit=unit), parse_numbers(bare, mark or "point")
+
+    def _settle_numbers(self, text: pl.Series, values: pl.Series, reading: Reading) -> Reading:
+        unit = reading.unit
+        mark = reading.decimal or self.reader.marks.settle(strip_unit(text, unit))
+        largest = 1.0
+        if unit == "%":
+            signed = parse_numbers(strip_unit(text, unit), mark or "point")
+            largest = max(largest, signed.filter(text.str.ends_with("%")).abs().top_k(1)[0] / 100)
+            self._note(text, "is read as fractions: 50% is 0.5")
+        elif unit:
+            self._note(text, f"is read as numbers in {quoted(unit)}")
+        elif len(codes := text.filter(text.str.contains(ZERO_PADDED))):
+            self._note(text, f"has {quoted(codes[0])}, read as a number; see --categorical")
+        if mark == "comma" and self.source.separator == "," and not self.reader.options.decimal:
+            self._note(text, "is read with a decimal comma")
+        return replace(reading, decimal=mark, largest_share=largest)
+
+    def _explain_strays(self, text: pl.Series, values: pl.Series, reading: Reading) -> None:
+        """Refuse a few faulty cells. Many different ones make the column a category."""
+        is_stray = text.is_not_null() & values.is_null()
+        strays, present = text.filter(is_stray), values.drop_nulls()
+        if present.is_empty() or text.str.contains(_LIKE_A_SEASON).all():
+            return
+        cell, plural = self.reader.first_cell(text, is_stray), PLURALS[reading.kind]
+        # Codes such as ticket numbers also mix the two, but their words are many and varied.
+        if len(present) >= 9 * len(strays) or present.n_unique() > 10 * strays.n_unique():
+            raise InputError(
+                f"{cell}, which otherwise holds {plural}.\n{remedy(text, is_stray, reading)} "
+                f"For categories, pass --categorical {quoted(text.name)}."
+            )
+        self.notes.append(f"{cell}, among {plural}, so the column is read as categories.")
+
+    def _as_words(self, column: pl.Series, position: int) -> tuple[pl.Series, Reading]:
+        values, reading = self.as_categories(column, position)
+        levels = pl.Series(reading.levels[:SAMPLE_CELLS], dtype=pl.String)
+        is_quantity = levels.str.contains(LIKE_A_QUANTITY) & ~levels.str.contains(r"^[-+\d.]+$")
+        keys = loosely(levels)
+        if 2 * is_quantity.sum() > len(levels):
+            example = quoted(levels.filter(is_quantity)[0])
+            self._note(column, f"has {example}, but no one unit, so it is read as categories")
+        elif len(shared := keys.filter(keys.is_duplicated())):
+            first, second, *_ = levels.filter(keys == shared[0])
+            self._note(column, f"has {quoted(first)} and {quoted(second)}, kept apart")
+        return values, reading
+
+    def _note(self, column: pl.Series, remark: str) -> None:
+        if (note := f"Column {quoted(column.name)} {remark}.") not in self.notes:
+            self.notes.append(note)
+
+
+def as_declared(values: pl.Series, reading: Reading) -> pl.Series:
+    """Give an ordered category the type by which estimators know its order."""
+    return values.cast(pl.Enum(reading.levels), strict=False) if reading.ordered else values
+
+
+def _kind_of(sample: pl.Series) -> Kind:
+    if 2 * looks_like_time(sample).sum() > len(sample):
+        return "time"
+    is_clock = looks_like_duration(sample) & sample.str.contains(":", literal=True)
+    return "duration" if 2 * is_clock.sum() > len(sample) else "number"
+
+
+def _holds_codes(column: pl.Series, text: pl.Series, reading: Reading) -> bool:
+    """Whether bare numerals were saved as text on purpose.
+
+    They were not if a word for "no value" forced the column to be text, or if hardly any repeat.
+    """
+    if reading.kind != "number" or reading.unit or text.count() == 0:
+        return False
+    numerals = text.filter(text.str.contains(r"^[-+]?\d+(\.\d+)?$"))
+    if text.str.contains(r"^0\d+$").any():
+        return True
+    has_missing_word = text.null_count() > (trim(column).is_null() | (column == "")).sum()
+    is_formatted = text.str.contains(r"\d[,' ]\d").any()
+    return not (has_missing_word or is_formatted or 2 * numerals.n_unique() > len(numerals))

@@ -1,0 +1,74 @@
+"""How one column's cells become values. It is settled at fit, and saved with the model."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, Literal, Self, get_args
+
+from cobblers.tables.options import DateOrder, DecimalMark
+
+Kind = Literal["number", "duration", "time", "category", "text"]
+LevelType = Literal["text", "integer", "float", "boolean"]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Each kind uses some of the fields. A "text" column is kept verbatim."""
+
+    kind: Kind = "number"
+
+    decimal: DecimalMark | None = None  # None if no cell had a mark
+    unit: str | None = None  # such as "$", "%" or "kg"
+    largest_share: float = 1.0  # of a column of percentages, if that is over 100%
+
+    minutes_first: bool = False  # the duration 12:30 is minutes and seconds, not hours and minutes
+
+    date_order: DateOrder | None = None  # None if no date depended on it
+    first_year: int = 1970  # a year of two digits lies in the century that starts here
+
+    levels: tuple[str, ...] = ()  # as written; empty if nearly every cell is different
+    spellings: Mapping[str, str] = field(default_factory=dict)  # other cells that mean a level
+    ordered: bool = False  # the levels have a declared order
+    numeric_codes: bool = False  # any way to write a level's number means that level
+    level_type: LevelType = "text"  # in which a class is given back
+
+    def to_json(self) -> dict[str, Any]:
+        """The fields that are not at their defaults."""
+        defaults = asdict(Reading())
+        values = {entry.name: getattr(self, entry.name) for entry in fields(self)}
+        changed = {name: value for name, value in values.items() if value != defaults[name]}
+        return changed | ({"levels": list(self.levels)} if self.levels else {})
+
+    @classmethod
+    def from_json(cls, stored: Any) -> Self:
+        """Undo `to_json`, or raise a `ValueError`."""
+        if not isinstance(stored, dict) or not all(_is_valid(*item) for item in stored.items()):
+            raise ValueError(DAMAGED)
+        return cls(**stored | {"levels": tuple(stored.get("levels", ()))})
+
+
+DAMAGED = "The record of how the columns were read is damaged."
+_CHOICES = {
+    "kind": Kind,
+    "decimal": DecimalMark,
+    "date_order": DateOrder,
+    "level_type": LevelType,
+}
+
+
+def _is_valid(name: str, value: Any) -> bool:
+    match name, value:
+        case _, str() if name in _CHOICES:
+            return value in get_args(_CHOICES[name])
+        case "levels", list():
+            return all(isinstance(level, str) for level in value) and len(set(value)) == len(value)
+        case "spellings", dict():
+            return all(isinstance(level, str) for level in value.values())
+        case "first_year", int():
+            return -100 < value < 10_000
+        case (
+            ("unit", str())
+            | ("largest_share", float())
+            | ("minutes_first" | "ordered" | "numeric_codes", bool())
+        ):
+            return True
+    return False
