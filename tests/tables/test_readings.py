@@ -103,7 +103,9 @@ def test_any_unit_that_a_column_keeps_to(column, unit):
         column([f"10{unit}", f"20{unit}"], ["7 furlongs"])
 
 
-@pytest.mark.parametrize("cells", [["12B", "14B"], ["1st", "2nd"], ["3 kg", "500 g"], ["A 1 x"] * 2])
+@pytest.mark.parametrize(
+    "cells", [["12B", "14B"], ["1st", "2nd"], ["3 kg", "500 g"], ["A 1 x"] * 2]
+)
 def test_codes_are_not_units(column, cells):
     assert column(cells) == cells
 
