@@ -114,7 +114,7 @@ def test_a_wide_file_of_class_columns():
     columns = by_class(TABLES["a"], "a_", classes=codes) | by_class(TABLES["b"], "b", classes=codes)
     write_member("wide", columns)
     table = run(["wide_oof.csv"], ["wide_test.csv"]).predictions
-    assert table.columns[:3] == ["id", "prediction", "probability_0"]
+    assert table.columns[:3] == ["id", "prediction", "probability_0.0"]
     assert_allclose(table[:, 2:], expected(TABLES, KINDS).predictions)
 
 
