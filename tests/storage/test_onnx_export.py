@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone, is_classifier
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.decomposition import PCA
 from sklearn.frozen import FrozenEstimator
@@ -21,9 +22,7 @@ import cobblers
 from cobblers.combining.calibration import TemperedClassifier
 from cobblers.combining.standardiser import Standardiser
 from cobblers.storage.onnx_export import to_onnx
-
-onnx = pytest.importorskip("onnx")
-onnxruntime = pytest.importorskip("onnxruntime")
+from storage.onnx_runs import run
 
 
 def make_table(seed, n_towns):
@@ -47,24 +46,6 @@ FRAME, VALUES = make_table(0, 80)
 LATER = make_table(1, 100)[0]  # with unseen levels
 LABELS = np.array(["low", "mid", "top"])[np.digitize(VALUES, [-1, 1])]
 NUMBERS = np.random.default_rng(2).normal(size=(600, 3)) + VALUES[:, None]
-
-
-def run(model, X):
-    graph = to_onnx(model)
-    onnx.checker.check_model(graph, full_check=True)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(graph.SerializeToString(), options)
-    feed = {"X": X} if isinstance(X, np.ndarray) else {name: as_input(X[name]) for name in X}
-    return dict(zip([o.name for o in session.get_outputs()], session.run(None, feed), strict=True))
-
-
-def as_input(column):
-    if column.dtype.kind == "M":
-        return (column - pd.Timestamp(0)).dt.total_seconds().to_numpy()
-    if column.name in ("size", "grade"):
-        return column.astype(float).to_numpy()
-    return column.fillna("").to_numpy(object)
 
 
 def assert_agrees(model, X):
@@ -205,6 +186,16 @@ def test_bags_that_miss_classes_and_every_level_of_a_column():
         (cobblers.VotingClassifier(CLASSIFIERS), "with voting='hard'"),
         (cobblers.StackingRegressor(REGRESSORS[:1]), "StackingRegressor"),
         (TemperedClassifier(SVC()), "SVC"),
+        (
+            CalibratedClassifierCV(cobblers.BaggingClassifier(LOGISTIC, 2), cv=2),
+            "the decision function of BaggingClassifier",
+        ),
+        (
+            TransformedTargetRegressor(
+                Ridge(), func=np.tan, inverse_func=np.arctan, check_inverse=False
+            ),
+            "the inverse_func arctan",
+        ),
         (make_pipeline(PCA(), Ridge()), "the step PCA"),
         (cobblers.AdaBoostClassifier(LOGISTIC, algorithm="SAMME.R", **SEEDED), "not trees"),
     ],
@@ -212,6 +203,16 @@ def test_bags_that_miss_classes_and_every_level_of_a_column():
 def test_what_cannot_be_exported_is_named(model, cause):
     with pytest.raises(ValueError, match=f"cannot export .*{cause}.*\n.*--method"):
         to_onnx(clone(model).fit(NUMBERS, VALUES > 0))
+
+
+def test_a_tree_that_would_crash_the_runtime_is_refused(monkeypatch):
+    X = np.arange(40.0)[:, None]
+    model = cobblers.DecisionTreeClassifier().fit(X, np.arange(40) % 2)
+    monkeypatch.setattr("cobblers.storage.onnx_trees._LONGEST_PATH", model.get_depth() + 1)
+    assert_agrees(model, X)
+    monkeypatch.setattr("cobblers.storage.onnx_trees._LONGEST_PATH", model.get_depth())
+    with pytest.raises(ValueError, match="from root to leaf"):
+        to_onnx(model)
 
 
 def test_numbers_that_float64_would_merge():

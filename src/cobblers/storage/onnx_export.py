@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from cobblers.columns.header import Header
+from cobblers.storage.onnx_answers import Answer
 from cobblers.storage.onnx_columns import UnexportableError, declare_inputs
-from cobblers.storage.onnx_models import Answer, answer_of
+from cobblers.storage.onnx_models import answer_of
 from cobblers.storage.parts import input_schemas
 
 if TYPE_CHECKING:
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 
 def to_onnx(model: Any) -> "ModelProto":
     """Export fitted trees, linear models or nets, or bagging, boosting or a mean of them.
+
+    They may be calibrated, thresholded, frozen, found by a search or of a transformed target.
 
     A model of plain numbers has one input, the float64 matrix "X". With categories or times, each
     column is an input of its own under its name: strings for text, and float64 for the rest.
@@ -53,7 +56,7 @@ def _new_graph() -> "Graph":
 
 
 def _output_classes(graph: "Graph", answer: Answer) -> None:
-    table, task, ranking = answer
+    table, task, ranking, _ = answer
     parts = graph.apply_many("Split", task.n_outputs, table, task.widths, axis=1)
     for output, (shares, classes) in enumerate(zip(parts, task.classes, strict=True)):
         suffix = f"_{output}" if task.n_outputs > 1 else ""

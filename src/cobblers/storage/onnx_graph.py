@@ -34,7 +34,7 @@ class Graph:
 
     def output(self, name: str, value: str, dtype: Any, *shape: int) -> None:
         name = self._unused(name)
-        self._graph.node.add(op_type="Identity", input=[value], output=[name])
+        self._graph.node.add(name=name, op_type="Identity", input=[value], output=[name])
         self._graph.output.append(_declaration(name, dtype, shape))
 
     def apply(self, operator: str, *operands: Any, **attributes: Any) -> str:
@@ -46,7 +46,10 @@ class Graph:
         inputs = [each if isinstance(each, str) else self._constant(each) for each in operands]
         results = [self._unused(f"{operator}_{len(self._names)}") for _ in range(n_results)]
         domain = _ML if operator in _ML_OPERATORS else ""
-        node = self._graph.node.add(op_type=operator, domain=domain, input=inputs, output=results)
+        # ONNX Runtime names a fused node after its parts, and nameless ones would then clash.
+        node = self._graph.node.add(
+            name=results[0], op_type=operator, domain=domain, input=inputs, output=results
+        )
         for name, value in attributes.items():
             if not isinstance(value, np.ndarray):
                 node.attribute.append(helper.make_attribute(name, value))

@@ -4,12 +4,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn import linear_model
-from sklearn.compose import TransformedTargetRegressor
 from sklearn.dummy import DummyClassifier
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.preprocessing import StandardScaler
 
+from cobblers.columns.task import Task
 from cobblers.combining.standardiser import Standardiser
+from cobblers.storage.onnx_answers import Answer
 from cobblers.storage.onnx_columns import Columns, Numbers, UnexportableError
 
 if TYPE_CHECKING:
@@ -40,34 +41,30 @@ _ACTIVATIONS = {
 
 def transformed(graph: "Graph", step: Any, columns: Columns) -> Columns:
     """The columns that a step of a pipeline hands on."""
-    if step is None or step == "passthrough":
-        return columns
     if type(step) is Standardiser:
         return Numbers(_standardised(graph, step, columns.matrix(step.schema_)))
     if type(step) is StandardScaler:
-        centre, scale = _centre_and_scale(step)
+        centre, scale = centre_and_scale(step)
         return Numbers(graph.apply("Div", graph.apply("Sub", columns.matrix(), centre), scale))
     raise UnexportableError(f"the step {type(step).__name__}")
 
 
-def learner_table(graph: "Graph", model: Any, columns: Columns) -> tuple[str, int]:
-    """Its probabilities or values as [row, column], and the number of columns."""
+def learner_answer(graph: "Graph", model: Any, columns: Columns) -> Answer:
     kind = type(model)
     if kind in _LINEAR or kind in _LOGISTIC:
         weights = np.atleast_2d(model.coef_).T
         scores = _layer(graph, columns.matrix(), weights, model.intercept_)
-        return (scores, weights.shape[1]) if kind in _LINEAR else _softmax(graph, scores, model)
+        if kind in _LINEAR:
+            return Answer(scores, Task([], weights.shape[1]))
+        return _softmax(graph, scores, model)._replace(decisions=scores)
     if kind is MLPRegressor:
         scores = _net_scores(graph, model, columns.matrix())
-        return graph.apply(_ACTIVATIONS[model.out_activation_], scores), model.n_outputs_
+        values = graph.apply(_ACTIVATIONS[model.out_activation_], scores)
+        return Answer(values, Task([], model.n_outputs_))
     if kind is MLPClassifier and _picks_one_class(model):
         return _softmax(graph, _net_scores(graph, model, columns.matrix()), model)
-    if kind is TransformedTargetRegressor and type(model.transformer_) is StandardScaler:
-        scores, width = learner_table(graph, model.regressor_, columns)
-        centre, scale = _centre_and_scale(model.transformer_)
-        return graph.apply("Add", graph.apply("Mul", scores, scale), centre), width
     if kind is DummyClassifier and model.n_classes_ == 1:  # for a sample that had only one class
-        return graph.for_each_row(np.ones(1)), 1
+        return Answer(graph.for_each_row(np.ones(1)), Task([model.classes_]))
     raise UnexportableError(kind.__name__)
 
 
@@ -87,7 +84,7 @@ def _standardised(graph: "Graph", step: Standardiser, matrix: str) -> str:
     return graph.apply("Concat", *parts, axis=1)
 
 
-def _centre_and_scale(scaler: StandardScaler) -> tuple[Any, Any]:
+def centre_and_scale(scaler: StandardScaler) -> tuple[Any, Any]:
     centre, scale = scaler.mean_ if scaler.with_mean else 0, scaler.scale_ if scaler.with_std else 1
     return np.asarray(centre, np.float64), np.asarray(scale, np.float64)
 
@@ -108,8 +105,7 @@ def _net_scores(graph: "Graph", net: Any, matrix: str) -> str:
     return _layer(graph, matrix, *last)
 
 
-def _softmax(graph: "Graph", scores: str, model: Any) -> tuple[str, int]:
-    n_classes = len(model.classes_)
-    if n_classes == 2:  # the one column is the second class's log odds
+def _softmax(graph: "Graph", scores: str, model: Any) -> Answer:
+    if len(model.classes_) == 2:  # the one column is the second class's log odds
         scores = graph.apply("Mul", scores, [0.0, 1.0])
-    return graph.apply("Softmax", scores, axis=1), n_classes
+    return Answer(graph.apply("Softmax", scores, axis=1), Task([model.classes_]))

@@ -1,12 +1,12 @@
 """A model's answer as a value in a graph, built from the answers of its members."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
-from sklearn.base import is_classifier
-from sklearn.frozen import FrozenEstimator
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline
 
 from cobblers.bagging.base import Bagged
@@ -20,33 +20,34 @@ from cobblers.combining.calibration import SMOOTHING, TemperedClassifier
 from cobblers.combining.voting import VotingClassifier, VotingRegressor
 from cobblers.diagnostics.tree_sums import TreeSum, as_tree_sum, own_trees
 from cobblers.kernels.layout import TIE, Floats
-from cobblers.members.aligned import class_numbers
 from cobblers.members.foreign import ForeignMembers
+from cobblers.storage.onnx_answers import Answer, aligned, one_hot_leaders
 from cobblers.storage.onnx_columns import Columns, Numbers, UnexportableError
-from cobblers.storage.onnx_learners import learner_table, transformed
+from cobblers.storage.onnx_learners import learner_answer, transformed
 from cobblers.storage.onnx_trees import leaf_finder
+from cobblers.storage.onnx_wrappers import calibrated, in_target_units, thresholded
+from cobblers.storage.parts import applied_steps, wrapped_estimator
 from cobblers.trees.base import TreeEstimator
 
 if TYPE_CHECKING:
     from cobblers.storage.onnx_graph import Graph
 
 
-class Answer(NamedTuple):
-    table: str  # [row, class or output]: probabilities or values
-    task: Task
-    # Where scores decide the label, since probabilities can round to a tie: they and their classes.
-    ranking: tuple[str, NDArray[Any]] | None = None
-
-
 def answer_of(graph: "Graph", model: Any, columns: Columns) -> Answer:
-    if isinstance(model, FrozenEstimator):
-        return answer_of(graph, model.estimator, columns)
+    if (inner := wrapped_estimator(model)) is not None:
+        return _rewrapped(graph, model, answer_of(graph, inner, columns))
     if isinstance(model, Pipeline):
-        for _, step in model.steps[:-1]:
+        *steps, last = applied_steps(model)
+        for step in steps:
             columns = transformed(graph, step, columns)
-        return answer_of(graph, model[-1], columns)
-    if isinstance(model, TemperedClassifier):
-        return _tempered(graph, model, columns)
+        return answer_of(graph, last, columns)
+    if isinstance(model, CalibratedClassifierCV):
+        task = Task([model.classes_])
+        tables = [
+            calibrated(graph, fold, answer_of(graph, fold.estimator, columns), task)
+            for fold in model.calibrated_classifiers_
+        ]
+        return _mean(graph, tables, task)
     if isinstance(model, VotingClassifier | VotingRegressor):
         return _vote(graph, model, columns)
     if isinstance(model, Stagewise):
@@ -55,11 +56,11 @@ def answer_of(graph: "Graph", model: Any, columns: Columns) -> Answer:
         summed = as_tree_sum(model, "to_onnx")
         return Answer(_sum_of_trees(graph, summed, columns), summed.task)
     if isinstance(model, Bagged):
-        members, hard = _foreign(model), model._model.hard
-        tables = _member_tables(graph, members, columns, hard)
-        return _mean(graph, tables, np.full(len(tables), 1 / len(tables)), members.task)
-    table, width = learner_table(graph, model, columns)
-    return Answer(table, Task([model.classes_]) if is_classifier(model) else Task([], width))
+        members = _foreign(model)
+        return _mean(
+            graph, _member_tables(graph, members, columns, model._model.hard), members.task
+        )
+    return learner_answer(graph, model, columns)
 
 
 def _is_of_trees(model: Any) -> bool:
@@ -74,8 +75,19 @@ def _foreign(model: Bagged | Stagewise) -> ForeignMembers:
     return members
 
 
-def _tempered(graph: "Graph", model: TemperedClassifier, columns: Columns) -> Answer:
-    shares = _aligned(graph, answer_of(graph, model.estimator_, columns), model._task)
+def _rewrapped(graph: "Graph", model: Any, inner: Answer) -> Answer:
+    """A wrapper's answer from that of its estimator, which freezing and searching leave alone."""
+    if isinstance(model, TemperedClassifier):
+        return _tempered(graph, model, inner)
+    if isinstance(model, FixedThresholdClassifier | TunedThresholdClassifierCV):
+        return thresholded(graph, model, inner)
+    if isinstance(model, TransformedTargetRegressor):
+        return Answer(in_target_units(graph, model.transformer_, inner.table), inner.task)
+    return inner
+
+
+def _tempered(graph: "Graph", model: TemperedClassifier, inner: Answer) -> Answer:
+    shares = aligned(graph, inner, model._task)
     logs = graph.apply("Log", graph.apply("Add", shares, SMOOTHING))
     scores = graph.apply("Div", logs, float(model.temperature))
     return Answer(graph.apply("Softmax", scores, axis=1), model._task)
@@ -91,21 +103,14 @@ def _vote(graph: "Graph", model: Any, columns: Columns) -> Answer:
             answer = answer_of(graph, model.estimators_[place], columns)
         except UnexportableError as error:
             raise UnexportableError(f"{error} in the member {model._names[place]!r}") from error
-        tables.append(_aligned(graph, answer, model._task))
-    return _mean(graph, tables, model.weights_[has_weight], model._task)
+        tables.append(aligned(graph, answer, model._task))
+    maps = [weight * np.eye(sum(model._task.widths)) for weight in model.weights_[has_weight]]
+    return Answer(_sum_of_products(graph, tables, maps), model._task)
 
 
-def _aligned(graph: "Graph", answer: Answer, task: Task) -> str:
-    """A class that the member never saw gets a column of zeros."""
-    if not task.classes or answer.task.widths == task.widths:
-        return answer.table
-    seen = class_numbers(task.classes[0], answer.task.classes[0])
-    return graph.apply("MatMul", answer.table, np.eye(task.widths[0])[seen])
-
-
-def _mean(graph: "Graph", tables: Sequence[str], weights: Floats, task: Task) -> Answer:
-    maps = [weight * np.eye(sum(task.widths)) for weight in weights]
-    return Answer(_sum_of_products(graph, tables, maps), task)
+def _mean(graph: "Graph", tables: Sequence[str], task: Task) -> Answer:
+    """Summed in order and then divided, as the models do, so that tied classes stay tied."""
+    return Answer(graph.apply("Div", graph.apply("Sum", *tables), float(len(tables))), task)
 
 
 def _sum_of_products(graph: "Graph", tables: Sequence[str], maps: Sequence[Floats]) -> str:
@@ -117,14 +122,16 @@ def _member_tables(
 ) -> list[str]:
     tables, task = [], members.task
     for place, member in enumerate(members.estimators):
-        own = columns
+        given = columns
         if members.features and (features := members.features[place]) is not None:
-            own = Numbers(graph.apply("Gather", columns.matrix(), features, axis=1))
-        table = _aligned(graph, answer_of(graph, member, own), task)
-        if task.classes and (hard or not members.soft):
-            leaders = graph.apply("ArgMax", table, axis=1, keepdims=0)
-            table = graph.apply("Gather", np.eye(task.widths[0]), leaders)
-        tables.append(table)
+            given = Numbers(graph.apply("Gather", columns.matrix(), features, axis=1))
+        answer = answer_of(graph, member, given)
+        if not task.classes or (members.soft and not hard):
+            tables.append(aligned(graph, answer, task))
+        elif answer.ranking and not members.soft:  # the member's own `predict` votes
+            tables.append(one_hot_leaders(graph, *answer.ranking, task))
+        else:
+            tables.append(one_hot_leaders(graph, answer.table, answer.task.classes[0], task))
     return tables
 
 
@@ -195,13 +202,14 @@ def _weighted_median(graph: "Graph", predictions: str, alphas: Floats) -> str:
 def _boosted_classes(graph: "Graph", scores: str, model: BoostedModel) -> Answer:
     method, live = model.method, model.task.classes[0][model.live]
     assert isinstance(method, Additive)
+    decisions = scores if len(live) == model.task.widths[0] > 1 else None
     if len(live) == 2:  # the one column is the second class's lead
         scores = graph.apply("Mul", scores, [-0.5, 0.5])
     log_odds = graph.apply("Mul", scores, float(method.scale))
     if isinstance(method, Exponential) and method.per_round > 1:
         log_odds = _log_sigmoid(graph, log_odds)
     shares = Answer(graph.apply("Softmax", log_odds, axis=1), Task([live]))
-    return Answer(_aligned(graph, shares, model.task), model.task, (scores, live))
+    return Answer(aligned(graph, shares, model.task), model.task, (scores, live), decisions)
 
 
 def _log_sigmoid(graph: "Graph", x: str) -> str:
