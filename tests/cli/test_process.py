@@ -156,6 +156,13 @@ def test_a_url_is_refused_as_one(capsys, arguments):
     assert "memory://... is a URL" in capsys.readouterr().err
 
 
+def test_a_url_is_refused_in_python_too():
+    with pytest.raises(ValueError, match="is a URL"):
+        cobblers.fit_table("memory://bucket/t.csv")
+    with pytest.raises(ValueError, match="is a URL"):
+        cobblers.fit_table("t.csv", method="tree").save("memory://bucket/m.cobblers")
+
+
 @needs_unix
 def test_a_folder_whose_name_ends_in_a_colon_is_no_url():
     Path("run:").mkdir()

@@ -11,6 +11,7 @@ from zipfile import BadZipFile
 import polars as pl
 
 from cobblers.base.errors import InputError, NoRowsError, quoted
+from cobblers.base.paths import refuse_url
 from cobblers.tables.arff import is_arff, open_arff
 from cobblers.tables.delimited import open_delimited
 from cobblers.tables.frames import open_frame
@@ -45,6 +46,7 @@ def open_source(data: Any, options: ReadOptions, layout: Layout | None = None) -
 
 
 def _open_file(data: Path, options: ReadOptions, layout: Layout | None) -> Source:
+    refuse_url(data)
     name = quoted(data.name)
     if data.exists() and not data.is_file():
         raise InputError(f"{quoted(str(data))} is a folder or a pipe. Name a file.")

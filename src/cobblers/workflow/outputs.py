@@ -6,6 +6,7 @@ from itertools import chain, count
 from pathlib import Path
 
 from cobblers.base.errors import InputError
+from cobblers.base.paths import refuse_url
 
 # The end of every report's title.
 _REPORT_MARK, _REPORT_HEAD_BYTES = " · cobblers</title>".encode(), 4096
@@ -48,6 +49,7 @@ def choose_report(named: Path | None, model: Path, inputs: Iterable[Path]) -> Pa
 
 def check_output(path: Path, inputs: Iterable[Path]) -> None:
     """Refuse a path that is an input, or that could not be written."""
+    refuse_url(path)
     name, folder = repr(str(path)), path.resolve().parent
     if _is_among(path, inputs):
         raise InputError(f"{name} is an input, and will not be overwritten. Name another output.")
