@@ -1,29 +1,39 @@
-"""Feature importances by out-of-bag permutation."""
+"""Feature importances by out-of-bag permutation.
 
+Shuffling one of several correlated columns makes rows unlike any real ones. A model does worse
+on those even if the column is noise, so plain permutation importance credits such columns.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from joblib import effective_n_jobs
+from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from cobblers.bagging.base import Bagged
 from cobblers.bagging.model import BaggedModel
-from cobblers.bagging.out_of_bag import class_counts
 from cobblers.base.seeds import derive_seed, root_seed
 from cobblers.base.tables import format_table
 from cobblers.base.threads import map_threads, slices
 from cobblers.columns.rows import count_rows, replace_column, take_rows
-from cobblers.columns.task import read_rows
+from cobblers.columns.task import Task, read_rows
 from cobblers.diagnostics.sources import unwrap
-from cobblers.kernels.layout import Floats, Longs, Packed
-from cobblers.kernels.out_of_bag import add_permuted_losses
+from cobblers.kernels.layout import RULE_SHIFT, Floats, Longs
 from cobblers.members.aligned import class_numbers
 from cobblers.members.native import NativeMembers
-from cobblers.trees.packed import as_cells
+from cobblers.trees.packed import Trees
+from cobblers.trees.paths import paths_to
+from cobblers.trees.statistics import statistics
 
 _MOST_FOLDS = 100
-_CELLS_PER_BLOCK = 2**22
+_MEMBERS_FOR_SLOPE = 10
+
+# From a member's number, its out-of-bag rows and their folds, to the summed rise in squared
+# error, [fold, feature].
+Measure: TypeAlias = Callable[[int, Longs, Longs], Floats]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,9 +56,10 @@ class Importances:
 def oob_importances(model: Any, X: Any, y: Any, *, random_state: Any = 0) -> Importances:
     """Shuffle each feature among each member's out-of-bag rows, and see how much worse it does.
 
-    Unlike importance by impurity, this gives noise about 0, however many values it has. The
-    standard errors come from comparing disjoint sets of rows (of groups, if `fit` had any), so
-    they cover the luck of the sample and do not vanish with more members.
+    In a tree, a feature is shuffled at each split on it, among the rows that reach that split.
+    So noise gets about 0, also with many values, a rare class or correlated columns. The standard
+    errors cover the luck of the rows (of the groups, if `fit` had any) and of the members, so
+    they do not vanish with more members.
 
     Parameters
     ----------
@@ -66,96 +77,123 @@ def oob_importances(model: Any, X: Any, y: Any, *, random_state: Any = 0) -> Imp
         rows.y[output] = class_numbers(classes, given.classes[output])[rows.y[output]]
     fitted.check_training_rows(rows.y)
     rows = rows if sampling.positions is None else rows.take(sampling.positions)
-    truth = rows.y.astype(np.float64)
     data, seed = fitted.as_unseen(model._read(rows.X)), root_seed(random_state)
-    n_folds, n_features = min(sampling.n_units, _MOST_FOLDS), model.n_features_in_
+    shape = n_folds, n_features = min(sampling.n_units, _MOST_FOLDS), model.n_features_in_
     folds = np.random.default_rng(seed).permutation(sampling.n_units) % n_folds
     folds = folds if sampling.groups is None else folds[sampling.groups]
-    measure = _measure_tree if isinstance(fitted.members, NativeMembers) else _measure_any
+    if isinstance(fitted.members, NativeMembers):
+        measure = _by_split(fitted.members.trees, data, rows.y, task, shape)
+    else:
+        measure = _by_column(fitted, data, _as_table(rows.y, task), n_given, seed, shape)
 
     def one_member(index: int) -> tuple[Floats, Longs]:
-        own, rises = fitted.left_out(index, n_given), np.zeros((n_folds, n_features))
-        if len(own):
-            donors = np.random.default_rng(derive_seed(seed, index)).permutation(own)
-            measure(fitted, index, data, truth, own, donors, folds[own], rises)
-        return rises, np.bincount(folds[own], minlength=n_folds)
+        unseen = fitted.left_out(index, n_given)
+        rises = measure(index, unseen, folds[unseen]) if len(unseen) else np.zeros(shape)
+        return rises, np.bincount(folds[unseen], minlength=n_folds)
 
-    rises, sizes, n_threads = (
-        np.zeros((n_folds, n_features)),
-        np.zeros(n_folds),
-        effective_n_jobs(model.n_jobs),
-    )
+    by_fold, fold_sizes = np.zeros(shape), np.zeros(n_folds)
+    by_member, member_sizes = np.zeros((len(model), n_features)), np.zeros(len(model))
+    n_threads = effective_n_jobs(model.n_jobs)
     for part in slices(len(model), 8 * n_threads):
-        for more_rises, more_sizes in map_threads(one_member, range(len(model))[part], n_threads):
-            rises, sizes = rises + more_rises, sizes + more_sizes
+        indices = range(len(model))[part]
+        results = map_threads(one_member, indices, n_threads)
+        for index, (rises, sizes) in zip(indices, results, strict=True):
+            by_fold += rises
+            fold_sizes += sizes
+            by_member[index], member_sizes[index] = rises.sum(axis=0), sizes.sum()
     with np.errstate(invalid="ignore", divide="ignore"):
-        mean = rises.sum(axis=0) / sizes.sum()
-        deviations = (rises - sizes[:, None] * mean) / sizes.sum()
-        stderr = np.sqrt((deviations**2).sum(axis=0) * n_folds / np.float64(n_folds - 1))
+        mean = by_fold.sum(axis=0) / fold_sizes.sum()
+        # A row's luck counts twice: it judges some members, and the others learned from it.
+        stderr = np.sqrt(2 * _variance(by_fold, fold_sizes) + _variance(by_member, member_sizes))
+    # A wrong class has a squared error of 2, summed over the classes.
+    unit = task.n_outputs * (2 if task.classes else 1)
     names = getattr(model, "feature_names_in_", [f"x{j}" for j in range(n_features)])
-    return Importances(list(names), mean, stderr, "error rate" if task.classes else "squared error")
+    loss = "error rate" if task.classes else "squared error"
+    return Importances(list(names), mean / unit, stderr / unit, loss)
 
 
-def _measure_tree(
-    model: BaggedModel,
-    index: int,
-    X: Any,
-    y: Floats,
-    rows: Longs,
-    donors: Longs,
-    folds: Longs,
-    rises: Floats,
-) -> None:
-    assert isinstance(model.members, NativeMembers)
-    tree, widths = model.members.trees.part(index, index + 1), class_counts(model.task)
-    used = np.arange(X.shape[1]) if isinstance(X, np.ndarray) else tree.used_features(X.shape[1])
-    if not isinstance(X, np.ndarray):
-        tree, X = tree.on_features(used), X.tocsr()[:, used]
-    packed, found = Packed(tree.starts, tree.nodes, tree.levels), np.zeros((len(rises), len(used)))
-    for part in slices(len(rows), _CELLS_PER_BLOCK // max(len(used), 16)):
-        size = part.stop - part.start
-        cells = as_cells(
-            X[np.append(rows[part], donors[part])], slice(0, 2 * size), by_column=False
-        )
-        truth, tried = np.ascontiguousarray(y[:, rows[part]]), np.zeros(len(used), np.int64)
-        places = np.arange(2 * size)
-        add_permuted_losses(
-            packed,
-            tree.values,
-            cells,
-            truth,
-            widths,
-            places[:size],
-            places[size:],
-            folds[part],
-            tried,
-            found,
-        )
-    rises[:, used] += found
+def _by_split(trees: Trees, X: Any, y: NDArray[Any], task: Task, shape: tuple[int, int]) -> Measure:
+    """Each split is judged as a stump that predicts its children's values.
+
+    The mean rise over all shuffles of its rows is twice the covariance of their y with those
+    predictions, so none needs to be drawn.
+    """
+    # Each row's answer as columns of the value table and the amounts in them: [output, row].
+    starts = np.cumsum([0, *task.widths[:-1]])[:, None]
+    columns = starts + y if task.classes else np.broadcast_to(starts, y.shape)
+    amounts = np.ones(y.shape) if task.classes else y - y.mean(axis=1, keepdims=True)
+
+    def measure(index: int, rows: Longs, folds: Longs) -> Floats:
+        tree = trees.part(index, index + 1)
+        child, _, _, values, _ = statistics(tree, "squared_error", 1)
+        paths = paths_to(tree, tree.leaves(0, take_rows(X, rows))[:, None])
+        # A step leads from a split to the next node on a row's path.
+        is_step = paths.indices[1:] > 0
+        splits, nodes = paths.indices[:-1][is_step], paths.indices[1:][is_step]
+        n_steps = np.diff(paths.indptr) - 1
+        lefts = child.clip(0)
+        gaps = values[lefts] - values[(lefts + 1).clip(max=len(child) - 1)]
+        leanings = np.zeros(len(splits))  # how far the row's y is towards the left child's value
+        for column, amount in zip(columns[:, rows], amounts[:, rows], strict=True):
+            cells = splits * np.int64(gaps.shape[1]) + column.repeat(n_steps)
+            leanings += gaps.take(cells) * amount.repeat(n_steps)
+        counts = np.bincount(paths.indices, minlength=len(child)).clip(1)
+        leanings -= (np.bincount(splits, leanings, len(child)) / counts).take(splits)
+        is_left = nodes == lefts.take(splits)
+        sides = is_left - (np.bincount(splits, is_left, len(child)) / counts).take(splits)
+        rises = leanings * sides * (2 * counts / (counts - 1).clip(1)).take(splits)
+        features = (tree.nodes["rule"] >> RULE_SHIFT).take(splits)
+        cells = (folds * shape[1]).repeat(n_steps) + features
+        return np.bincount(cells, rises, shape[0] * shape[1]).astype(np.float64).reshape(shape)
+
+    return measure
 
 
-def _measure_any(
-    model: BaggedModel,
-    index: int,
-    X: Any,
-    y: Floats,
-    rows: Longs,
-    donors: Longs,
-    folds: Longs,
-    rises: Floats,
-) -> None:
-    def losses(data: Any) -> Floats:
-        table = model.respond(index, data).by_row
-        each = (
-            table.argmax(axis=1) != y[0, rows]
-            if model.task.classes
-            else ((table - y.T[rows]) ** 2).mean(axis=1)
-        )
-        return np.asarray(each, np.float64)
+def _by_column(
+    model: BaggedModel, X: Any, truth: Floats, n_given: int, seed: int, shape: tuple[int, int]
+) -> Measure:
+    """For members that can only be asked to predict.
 
-    own, shuffled = take_rows(X, rows), take_rows(X, donors)
-    before = losses(own)
-    for feature in range(rises.shape[1]):
-        rises[:, feature] += np.bincount(
-            folds, losses(replace_column(own, feature, shuffled)) - before, len(rises)
-        )
+    With y and a prediction f both centred, the squared error is y^2 - 2yf + f^2. On unreal rows
+    f^2 changes whatever the labels are, so it counts only as far as y follows f. Shuffling an
+    independent column leaves the mean of f^2 as it is.
+    """
+    centre = truth.mean(axis=0)
+    deviations = truth - centre
+
+    def predict(index: int, data: Any) -> Floats:
+        return np.asarray(model.respond(index, data).by_row - centre)
+
+    covariance = variance = 0.0
+    for index in range(min(len(model.members), _MEMBERS_FOR_SLOPE)):
+        if len(unseen := model.left_out(index, n_given)):
+            predicted = predict(index, take_rows(X, unseen))
+            covariance += (predicted * deviations[unseen]).sum()
+            variance += (predicted**2).sum()
+    slope = np.clip(covariance / (variance or 1), 0, 1)
+
+    def measure(index: int, rows: Longs, folds: Longs) -> Floats:
+        def losses(data: Any) -> Floats:
+            predicted = predict(index, data)
+            return np.asarray((predicted * (slope * predicted - 2 * deviations[rows])).sum(axis=1))
+
+        donors = np.random.default_rng(derive_seed(seed, index)).permutation(rows)
+        intact, shuffled = take_rows(X, rows), take_rows(X, donors)
+        before = losses(intact)
+        rises = (losses(replace_column(intact, j, shuffled)) - before for j in range(shape[1]))
+        return np.column_stack([np.bincount(folds, rise, shape[0]) for rise in rises])
+
+    return measure
+
+
+def _as_table(y: NDArray[Any], task: Task) -> Floats:
+    """The answers of a perfect model: [row, class or output]."""
+    if not task.classes:
+        return np.asarray(y.T, np.float64)
+    return np.hstack([np.eye(width)[codes] for codes, width in zip(y, task.widths, strict=True)])
+
+
+def _variance(sums: Floats, sizes: Floats) -> Floats:
+    """The variance of the overall mean, from the sums, [cluster, feature], of disjoint clusters."""
+    deviations = (sums - sizes[:, None] * sums.sum(axis=0) / sizes.sum()) / sizes.sum()
+    return np.asarray((deviations**2).sum(axis=0) * len(sizes) / max(len(sizes) - 1, 1))
