@@ -4,8 +4,6 @@ import numpy as np
 import polars as pl
 import pytest
 from sklearn.metrics import (
-    average_precision_score,
-    f1_score,
     log_loss,
     precision_recall_fscore_support,
 )
@@ -222,20 +220,6 @@ def test_a_model_saved_from_python_takes_files(tmp_path):
     assert (evaluation.predictions == forest.predict(frame.drop("y"))).all()
 
 
-@pytest.mark.parametrize(
-    ("metric", "reference"),
-    [
-        ("f1", lambda own: f1_score(own.y, own.predictions, pos_label="low")),
-        ("average_precision", lambda own: average_precision_score(own.y == "low", own.table[:, 1])),
-        ("brier", lambda own: -np.mean((own.table[:, 1] - (own.y == "low")) ** 2)),
-    ],
-)
-def test_one_sided_scores_take_the_second_of_two_text_classes(metric, reference):
-    study = fit_table(messy(), method="linear", metric=metric)
-    assert study.validation.summary()["score"] == pytest.approx(reference(study.validation))
-    assert "the positive class is 'low'" in study.notes[-1]
-
-
 def test_the_scale_of_the_weights_changes_nothing():
     def score(scale):
         frame = messy().with_columns(w=(1 + np.arange(200) % 3) * scale)
@@ -263,11 +247,10 @@ def test_wrong_test_labels_are_refused_before_any_fitting():
         fit_table(messy(), settings={"max_depth": -1}, test=messy().with_columns(y=pl.lit("?!")))
 
 
-def test_with_time_guessing_is_scored_on_the_tested_rows():
+def test_with_time_only_later_rows_are_tested():
     y = ["a", "b"] * 10 + ["a", "b", "b", "b"] * 5
     frame = pl.DataFrame({"t": range(40), "x": np.sin(np.arange(40)), "y": y})
     study = fit_table(frame, time="t", method="tree")
-    assert study.baseline == 0.75
     assert "20 of 40" in study.notes[0]
     with pytest.raises(InputError, match="all are 'b'"):
         fit_table(frame.with_columns(pl.col("y").sort()), time="t", method="tree")

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer
 
 from cobblers.bagging.model import BaggedModel
@@ -16,6 +15,7 @@ from cobblers.columns.task import Rows, Task
 from cobblers.kernels.layout import Floats, Longs
 from cobblers.kernels.out_of_bag import Ballot, cast_ballots
 from cobblers.members.protocol import Response
+from cobblers.members.stand_ins import Predictions, stand_in
 
 # n_estimators="auto" stops once having finitely many members adds less than this share to the
 # squared error. Where the error is next to nothing, a share of the target's variance stands in.
@@ -113,34 +113,13 @@ class OutOfBag:
             warnings.simplefilter("ignore")  # the first members may have left out only one class
             if callable(self._metric) and not _is_scorer(self._metric):
                 return float(self._metric(y, task.predictions(table)))
-            stand_in = (KnownClasses if self._task.classes else KnownValues)(task)
+            X = self._rows.X if known.all() else take_rows(self._rows.X, known)
+            is_custom = callable(self._metric)
+            estimator = stand_in(task, X, Predictions(table), with_decisions=is_custom)
             try:
-                return float(get_scorer(self._metric)(stand_in, table, y))
+                return float(get_scorer(self._metric)(estimator, X, y))
             except ValueError:
                 n_classes = sum(len(np.unique(codes)) for codes in self._rows.y[:, known])
                 if self._task.classes and n_classes < sum(task.widths):
                     return np.nan
                 raise
-
-
-class _Known(BaseEstimator):  # type: ignore[misc]
-    """Lets a scorer read predictions that exist already, which it is given in place of X."""
-
-    def __init__(self, task: Task) -> None:
-        self.task = task
-
-    def predict(self, table: Floats) -> Any:
-        return self.task.predictions(table)
-
-
-class KnownValues(RegressorMixin, _Known):  # type: ignore[misc]
-    pass
-
-
-class KnownClasses(ClassifierMixin, _Known):  # type: ignore[misc]
-    @property
-    def classes_(self) -> Any:
-        return self.task.classes[0] if self.task.n_outputs == 1 else self.task.classes
-
-    def predict_proba(self, table: Floats) -> Any:
-        return self.task.probabilities(table)

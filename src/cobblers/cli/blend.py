@@ -110,6 +110,7 @@ def _summary(result: "FileBlend", output: Path | None, weights: Path | None) -> 
         "task": result.task,
         "rows": result.rows,
         "metric": found.scoring,
+        "positive": found.positive,
         "chosen": found.method,
         "leaderboard": [
             {"name": e.name, "score": figure(e.score), "stderr": figure(e.stderr)} for e in found
@@ -135,14 +136,14 @@ def _show(result: "FileBlend") -> None:
     say(f"Label: {quoted(result.target)}, {result.task}{classes}")
     say()
     rows = [[entry.name, _figure(entry.score), _figure(entry.stderr)] for entry in found]
-    show_grid(["Method", found.scoring, "Std. error"], rows)
+    show_grid(["Method", found.label, "Std. error"], rows)
     say()
     say(f"Chosen: {found.method}", "bold")
     rows = [
         [name, _figure(score), _figure(factor), " + ".join(map(str, result.sources.get(name, [])))]
         for name, score, factor in result.weights.rows()
     ]
-    show_grid(["Member", found.scoring, result.weights.columns[-1].capitalize(), "Files"], rows)
+    show_grid(["Member", found.label, result.weights.columns[-1].capitalize(), "Files"], rows)
     say()
     show_notes(result.notes)
 

@@ -26,7 +26,7 @@ def show_problem(problem: "Problem") -> None:
     say(f"Rows: {features.height:,}")
     detail = "" if classes is None else f", {len(classes)} classes: {_listed(classes)}"
     say(f"Target: {quoted(problem.target)} ({problem.task}{detail})")
-    kinds = {pl.String: "category", pl.Datetime: "time"}
+    kinds = {pl.String: "category", pl.Enum: "category", pl.Datetime: "time"}
     _show_columns({name: kinds.get(type(own), "number") for name, own in features.schema.items()})
     if n_missing := sum(features.null_count().row(0)):
         say(f"Missing values: {n_missing:,}")
@@ -53,7 +53,12 @@ def show_study(study: "Study") -> None:
 
 def show_evaluation(evaluation: "Evaluation", title: str) -> None:
     say(title, "bold")
-    say("  ".join(f"{name} {_number(score)}" for name, score in evaluation.scores.items()))
+    labels = evaluation.labels
+    say(_scores_line(evaluation.scores, labels))
+    if evaluation.baselines:
+        guess = "mean" if evaluation.classes is None else "shares of the classes"
+        say(f"Guessing the training rows' {guess}: {_scores_line(evaluation.baselines, labels)}")
+    show_notes([f"{labels[name]} has no value: {why}" for name, why in evaluation.unscored.items()])
     if evaluation.classes is None:
         return
     classes, confusion = list(map(str, evaluation.classes)), evaluation.confusion
@@ -107,11 +112,18 @@ def _show_leaderboard(summary: Mapping[str, Any]) -> None:
         ]
         for own in summary["leaderboard"]
     ]
-    show_grid(["", summary["metric"], "stderr", "size" if sizes else ""], rows)
+    show_grid(
+        ["", summary.get("metric_label", summary["metric"]), "stderr", "size" if sizes else ""],
+        rows,
+    )
     if weights := summary["weights"]:
         say("Weights: " + ", ".join(f"{name} {share:.2f}" for name, share in weights.items()))
     if temperature := summary["temperature"]:
         say(f"Probabilities are calibrated, with a temperature of {temperature:.3g}.")
+
+
+def _scores_line(scores: Mapping[str, float], labels: Mapping[str, str]) -> str:
+    return "  ".join(f"{labels[name]} {_number(score)}" for name, score in scores.items())
 
 
 def _by_value(mapping: Mapping[str, str]) -> dict[str, list[str]]:

@@ -24,7 +24,7 @@ Named: TypeAlias = Mapping[str, Any]
 
 
 class Fit(NamedTuple):
-    member: Any  # None for a fold, whose member is not kept
+    member: Any  # None for a fold whose member is not kept
     answers: list[Floats]  # for the fold's test rows, by method
     seconds: float
 
@@ -41,6 +41,7 @@ class OutOfFold:
     fold_choices: dict[str, list[Floats]]  # likewise by name: `predict`'s class numbers, if asked
     fit_seconds: Floats  # [member, split]
     members: list[Any]  # fitted on all rows, if that was asked for
+    fold_members: dict[str, list[Any]]  # by name and split; each is None unless asked for
 
     @property
     def covered(self) -> NDArray[np.bool_]:
@@ -82,6 +83,7 @@ def cross_fit(
     n_jobs: int | None = None,
     refit: bool = True,
     keep_choices: bool = False,
+    keep_fold_members: bool = False,
     verbose: bool = False,
 ) -> OutOfFold:
     """`out_of_fold` for data that has been read. With cv="oob", bagged members need no folds."""
@@ -99,11 +101,11 @@ def cross_fit(
     wanted += [(n, fold) for n in named if n not in bagged for fold in range(len(splits))]
     asked = {n: [method_of[n], "predict"] if keep_choices else [method_of[n]] for n in named}
     jobs = [(n, None if fold is None else (splits[fold], asked[n])) for n, fold in wanted]
-    results = _fit_all({**named, **bagged}, training, jobs, n_jobs, verbose)
+    results = _fit_all({**named, **bagged}, training, jobs, n_jobs, verbose, keep_fold_members)
     fits = dict(zip(wanted, results, strict=True))
 
     predictions, by_fold, seconds = [], [], np.zeros((len(named), len(splits)))
-    choices = {}
+    choices, fold_members = {}, {}
     for place, name in enumerate(named):
         own: list[Any]
         if name in bagged:
@@ -112,13 +114,14 @@ def cross_fit(
         else:
             folds = [fits[name, fold] for fold in range(len(splits))]
             own, seconds[place] = [f.answers[0] for f in folds], [f.seconds for f in folds]
+            fold_members[name] = [f.member for f in folds]
             if keep_choices:
                 choices[name] = [f.answers[1] for f in folds]
             predictions.append(mean_over_splits(own, splits, len(training.rows)))
         by_fold.append(own)
     members = [fits[name, None].member for name in named] if refit else []
     result = OutOfFold(
-        list(named), training, splits, predictions, by_fold, choices, seconds, members
+        list(named), training, splits, predictions, by_fold, choices, seconds, members, fold_members
     )
     if not result.covered.any():
         raise ValueError("No row has a held-out prediction from every member.")
@@ -137,12 +140,13 @@ def _fit_all(
     wanted: Sequence[tuple[str, tuple[Split, list[str]] | None]],
     n_jobs: int | None,
     verbose: bool,
+    keep: bool = False,
 ) -> list[Fit]:
     n_workers = min(effective_n_jobs(n_jobs), len(wanted))
     templates = {
         n: single_threaded(own) if n_workers > 1 else (own, {}) for n, own in named.items()
     }
-    jobs = [partial(_fit, name, *templates[name], training, fold) for name, fold in wanted]
+    jobs = [partial(_fit, name, *templates[name], training, fold, keep) for name, fold in wanted]
     return run_jobs(jobs, list(named.values()), n_workers, verbose)
 
 
@@ -152,6 +156,7 @@ def _fit(
     own_threads: Mapping[str, Any],
     training: Training,
     fold: tuple[Split, list[str]] | None,
+    keep: bool,
 ) -> Fit:
     start = perf_counter()
     if fold is None:
@@ -163,7 +168,8 @@ def _fit(
     member = fit_copy(template, training.take(train), name, is_fold=True)
     seconds = perf_counter() - start
     X = take_rows(training.rows.X, test)
-    return Fit(None, [answer(member, method, X, training.task) for method in methods], seconds)
+    answers = [answer(member, method, X, training.task) for method in methods]
+    return Fit(member if keep else None, answers, seconds)
 
 
 def mean_over_splits(parts: Sequence[Floats], splits: Sequence[Split], n_rows: int) -> Floats:

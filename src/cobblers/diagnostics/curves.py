@@ -7,18 +7,23 @@ from typing import Any
 import numpy as np
 
 from cobblers.base.tables import format_table
+from cobblers.columns.rows import take_rows
 from cobblers.columns.task import Task
-from cobblers.diagnostics.scoring import Metric
-from cobblers.diagnostics.sources import read_answers, read_truth, unwrap
+from cobblers.diagnostics.scoring import SCORING_ERRORS, Metric, score_label
+from cobblers.diagnostics.sources import is_model, read_answers, read_truth, unwrap
 from cobblers.kernels.layout import Floats, Longs
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SizeCurve:
-    """The score of the first member, the first two, and so on. Higher is better."""
+    """The score of the first member, the first two, and so on. Higher is better.
+
+    It is NaN at a size that cannot be scored.
+    """
 
     scores: Floats
     scoring: str
+    positive: Any = None  # the class that a score such as recall is about
 
     @property
     def sizes(self) -> Longs:
@@ -33,7 +38,7 @@ class SizeCurve:
         round_sizes = {step * 10**power for step in (1, 2, 5) for power in range(7)}
         shown = sorted(round_sizes | {self.best_size, len(self.scores)})
         rows = [(size, self.scores[size - 1]) for size in shown if size <= len(self.scores)]
-        return format_table(["members", self.scoring], rows)
+        return format_table(["members", score_label(self.scoring, self.positive)], rows)
 
 
 def size_curve(
@@ -47,8 +52,9 @@ def size_curve(
 ) -> SizeCurve:
     """Score the ensemble after each member, or for boosting after each round.
 
-    Call it as `size_curve(ensemble, X, y)` or `size_curve(table, y)`. Members of a table, a vote
-    or a stack are averaged, with their fixed weights if they have any.
+    Call it as `size_curve(ensemble, X, y)` or `size_curve(table, y)`, to which X may be added for
+    a scorer that reads it. Members of a table, a vote or a stack are averaged, with their fixed
+    weights if they have any.
 
     Parameters
     ----------
@@ -58,19 +64,28 @@ def size_curve(
     task : {None, "classification", "regression"}
         For a table whose y could be either.
     """
-    source, X = unwrap(source, X)
+    features = None if y is None else X
+    source, X = unwrap(source, X) if is_model(source) or y is None else (source, None)
     if hasattr(type(source), "staged_predict") and not out_of_bag:
         kind, truth = read_truth(source, X, y)
         stages = _stages(source, X, kind)
     else:
         answers = read_answers(source, X, y, task, out_of_bag)
         kind, truth, stages = answers.task, answers.y, answers.running_means()
-    metric, scores = Metric.of(scoring, kind), []
+    metric, scores, errors = Metric.of(scoring, kind, truth), [], []
     for table in stages:
         known = ~np.isnan(table[:, 0])
         rows = slice(None) if known.all() else known
-        scores.append(metric.score(table[rows], truth[rows]))
-    return SizeCurve(np.array(scores), metric.name)
+        seen = features if metric.is_custom else None
+        seen = seen if seen is None or known.all() else take_rows(seen, known)
+        try:
+            scores.append(metric.score(table[rows], truth[rows], X=seen))
+        except SCORING_ERRORS as error:
+            scores.append(np.nan)
+            errors.append(error.with_traceback(None))
+    if errors and np.isnan(scores).all():
+        raise errors[-1]
+    return SizeCurve(np.array(scores), metric.name, metric.positive)
 
 
 def _stages(model: Any, X: Any, task: Task) -> Iterator[Floats]:

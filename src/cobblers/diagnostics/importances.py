@@ -45,6 +45,11 @@ class Importances:
     stderr: Floats
     loss: str
 
+    @property
+    def is_clear(self) -> NDArray[np.bool_]:
+        """Whether each is over two standard errors above 0, as noise seldom is."""
+        return self.mean > 2 * self.stderr
+
     def __repr__(self) -> str:
         rows = [
             (self.names[j], self.mean[j], self.stderr[j])

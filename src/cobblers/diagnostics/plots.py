@@ -11,6 +11,7 @@ from cobblers.diagnostics.curves import SizeCurve
 from cobblers.diagnostics.importances import Importances
 from cobblers.diagnostics.majority import majority_accuracy
 from cobblers.diagnostics.pairwise import Diversity
+from cobblers.diagnostics.scoring import score_label
 from cobblers.diagnostics.selection import SelectedMembers
 from cobblers.diagnostics.shapes import ShapeFunction, ShapeFunctions
 from cobblers.diagnostics.vote_margins import Margins
@@ -56,7 +57,7 @@ def plot_size_curve(
     ax = _axes(ax)
     ax.plot(result.sizes, result.scores, "-o", markevery=[result.best_size - 1], label=label)
     ax.locator_params(axis="x", integer=True)
-    return _finish(ax, "members", result.scoring)
+    return _finish(ax, "members", plain(score_label(result.scoring, result.positive)))
 
 
 def plot_margins(result: Margins, *, label: str | None = None, ax: "Axes | None" = None) -> "Axes":
@@ -177,7 +178,8 @@ def _bars(
 
 
 def _finish(ax: "Axes", x_label: str, y_label: str) -> "Axes":
-    ax.set(xlabel=x_label, ylabel=y_label)
+    ax.set_xlabel(x_label)
+    ax.set_ylabel(y_label, **_AS_TEXT)
     ax.grid(alpha=0.3)
     if ax.get_legend_handles_labels()[0]:
         for text in ax.legend().get_texts():

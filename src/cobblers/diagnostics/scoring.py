@@ -1,33 +1,42 @@
 """Apply any scikit-learn scorer to predictions that exist already."""
 
 import warnings
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn import config_context, metrics
 
-from cobblers.bagging.out_of_bag import KnownClasses, KnownValues
+from cobblers.base.errors import quoted
+from cobblers.columns.rows import take_rows
 from cobblers.columns.task import Task
+from cobblers.diagnostics.positive import named_class, positive_class
 from cobblers.kernels.layout import Floats
+from cobblers.members.stand_ins import NoFeatures, Predictions, stand_in
 
-_ONE_SIDED = {
-    "f1": (metrics.f1_score, "predict"),
-    "jaccard": (metrics.jaccard_score, "predict"),
-    "precision": (metrics.precision_score, "predict"),
-    "recall": (metrics.recall_score, "predict"),
-    "average_precision": (metrics.average_precision_score, "predict_proba"),
-    "neg_brier_score": (metrics.brier_score_loss, "predict_proba"),
-}
+CUSTOM = "score"  # the name of a scorer that was given as an object
+# What a scorer raises for predictions outside its domain, or for a model of another kind.
+SCORING_ERRORS = (ValueError, ArithmeticError, AttributeError)
+
+_ONE_SIDED = (
+    "average_precision",
+    "f1",
+    "jaccard",
+    "neg_negative_likelihood_ratio",
+    "positive_likelihood_ratio",
+    "precision",
+    "recall",
+)
+_OF_LOGARITHMS = ("neg_mean_squared_log_error", "neg_root_mean_squared_log_error")
+_OF_POSITIVE_AMOUNTS = ("neg_mean_poisson_deviance", "neg_mean_gamma_deviance")
+_LEAST_SHARE_OF_THE_MEAN = 0.01
 
 
-def positive_class(scoring: str, classes: NDArray[Any]) -> Any:
-    """Of two classes, the one that a score is about: 1 as in scikit-learn, or else the second."""
-    if scoring not in _ONE_SIDED or len(classes) != 2:
-        return None
-    first, second = classes.tolist()
-    return first if first == 1 else second
+def score_label(name: str, positive: Any) -> str:
+    """A score's name, with the class that it is about if there is one."""
+    return name if positive is None else f"{name} of {quoted(str(positive))}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,41 +46,81 @@ class Metric:
     name: str
     scorer: Any
     task: Task
-    takes_likeliest: bool = True  # or the scorer has its own way from a table to classes
+    positive: Any = None  # the class that a one-sided score is about
 
     @classmethod
-    def of(cls, scoring: Any, task: Task, for_classes: str = "accuracy") -> Self:
+    def of(
+        cls,
+        scoring: Any,
+        task: Task,
+        y: NDArray[Any] | None = None,
+        *,
+        for_classes: str = "accuracy",
+        positive: Any = None,
+    ) -> Self:
+        """A one-sided score needs `positive`, or the class numbers `y` to choose it by."""
+        if isinstance(scoring, cls):
+            return scoring
         if scoring is None:
             scoring = for_classes if task.classes else "r2"
         if not isinstance(scoring, str) and not callable(scoring):
             raise ValueError(f"scoring must be one scorer or its name. Got {scoring!r} instead.")
-        name, scorer = scoring if isinstance(scoring, str) else "score", metrics.get_scorer(scoring)
-        if task.classes and (positive := positive_class(name, task.classes[0])) is not None:
-            function, method = _ONE_SIDED[name]
-            scorer = metrics.make_scorer(
-                function,
-                response_method=method,
-                greater_is_better=not name.startswith("neg_"),
-                pos_label=positive,
+        scorer, classes = metrics.get_scorer(scoring), task.classes[0] if task.classes else None
+        if not isinstance(scoring, str):
+            # scikit-learn has no public way to ask a scorer for its pos_label.
+            label = getattr(scorer, "_get_pos_label", lambda: None)()
+            is_two_classes = task.widths == [2] and label is not None
+            return cls(
+                CUSTOM, scorer, task, named_class(classes, label) if is_two_classes else None
             )
-        return cls(name, scorer, task)
+        if classes is None or scoring not in _ONE_SIDED:
+            return cls(scoring, scorer, task)
+        if positive is None and y is not None:
+            positive = positive_class(classes, y)
+        return cls(scoring, scorer, task, positive)
 
-    def score(self, table: Floats, y: NDArray[Any], weights: Floats | None = None) -> float:
-        """The score of a table, [row, class or output]; NaN if these rows are too few for it."""
+    @property
+    def label(self) -> str:
+        return score_label(self.name, self.positive)
+
+    @property
+    def is_custom(self) -> bool:
+        """Whether the scorer is the user's, and so may look at X and at the estimator."""
+        return self.name == CUSTOM
+
+    def least_prediction(self, y: Floats) -> float | None:
+        """Where to clip predictions of these amounts, if the metric cannot score low ones."""
+        least = float(y.min())
+        if self.name in _OF_LOGARITHMS:
+            return min(least, 0.0)
+        if self.name in _OF_POSITIVE_AMOUNTS:
+            return least if least > 0 else _LEAST_SHARE_OF_THE_MEAN * float(y.mean())
+        return None
+
+    def score(
+        self,
+        predicted: Predictions | Floats,
+        y: NDArray[Any],
+        weights: Floats | None = None,
+        X: Any = None,
+    ) -> float:
+        """The score for class numbers or values `y`; NaN if these rows are too few for it."""
         if len(y) == 0:
             return np.nan
+        predicted = predicted if isinstance(predicted, Predictions) else Predictions(predicted)
+        table = predicted.table
         # scikit-learn's checks of the input take far longer than these two scores do.
-        if self.name == "accuracy" and self.task.classes and self.takes_likeliest:
-            return float(np.average(table.argmax(axis=1) == y, weights=weights))
+        if self.name == "accuracy" and self.task.classes:
+            return float(np.average(_choices(predicted) == y, weights=weights))
         if self.name == "r2" and not self.task.classes and (y != y[0]).any():
             spread = np.average((y - np.average(y, weights=weights)) ** 2, weights=weights)
             error = np.average((y - table[:, 0]) ** 2, weights=weights)
             if spread > 0 and np.isfinite(error):
                 return float(1 - error / spread)
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), config_context(enable_metadata_routing=False):
             warnings.simplefilter("ignore")  # a part of the rows may well lack a class
             try:
-                return self._apply(table, y, weights)
+                return self._apply(predicted, y, weights, X)
             except ValueError:
                 absent = np.setdiff1d(np.arange(table.shape[1]), y)
                 if not self.task.classes or len(absent) == 0:
@@ -80,14 +129,48 @@ class Metric:
             weights = np.append(
                 np.ones(len(y)) if weights is None else weights, np.zeros(len(absent))
             )
-            table = np.vstack([table, np.eye(table.shape[1])[absent]])
+            padded = Predictions(
+                np.vstack([table, np.eye(table.shape[1])[absent]]),
+                np.append(_choices(predicted), absent),
+            )
+            X = None if X is None else take_rows(X, np.arange(len(weights)) % len(y))
             try:
-                return self._apply(table, np.append(y, absent), weights)
+                return self._apply(padded, np.append(y, absent), weights, X)
             except (TypeError, ValueError):
                 return np.nan
 
-    def _apply(self, table: Floats, y: NDArray[Any], weights: Floats | None) -> float:
-        stand_in = (KnownClasses if self.task.classes else KnownValues)(self.task)
+    def _apply(
+        self, predicted: Predictions, y: NDArray[Any], weights: Floats | None, X: Any
+    ) -> float:
+        task, X = self.task, NoFeatures(len(y)) if X is None else X
         options = {} if weights is None else {"sample_weight": weights}
-        with config_context(enable_metadata_routing=False):
-            return float(self.scorer(stand_in, table, self.task.decode([y]), **options))
+        if task.classes and not self.is_custom:
+            task, predicted, y = self._numbered(predicted, y)
+        labels = task.decode([y])
+        if self.is_custom and _knows_the_classes(predicted.estimator, task):
+            with suppress(AttributeError):  # the stand-in has every method that predicts
+                return float(self.scorer(predicted.estimator, X, labels, **options))
+        # AUC would prefer decisions, in which close probabilities can round to a tie.
+        estimator = stand_in(task, X, predicted, with_decisions=self.is_custom)
+        return float(self.scorer(estimator, X, labels, **options))
+
+    def _numbered(
+        self, predicted: Predictions, y: NDArray[Any]
+    ) -> tuple[Task, Predictions, NDArray[Any]]:
+        """With classes from 0, as named scorers expect them: the positive one is 1."""
+        if self.positive is None:
+            return Task([np.arange(self.task.widths[0])]), predicted, y
+        place = self.task.classes[0].tolist().index(self.positive)
+        shares, choices = predicted.table[:, place], 1 * (_choices(predicted) == place)
+        two_sided = replace(predicted, table=np.column_stack([1 - shares, shares]), choices=choices)
+        return Task([np.arange(2)]), two_sided, 1 * (y == place)
+
+
+def _choices(predicted: Predictions) -> NDArray[np.intp]:
+    return predicted.table.argmax(axis=1) if predicted.choices is None else predicted.choices
+
+
+def _knows_the_classes(estimator: Any, task: Task) -> bool:
+    if estimator is None or not task.classes:
+        return estimator is not None
+    return np.array_equal(getattr(estimator, "classes_", ()), task.classes[0])

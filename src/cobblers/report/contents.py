@@ -1,6 +1,6 @@
 """What a report shows, as plain results that know nothing of the page or of models."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
@@ -26,6 +26,7 @@ class Ranking:
     baseline: float
     n_folds: int
     weights: dict[str, float]  # of the members in their combination
+    positive: Any = None  # the class that a one-sided score is about
 
 
 class ErrorCurve(NamedTuple):
@@ -42,6 +43,7 @@ class ClassResults:
     precision: Floats
     recall: Floats
     f1: Floats
+    positive: int = 1  # of two classes, the place of the one that the charts are about
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +55,8 @@ class Check:
     answers: Floats | None  # probabilities [row, class] or values [row]
     weights: Floats
     classes: ClassResults | None
+    positives: dict[str, Any] = field(default_factory=dict)  # the class that each score is about
+    baselines: dict[str, float] = field(default_factory=dict)  # guessing from the training rows
 
     @property
     def is_weighted(self) -> bool:

@@ -25,7 +25,13 @@ def importance_bars(importances: Importances) -> tuple[Axis, list[Bar]]:
     means, errors = importances.mean[shown], importances.stderr[shown]
     axis = linear_axis([0, *means, *(means - errors), *(means + errors)], margin=0)
     return axis, [
-        Bar(importances.names[j], mean, error, Interval.on(axis, mean, error), mean > 2 * error)
+        Bar(
+            importances.names[j],
+            mean,
+            error,
+            Interval.on(axis, mean, error),
+            importances.is_clear[j],
+        )
         for j, mean, error in zip(shown, means, errors, strict=True)
     ]
 

@@ -56,7 +56,7 @@ def size_chart(curves: list[ErrorCurve], error_name: str) -> Chart:
 
 
 def roc_chart(check: Check) -> Chart | None:
-    """The second of two classes; of more, those with the lowest F1, each against the rest."""
+    """The positive one of two classes; of more, those with the lowest F1, each against the rest."""
     assert check.classes is not None
     assert check.answers is not None
     names = check.classes.names
@@ -66,17 +66,19 @@ def roc_chart(check: Check) -> Chart | None:
     weakest = present[np.argsort(check.classes.f1[present], kind="stable")[:N_COLOURS]]
     chart = Chart(share_axis("false positive rate"), share_axis("true positive rate"))
     chart.add_diagonal()
-    for index, own in enumerate([1] if len(names) == 2 else np.sort(weakest)):
+    for index, own in enumerate([check.classes.positive] if len(names) == 2 else np.sort(weakest)):
         x, y, _ = roc_curve(check.truth == own, check.answers[:, own], sample_weight=check.weights)
         chart.add_line(x, y, colour(index), names[own], f"AUC {fixed(auc(x, y))}")
     return chart
 
 
 def calibration_chart(check: Check) -> Chart:
-    """For the second of two classes; with more, for each row's likeliest class."""
+    """For the positive one of two classes; with more, for each row's likeliest class."""
+    assert check.classes is not None
     assert check.answers is not None
     is_binary = check.answers.shape[1] == 2
-    named = np.ones_like(check.truth) if is_binary else check.answers.argmax(axis=1)
+    positive = np.full_like(check.truth, check.classes.positive)
+    named = positive if is_binary else check.answers.argmax(axis=1)
     stated = check.answers[np.arange(len(named)), named]
     means, shares, counts = reliability(stated, check.truth == named, check.weights)
     chart = Chart(share_axis("stated probability"), share_axis("observed share"))

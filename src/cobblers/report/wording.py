@@ -7,6 +7,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from cobblers.base.tables import plain
+from cobblers.diagnostics.scoring import score_label
 
 UNDEFINED = "\N{EN DASH}"
 _MINUS = "\N{MINUS SIGN}"
@@ -84,9 +85,9 @@ def is_loss(scoring: str) -> bool:
     return scoring.startswith(_LOSS_PREFIX)
 
 
-def score_name(scoring: str) -> str:
+def score_name(scoring: str, positive: Any = None) -> str:
     words = scoring.removeprefix(_LOSS_PREFIX).replace("_", " ").split()
-    return " ".join(_SCORE_WORDS.get(word.lower(), word) for word in words)
+    return score_label(" ".join(_SCORE_WORDS.get(word.lower(), word) for word in words), positive)
 
 
 def unsigned(score: float, scoring: str) -> float:

@@ -17,6 +17,7 @@ from cobblers.boosting.stagewise import BoostedModel, Stagewise
 from cobblers.columns.task import Task
 from cobblers.combining.answers import VOTE
 from cobblers.combining.calibration import SMOOTHING, TemperedClassifier
+from cobblers.combining.clipping import ClippedRegressor
 from cobblers.combining.voting import VotingClassifier, VotingRegressor
 from cobblers.diagnostics.tree_sums import TreeSum, as_tree_sum, own_trees
 from cobblers.kernels.layout import TIE, Floats
@@ -77,6 +78,8 @@ def _foreign(model: Bagged | Stagewise) -> ForeignMembers:
 
 def _rewrapped(graph: "Graph", model: Any, inner: Answer) -> Answer:
     """A wrapper's answer from that of its estimator, which freezing and searching leave alone."""
+    if isinstance(model, ClippedRegressor):
+        return Answer(graph.apply("Max", inner.table, float(model.minimum)), inner.task)
     if isinstance(model, TemperedClassifier):
         return _tempered(graph, model, inner)
     if isinstance(model, FixedThresholdClassifier | TunedThresholdClassifierCV):

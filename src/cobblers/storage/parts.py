@@ -12,6 +12,7 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 
 from cobblers.columns.schema import Schema
 from cobblers.combining.calibration import TemperedClassifier
+from cobblers.combining.clipping import ClippedRegressor
 from cobblers.combining.committee import Committee
 from cobblers.combining.dynamic import DynamicVotingClassifier, DynamicVotingRegressor
 from cobblers.combining.judges import Gate
@@ -51,7 +52,7 @@ def wrapped_estimator(model: Any) -> Any | None:
         return model.estimator
     if isinstance(model, FixedThresholdClassifier):  # around a fitted model, it needs no fit
         return getattr(model, "estimator_", model.estimator)
-    if isinstance(model, TemperedClassifier | TunedThresholdClassifierCV):
+    if isinstance(model, ClippedRegressor | TemperedClassifier | TunedThresholdClassifierCV):
         return model.estimator_
     if isinstance(model, TransformedTargetRegressor):
         return model.regressor_

@@ -17,6 +17,7 @@ from cobblers.columns.header import Header
 from cobblers.columns.schema import Schema
 from cobblers.columns.task import Task
 from cobblers.combining.calibration import TEMPERATURE
+from cobblers.combining.clipping import MINIMUM
 from cobblers.combining.judges import Gate, Neighbourhood
 from cobblers.kernels.adaboost import GENTLE
 from cobblers.members.foreign import ForeignMembers
@@ -159,6 +160,10 @@ def check_standardiser(standardiser: Any) -> None:
 
 def check_tempered(model: Any) -> None:
     require(TEMPERATURE.accepts(model.temperature), "the temperature is not a positive number")
+
+
+def check_clipped(model: Any) -> None:
+    require(MINIMUM.accepts(model.minimum), "the least prediction is not a finite number")
 
 
 def check_committee(committee: Any) -> None:

@@ -24,6 +24,7 @@ from cobblers.columns.header import Header
 from cobblers.columns.schema import Schema
 from cobblers.columns.task import Task
 from cobblers.combining.calibration import TemperedClassifier
+from cobblers.combining.clipping import ClippedRegressor
 from cobblers.combining.dynamic import DynamicVotingClassifier, DynamicVotingRegressor
 from cobblers.combining.judges import Gate, Neighbourhood
 from cobblers.combining.stacking import StackingClassifier, StackingRegressor
@@ -183,6 +184,7 @@ _TEMPERED = Family(
     lambda model: (model._task, model._header),
     consistency.check_tempered,
 )
+_CLIPPED = Family(fields(member=Field(ESTIMATOR, "estimator_")), None, consistency.check_clipped)
 
 ESTIMATORS = {
     "DecisionTreeClassifier": EstimatorRecord(DecisionTreeClassifier, _TREE),
@@ -205,5 +207,6 @@ ESTIMATORS = {
     "LogitBoostClassifier": EstimatorRecord(LogitBoostClassifier, _BOOSTING),
     "L2BoostRegressor": EstimatorRecord(L2BoostRegressor, _BOOSTING),
     "standardiser": EstimatorRecord(Standardiser, _STANDARDISER),
+    "clipped": EstimatorRecord(ClippedRegressor, _CLIPPED),
     "tempered": EstimatorRecord(TemperedClassifier, _TEMPERED),
 }

@@ -1,8 +1,9 @@
 """Score one model's predictions for labelled rows."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -12,9 +13,12 @@ from cobblers.base.errors import InputError, quoted
 from cobblers.base.tables import format_table
 from cobblers.columns.targets import check_weights
 from cobblers.columns.task import Task
-from cobblers.diagnostics.scoring import Metric
+from cobblers.diagnostics.positive import named_class, positive_class
+from cobblers.diagnostics.scoring import SCORING_ERRORS, Metric
 from cobblers.kernels.layout import Floats
+from cobblers.members.stand_ins import Predictions
 from cobblers.workflow.applying.classes import match_classes
+from cobblers.workflow.comparing.guessing import guessing
 
 _USUAL_SCORES = {
     "amounts": ("r2", "neg_root_mean_squared_error", "neg_mean_absolute_error"),
@@ -31,7 +35,25 @@ class Evaluation:
     table: Floats
     classes: NDArray[Any] | None
     weights: Floats | None = None
-    metric: str | None = None  # to come first among the scores
+    metric: Any = None  # a scorer or its name, to come first among the scores
+    _: KW_ONLY
+    positive: Any = None  # of two classes, the one that recall and its kind are about
+    guess: Floats | None = None  # the training rows' shares of `classes`, or their mean
+    X: Any = None  # for a scorer that reads the features
+    estimator: Any = None  # for a scorer that asks the model itself
+
+    def __post_init__(self) -> None:
+        if self.positive is None and self.classes is not None:
+            object.__setattr__(self, "positive", positive_class(self.classes, self._coded))
+
+    def as_trained(self, summary: Mapping[str, Any], classes: NDArray[Any] | None) -> Self:
+        """With the positive class and the guess of the study that chose a model of `classes`."""
+        guess = None if summary.get("guess") is None else np.array(summary["guess"], np.float64)
+        if guess is not None and classes is not None and self.classes is not None:
+            shares = dict(zip(map(str, classes.tolist()), guess, strict=True))
+            guess = np.array([shares.get(str(label), 0.0) for label in self.classes.tolist()])
+        positive = named_class(self.classes, summary.get("positive"))
+        return replace(self, positive=positive, guess=guess)
 
     @property
     def predictions(self) -> NDArray[Any]:
@@ -41,18 +63,30 @@ class Evaluation:
     def probabilities(self) -> Floats | None:
         return None if self.classes is None else self.table
 
-    @cached_property
+    @property
     def scores(self) -> dict[str, float]:
         """By scikit-learn's names, so higher is better. NaN where these rows give no score."""
-        width = self.table.shape[1]
-        kind = (
-            "amounts" if self.classes is None else "two classes" if width == 2 else "more classes"
-        )
-        names = dict.fromkeys(filter(None, (self.metric, *_USUAL_SCORES[kind])))
-        return {
-            name: Metric.of(name, self._task).score(self.table, self._coded, self.weights)
-            for name in names
-        }
+        return self._outcome[0]
+
+    @property
+    def unscored(self) -> dict[str, str]:
+        """Why the scorer refused, for each score that is NaN for that reason."""
+        return self._outcome[1]
+
+    @cached_property
+    def baselines(self) -> dict[str, float]:
+        """The scores of giving `guess` for every row; empty if it is not known."""
+        return {} if self.guess is None else self._score(guessing(self.guess, len(self.y)))[0]
+
+    @property
+    def positives(self) -> dict[str, Any]:
+        """The class that each score is about, or None."""
+        return {metric.name: metric.positive for metric in self._metrics}
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """Each score's name, with its positive class if it has one."""
+        return {metric.name: metric.label for metric in self._metrics}
 
     @cached_property
     def confusion(self) -> NDArray[Any]:
@@ -78,13 +112,44 @@ class Evaluation:
         scores = {name: figure(score) for name, score in self.scores.items()}
         metric = next(iter(scores))
         summary = {"rows": len(self.y), "metric": metric, "score": scores[metric], "scores": scores}
+        summary["unscored"] = self.unscored
+        summary["baselines"] = {name: figure(score) for name, score in self.baselines.items()}
         if self.classes is not None:
+            summary["positive"] = self.positive
             by_class = ("classes", "confusion", "precision", "recall", "f1")
             summary |= {name: getattr(self, name).tolist() for name in by_class}
         return summary
 
     def __repr__(self) -> str:
-        return format_table([f"{len(self.y):,} rows", "score"], self.scores.items())
+        columns = {"score": self.scores} | ({"guessing": self.baselines} if self.baselines else {})
+        rows = [
+            (label, *(column[name] for column in columns.values()))
+            for name, label in self.labels.items()
+        ]
+        return format_table([f"{len(self.y):,} rows", *columns], rows)
+
+    @cached_property
+    def _metrics(self) -> list[Metric]:
+        width = self.table.shape[1]
+        kind = (
+            "amounts" if self.classes is None else "two classes" if width == 2 else "more classes"
+        )
+        usual = [name for name in _USUAL_SCORES[kind] if name != self.metric]
+        wanted = [self.metric, *usual] if self.metric else usual
+        return [Metric.of(scoring, self._task, positive=self.positive) for scoring in wanted]
+
+    @cached_property
+    def _outcome(self) -> tuple[dict[str, float], dict[str, str]]:
+        return self._score(Predictions(self.table, estimator=self.estimator))
+
+    def _score(self, predicted: Predictions) -> tuple[dict[str, float], dict[str, str]]:
+        scores, reasons = {}, {}
+        for metric in self._metrics:
+            try:
+                scores[metric.name] = metric.score(predicted, self._coded, self.weights, self.X)
+            except SCORING_ERRORS as error:
+                scores[metric.name], reasons[metric.name] = np.nan, " ".join(str(error).split())
+        return scores, reasons
 
     @property
     def _task(self) -> Task:
@@ -107,7 +172,7 @@ def evaluate_table(
     table: Floats,
     known: pl.DataFrame,
     classes: NDArray[Any] | None,
-    metric: str | None,
+    metric: Any,
     notes: list[str],
 ) -> Evaluation:
     """`known` holds the label, and then the weight if there is one."""

@@ -7,6 +7,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 
 from cobblers.combining.calibration import TemperedClassifier
+from cobblers.combining.clipping import ClippedRegressor
 from cobblers.combining.committee import Committee
 from cobblers.members.ensemble import Ensemble
 from cobblers.storage.parts import input_parts, input_schemas
@@ -50,6 +51,9 @@ def describe(model: Any, indent: str = "") -> Iterator[str]:
     kind, deeper = type(model).__name__, indent + "  "
     if isinstance(model, TemperedClassifier):
         yield f"{indent}Calibrated with a temperature of {model.temperature:.3g}"
+        yield from describe(model.estimator_, deeper)
+    elif isinstance(model, ClippedRegressor):
+        yield f"{indent}Clipped to predict at least {model.minimum:.4g}"
         yield from describe(model.estimator_, deeper)
     elif isinstance(model, Committee) and hasattr(model, "estimators_"):
         yield f"{indent}{kind}"

@@ -15,6 +15,7 @@ from sklearn.base import is_classifier
 from cobblers.base.errors import InputError, listed, quoted
 from cobblers.columns.task import Task
 from cobblers.combining.answers import answer, default_method
+from cobblers.diagnostics.scoring import CUSTOM
 from cobblers.kernels.layout import Floats
 from cobblers.storage.model_file.files import load, read_notes, save
 from cobblers.storage.stored_reading import TABLE_NOTE, attach_layout, attached_layout
@@ -147,7 +148,7 @@ class TableModel:
         *,
         target: str | None = None,
         weight: str | None = None,
-        metric: str | None = None,
+        metric: Any = None,
         reading: ReadOptions | None = None,
         notes: list[str] | None = None,
     ) -> Evaluation:
@@ -155,7 +156,8 @@ class TableModel:
         notes, target = [] if notes is None else notes, target or self.target
         if target is None:
             raise InputError("The model does not record its label. Name it with --target.")
-        metric = metric or self.summary.get("metric")
+        if not metric and self.summary.get("metric") != CUSTOM:  # a scorer is not saved
+            metric = self.summary.get("metric")
         metric = metric and checked_scorer_name(metric, self.classes)
         layout, features, extras = self._locate(data, reading, [target, *filter(None, [weight])])
         if extras[0] in features:
@@ -164,10 +166,18 @@ class TableModel:
             label = Reading() if self.classes is None else class_reading(self.classes)
             layout = layout.with_readings({extras[0]: label})
         columns = list(dict.fromkeys([*features, *extras]))
+        batches: Iterable[pl.DataFrame]
         batches = self._batches(data, layout, columns, (), reading, notes, labelled=True)
+        if callable(metric):  # it may read the features, so they are kept
+            batches = list(batches)
         answers = [(self._answer(own), own[extras]) for own in batches]
         table, known = np.vstack([own for own, _ in answers]), pl.concat(own for _, own in answers)
-        return evaluate_table(table, known, self.classes, metric, notes)
+        evaluation = evaluate_table(table, known, self.classes, metric, notes)
+        if callable(metric):
+            X = pl.concat(batches).filter(known[:, 0].is_not_null())[features]
+            X = X if self._has_names else X.to_numpy()
+            evaluation = replace(evaluation, X=X, estimator=self.estimator)
+        return evaluation.as_trained(self.summary, self.classes)
 
     def _frame_of(self, batch: pl.DataFrame) -> pl.DataFrame:
         """The prediction columns for rows that have been read."""

@@ -31,6 +31,11 @@ class Candidate:
     needs_size: bool  # whether the number of members is still to be chosen
     has_own_patience: bool  # whether the user set n_iter_no_change
 
+    @property
+    def extrapolates(self) -> bool:
+        """Whether it can predict amounts outside the range of its labels, as a mean cannot."""
+        return self.is_standardised or isinstance(self.core, cobblers.L2BoostRegressor)
+
     def estimator(self, n_members: int | None = None) -> Any:
         core = clone(self.core)
         if n_members is not None:

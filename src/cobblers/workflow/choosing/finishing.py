@@ -1,6 +1,6 @@
 """Turn the winner of a comparison into the final model."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from cobblers.combining.calibration import TemperedClassifier, best_temperature, tempered
+from cobblers.combining.clipping import ClippedRegressor
 from cobblers.combining.greedy import log_loss
 from cobblers.combining.pool import is_ours
 from cobblers.combining.stacking import StackingClassifier, StackingRegressor
@@ -15,6 +16,7 @@ from cobblers.combining.training import Training, fit_copy
 from cobblers.combining.voting import VotingClassifier, VotingRegressor
 from cobblers.kernels.layout import Floats
 from cobblers.members.fitting import parts
+from cobblers.workflow.choosing.candidates import Candidate
 from cobblers.workflow.comparing.comparison import COMBINATION
 
 _MOST_ROWS_TO_CALIBRATE_ON = 50_000
@@ -25,6 +27,26 @@ _FEWEST_MISTAKES_TO_SHARPEN = 10  # with none, the best temperature is 0: certai
 def stack_of(named: Mapping[str, Any], classify: bool) -> Any:
     kind = StackingClassifier if classify else StackingRegressor
     return kind(list(named.items()), cv="oob")
+
+
+def clipped(
+    named: Mapping[str, Any], candidates: Mapping[str, Candidate], minimum: float, y: Floats
+) -> dict[str, Any]:
+    """The estimators, of which those that could predict less than `minimum` are clipped at it."""
+    is_safe = {name: y.min() >= minimum and not c.extrapolates for name, c in candidates.items()}
+    return {
+        name: estimator if is_safe.get(name) else ClippedRegressor(estimator, minimum)
+        for name, estimator in named.items()
+    }
+
+
+def refit_with(fit: Callable[[Any], Any], estimator: Any) -> Any:
+    """Apply a way of fitting that knows nothing of clipping."""
+    if not isinstance(estimator, ClippedRegressor):
+        return fit(estimator)
+    fitted = clone(estimator)
+    fitted.estimator_ = fit(estimator.estimator)
+    return fitted
 
 
 def helpful_temperature(probabilities: Floats, y: NDArray[Any], weights: Floats) -> float | None:
@@ -56,7 +78,7 @@ def refit(
 ) -> Any:
     """The chosen estimator, or the weighted mean of some, fitted on all rows."""
     if chosen == COMBINATION:
-        members = [(name, own) for name, own in named.items() if weights[name]]
+        members = [(name, own) for name, own in named.items() if weights.get(name)]
         shares = [weights[name] for name, _ in members]
         model = (
             VotingClassifier(members, voting="soft", weights=shares)

@@ -18,12 +18,12 @@ from cobblers.workflow.posing.problem import Problem
 class Holdout:
     data: Any
     reading: ReadOptions
-    metric: str
+    metric: Any
     weight: str | None
 
     @classmethod
     def checked(
-        cls, data: Any, problem: Problem, reading: ReadOptions, metric: str, notes: list[str]
+        cls, data: Any, problem: Problem, reading: ReadOptions, metric: Any, notes: list[str]
     ) -> Self:
         """Score a guess, so that a fault in these rows shows before the work and not after it."""
         weight, layout = problem.weight, problem.layout

@@ -5,26 +5,36 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from joblib import parallel_config
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
+from cobblers.base.errors import InputError, listed, quoted
 from cobblers.base.progress import progress
 from cobblers.boosting.stagewise import ChanceWarning
 from cobblers.combining.calibration import tempered
 from cobblers.combining.training import Training
-from cobblers.diagnostics.scoring import Metric, positive_class
+from cobblers.diagnostics.positive import named_class, positive_class
+from cobblers.diagnostics.scoring import Metric
 from cobblers.tables import ReadOptions
 from cobblers.workflow.applying.evaluation import Evaluation
 from cobblers.workflow.applying.table_model import TableModel
 from cobblers.workflow.choosing.candidates import make_candidates
-from cobblers.workflow.choosing.finishing import helpful_temperature, refit, stack_of
+from cobblers.workflow.choosing.finishing import (
+    clipped,
+    helpful_temperature,
+    refit,
+    refit_with,
+    stack_of,
+)
 from cobblers.workflow.choosing.holdout import Holdout
 from cobblers.workflow.choosing.methods import Learner, Method
 from cobblers.workflow.choosing.sizing import choose_sizes
-from cobblers.workflow.choosing.splitting import baseline_score, split_problem
+from cobblers.workflow.choosing.splitting import split_problem
 from cobblers.workflow.choosing.study import Study
 from cobblers.workflow.comparing.comparison import compare
+from cobblers.workflow.comparing.guessing import guess_of
 from cobblers.workflow.comparing.metrics import checked_scorer_name, default_metric
 from cobblers.workflow.posing.problem import Problem, pose_problem
 
@@ -39,7 +49,8 @@ def fit_table(
     method: str = "auto",
     learner: str = "tree",
     settings: Mapping[str, Any] | None = None,
-    metric: str | None = None,
+    metric: Any = None,
+    positive: Any = None,
     test: Any = None,
     reading: ReadOptions | None = None,
     seed: int = 0,
@@ -55,7 +66,8 @@ def fit_table(
     data : a path, a pandas or Polars frame, or a `Problem`
     target, reading, **roles : as for `pose_problem`: task, categorical, ignore, keep, weight,
         group and time
-    method, learner, metric : as the command's options of those names
+    method, learner, positive : as the command's options of those names
+    metric : a name, as for the command, or a scorer, whose X is a Polars frame of the features
     settings : parameters by name, such as {"max_depth": 3} or {"forest.max_features": 0.5}
     test : a path or a frame, on which only the final model is scored
     seed : the same seed gives the same study, for any `n_jobs`
@@ -75,27 +87,31 @@ def fit_table(
     # A linear model's penalty is set against weights of mean 1.
     weights = None if problem.weights is None else problem.weights / problem.weights.mean()
     training = Training.read(X, y, weights, groups, classify=classify)
-    scorer = Metric.of(scoring, training.task)
+    positive = _choose_positive(positive, training)
+    scorer = Metric.of(scoring, training.task, positive=positive)
+    guess, minimum = guess_of(training), _least_prediction(scorer, training, problem.target)
     splits = split_problem(problem, training, scorer, seed, notes)
-    baseline = baseline_score(training, scorer, splits)
 
     with _quiet_workers(own_learner, notes):
         sizes, curves = choose_sizes(candidates, training, splits, seed, n_jobs, verbose)
         named = {name: own.estimator(sizes.get(name)) for name, own in candidates.items()}
         if own_method is Method.STACKING:
             named[own_method.value] = stack_of(named, classify)
+        if minimum is not None:
+            named = clipped(named, candidates, minimum, y)
         comparison = compare(
             named,
             X,
             y,
-            scoring=scoring,
+            scoring=scorer,
             cv=splits,
             groups=groups,
             sample_weight=weights,
             n_jobs=n_jobs,
             verbose=verbose,
         )
-        is_asked_for = own_method in (Method.COMBINATION, Method.STACKING)
+        is_scored = own_method.value in [entry.name for entry in comparison]
+        is_asked_for = is_scored and own_method in (Method.COMBINATION, Method.STACKING)
         chosen = own_method.value if is_asked_for else comparison.best.name
         if spread:
             chosen = next(entry.name for entry in comparison if entry.name in named)
@@ -105,19 +121,23 @@ def fit_table(
             temperature = helpful_temperature(answers, rows.y[0, tested], rows.weights[tested])
         with progress(f"Refitting {chosen}", 1, verbose) as report:
             estimator = (
-                spread.refit(chosen, named[chosen], settings or {})
+                refit_with(lambda model: spread.refit(chosen, model, settings or {}), named[chosen])
                 if spread
                 else refit(named, chosen, comparison.weights, temperature, training, n_jobs)
             )
             report(1)
 
     model = TableModel.of(estimator, problem.layout, problem.target)
+    # The test rows are scored as by the saved model, which reads these from its summary.
+    model.summary.update(positive=positive, guess=guess.tolist())
     validation = Evaluation(
         comparison.y,
         tempered(answers, temperature) if temperature else answers,
         problem.classes,
         None if problem.weights is None else problem.weights[comparison.rows],
         scoring,
+        positive=positive,
+        X=X[comparison.rows] if scorer.is_custom else None,
     )
     notes += comparison.notes
     on_test = holdout.score(model, notes) if holdout else None
@@ -128,7 +148,7 @@ def fit_table(
         model,
         sizes,
         curves,
-        baseline,
+        comparison.baseline,
         temperature,
         validation,
         on_test,
@@ -141,14 +161,37 @@ def fit_table(
     return study
 
 
-def _choose_metric(asked: str | None, problem: Problem, notes: list[str]) -> str:
-    classes = problem.classes
-    if not asked:
-        return default_metric(problem.y, classes is not None, notes)
-    name = checked_scorer_name(asked, classes)
-    if classes is not None and (positive := positive_class(name, classes)) is not None:
-        notes.append(f"For {name}, the positive class is {positive!r}.")
-    return name
+def _choose_metric(asked: Any, problem: Problem, notes: list[str]) -> Any:
+    if asked is None or asked == "":
+        return default_metric(problem.y, problem.classes is not None, notes)
+    return checked_scorer_name(asked, problem.classes)
+
+
+def _choose_positive(asked: Any, training: Training) -> Any:
+    classes = training.task.classes[0] if training.task.classes else np.empty(0)
+    if asked is None:
+        return positive_class(classes, training.rows.y[0])
+    if len(classes) != 2:
+        raise InputError("Only a label of two classes has a positive class.")
+    if (found := named_class(classes, asked)) is None:
+        names = listed([str(label) for label in classes])
+        raise InputError(f"The positive class must be one of {names}, not {quoted(str(asked))}.")
+    return found
+
+
+def _least_prediction(metric: Metric, training: Training, target: str) -> float | None:
+    """Labels that the metric cannot score are refused before any model is fitted."""
+    y = training.rows.y[0]
+    minimum = metric.least_prediction(y)
+    if minimum is not None:
+        try:
+            metric.score(np.ones((len(y), 1)), y)
+        except ValueError as error:
+            raise InputError(
+                f"The label {quoted(target)} goes down to {y.min():g}, which {metric.name} cannot "
+                "score. Choose another metric."
+            ) from error
+    return minimum
 
 
 @contextmanager

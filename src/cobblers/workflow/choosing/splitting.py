@@ -10,7 +10,6 @@ from cobblers.combining.folds import DEFAULT_FOLDS, Split
 from cobblers.combining.training import Training
 from cobblers.diagnostics.scoring import Metric
 from cobblers.workflow.comparing.folds import forward_splits, shared_splits
-from cobblers.workflow.comparing.leaderboard import score_rows
 from cobblers.workflow.posing.problem import Problem
 
 if TYPE_CHECKING:
@@ -38,11 +37,3 @@ def split_problem(
 
 def _tested_rows(splits: list[Split]) -> NDArray[np.intp]:
     return np.sort(np.concatenate([test for _, test in splits]))
-
-
-def baseline_score(training: Training, metric: Metric, splits: list[Split]) -> float:
-    """The score of always answering with the tested rows' shares of the classes, or their mean."""
-    rows, task = _tested_rows(splits), training.task
-    y, weights = training.rows.y[0, rows], training.rows.weights[rows]
-    total = np.bincount(y, weights, task.widths[0]) if task.classes else np.array([y @ weights])
-    return score_rows(metric, np.tile(total / weights.sum(), (len(y), 1)), rows, training)

@@ -28,7 +28,7 @@ class Study:
     model: TableModel
     sizes: dict[str, int]  # the members or rounds chosen for each ensemble
     curves: dict[str, Curve]
-    baseline: float  # the score of ignoring the features
+    baseline: float  # the score of guessing from each fold's training rows
     temperature: float | None  # None where calibration did not help
     validation: Evaluation  # of the chosen model, out of fold
     test: Evaluation | None
@@ -50,6 +50,8 @@ class Study:
             "rows": self.n_rows or len(problem.y),
             "target": problem.target,
             "metric": comparison.scoring,
+            "positive": self.validation.positive,
+            "metric_label": comparison.label,
             "chosen": self.chosen,
             "leaderboard": [
                 {"name": own.name, "score": figure(own.score), "stderr": figure(own.stderr)}

@@ -12,7 +12,8 @@ _STANDARD_ERRORS = 2.5  # the best of several rows is a little lucky, so two wou
 def verdict(comparison: Comparison, chosen: str, baseline: float) -> str:
     entry, rivals = comparison[chosen], [own for own in comparison if own.name != chosen]
     scoring, score = comparison.scoring, unsigned(entry.score, comparison.scoring)
-    result = f"{score_name(scoring)} {figure(score)} {with_error(score, entry.stderr)}".strip()
+    name = score_name(scoring, comparison.positive)
+    result = f"{name} {figure(score)} {with_error(score, entry.stderr)}".strip()
     guessing = f"{figure_like(round(unsigned(baseline, scoring), 12), score)} for guessing"
     if entry.score - _STANDARD_ERRORS * np.nan_to_num(entry.stderr) <= baseline:
         return f"No clear signal was found: {chosen} has {result}, against {guessing}."
@@ -24,4 +25,5 @@ def verdict(comparison: Comparison, chosen: str, baseline: float) -> str:
         standing = f", clearly ahead of {rivals[0].name}"
     else:
         standing = f", though {rivals[0].name} is within noise of it"
-    return f"Chose {chosen}, with {result} on held-out rows ({guessing}){standing}."
+    aside = f" ({guessing})" if np.isfinite(baseline) else ""
+    return f"Chose {chosen}, with {result} on held-out rows{aside}{standing}."

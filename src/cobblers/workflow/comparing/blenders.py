@@ -1,6 +1,7 @@
 """The ways to blend. Each learns from a table [row, member, column] for some training rows."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Protocol, TypeAlias
 
@@ -13,7 +14,7 @@ from cobblers.combining import rules
 from cobblers.combining.calibration import smooth_logs
 from cobblers.combining.greedy import brier_loss, greedy_weights, log_loss, squared_error
 from cobblers.combining.training import Training
-from cobblers.diagnostics.scoring import Metric
+from cobblers.diagnostics.scoring import SCORING_ERRORS, Metric
 from cobblers.kernels.layout import Floats
 from cobblers.workflow.comparing.leaderboard import score_rows
 
@@ -69,6 +70,15 @@ class Stack:
         return np.asarray(softmax(scores, axis=1) if self.classify else scores)
 
 
+def score_members(table: Floats, training: Training, rows: Positions, metric: Metric) -> Floats:
+    """NaN for a member that the scorer refuses."""
+    scores = np.full(table.shape[1], np.nan)
+    for member in range(len(scores)):
+        with suppress(*SCORING_ERRORS):
+            scores[member] = score_rows(metric, table[:, member], rows, training)
+    return scores
+
+
 def weigh_greedily(table: Floats, training: Training, rows: Positions, metric: Metric) -> Floats:
     """By a smooth loss, since a stepwise score such as accuracy is easy to overfit."""
     for_classes = log_loss if metric.name == "neg_log_loss" else brier_loss
@@ -77,7 +87,8 @@ def weigh_greedily(table: Floats, training: Training, rows: Positions, metric: M
 
 
 def _best_single(table: Floats, training: Training, rows: Positions, metric: Metric) -> Blender:
-    scores = [score_rows(metric, own, rows, training) for own in table.swapaxes(0, 1)]
+    least = metric.least_prediction(training.rows.y[0])
+    scores = score_members(table if least is None else table.clip(least), training, rows, metric)
     return Mean(1.0 * (np.arange(len(scores)) == np.nan_to_num(scores, nan=-np.inf).argmax()))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cobblers.base.errors import listed
-from cobblers.columns.rows import count_rows
+from cobblers.columns.rows import count_rows, take_rows
 from cobblers.columns.task import Task
 from cobblers.combining.training import Training
 from cobblers.diagnostics.prediction_tables import (
@@ -18,21 +18,23 @@ from cobblers.diagnostics.prediction_tables import (
 )
 from cobblers.diagnostics.scoring import Metric
 from cobblers.kernels.layout import Floats
-from cobblers.workflow.comparing.blenders import BLENDERS, Blender, Stack
+from cobblers.members.stand_ins import Predictions
+from cobblers.workflow.comparing.blenders import BLENDERS, Blender, Stack, score_members
 from cobblers.workflow.comparing.folds import shared_splits
-from cobblers.workflow.comparing.leaderboard import Leaderboard, rank_candidates, score_rows
+from cobblers.workflow.comparing.leaderboard import Leaderboard, rank_candidates, score_folds
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Blend(Leaderboard):
     """The methods' scores, and the best of them fitted on all rows."""
 
-    member_scores: dict[str, float]
+    member_scores: dict[str, float]  # NaN for a member that the metric cannot score
     weights: dict[str, float] | None  # None for a stack, which is no weighted mean
     predictions: Floats | None  # for `test`: values or probabilities, shaped like a member's
     _task: Task
     _blender: Blender
     _gives_labels: dict[str, bool]
+    minimum: float | None = None  # at which predictions are clipped, if the metric needs that
 
     @property
     def method(self) -> str:
@@ -78,7 +80,8 @@ class Blend(Leaderboard):
             read_member(name, members[name], self._task, n_rows, labels)
             for name, labels in known.items()
         ]
-        return self._blender.apply(np.stack([own.by_row for own in responses], axis=1))
+        table = np.stack([response.by_row for response in responses], axis=1)
+        return _clipped(self._blender.apply(table), self.minimum)
 
 
 def blend(
@@ -86,6 +89,7 @@ def blend(
     y: Any,
     test: Any = None,
     *,
+    X: Any = None,
     scoring: Any = None,
     cv: Any = None,
     groups: Any = None,
@@ -103,6 +107,7 @@ def blend(
     oof, test : a dict or a frame by name, or an array of [row, member] or [row, member, class]
         Each member holds values, classes, the probability of the second of two sorted classes,
         or a column of probabilities for each sorted class.
+    X : the features of the rows of `oof`, for a scorer that reads them
     scoring : a scikit-learn scorer or its name; by default "neg_log_loss" or "r2"
     cv : int, splitter or list of (train, test) pairs
         A number, by default 5, gives shuffled and stratified folds that keep `groups` together.
@@ -116,23 +121,32 @@ def blend(
     if training.has_one_class:
         raise ValueError("y has only one class, so there is nothing to choose a blend by.")
     table, every_row = training.rows.X, np.arange(len(training.rows))
-    metric = Metric.of(scoring, kind, for_classes="neg_log_loss")
+    if X is not None and count_rows(X) != len(answers.y):
+        raise ValueError(f"X has {count_rows(X)} rows, but y has {len(answers.y)}.")
+    metric = Metric.of(scoring, kind, training.rows.y[0], for_classes="neg_log_loss")
     splits = shared_splits(cv, training, metric, random_state)
-    by_fold = {
-        name: [
-            fit(table[train], training, train, metric).apply(table[held]) for train, held in splits
-        ]
-        for name, fit in BLENDERS.items()
-    }
-    entries, notes = rank_candidates(by_fold, splits, training, metric)
-    winner = BLENDERS[entries[0].name](table, training, every_row, metric)
-    scores = [score_rows(metric, own, every_row, training) for own in table.swapaxes(0, 1)]
+    training = training.with_features(None if X is None else take_rows(X, training.rows.positions))
+    minimum, notes = metric.least_prediction(training.rows.y[0]), []
+    if minimum is not None:
+        notes.append(f"For {metric.name}, the blend predicts at least {minimum:.4g}.")
+    by_fold: dict[str, list[Predictions]] = {name: [] for name in BLENDERS}
+    for name, fit in BLENDERS.items():
+        for train, held in splits:
+            blended = fit(table[train], training, train, metric).apply(table[held])
+            by_fold[name].append(Predictions(_clipped(blended, minimum)))
+    scores = score_folds(by_fold, splits, training, metric, notes)
+    ranking = rank_candidates(scores, by_fold, splits, training, metric)
+    winner = BLENDERS[ranking.entries[0].name](table, training, every_row, metric)
+    member_scores = score_members(table, training, every_row, metric).tolist()
     weights = winner.weights
     result = Blend(
         metric.name,
-        entries,
-        notes,
-        member_scores=dict(zip(members, scores, strict=True)),
+        ranking.entries,
+        notes + ranking.notes,
+        positive=metric.positive,
+        baseline=ranking.baseline,
+        minimum=minimum,
+        member_scores=dict(zip(members, member_scores, strict=True)),
         weights=None if weights is None else dict(zip(members, weights.tolist(), strict=True)),
         predictions=None,
         _task=kind,
@@ -144,3 +158,7 @@ def blend(
     blended = result._apply(test)
     is_flat = blended.shape[1] <= 2 and all(np.shape(own)[1:] <= (1,) for own in members.values())
     return replace(result, predictions=blended[:, -1] if is_flat else blended)
+
+
+def _clipped(table: Floats, minimum: float | None) -> Floats:
+    return table if minimum is None else table.clip(minimum)

@@ -1,7 +1,8 @@
 """Compare estimators, and their combination, on shared folds."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,18 +13,20 @@ from sklearn.pipeline import Pipeline
 
 from cobblers.base.errors import listed
 from cobblers.base.parameters import ESTIMATOR
+from cobblers.columns.task import Task
 from cobblers.combining import rules
-from cobblers.combining.answers import VOTE, as_probabilities, shares_method
+from cobblers.combining.answers import VOTE, answer, as_probabilities, shares_method
 from cobblers.combining.folds import Split
-from cobblers.combining.out_of_fold import cross_fit, mean_over_splits
+from cobblers.combining.out_of_fold import OutOfFold, cross_fit, mean_over_splits
 from cobblers.combining.training import Training
 from cobblers.diagnostics.scoring import Metric
 from cobblers.kernels.layout import Floats
 from cobblers.members.fitting import parts
+from cobblers.members.stand_ins import Predictions
 from cobblers.workflow.comparing.blenders import weigh_greedily
 from cobblers.workflow.comparing.copies import find_copies
 from cobblers.workflow.comparing.folds import is_automatic, shared_splits
-from cobblers.workflow.comparing.leaderboard import Leaderboard, rank_candidates
+from cobblers.workflow.comparing.leaderboard import Leaderboard, rank_candidates, score_folds
 
 COMBINATION = "combination"
 
@@ -56,7 +59,8 @@ def compare(
     """Cross-validate each estimator once, and a weighted mean of them at no further cost.
 
     In each split, the combination's weights are chosen greedily from the out-of-fold predictions
-    for the training rows, and scored on the test rows.
+    for the training rows, and scored on the test rows. An estimator that the scorer refuses is left
+    out, with a note.
 
     Parameters
     ----------
@@ -73,7 +77,7 @@ def compare(
     classify = is_classifier(next(iter(named.values())))
     training = Training.read(X, y, sample_weight, groups, classify=classify)
     task, rows = training.task, training.rows
-    metric = Metric.of(scoring, task)
+    metric = Metric.of(scoring, task, rows.y[0])
     copies = find_copies(rows.X, rows.y[0]) if is_automatic(cv) and groups is None else None
     splits = shared_splits(cv, training, metric, random_state, copies)
     given_splits = [(rows.positions[train], rows.positions[test]) for train, test in splits]
@@ -86,44 +90,80 @@ def compare(
         n_jobs=n_jobs,
         refit=False,
         keep_choices=classify,
+        keep_fold_members=metric.is_custom,
         verbose=verbose,
     )
-    table = np.stack(list(map(as_probabilities, fits.predictions, methods)), axis=1)
-    covered = fits.covered
     by_fold = {
-        name: [as_probabilities(own, method) for own in folds]
-        for name, folds, method in zip(named, fits.fold_predictions, methods, strict=True)
+        name: _by_fold(fits, name, method) for name, method in zip(named, methods, strict=True)
     }
+    left_out: list[str] = []
+    scores = score_folds(by_fold, splits, training, metric, left_out)
+    oof = {
+        name: as_probabilities(table, method)
+        for name, table, method in zip(named, fits.predictions, methods, strict=True)
+        if name in scores
+    }
+    table, covered = np.stack(list(oof.values()), axis=1), fits.covered
     seconds = dict(zip(named, fits.fit_seconds.mean(axis=1).tolist(), strict=True))
 
     def weigh(chosen: NDArray[np.intp]) -> Floats:
         known = chosen[covered[chosen]]
-        if len(known) == 0 or len(named) == 1:  # none come before a time series' first split
-            return np.ones(len(named))
+        if len(known) == 0 or len(oof) == 1:  # none come before a time series' first split
+            return np.ones(len(oof))
         return weigh_greedily(table[known], training, known, metric)
 
     tested = np.flatnonzero(covered)
-    weights = dict(zip(named, weigh(tested).tolist(), strict=True))
+    weights = dict(zip(oof, weigh(tested).tolist(), strict=True))
     mixtures = [
-        rules.mean(np.stack(own, axis=1), weigh(train))
-        for (train, _), *own in zip(splits, *by_fold.values(), strict=True)
+        _mixture([by_fold[name][fold] for name in oof], weigh(train))
+        for fold, (train, _) in enumerate(splits)
     ]
-    combined = mean_over_splits(mixtures, splits, len(rows))[tested]
-    if len(named) > 1:
+    combined = mean_over_splits([fold.table for fold in mixtures], splits, len(rows))[tested]
+    if len(oof) > 1:
         by_fold[COMBINATION] = mixtures
-        seconds[COMBINATION] = sum(seconds[name] for name in named if weights[name] > 0)
-    entries, notes = rank_candidates(by_fold, splits, training, metric, seconds, fits.fold_choices)
+        seconds[COMBINATION] = sum(seconds[name] for name in oof if weights[name] > 0)
+        scores = score_folds({COMBINATION: mixtures}, splits, training, metric, left_out, scores)
+    ranking = rank_candidates(scores, by_fold, splits, training, metric, seconds)
     kept = table[tested] if task.classes else table[tested, :, 0]
     return Comparison(
         metric.name,
-        entries,
-        [*notes, *_notes(named, methods, copies)],
+        ranking.entries,
+        [*left_out, *ranking.notes, *_notes(named, methods, copies)],
         weights,
-        oof={name: kept[:, place] for place, name in enumerate(named)},
+        oof={name: kept[:, place] for place, name in enumerate(oof)},
         combined=combined if task.classes else combined[:, 0],
         y=task.decode(rows.y[:, tested]),
         rows=rows.positions[tested],
         splits=given_splits,
+        positive=metric.positive,
+        baseline=ranking.baseline,
+    )
+
+
+def _by_fold(fits: OutOfFold, name: str, method: str) -> list[Predictions]:
+    tables, choices = fits.fold_predictions[fits.names.index(name)], fits.fold_choices.get(name)
+    return [
+        Predictions(
+            as_probabilities(tables[fold], method),
+            choices[fold][:, 0].astype(np.intp) if choices else None,
+            member,
+            partial(_table_of, member, method, fits.training.task),
+        )
+        for fold, member in enumerate(fits.fold_members[name])
+    ]
+
+
+def _table_of(member: Any, method: str, task: Task, X: Any) -> Floats:
+    return as_probabilities(answer(member, method, X, task), method)
+
+
+def _mixture(members: Sequence[Predictions], weights: Floats) -> Predictions:
+    def mean(tables: list[Floats]) -> Floats:
+        return rules.mean(np.stack(tables, axis=1), weights)
+
+    return Predictions(
+        mean([member.table for member in members]),
+        answer=lambda X: mean([member.answer(X) for member in members if member.answer]),
     )
 
 

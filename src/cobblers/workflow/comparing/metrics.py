@@ -39,8 +39,12 @@ def scorer_name(text: str) -> str:
     raise InputError(f"There is no metric {quoted(text)}. Try {examples}.")
 
 
-def checked_scorer_name(text: str, classes: Sized | None) -> str:
-    """`scorer_name`, for a label with these classes, or for one of amounts."""
+def checked_scorer_name(text: Any, classes: Sized | None) -> Any:
+    """`scorer_name`, for a label with these classes or of amounts. A scorer is passed through."""
+    if callable(text):
+        return text
+    if not isinstance(text, str):
+        raise InputError(f"The metric must be a scorer or its name, not {text!r}.")
     name = scorer_name(text)
     if name.endswith(_OF_AMOUNTS) != (classes is None):
         kind = "amounts" if classes is None else "classes"

@@ -13,20 +13,24 @@ _MOST_EXAMPLES = 3
 
 
 def summarise_data(problem: Problem) -> DataSummary:
-    features, target = problem.features, pl.Series(problem.target, problem.y)
+    features, target = problem.features, _target(problem)
     return DataSummary(
         source=problem.source if problem.path is None else problem.path.name,
         n_rows=features.height,
         n_features=features.width,
         target=_summarise(target, is_category=problem.classes is not None),
         columns=[
-            _summarise(column, is_category=column.dtype == pl.String)
+            _summarise(column, is_category=holds_levels(column))
             for column in features.get_columns()[:_MOST_COLUMNS]
         ],
         dropped=problem.dropped,
         leaks=problem.leaks,
         is_weighted=problem.weights is not None,
     )
+
+
+def holds_levels(column: pl.Series) -> bool:
+    return isinstance(column.dtype, pl.String | pl.Enum)
 
 
 def as_numbers(column: pl.Series) -> Floats:
@@ -39,6 +43,13 @@ def commonest_levels(column: pl.Series) -> pl.DataFrame:
     """Each `level` and its `count`, with ties in sorted order so that the page is repeatable."""
     counts = column.drop_nulls().alias("level").value_counts()
     return counts.sort("count", "level", descending=[True, False])
+
+
+def _target(problem: Problem) -> pl.Series:
+    if problem.classes is None:
+        return pl.Series(problem.target, problem.y)
+    labels = pl.Series(problem.target, problem.classes.tolist())
+    return labels.gather(np.searchsorted(problem.classes, problem.y))
 
 
 def _summarise(column: pl.Series, is_category: bool) -> ColumnSummary:

@@ -1,19 +1,20 @@
 """What each feature does to the prediction, by boosted stumps."""
 
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from sklearn.metrics import accuracy_score, r2_score
+from sklearn.metrics import r2_score
 
 from cobblers.boosting.gradient import L2BoostRegressor, LogitBoostClassifier
 from cobblers.diagnostics.shapes import ShapeFunction, shape_functions
-from cobblers.report.contents import Explainer, LevelShape, Shape, Shapes, StepShape
+from cobblers.report.contents import Explainer, Influence, LevelShape, Shape, Shapes, StepShape
 from cobblers.report.drawing import N_COLOURS
 from cobblers.trees.estimators import DecisionTreeRegressor
 from cobblers.workflow.findings.columns import commonest_levels
-from cobblers.workflow.findings.samples import Sample, out_of_fold
+from cobblers.workflow.findings.samples import Sample, coded_labels, out_of_fold
 
 if TYPE_CHECKING:
     from cobblers.workflow.choosing.study import Study
@@ -25,13 +26,21 @@ _MOST_SHAPES, _MOST_LEVELS = 6, 8
 _TAIL = 0.01  # of the rows, at each end, would take up a chart with a flat line
 
 
-def find_shapes(study: "Study") -> Shapes | None:
-    """The stumps learn from one fold, so their score respects groups and time as the others do."""
+def find_shapes(study: "Study", influence: Influence | None) -> Shapes | None:
+    """For the features that are clearly important, since stumps draw shapes for noise too.
+
+    The stumps learn from one fold, so their score respects groups and time as the others do.
+    """
+    if influence is None:
+        return None
+    found = influence.importances
+    order = np.argsort(-found.mean, kind="stable")
+    clear = [found.names[j] for j in order if found.is_clear[j]]
     train, test = _fold(study)
-    sample = Sample.draw(study, _MOST_ROWS, train)
-    classify = study.problem.classes is not None
-    labels = [str(label) for label in np.unique(sample.y)] if classify else []
-    if len(labels) == 1:
+    sample, classes = Sample.draw(study, _MOST_ROWS, train), study.problem.classes
+    classify = classes is not None
+    labels = [] if classes is None else [str(label) for label in classes[np.unique(sample.y)]]
+    if len(labels) == 1 or not clear:
         return None
     outputs = labels[1:] if len(labels) == 2 else labels
     model = (LogitBoostClassifier if classify else L2BoostRegressor)(
@@ -40,11 +49,12 @@ def find_shapes(study: "Study") -> Shapes | None:
         learning_rate=0.3,
         random_state=study.seed,
     ).fit(sample.X, sample.y, sample.weights)
-    functions = shape_functions(model).functions
+    functions = {function.name: function for function in shape_functions(model).functions}
     times = {name for name, kind in study.problem.features.schema.items() if kind.is_temporal()}
-    described = [_describe(own, sample, own.name in times) for own in functions]
-    described.sort(key=lambda pair: -pair[0])
-    shown = [shape for strength, shape in described[:_MOST_SHAPES] if shape and strength > 0]
+    described = (
+        _describe(functions[name], sample, name in times) for name in clear if name in functions
+    )
+    shown = list(islice(filter(None, described), _MOST_SHAPES))
     if not shown:
         return None
     own_score, chosen_score = _scores(study, model, test)
@@ -54,7 +64,7 @@ def find_shapes(study: "Study") -> Shapes | None:
 
 def _fold(study: "Study") -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """The last fold's rows, of no more classes than a chart can tell apart."""
-    (train, test), y = study.comparison.splits[-1], study.problem.y
+    (train, test), y = study.comparison.splits[-1], coded_labels(study)
     if study.problem.classes is None or len(study.problem.classes) <= N_COLOURS:
         return train, test
     commonest = commonest_levels(pl.Series(y[train]))["level"][:N_COLOURS].to_list()
@@ -70,48 +80,51 @@ def _scores(study: "Study", model: Any, test: NDArray[np.intp]) -> tuple[float, 
     if len(test) < 2:
         return np.nan, np.nan
     held = Sample.draw(study, _MOST_ROWS, test)
-    metric = r2_score if study.problem.classes is None else accuracy_score
-    own, chosen = (
-        float(metric(held.y, predictions, sample_weight=held.weights))
-        for predictions in (model.predict(held.X), out_of_fold(study, held.rows))
-    )
-    return own, chosen
+    classes, predicted = study.problem.classes, model.predict(held.X)
+    chosen = np.array(out_of_fold(study, held.rows), object)
+    if classes is None:
+        scores = [r2_score(held.y, v, sample_weight=held.weights) for v in (predicted, chosen)]
+    else:
+        hits = predicted == held.y, chosen == classes[held.y]
+        scores = [np.average(hit, weights=held.weights) for hit in hits]
+    return float(scores[0]), float(scores[1])
 
 
-def _describe(function: ShapeFunction, sample: Sample, is_time: bool) -> tuple[float, Shape | None]:
-    """The feature's mean effect on a row, and its function with the mean taken off."""
+def _describe(function: ShapeFunction, sample: Sample, is_time: bool) -> Shape | None:
+    """The function with its mean taken off, or None if it is flat."""
     column = sample.X.get_column(function.name)
     steps = _steps_of_rows(function, column)
     table = np.vstack([function.values, function.missing])
     shares = np.bincount(steps, sample.weights, len(table)).astype(np.float64)
     shares /= shares.sum()
     table = table - shares @ table
-    strength = float((shares @ np.abs(table)).mean())
+    if not (shares @ np.abs(table)).any():
+        return None
     missing = table[-1] if shares[-1] else None
     if function.levels:
         levels = commonest_levels(column)["level"][:_MOST_LEVELS].to_list()
         values = table[[function.levels.index(level) for level in levels]]
-        return strength, LevelShape(function.name, values, missing, levels, len(function.levels))
+        return LevelShape(function.name, values, missing, levels, len(function.levels))
     numbers = column.to_numpy()
     numbers = numbers[np.isfinite(numbers)]
     if not len(numbers):
-        return 0, None
+        return None
     low, high = np.quantile(numbers, [_TAIL, 1 - _TAIL], method="nearest")
     first, last = function.thresholds.searchsorted([low, high])
     if first == last:
         low, high, first, last = numbers.min(), numbers.max(), 0, len(function.thresholds)
     edges = np.array([low, *function.thresholds[first:last], high])
     deciles = np.quantile(numbers, np.arange(1, 10) / 10)
-    return strength, StepShape(
-        function.name, table[first : last + 1], missing, edges, deciles, is_time
-    )
+    return StepShape(function.name, table[first : last + 1], missing, edges, deciles, is_time)
 
 
 def _steps_of_rows(function: ShapeFunction, column: pl.Series) -> NDArray[Any]:
     """Each row's place in the function's values, or one past the end if it is missing."""
     n_steps = len(function.values)
     if function.levels:
-        places = column.replace_strict(function.levels, range(n_steps), default=n_steps)
+        places = column.cast(pl.String).replace_strict(
+            function.levels, range(n_steps), default=n_steps
+        )
         return places.to_numpy()
     numbers = column.to_numpy()
     return np.where(np.isnan(numbers), n_steps, function.thresholds.searchsorted(numbers))

@@ -35,7 +35,7 @@ def gather_findings(study: "Study") -> Contents:
         test=None if study.test is None else _check(study.test),
         diversity=_diversity(study) if len(study.comparison.oof) > 1 else None,
         influence=influence,
-        shapes=find_shapes(study),
+        shapes=find_shapes(study, influence),
         hardest=find_hard_rows(study, influence),
     )
 
@@ -58,6 +58,7 @@ def _ranking(study: "Study") -> Ranking:
         study.baseline,
         len(comparison.splits),
         comparison.weights,
+        comparison.positive,
     )
 
 
@@ -69,10 +70,13 @@ def _curves(study: "Study") -> list[ErrorCurve]:
     ]
 
 
-def _check(own: Evaluation) -> Check:
-    weights = np.ones(len(own.y)) if own.weights is None else own.weights
-    if own.classes is None:
-        return Check(own.scores, own.y, own.predictions, weights, None)
-    names = [str(label) for label in own.classes]
-    classes = ClassResults(names, own.confusion, own.precision, own.recall, own.f1)
-    return Check(own.scores, np.searchsorted(own.classes, own.y), own.table, weights, classes)
+def _check(found: Evaluation) -> Check:
+    weights = np.ones(len(found.y)) if found.weights is None else found.weights
+    truth, answers, classes = found.y, found.predictions, None
+    if found.classes is not None:
+        names = [str(label) for label in found.classes]
+        positive = 1 if found.positive is None else found.classes.tolist().index(found.positive)
+        measures = found.confusion, found.precision, found.recall, found.f1
+        classes = ClassResults(names, *measures, positive)
+        truth, answers = np.searchsorted(found.classes, found.y), found.table
+    return Check(found.scores, truth, answers, weights, classes, found.positives, found.baselines)

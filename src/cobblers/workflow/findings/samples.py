@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from cobblers.kernels.layout import Floats
-from cobblers.workflow.findings.columns import as_numbers
+from cobblers.workflow.findings.columns import as_numbers, holds_levels
 
 if TYPE_CHECKING:
     from cobblers.workflow.choosing.study import Study
@@ -22,28 +22,34 @@ _FEWEST_OF_A_CLASS = 10
 class Sample:
     rows: NDArray[np.intp]  # places in the problem
     X: pl.DataFrame
-    y: NDArray[Any]
+    y: NDArray[Any]  # class numbers or values
     weights: Floats | None
 
     @classmethod
     def draw(cls, study: "Study", most: int, among: NDArray[np.intp] | None = None) -> Self:
         """About `most` rows, or fewer if the table is wide. No class is lost by chance."""
         problem = study.problem
-        rows = np.arange(len(problem.y)) if among is None else among
+        y = coded_labels(study)
+        rows = np.arange(len(y)) if among is None else among
         size = max(min(most, _MOST_CELLS // problem.features.width), _FEWEST_ROWS)
         if len(rows) > size:
             rows = np.random.default_rng(study.seed).permutation(rows)
             kept = np.arange(len(rows)) < size
             if problem.classes is not None:
-                kept |= _place_in_class(problem.y[rows]) < _FEWEST_OF_A_CLASS
+                kept |= _place_in_class(y[rows]) < _FEWEST_OF_A_CLASS
             rows = np.sort(rows[kept])
         # As plain floats, a model's thresholds need no decoding to be drawn.
         columns = [
-            own if own.dtype in (pl.String, pl.Float64) else pl.Series(own.name, as_numbers(own))
-            for own in problem.features[rows]
+            column if holds_levels(column) else pl.Series(column.name, as_numbers(column))
+            for column in problem.features[rows]
         ]
         weights = None if problem.weights is None else problem.weights[rows]
-        return cls(rows, pl.DataFrame(columns), problem.y[rows], weights)
+        return cls(rows, pl.DataFrame(columns), y[rows], weights)
+
+
+def coded_labels(study: "Study") -> NDArray[Any]:
+    classes, y = study.problem.classes, study.problem.y
+    return y if classes is None else np.searchsorted(classes, y)
 
 
 def out_of_fold(study: "Study", rows: NDArray[np.intp]) -> list[Any]:

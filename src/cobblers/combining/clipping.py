@@ -1,0 +1,40 @@
+"""A regressor whose predictions have a lower limit."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from cobblers.base.parameters import ESTIMATOR, check_parameters, number
+from cobblers.combining.training import Training, fit_copy
+from cobblers.kernels.layout import Floats
+
+MINIMUM = number(-np.inf, ends="()")
+
+
+@dataclass(eq=False, repr=False)
+class ClippedRegressor(RegressorMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+    """Predicts at least `minimum`, as metrics such as RMSLE and the Poisson deviance require."""
+
+    estimator: Any
+    minimum: float = 0.0
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
+        check_parameters(self, {"estimator": ESTIMATOR, "minimum": MINIMUM})
+        training = Training.read(X, y, sample_weight, groups, classify=False)
+        self.estimator_ = fit_copy(self.estimator, training)
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        return np.asarray(np.maximum(self.estimator_.predict(X), self.minimum))
+
+    @property
+    def n_features_in_(self) -> int:
+        return int(self.estimator_.n_features_in_)
+
+    @property
+    def feature_names_in_(self) -> Any:
+        return self.estimator_.feature_names_in_
