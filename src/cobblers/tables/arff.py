@@ -1,22 +1,33 @@
-"""Open a file in Weka's ARFF format, which declares its columns."""
+"""Open a file in Weka's ARFF format, or in KEEL's variant of it. Both declare their columns."""
 
 import re
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
 from itertools import islice
 
 import polars as pl
 
-from cobblers.base.errors import InputError, quoted
+from cobblers.base.errors import InputError, listed, quoted
+from cobblers.tables.java_dates import parse_date, strptime_format
+from cobblers.tables.memory import require_few_columns
+from cobblers.tables.names import match_names, name_columns
 from cobblers.tables.reading import Kind
 from cobblers.tables.source import BATCH_CELLS, Batch, Source, frame_of
-from cobblers.tables.text import BYTE_ORDER_MARK, TextFile
+from cobblers.tables.text import TextFile
 
-_QUOTED = r"""'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)\""""
-_ATTRIBUTE = re.compile(rf"@attribute\s+(?:{_QUOTED}|([^\s{{]+))\s*(\{{|\w+)(.*)", re.IGNORECASE)
-_CELL = re.compile(rf"""\s*(?:{_QUOTED}|((?!['"])[^,\t]*?))[ ]*(,|\t|\s%.*|$)""")
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\{{|[a-z]+)(.*)", re.IGNORECASE)
+_BEFORE_COMMENT = re.compile(rf"(?:(?<![^\s,{{])(?:{_QUOTED})|[^%])*+")
+# Weka ends a value at any run of blanks and commas.
+_VALUE = re.compile(rf"{_QUOTED}|[^ \t,]+")
+# Other programs write values with blanks, or empty ones, and count on the commas.
+_VALUE_BETWEEN_COMMAS = re.compile(rf" *({_QUOTED}|[^,\t]*?) *[,\t]")
+_WEIGHT = re.compile(r"(?<=[\s,}])\{\s*([-+.\deE]+)\s*\}[\s,]*$")
 _ESCAPE = re.compile(r"\\(.)")
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r"}
-_START = re.compile(r"(?:\s*%.*\n)*\s*@relation\b", re.IGNORECASE)
+_START = re.compile(r"(?:\s*+%.*\n)*+\s*+@relation\b", re.IGNORECASE)
+_MISSING = ["?", "", "<null>"]  # unless in quotes; the last is KEEL's
+_WEIGHT_NAME = "instance weight"
 _KINDS: dict[str, Kind] = {
     "numeric": "number",
     "real": "number",
@@ -25,97 +36,200 @@ _KINDS: dict[str, Kind] = {
     "string": "category",
     "date": "time",
 }
-_JAVA_DATE_FIELDS = {
-    "yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m", "dd": "%d",
-    "d": "%d", "HH": "%H", "hh": "%I", "mm": "%M", "ss": "%S", "SSS": "%3f", "a": "%p", "'T'": "T",
-}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class _Attribute:
+    name: str
+    kind: Kind
+    default: str = "?"  # what a sparse row leaves out
+    date_pattern: str | None = None
+
+
+@dataclass
+class _Declarations:
+    attributes: list[_Attribute] = field(default_factory=list)
+    inputs: list[str] = field(default_factory=list)
+    outputs: list[str] = field(default_factory=list)
+    data_line: int = 0
 
 
 def is_arff(file: TextFile, head: str) -> bool:
-    return ".arff" in file.path.name.lower() or bool(_START.match(head))
+    name = file.path.name.lower().removesuffix(".gz")
+    return name.endswith(".arff") or bool(_START.match(head))
 
 
 def open_arff(file: TextFile) -> Source:
-    names: list[str] = []
-    kinds: dict[int, Kind] = {}
-    date_formats: dict[int, str] = {}
-    for data_line, line, _ in _lines(file):
-        if line.lower().startswith("@data"):
-            break
-        if line.lower().startswith("@relation"):
-            continue
-        attribute = _ATTRIBUTE.match(line)
-        if not attribute or attribute[4].lower() not in _KINDS:
-            raise InputError(
-                f"Row {data_line} is no numeric, nominal, string or date attribute: {quoted(line)}."
-            )
-        kinds[len(names)] = _KINDS[attribute[4].lower()]
-        if kinds[len(names)] == "time" and (pattern := _split(attribute[5], data_line)[0]):
-            date_formats[len(names)] = re.sub(
-                "|".join(_JAVA_DATE_FIELDS), lambda field: _JAVA_DATE_FIELDS[field[0]], pattern
-            )
-        names.append(_unquote(attribute))
-    else:
-        raise InputError("The ARFF file has no @data line.")
-    if not names:
-        raise InputError("The ARFF file declares no attributes.")
+    declared = _read_declarations(file)
+    attributes, (used, label, notes) = declared.attributes, _roles(declared)
+    has_weights = any(
+        _WEIGHT.search(_without_comment(line))
+        for _, line, _ in _lines(file, declared.data_line, holding="{")
+    )
+    columns = attributes
+    if has_weights:
+        columns, used = [*attributes, _Attribute(_WEIGHT_NAME, "number")], [*used, len(attributes)]
+    names = name_columns([columns[position].name for position in used])
 
     def batches(keep_text: Collection[int]) -> Iterator[Batch]:
-        lines = (line for line in _lines(file) if line[0] > data_line)
+        lines = _lines(file, declared.data_line)
         # Cells are Python strings on the way, which take several times the room.
-        while chunk := list(islice(lines, BATCH_CELLS // (4 * len(names)) + 1)):
-            cells = frame_of([_row(line, row, len(names)) for row, line, _ in chunk], len(names))
-            for position, date_format in date_formats.items():
-                if position not in keep_text:
-                    cells.replace_column(position, _iso(cells.to_series(position), date_format))
-            yield Batch(cells, pl.Series("row", [row for row, _, _ in chunk]), chunk[-1][2])
+        while chunk := list(islice(lines, BATCH_CELLS // (4 * len(columns)) + 1)):
+            rows = pl.Series("row", [row for row, _, _ in chunk])
+            records = [_row(line, row, attributes, has_weights) for row, line, _ in chunk]
+            values = frame_of(records, len(columns)).get_columns()
+            cells = pl.DataFrame(
+                _column(values[position], columns[position], rows).alias(str(place))
+                for place, position in enumerate(used)
+            )
+            yield Batch(cells, rows, chunk[-1][2])
 
-    return Source(["ARFF"], names, len(names), batches, decimal="point", declared=kinds)
+    return Source(
+        ["ARFF"], names, len(names), batches, decimal="point", notes=notes,
+        declared={place: columns[position].kind for place, position in enumerate(used)},
+        label=None if label is None else names[used.index(label)],
+        weight=names[-1] if has_weights else None,
+    )  # fmt: skip
 
 
-def _lines(file: TextFile) -> Iterator[tuple[int, str, float]]:
+def _lines(file: TextFile, after: int = 0, holding: str = "") -> Iterator[tuple[int, str, float]]:
     """Each line that is not blank or a comment, with its number and the share read so far."""
-    size = file.path.stat().st_size
-    with file.open() as (text, raw):
-        for number, line in enumerate(text, start=1):
-            content = line.removeprefix(BYTE_ORDER_MARK).strip()
-            if content and not content.startswith("%"):
-                yield number, content, raw.tell() / size
+    first, share_before = after + 1, 0.0
+    for block, share_read in file.blocks(after):
+        text = block.decode().replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n")
+        n_lines = text.count("\n") + 1
+        step = (share_read - share_before) / n_lines
+        for count, line in enumerate(text.split("\n") if holding in text else (), start=1):
+            if holding in line and (content := line.strip(" \t\x1a")) and content[0] != "%":
+                yield first + count - 1, content, share_before + count * step
+        first, share_before = first + n_lines, share_read
 
 
-def _unquote(match: re.Match[str]) -> str:
-    if match[3] is not None:
-        return match[3]
-    return _ESCAPE.sub(lambda code: _ESCAPED.get(code[1], code[1]), match[1] or match[2] or "")
+def _read_declarations(file: TextFile) -> _Declarations:
+    declared = _Declarations()
+    for number, line, _ in _lines(file):
+        keyword, *rest = line.split(maxsplit=1) or [""]
+        keyword = keyword.lower()
+        if keyword.startswith("@data"):
+            if not declared.attributes:
+                raise InputError("The ARFF file declares no attributes.")
+            declared.data_line = number
+            return declared
+        if keyword.startswith(("@input", "@output")):
+            names = declared.inputs if keyword.startswith("@input") else declared.outputs
+            names += map(_unquote, _VALUE.findall(_without_comment("".join(rest))))
+        elif not keyword.startswith("@relation"):
+            declared.attributes.append(_attribute(line, number))
+            require_few_columns(len(declared.attributes))
+    raise InputError("The ARFF file has no @data line.")
 
 
-def _split(line: str, row: int) -> list[str]:
-    if not any(character in line for character in "'\"%\t"):
-        return [cell.strip() for cell in line.split(",")]
-    cells, start = [], 0
-    while cell := _CELL.match(line, start):
-        cells.append(_unquote(cell))
-        if cell[4] not in (",", "\t"):
-            return cells
-        start = cell.end()
-    raise InputError(f"Row {row} has a misplaced quote.")
-
-
-def _row(line: str, row: int, width: int) -> list[str]:
-    if line.startswith("{"):
-        raise InputError(f"Row {row} is in sparse ARFF, which cannot be read. Save it as dense.")
-    cells = _split(line, row)
-    if len(cells) != width:
+def _attribute(line: str, number: int) -> _Attribute:
+    found = _ATTRIBUTE.match(line)
+    if not found or (kind := _KINDS.get(found[2].lower())) is None:
         raise InputError(
-            f"Row {row} should have {width} cells, one for each attribute, not {len(cells)}."
+            f"Row {number} is no numeric, nominal, string or date attribute: {quoted(line)}."
         )
-    return cells
+    name, details = _unquote(found[1]), _without_comment(found[3])
+    if kind == "time":
+        pattern = details.strip()
+        return _Attribute(name, kind, date_pattern=_unquote(pattern) if pattern else None)
+    if found[2] == "{":
+        return _Attribute(name, kind, [*_VALUE.findall(details.rstrip("} \t")), "?"][0])
+    return _Attribute(name, kind, "0" if kind == "number" else "?")
 
 
-def _iso(text: pl.Series, date_format: str) -> pl.Series:
-    """Respell the dates that fit their declared format. The rest are reported later."""
-    try:
-        times = text.str.to_datetime(date_format, strict=False)
-    except pl.exceptions.PolarsError:
-        return text
-    return times.cast(pl.String).fill_null(text)
+def _roles(declared: _Declarations) -> tuple[list[int], int | None, list[str]]:
+    """The positions of the attributes in use, that of the label, and notes on both."""
+    names = [attribute.name for attribute in declared.attributes]
+    positions = match_names(names, [*declared.inputs, *declared.outputs])
+    if unknown := [name for name in declared.inputs + declared.outputs if name not in positions]:
+        raise InputError(f"@inputs or @outputs has {listed(unknown)}, which no @attribute has.")
+    outputs = [positions[name] for name in declared.outputs]
+    if declared.inputs and not outputs:
+        outputs = sorted(set(range(len(names))) - set(positions.values()))
+    used = sorted({*positions.values(), *outputs}) if declared.inputs else list(range(len(names)))
+    notes = []
+    if unused := sorted(set(range(len(names))) - set(used)):
+        notes.append(
+            f"Left out, as neither input nor output: {listed([names[i] for i in unused])}."
+        )
+    if len(outputs) > 1:
+        notes.append(
+            f"The file has several outputs: {listed([names[i] for i in outputs])}. Name one with "
+            "--target, and the others with --ignore."
+        )
+    return used, outputs[0] if len(outputs) == 1 else None, notes
+
+
+def _without_comment(line: str) -> str:
+    found = _BEFORE_COMMENT.match(line) if "%" in line else None
+    return found[0] if found else line
+
+
+def _unquote(value: str) -> str:
+    if len(value) < 2 or value[0] not in "'\"" or value[-1] != value[0]:
+        return value
+    return _ESCAPE.sub(lambda code: _ESCAPED.get(code[1], code[1]), value[1:-1])
+
+
+def _row(line: str, row: int, attributes: list[_Attribute], has_weights: bool) -> list[str]:
+    """One value for each attribute, still in its quotes, and the weight if the file has any."""
+    content, weight = _without_comment(line), []
+    if has_weights:
+        found = _WEIGHT.search(content)
+        content, weight = (content[: found.start()], [found[1]]) if found else (content, ["1"])
+    if content.startswith("{"):
+        return _sparse_values(content, row, attributes) + weight
+    values = _VALUE.findall(content)
+    if len(values) != len(attributes):
+        for text in content, line:  # a % in a value starts no comment for other programs
+            between_commas = _VALUE_BETWEEN_COMMAS.findall(text + ",")
+            if len(between_commas) >= len(attributes) and not any(
+                between_commas[len(attributes) :]
+            ):
+                return between_commas[: len(attributes)] + weight
+        raise InputError(
+            f"Row {row} should have {len(attributes)} cells, one for each attribute, not "
+            f"{len(values)}: {quoted(line)}."
+        )
+    return values + weight
+
+
+def _sparse_values(content: str, row: int, attributes: list[_Attribute]) -> list[str]:
+    values = [attribute.default for attribute in attributes]
+    pairs = _VALUE.findall(content.rstrip(", \t")[1:].removesuffix("}"))
+    indices = pairs[::2]
+    if len(pairs) % 2 or not all(i.isdecimal() and int(i) < len(values) for i in indices):
+        raise InputError(
+            f"Row {row} should pair indices from 0 to {len(values) - 1} with values: "
+            f"{quoted(content)}."
+        )
+    for index, value in zip(indices, pairs[1::2], strict=True):
+        values[int(index)] = value
+    return values
+
+
+def _column(values: pl.Series, attribute: _Attribute, rows: pl.Series) -> pl.Series:
+    """Levels come as a Categorical and dates as a Datetime, so that neither is guessed at."""
+    values = values.replace(_MISSING, None)
+    in_quotes = values.filter(values.str.contains("^['\"]")).unique().to_list()
+    if in_quotes:
+        if unclosed := [value for value in in_quotes if not re.fullmatch(_QUOTED, value)]:
+            first = values.is_in(unclosed).arg_true()[0]
+            raise InputError(f"Row {rows[first]} has a misplaced quote: {quoted(values[first])}.")
+        values = values.replace(in_quotes, list(map(_unquote, in_quotes)))
+    if attribute.kind == "category":
+        return values.cast(pl.Categorical)
+    if attribute.date_pattern is None:
+        return values
+    date_format = strptime_format(attribute.date_pattern)
+    moments = {text: parse_date(text, date_format) for text in values.drop_nulls().unique()}
+    times = pl.Series([moments.get(text) for text in values], dtype=pl.Datetime("us"))
+    if len(unread := (times.is_null() & values.is_not_null()).arg_true()):
+        raise InputError(
+            f"Row {rows[unread[0]]} has {quoted(values[unread[0]])} in column "
+            f"{quoted(attribute.name)}, whose dates are declared as "
+            f"{quoted(attribute.date_pattern)}."
+        )
+    return times

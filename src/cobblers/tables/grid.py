@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, pairwise
 
 import numpy as np
 import polars as pl
@@ -12,7 +12,7 @@ from cobblers.base.errors import InputError, listed, quoted
 from cobblers.tables.cells import as_values, tidy
 from cobblers.tables.dialect import filled, usual_width
 from cobblers.tables.layout import Layout
-from cobblers.tables.names import name_key
+from cobblers.tables.names import name_columns, name_key
 from cobblers.tables.numbers import LIKE_A_QUANTITY, ZERO_PADDED, is_number
 from cobblers.tables.options import ReadOptions
 from cobblers.tables.times import looks_like_time
@@ -42,6 +42,10 @@ class Sample:
             is_amount = values.str.contains(LIKE_A_QUANTITY) & values.str.contains(r"[\p{Sc}%]")
             found = found | is_amount | looks_like_time(values)
         return self.as_grid(found)
+
+    def mostly_values(self) -> NDArray[np.bool_]:
+        """Which columns hold more numbers, amounts and dates than words."""
+        return np.asarray(2 * self.holds_value().sum(axis=0) > self.is_present.sum(axis=0))
 
     def plain_columns(self) -> NDArray[np.bool_]:
         """Which columns hold nothing but numbers as a program writes them."""
@@ -73,19 +77,22 @@ def find_grid(records: list[list[str]], options: ReadOptions, layout: Layout | N
     below = [record for record in records[top + 1 :] if any(map(str.strip, record))]
     sample = Sample(below, width, options.missing)
 
-    names = _fit_to_width(first, sample)
+    names = _fit_to_width(first, sample, layout)
     has_header = options.header
     if has_header is None:
         has_header = _holds_names(names or first, known) or _detect_header(
             Sample([names or [*first, *[""] * width], *below], width, options.missing), layout
         )
     if has_header and names is None:
+        remedy = "Give each column one name."
+        if len(first) == width - 1:
+            remedy = "Nothing shows which column lacks its name, so add it to the header."
         raise InputError(
             f"Row {top + 1} has {len(first)} names, but most rows have {width} cells: "
-            f"{quoted(', '.join(first))}."
+            f"{quoted(', '.join(first))}.\n{remedy}"
         )
     if not has_header:
-        top = _reclaim_sparse_rows(records, top, sample)
+        top = _first_row_of_data(records, top, sample)
         sample = Sample(records[top:], width, options.missing)
 
     titles = [" ".join(filled(record)) for record in records[:top] if filled(record)]
@@ -119,15 +126,20 @@ def _find_top(records: list[list[str]], known: Collection[str]) -> tuple[int, in
     if width == 1:
         width = max(usual_width([record for record in rows if len(record) > 1])[0], 1)
     most_filled = max(len(filled(record)) for record in rows[:100])
-    for index, record in enumerate(records):
-        following = records[index + 1] if index + 1 < len(records) else []
-        if _is_comment(record) and _is_comment(following):
-            continue
-        if not _is_title(record, width, most_filled):
-            return index, width
-        if len(record) >= width and _holds_names(record, known) and len(filled(record)) > 1:
-            return index, width
-    return next(index for index, record in enumerate(records) if filled(record)), width
+    no_titles = (
+        index
+        for index, (record, following) in enumerate(pairwise([*records, []]))
+        if not (_is_comment(record) and _is_comment(following))
+        and not _is_title(record, width, most_filled)
+    )
+    top = next(chain(no_titles, (index for index, record in enumerate(records) if filled(record))))
+    # A model's names make a header of whatever holds most of them.
+    n_known = {
+        index: sum(name_key(cell) in known for cell in record)
+        for index, record in enumerate(records[: top + 1])
+        if (index == top or len(record) >= width) and _holds_names(record, known)
+    }
+    return max(n_known, key=n_known.__getitem__, default=top), width
 
 
 def _is_comment(record: list[str]) -> bool:
@@ -140,6 +152,9 @@ def _is_title(record: list[str], width: int, most_filled: int) -> bool:
         return True
     if not any(character.isalpha() or character in "#=" for character in "".join(cells)):
         return False
+    # pandas leaves the heading over its row names blank.
+    if len(record) == width == len(cells) + 1 and not record[0]:
+        return False
     # A spreadsheet pads a title, or a "name, value" line, to the width of the table.
     if len(cells) <= min(2, most_filled // 2):
         return True
@@ -147,7 +162,7 @@ def _is_title(record: list[str], width: int, most_filled: int) -> bool:
     return len(record) < width - 1 or len(cells) > width + 1
 
 
-def _fit_to_width(first: list[str], below: Sample) -> list[str] | None:
+def _fit_to_width(first: list[str], below: Sample, layout: Layout | None) -> list[str] | None:
     """The first row as one name for each column, or None if it cannot be that."""
     width = below.width
     if first[0] == "#" and len(first) == width + 1:
@@ -157,10 +172,23 @@ def _fit_to_width(first: list[str], below: Sample) -> list[str] | None:
         return None if filled(first[width:]) else names
     if not below.is_present[:, len(first) :].any():
         return first + [""] * (width - len(first))
+    if len(first) != width - 1:
+        return None
+    first_unnamed, last_unnamed = ["", *first], [*first, ""]
+    for names in first_unnamed, last_unnamed:
+        if layout and name_columns(names) == layout.names:
+            return names
     # R gives its row names no heading.
-    row_names = [record[0] for record in below.records]
-    is_like_r = len(first) == width - 1 and len(set(row_names)) == len(row_names)
-    return ["", *first] if is_like_r and not any("." in name for name in row_names) else None
+    starts = [record[0] for record in below.records]
+    if len(set(starts)) == len(starts) and not any("." in name for name in starts):
+        return first_unnamed
+    # Others give the label none. It shows as the only column of its sort, at either end.
+    has_fractions = below.as_grid(below.text.str.contains(r"\d[.,]\d")).any(axis=0)
+    sorts = np.where(below.mostly_values(), has_fractions, -1)
+    is_alone = [np.count_nonzero(sorts == sorts[end]) == 1 for end in (0, -1)]
+    if is_alone[0] == is_alone[1]:
+        return None
+    return first_unnamed if is_alone[0] else last_unnamed
 
 
 def _detect_header(sample: Sample, layout: Layout | None) -> bool:
@@ -170,6 +198,11 @@ def _detect_header(sample: Sample, layout: Layout | None) -> bool:
     of_values = 2 * is_value[1:].sum(axis=0) > is_present[1:].sum(axis=0)
     says_names = bool((of_values & is_present[0] & ~is_value[0]).any())
     says_data = bool((of_values & is_value[0]).any())
+    # Rows for a model that was fitted without a header have none, unless there is more to go by
+    # than one rare word. A row that is taken for the header would get no answer.
+    is_short = len(sample.records) <= _ROWS_TO_TRUST_LEVELS
+    if layout and not layout.header and not says_names and (says_data or is_short):
+        return False
     hints = {
         _starts_with_name(sample.text.gather_every(sample.width, int(position)))
         for position in np.flatnonzero(~of_values & is_present[0])
@@ -180,6 +213,7 @@ def _detect_header(sample: Sample, layout: Layout | None) -> bool:
     says_data |= False in hints
     # pandas writes 0, 1, 2, ... over columns that have no names.
     says_names |= sample.width > 2 and first[-sample.width + 1 :] in _positions(sample.width)
+    says_data |= bool(layout and not layout.header and not of_values.any())
     if layout and not says_names and (is_value[0].any() or not layout.header):
         return False
     if len(sample.records) == 1 and not is_value.any() and not layout:
@@ -215,12 +249,21 @@ def _starts_with_name(text: pl.Series) -> bool | None:
     return True if below and all(below.count(level) > 1 for level in list(levels)[:50]) else None
 
 
-def _reclaim_sparse_rows(records: list[list[str]], top: int, below: Sample) -> int:
-    """With no header, a seeming title whose words stand over words is a row of data."""
-    has_words = (below.is_present & ~below.holds_value()).any(axis=0)
-    while top and len(above := records[top - 1]) == below.width and filled(above):
-        is_word = Sample([above], below.width, ())
-        if (is_word.is_present & ~is_word.holds_value() & ~has_words).any():
-            break
-        top -= 1
-    return top
+def _first_row_of_data(records: list[list[str]], top: int, below: Sample) -> int:
+    """With no header, a seeming title is a row of data unless it has a word over numbers."""
+    width = below.width
+    is_of_values = below.is_present.any(axis=0) & ~(below.is_present & ~below.holds_value()).any(
+        axis=0
+    )
+    first = top
+    for index in reversed(range(top)):
+        above = records[index]
+        if filled(above):
+            # One of another width is a faulty row, to be reported, if it was split at all.
+            is_split = len(above) == width or (len(above) > 1 and not _is_comment(above))
+            cells = Sample([above + [""] * width], width, ())
+            if not is_split or (cells.is_present & ~cells.holds_value() & is_of_values).any():
+                return first
+            first = index
+    # With no title to set off, the empty rows at the top are rows too.
+    return 0

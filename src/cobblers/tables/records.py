@@ -83,7 +83,7 @@ def records(text: str, separator: str, *, strict: bool = False) -> Iterator[tupl
         line = text[start:] if end < 0 else text[start:end]
         if '"' not in line:
             cells = _split_plain(line, separator)
-        elif found := _match(grammars, line, text, start):
+        elif found := _match(grammars, text, start):
             grammar, line = found
             cells = grammar.cells(line)
             n_lines += line.count("\n")
@@ -105,13 +105,9 @@ def _split_plain(line: str, separator: str) -> list[str]:
     return cells
 
 
-def _match(grammars: _Grammars, line: str, text: str, start: int) -> tuple[_Grammar, str] | None:
-    """The record that starts with `line`. A reading that keeps to the one line comes first."""
-    escaping = [grammars.backslashed] if '\\"' in line else []
-    for grammar in grammars.standard, *escaping, grammars.loose:
-        if grammar.record.match(line):
-            return grammar, line
-    for grammar in grammars.loose, grammars.backslashed:
+def _match(grammars: _Grammars, text: str, start: int) -> tuple[_Grammar, str] | None:
+    """The record at `start`, by the strictest grammar that has one there."""
+    for grammar in grammars.standard, grammars.backslashed, grammars.loose:
         if record := grammar.record.match(text, start):
             return grammar, record[0]
     return None

@@ -163,7 +163,8 @@ class Splitter:
         if self.width == 1 or len(lines) < 2 or any(len(line) != self.width for line in lines):
             return False
         if not self.numbers:
-            return self.separator + " " not in text  # as it would be in sentences
+            # Two lines can match by chance, if they hold sentences.
+            return len(lines) > 2 or self.separator + " " not in text
         cells = pl.Series([line[position] for line in lines for position in self.numbers])
         cells = tidy(cells).drop_nulls()
         return bool(is_number(cells).all())

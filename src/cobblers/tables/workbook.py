@@ -1,10 +1,10 @@
 """Open one sheet of an Excel workbook."""
 
-import re
 import zipfile
 from collections.abc import Collection, Iterator
 from functools import cache
 from pathlib import Path
+from xml.etree.ElementTree import ParseError
 
 import fastexcel
 import polars as pl
@@ -12,36 +12,48 @@ import polars as pl
 from cobblers.base.errors import InputError, listed, quoted
 from cobblers.tables.grid import find_grid
 from cobblers.tables.layout import Layout
-from cobblers.tables.memory import require_room
+from cobblers.tables.memory import require_modest_packing, require_room
 from cobblers.tables.names import match_names
 from cobblers.tables.numbers import find_decimal_mark
 from cobblers.tables.options import DecimalMark, ReadOptions
+from cobblers.tables.sheet_xml import filled_cells, sheet_parts, time_styles
 from cobblers.tables.source import Batch, Source, number_rows
 
 _SAMPLE_CELLS, _FEWEST_SAMPLE_ROWS = 20_000, 30
 _BYTES_A_CELL = 32
 _FRACTION = r"^-?\d+\.\d+$"
-_EXTENT = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d+)"')
+# A rectangle of more cells than the first must have one filled in every so many.
+_ALWAYS_LOADED, _MOST_CELLS_FOR_EACH_FILLED = 5_000_000, 200
+_DAY = 86_400_000  # milliseconds
+_REMEDY = "Delete what is not needed from the workbook, or save the sheet as CSV."
 
 
 def open_workbook(path: Path, options: ReadOptions, layout: Layout | None) -> Source:
-    _require_room(path)
     try:
+        time_cells = _survey(path)
         # From bytes, so that the contents decide the format and not the name.
         book = fastexcel.read_excel(path.read_bytes())
         name, text, notes = _choose_sheet(book, options.sheet)
         numbers = _load(book, name, "float")
-    except fastexcel.FastExcelError as error:
+        if name in time_cells:
+            text = _with_times(book, name, text, time_cells[name])
+    except (fastexcel.FastExcelError, ParseError, KeyError, RuntimeError) as error:
         raise OSError("it is damaged, protected by a password or no workbook") from error
 
-    top = text.head(max(_SAMPLE_CELLS // text.width, _FEWEST_SAMPLE_ROWS)).fill_null("")
-    grid = find_grid(list(map(list, top.iter_rows())), options, layout)
-    text, numbers = text[grid.first_row :], numbers[grid.first_row :]
+    is_empty = text.select(pl.all_horizontal(pl.all().str.strip_chars().fill_null("") == ""))[:, 0]
+    margin = is_empty.arg_min() or 0
+    top = text.head(margin + max(_SAMPLE_CELLS // text.width, _FEWEST_SAMPLE_ROWS))[margin:]
+    grid = find_grid(
+        [[]] * margin + list(map(list, top.fill_null("").iter_rows())), options, layout
+    )
+    # Empty rows above a table are its margin, and not rows without values.
+    first_row = max(grid.first_row, margin)
+    text, numbers = text[first_row:], numbers[first_row:]
 
     @cache
     def stored() -> pl.DataFrame:
         """Null in the cells that hold text, even that of a number."""
-        return _load(book, name, "boolean")[grid.first_row :]
+        return _load(book, name, "boolean")[first_row:]
 
     def column(position: int, keep_text: bool) -> pl.Series:
         words = text[:, position]
@@ -56,9 +68,7 @@ def open_workbook(path: Path, options: ReadOptions, layout: Layout | None) -> So
 
     def batches(keep_text: Collection[int]) -> Iterator[Batch]:
         cells = pl.DataFrame(column(i, i in keep_text) for i in range(text.width))
-        is_empty = pl.all_horizontal(pl.all().str.strip_chars().fill_null("") == "")
-        rows = number_rows(grid.first_row + 1, text.height)
-        yield Batch(cells, rows, 1.0, text.select(is_empty).to_series())
+        yield Batch(cells, number_rows(first_row + 1, text.height), 1.0, is_empty[first_row:])
 
     traits = [f"sheet {quoted(name)}", "no header" if grid.header is None else "header"]
     return Source(
@@ -67,23 +77,73 @@ def open_workbook(path: Path, options: ReadOptions, layout: Layout | None) -> So
     )  # fmt: skip
 
 
-def _require_room(path: Path) -> None:
-    """A sheet is loaded whole, as a rectangle that reaches its farthest cell."""
+def _survey(path: Path) -> dict[str, pl.DataFrame]:
+    """Refuse a workbook too large to load, and find the cells formatted as times, by sheet."""
     if not zipfile.is_zipfile(path):
-        return
-    remedy = "Delete what is not needed from the workbook, or save the sheet as CSV."
+        return {}
     with zipfile.ZipFile(path) as archive:
         if not {"xl/workbook.xml", "xl/workbook.bin", "content.xml"} & set(archive.namelist()):
             raise InputError(f"{quoted(path.name)} is a zip archive. Unpack the table first.")
-        require_room(sum(part.file_size for part in archive.infolist()), remedy)
-        for part in archive.namelist():
-            if part.startswith("xl/worksheets/") and part.endswith(".xml"):
-                with archive.open(part) as sheet:
-                    extent = _EXTENT.search(sheet.read(4096))
-                if extent:
-                    letters = enumerate(reversed(extent[1]))
-                    width = sum((letter - ord("A") + 1) * 26**place for place, letter in letters)
-                    require_room(width * int(extent[2]) * _BYTES_A_CELL, remedy)
+        n_bytes = sum(part.file_size for part in archive.infolist())
+        require_modest_packing(n_bytes, path.stat().st_size, _REMEDY)
+        require_room(n_bytes, _REMEDY)
+        if "xl/workbook.xml" not in archive.namelist():
+            return {}
+        styles, time_cells = time_styles(archive), {}
+        is_elapsed = pl.col("style").replace_strict(styles, return_dtype=pl.Boolean)
+        for name, part in sheet_parts(archive).items():
+            corner, n_filled, times = (0, 0), 0, []
+            for cells in filter(len, filled_cells(archive, part)):
+                farthest = cells.select("row", "column").max().row(0)
+                corner = max(corner[0], farthest[0]), max(corner[1], farthest[1])
+                n_filled += cells.height
+                if len(found := cells.filter(pl.col("style").is_in(list(styles)))):
+                    times.append(found.with_columns(is_elapsed=is_elapsed))
+            _require_compact(name, corner[0] + 1, corner[1] + 1, n_filled)
+            if times:
+                time_cells[name] = pl.concat(times)
+        return time_cells
+
+
+def _require_compact(name: str, height: int, width: int, n_filled: int) -> None:
+    """A sheet is loaded whole, as a rectangle that reaches its farthest cell."""
+    if height * width > max(_ALWAYS_LOADED, _MOST_CELLS_FOR_EACH_FILLED * n_filled):
+        raise InputError(
+            f"Sheet {quoted(name)} reaches to row {height:,} and column {width:,}, but only "
+            f"{n_filled:,} of its cells are filled: too few for the memory that it would take.\n"
+            "Delete the cells that lie far from the table (Ctrl+End finds the corner)."
+        )
+    require_room(height * width * _BYTES_A_CELL, _REMEDY)
+
+
+def _with_times(
+    book: fastexcel.ExcelReader, name: str, text: pl.DataFrame, cells: pl.DataFrame
+) -> pl.DataFrame:
+    """Spell times of day and durations as the sheet's CSV would. fastexcel makes them dates."""
+    sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="duration")
+    durations, columns = sheet.to_polars(), text.get_columns()
+    for position, column in enumerate(sheet.selected_columns):
+        found = cells.filter(pl.col("column") == column.absolute_index, pl.col("row") < text.height)
+        length = durations[:, position].gather(found["row"]).dt.total_milliseconds()
+        found = found.with_columns(length=length).drop_nulls("length")
+        if found.height:
+            shown = pl.when("is_elapsed").then("length").otherwise(pl.col("length") % _DAY)
+            clock = found.select(_clock(shown)).to_series()
+            columns[position] = columns[position].clone().scatter(found["row"], clock)
+    return pl.DataFrame(columns)
+
+
+def _clock(milliseconds: pl.Expr) -> pl.Expr:
+    size = milliseconds.abs()
+    parts = [
+        (size // 3_600_000, 2),
+        (size // 60_000 % 60, 2),
+        (size // 1000 % 60, 2),
+        (size % 1000, 3),
+    ]
+    sign = pl.when(milliseconds < 0).then(pl.lit("-")).otherwise(pl.lit(""))
+    digits = (part.cast(pl.String).str.zfill(width) for part, width in parts)
+    return pl.format("{}{}:{}:{}.{}", sign, *digits).str.strip_suffix(".000")
 
 
 def _load(book: fastexcel.ExcelReader, name: str, dtype: fastexcel.DType) -> pl.DataFrame:

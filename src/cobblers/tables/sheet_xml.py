@@ -1,0 +1,97 @@
+"""What fastexcel does not tell of an xlsx file: where its cells are, and which are times."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from xml.etree import ElementTree
+from zipfile import ZipFile
+
+import polars as pl
+
+_CHUNK_BYTES = 8 * 2**20
+# The start of a row, or of a cell that holds something.
+_TAG = r"<(?:\w+:)?(?:row(?:\s[^>]*)?|c(?:\s[^>]*[^/>])?)>"
+_BUILT_IN_FORMATS = dict.fromkeys(["18", "19", "20", "21", "45", "47"], "h:mm") | {"46": "[h]:mm"}
+_ELAPSED = re.compile(r"\[(h+|m+|s+)\]")
+_NO_FIELD = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]')
+
+
+def sheet_parts(archive: ZipFile) -> dict[str, str]:
+    """The name of each sheet's part in the archive, by the name of the sheet."""
+    targets = {
+        link.get("Id"): posixpath.normpath(posixpath.join("/xl", link.get("Target", "")))[1:]
+        for link in _parse(archive, "xl/_rels/workbook.xml.rels")
+    }
+    parts = {part.lower(): part for part in archive.namelist()}
+    return {
+        sheet.get("name", ""): parts[target]
+        for sheet in _parse(archive, "xl/workbook.xml").iterfind("{*}sheets/{*}sheet")
+        for key, link in sheet.items()
+        if key.endswith("}id") and (target := targets.get(link, "").lower()) in parts
+    }
+
+
+def time_styles(archive: ZipFile) -> dict[int, bool]:
+    """The styles that show a time without a date, and whether each counts on past 24 hours."""
+    if "xl/styles.xml" not in archive.namelist():
+        return {}
+    styles = _parse(archive, "xl/styles.xml")
+    formats = _BUILT_IN_FORMATS | {
+        custom.get("numFmtId", ""): custom.get("formatCode", "").lower()
+        for custom in styles.iterfind("{*}numFmts/{*}numFmt")
+    }
+    found = {}
+    for index, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf")):
+        code = formats.get(style.get("numFmtId", ""), "")
+        fields, is_elapsed = set(_NO_FIELD.sub("", code)), bool(_ELAPSED.search(code))
+        if is_elapsed or (fields & set("hs") and not fields & set("yd")):
+            found[index] = is_elapsed
+    return found
+
+
+def filled_cells(archive: ZipFile, part: str) -> Iterator[pl.DataFrame]:
+    """The `row` and `column`, counted from 0, and the `style` of a sheet's cells, in pieces."""
+    last_row, rest = 0, b""
+    with archive.open(part) as sheet:
+        while chunk := sheet.read(_CHUNK_BYTES):
+            rows, end, rest = (rest + chunk).rpartition(b"row>")
+            tags = pl.Series([(rows + end).decode(errors="replace")]).str.extract_all(_TAG)[0]
+            if len(tags):
+                located = _locate(tags, last_row)
+                last_row = located["row"][-1]
+                yield located.filter("is_cell").select(pl.col("row", "column") - 1, "style")
+
+
+def _locate(tags: pl.Series, last_row: int) -> pl.DataFrame:
+    """A row or a cell that does not give its place follows the one before it."""
+    tag, is_cell = pl.col("tag"), pl.col("is_cell")
+    found = tags.to_frame("tag").select(
+        is_cell=~tag.str.contains(r"^<(?:\w+:)?row"),
+        row=tag.str.extract(r"""\sr\s*=\s*["'][A-Za-z]*(\d{1,9})""").cast(pl.Int64),
+        letters=tag.str.extract(r"""\sr\s*=\s*["']([A-Za-z]{1,7})"""),
+        style=tag.str.extract(r"""\ss\s*=\s*["'](\d{1,9})""").cast(pl.Int64),
+    )
+    numbers = {
+        letters: _column_number(letters) for letters in found["letters"].drop_nulls().unique()
+    }
+    column = pl.col("letters").replace_strict(numbers, default=None, return_dtype=pl.Int64)
+
+    def continued(given: pl.Expr, count: pl.Expr, start: int) -> pl.Expr:
+        return count + (given - count).forward_fill().fill_null(start)
+
+    n_rows, n_cells = (flags.cast(pl.Int64).cum_sum() for flags in (~is_cell, is_cell))
+    return found.with_columns(
+        row=continued(pl.col("row"), n_rows, last_row),
+        column=continued(pl.when(is_cell).then(column).otherwise(0), n_cells, 0),
+    )
+
+
+def _column_number(letters: str) -> int:
+    number = 0
+    for letter in letters.upper():
+        number = 26 * number + ord(letter) - ord("A") + 1
+    return number
+
+
+def _parse(archive: ZipFile, part: str) -> ElementTree.Element:
+    return ElementTree.fromstring(archive.read(part))
