@@ -162,12 +162,15 @@ class Splitter:
         lines = [line for line, _ in records(text.replace('"', ""), self.separator) if line]
         if self.width == 1 or len(lines) < 2 or any(len(line) != self.width for line in lines):
             return False
-        if not self.numbers:
-            # Two lines can match by chance, if they hold sentences.
-            return len(lines) > 2 or self.separator + " " not in text
-        cells = pl.Series([line[position] for line in lines for position in self.numbers])
-        cells = tidy(cells).drop_nulls()
-        return bool(is_number(cells).all())
+        cells = tidy(pl.Series([cell for line in lines for cell in line]))
+        is_numeric = is_number(cells).to_numpy().reshape(-1, self.width)
+        if is_numeric.all(axis=0).any():
+            return True
+        # Without a column of numbers to go by, look for what only a cell of text would give: a
+        # word under a number, or the commas of sentences.
+        is_word = cells.is_not_null().to_numpy().reshape(-1, self.width) & ~is_numeric
+        is_prose = len(lines) == 2 and self.separator + " " in text
+        return not (is_prose or (is_numeric.any(axis=0) & is_word.any(axis=0)).any())
 
     def _cast(self, cells: pl.DataFrame) -> pl.DataFrame:
         """Where the block was split as text, still deliver the plain columns as numbers."""
