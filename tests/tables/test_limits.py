@@ -15,14 +15,14 @@ from cobblers.tables import memory, read_table
 
 # The caps are set after the imports, so that they bound the reading alone.
 READ_UNDER_CAPS = """
-import resource, sys, time, psutil
+import pathlib, resource, sys, time, psutil
 from cobblers.base.errors import InputError
 from cobblers.tables import read_table
 
 resource.setrlimit(resource.RLIMIT_DATA, (psutil.Process().memory_info().data + 2**30,) * 2)
 resource.setrlimit(resource.RLIMIT_CPU, (int(time.process_time()) + 15,) * 2)
 try:
-    print(read_table(sys.argv[1]).frame.shape)
+    print(read_table(pathlib.Path(sys.argv[1])).frame.shape)
 except InputError as refusal:
     print(refusal)
 """
