@@ -53,6 +53,28 @@ def test_a_folder_gives_a_model_that_predicts_in_order_here_and_there(run, monke
     assert there[1].splitlines()[-1].startswith("row 1499,")
 
 
+@pytest.mark.parametrize("task", ["regression", "classification"])
+def test_a_sample_poses_the_same_problem_and_misses_no_overlap(run, monkeypatch, task):
+    monkeypatch.setattr("cobblers.workflow.spreading.on_cluster.SAMPLE_ROWS", 500)
+    random = np.random.default_rng(0)
+    y = random.integers(12, size=1600)
+    centres = np.c_[:12, :12] / 2 if task == "regression" else random.normal(0, 4, (12, 2))
+    table = pd.DataFrame(centres[y] + random.normal(size=(1600, 2)), columns=["a", "b"])
+    table = table.assign(n=table.index, y=y)
+    write_parts(table[:1500], [700], "parquet")
+    table[:1500].to_parquet("whole.parquet")
+    table[1440:].to_parquet("test.parquet")
+    options = ("--method", "forest", "--set", "n_estimators=5", "--test", "test.parquet", "--json")
+    for _, out, err in (
+        run("fit", "parts", *options),
+        run("fit", "whole.parquet", *options, scheduler=None),
+    ):
+        assert out, err
+        summary = json.loads(out)
+        assert (summary["task"], summary["dropped"]) == (task, {"n": "identifier"})
+        assert summary["test"]["overlap"] == 60
+
+
 @pytest.mark.parametrize(("n_classes", "method"), [(0, "l2boost"), (3, "forest")])
 def test_the_model_is_that_of_all_rows_with_a_label_and_a_weight(run, n_classes, method):
     X, y = few_valued(300, n_classes)

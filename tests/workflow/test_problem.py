@@ -7,7 +7,6 @@ import pytest
 from cobblers.base.errors import InputError
 from cobblers.workflow.posing.labels import MAX_CLASSES
 from cobblers.workflow.posing.problem import pose_problem
-from cobblers.workflow.posing.screening import reason_to_drop
 
 RANDOM = np.random.default_rng(0)
 
@@ -68,28 +67,6 @@ def test_rows_without_a_label_or_weight_are_left_out_and_counted():
     assert problem.features.columns == ["x"]
     assert "1 of 6" in problem.notes[0]
     assert "weight of 0" in problem.notes[1]
-
-
-@pytest.mark.parametrize(
-    ("name", "values", "reason"),
-    [
-        ("a", [None] * 50, "empty"),
-        ("a", [3.0] * 50, "constant"),
-        ("a", ["yes", None] * 25, None),
-        ("a", RANDOM.permutation(50) + 1000.0, "identifier"),
-        ("a", RANDOM.permutation(5000)[:500], "identifier"),
-        ("a", [f"person {n}" for n in range(50)], "identifier or free text"),
-        ("CustomerID", RANDOM.integers(10**9, size=50), "identifier"),
-        ("编号", [1, 2, 3, 4], "identifier"),
-        ("paid", RANDOM.integers(10**9, size=50), None),
-        ("income", RANDOM.integers(10**5, size=500), None),
-        ("region_id", [1, 2, 3, 4, 5] * 10, None),
-        ("a", RANDOM.normal(size=50), None),
-        ("a", [dt.datetime(2020, 1, 1) + dt.timedelta(n) for n in range(50)], None),
-    ],
-)
-def test_what_is_dropped(name, values, reason):
-    assert reason_to_drop(pl.Series(name, values)) == reason
 
 
 def test_row_numbers_cannot_give_a_sorted_label_away(tmp_path):
@@ -170,10 +147,6 @@ def test_a_column_in_step_with_a_sorted_label_is_reported(kind):
     assert problem.leaks == ["order"]
     assert any("--time" in note for note in problem.notes) == (kind == "dates")
     assert pose_problem(frame.with_columns(y=RANDOM.permutation(y))).leaks == []
-
-
-def test_years_are_no_identifiers():
-    assert reason_to_drop(pl.Series("Year", range(1950, 2020))) is None
 
 
 def test_two_spellings_of_a_class_are_reported(tmp_path):

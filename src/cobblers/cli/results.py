@@ -46,7 +46,10 @@ def show_study(study: "Study") -> None:
     show_evaluation(study.validation, f"{study.chosen}, on all folds' rows together")
     if study.test:
         say()
-        show_evaluation(study.test, f"On the {len(study.test.y):,} test rows")
+        overlap = (
+            f", of which {study.test_overlap:,} repeat a training row" if study.test_overlap else ""
+        )
+        show_evaluation(study.test, f"On the {len(study.test.y):,} test rows{overlap}")
     say()
     say(study.verdict, "bold")
 

@@ -1,17 +1,23 @@
 """The test rows, on which only the final model is scored."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from cobblers.base.errors import InputError, quoted
+from cobblers.base.tables import format_number
 from cobblers.tables import ReadOptions, read_batches
 from cobblers.workflow.applying.evaluation import Evaluation, evaluate_table
 from cobblers.workflow.applying.table_model import TableModel
+from cobblers.workflow.comparing.copies import find_overlap
 from cobblers.workflow.posing.naming import as_source, has_column
 from cobblers.workflow.posing.problem import Problem
+
+if TYPE_CHECKING:
+    from cobblers.workflow.spreading.on_cluster import SpreadTable
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,10 +26,17 @@ class Holdout:
     reading: ReadOptions
     metric: Any
     weight: str | None
+    is_copy: NDArray[np.bool_]  # of a training row, for each test row that has a label
 
     @classmethod
     def checked(
-        cls, data: Any, problem: Problem, reading: ReadOptions, metric: Any, notes: list[str]
+        cls,
+        data: Any,
+        problem: Problem,
+        reading: ReadOptions,
+        metric: Any,
+        notes: list[str],
+        spread: "SpreadTable | None" = None,
     ) -> Self:
         """Score a guess, so that a fault in these rows shows before the work and not after it."""
         weight, layout = problem.weight, problem.layout
@@ -34,13 +47,21 @@ class Holdout:
             known = [problem.target, *filter(None, [weight])]
             wanted = list(dict.fromkeys([*problem.features.columns, *known]))
             batches = read_batches(as_source(data), layout, wanted, reading, labelled=True)
-            truth = pl.concat(batch[known] for batch in batches)
+            rows = pl.concat(batches)
             width = 1 if problem.classes is None else len(problem.classes)
-            guess = np.full((truth.height, width), 1 / width)
-            evaluate_table(guess, truth, problem.classes, metric, []).summary()
+            guess = np.full((rows.height, width), 1 / width)
+            guessed = evaluate_table(guess, rows[known], problem.classes, metric, [])
+            guessed.summary()
         except ValueError as error:
             raise InputError(f"In the test rows: {error}") from error
-        return cls(data, reading, metric, weight)
+        tested = rows.drop_nulls(problem.target).select(problem.features.columns)
+        trained, y = spread.rows_to_compare(tested) if spread else (problem.features, problem.y)
+        is_copy = find_overlap(trained, tested, np.concatenate([y, guessed.y]))
+        return cls(data, reading, metric, weight, is_copy)
+
+    @property
+    def n_copies(self) -> int:
+        return int(self.is_copy.sum())
 
     def score(self, model: TableModel, notes: list[str]) -> Evaluation:
         remarks: list[str] = []
@@ -48,4 +69,19 @@ class Holdout:
             self.data, weight=self.weight, metric=self.metric, reading=self.reading, notes=remarks
         )
         notes += [f"In the test rows: {remark}" for remark in remarks]
+        if self.n_copies:
+            notes.append(self._describe_overlap(evaluation))
         return evaluation
+
+    def _describe_overlap(self, evaluation: Evaluation) -> str:
+        is_new, weights = ~self.is_copy, evaluation.weights
+        note = f"{self.n_copies:,} of the {len(is_new):,} test rows repeat a training row."
+        weights = None if weights is None else weights[is_new]
+        if not is_new.any() or (weights is not None and not weights.any()):
+            return note
+        y, table = evaluation.y[is_new], evaluation.table[is_new]
+        others = replace(evaluation, y=y, table=table, weights=weights)
+        name, score = next(iter(others.scores.items()))
+        if np.isfinite(score):
+            note += f" On the others, {name} is {format_number(score)}."
+        return note

@@ -82,7 +82,9 @@ def fit_table(
     if spread:
         candidates = spread.keep_possible(candidates, own_method, notes)
     scoring = _choose_metric(metric, problem, notes)
-    holdout = None if test is None else Holdout.checked(test, problem, reading, scoring, notes)
+    holdout = (
+        None if test is None else Holdout.checked(test, problem, reading, scoring, notes, spread)
+    )
     X, y, groups = problem.features, problem.y, problem.groups
     # A linear model's penalty is set against weights of mean 1.
     weights = None if problem.weights is None else problem.weights / problem.weights.mean()
@@ -156,6 +158,7 @@ def fit_table(
         seed,
         n_jobs,
         spread.n_rows if spread else None,
+        holdout.n_copies if holdout else 0,
     )
     model.summary.update(study.summary())
     return study

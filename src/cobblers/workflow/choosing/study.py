@@ -36,6 +36,7 @@ class Study:
     seed: int
     n_jobs: int
     n_rows: int | None = None  # of the whole table, where the problem is a sample of it
+    test_overlap: int = 0  # the test rows that repeat a training row
 
     @property
     def verdict(self) -> str:
@@ -62,7 +63,7 @@ class Study:
             "sizes": self.sizes,
             "weights": {n: w for n, w in comparison.weights.items() if w} if is_mixed else None,
             "temperature": self.temperature,
-            "test": self.test and self.test.summary(),
+            "test": self.test and {**self.test.summary(), "overlap": self.test_overlap},
             "features": problem.features.columns,
             "dropped": problem.dropped,
             "leaks": problem.leaks,

@@ -1,7 +1,12 @@
-"""Find the rows that are copies of other rows."""
+"""Find the rows that are copies of other rows.
+
+A copy in the training rows lets a model that memorises look good. But where the columns allow
+only a few combinations, new rows will repeat old ones too, and so should the folds.
+"""
 
 import math
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,15 +17,22 @@ from cobblers.columns.schema import Schema
 from cobblers.columns.targets import read_groups
 from cobblers.combining.folds import DEFAULT_FOLDS
 
+DISTINCT_SHARE = 0.9  # of the rows: a column with so many values hardly repeats
 _ROWS_PER_COMBINATION = 5  # from here on, rows are equal by necessity and not by being copied
+_MOST_COLUMNS_SET_ASIDE = 4  # rows that differ in more than a few numbers and times are no copies
+_MOST_DISAGREEMENT = 0.2  # among the labels of copies, as a share of that among any rows
+_FEWEST_COPIES, _LEAST_SHARE_OF_COPIES = 5, 0.01  # fewer behind a column may be coincidences
+_EXPECTED_COLLISIONS = 9
 
 
-def find_copies(X: Any, y: NDArray[Any]) -> NDArray[Any] | None:
-    """Number the rows so that equal ones share a number; None if no row looks like a copy.
+class _Column(NamedTuple):
+    values: NDArray[Any]
+    n_values: int
+    chance_of_a_tie: float  # between two rows
 
-    A copy in the training rows lets a model that memorises look good. But where the columns
-    allow only a few combinations, new rows will repeat old ones too, and so should the folds.
-    """
+
+def find_copies(X: Any, y: NDArray[Any]) -> NDArray[np.intp] | None:
+    """Number the rows so that copies share a number; None if no row looks like a copy."""
     try:
         if np.ndim(X[:1] if isinstance(X, list | tuple) else X) == 1:  # such as texts
             matrix: Any = read_groups(X, len(X))[:, None]
@@ -28,31 +40,104 @@ def find_copies(X: Any, y: NDArray[Any]) -> NDArray[Any] | None:
             matrix = Schema.learn(X)[1]
     except (TypeError, ValueError):  # only the estimators need to be able to read X
         return None
-    numbers = _number_rows(matrix)
-    if numbers.max() + 1 == len(numbers) or numbers.max() < DEFAULT_FOLDS:
-        return None
-    combinations = 1
-    for column in matrix.T:
-        combinations *= len(np.unique(column.toarray() if sparse.issparse(column) else column))
-        if combinations * _ROWS_PER_COMBINATION > len(numbers):
+    return _find_sparse_copies(matrix) if sparse.issparse(matrix) else _find_dense_copies(matrix, y)
+
+
+def find_overlap(train: pl.DataFrame, test: pl.DataFrame, y: NDArray[Any]) -> NDArray[np.bool_]:
+    """Whether each test row copies a training row, label and all. `y` runs through both tables."""
+    numbers = find_copies(pl.concat([train, test], how="vertical_relaxed"), y)
+    if numbers is None:
+        return np.zeros(len(test), bool)
+    labelled = _number_rows([numbers, np.unique(y, return_inverse=True)[1]])
+    return np.isin(labelled[len(train) :], labelled[: len(train)])
+
+
+def is_serial(values: NDArray[Any]) -> bool:
+    """Whether these are whole numbers that never repeat, though measurements so dense would."""
+    span = float(values.max()) - float(values.min()) + 1
+    return (
+        len(values) ** 2 >= 2 * span * _EXPECTED_COLLISIONS
+        and bool((values % 1 == 0).all())
+        and len(np.unique(values)) == len(values)
+    )
+
+
+def _find_dense_copies(matrix: NDArray[Any], y: NDArray[Any]) -> NDArray[np.intp] | None:
+    """Copies are equal in every column, or in all but a few that hardly repeat."""
+    n_rows, columns, n_never_repeating = len(matrix), [], 0
+    for values in matrix.T:
+        counts = np.unique(values, return_counts=True)[1]
+        columns.append(_Column(values, len(counts), _chance_of_a_tie(counts)))
+        n_never_repeating += len(counts) == n_rows
+        if n_never_repeating > _MOST_COLUMNS_SET_ASIDE:
+            return None
+    columns.sort(key=lambda column: column.n_values)
+    n_varied = sum(column.n_values >= DISTINCT_SHARE * n_rows for column in columns)
+    fewest_compared = max(len(columns) - min(n_varied, _MOST_COLUMNS_SET_ASIDE), 1)
+    for n_compared in range(fewest_compared, len(columns) + 1):
+        compared, set_aside = columns[:n_compared], columns[n_compared:]
+        numbers = _number_rows([column.values for column in compared])
+        if numbers.max() + 1 == n_rows:
+            break
+        if _repeats_needlessly(numbers, (column.n_values for column in compared)) and (
+            not set_aside or _are_copies_behind(numbers, compared, set_aside, y)
+        ):
             return numbers
     return None
 
 
-def _number_rows(matrix: Any) -> NDArray[np.intp]:
-    if sparse.issparse(matrix):
-        rows = matrix.tocsr().sorted_indices()
-        rows.eliminate_zeros()
-        spans = map(slice, rows.indptr[:-1], rows.indptr[1:])
-        keys = (rows.indices[span].tobytes() + rows.data[span].tobytes() for span in spans)
-    else:
-        keys = (row.tobytes() for row in matrix)
+def _are_copies_behind(
+    numbers: NDArray[np.intp], compared: list[_Column], set_aside: list[_Column], y: NDArray[Any]
+) -> bool:
+    """Tell copies from distinct rows that share their categories and differ in a measurement."""
+    n_rows, sizes = len(numbers), np.bincount(numbers)
+    n_copies = n_rows - len(sizes)
+    if n_copies < max(_FEWEST_COPIES, _LEAST_SHARE_OF_COPIES * n_rows):
+        return False
+    if len(sizes) ** 2 < 2 * n_rows:  # a few large sets of rows are categories
+        return False
+    labels = np.unique(y, return_inverse=True)[1]
+    originals = np.unique(numbers, return_index=True)[1]
+    disagreement = np.count_nonzero(labels != labels[originals][numbers]) / n_copies
+    if disagreement > _MOST_DISAGREEMENT * (1 - _chance_of_a_tie(np.bincount(labels))):
+        return False
+    n_pairs = math.comb(n_rows, 2)
+    by_chance = n_pairs * math.prod(column.chance_of_a_tie for column in compared)
+    is_beyond_chance = n_pairs * _chance_of_a_tie(sizes) > 2 * by_chance + 4 * math.sqrt(by_chance)
+    return is_beyond_chance or all(is_serial(column.values) for column in set_aside)
+
+
+def _find_sparse_copies(matrix: Any) -> NDArray[np.intp] | None:
+    rows = matrix.tocsr().sorted_indices()
+    rows.eliminate_zeros()
+    spans = map(slice, rows.indptr[:-1], rows.indptr[1:])
+    keys = (rows.indices[span].tobytes() + rows.data[span].tobytes() for span in spans)
     seen: dict[bytes, int] = {}
-    return np.array([seen.setdefault(key, len(seen)) for key in keys])
+    numbers = np.array([seen.setdefault(key, len(seen)) for key in keys])
+    n_values = (len(np.unique(column.toarray())) for column in matrix.T)
+    return numbers if _repeats_needlessly(numbers, n_values) else None
 
 
-def count_overlap(train: pl.DataFrame, test: pl.DataFrame) -> int:
-    """The number of test rows whose features repeat a training row, unless that is natural."""
-    if math.prod(column.n_unique() for column in train) * _ROWS_PER_COMBINATION <= len(train):
-        return 0
-    return len(test.join(train, on=train.columns, how="semi", nulls_equal=True))
+def _repeats_needlessly(numbers: NDArray[np.intp], n_values: Iterable[int]) -> bool:
+    """Whether some rows are equal although columns with so many values have room for more."""
+    if not DEFAULT_FOLDS <= numbers.max() < len(numbers) - 1:
+        return False
+    combinations = 1
+    for count in n_values:
+        combinations *= count
+        if combinations * _ROWS_PER_COMBINATION > len(numbers):
+            return True
+    return False
+
+
+def _number_rows(columns: list[NDArray[Any]]) -> NDArray[np.intp]:
+    """Equal rows get the same number, counted in the order of their first appearance."""
+    hashes = pl.DataFrame(columns, orient="col").hash_rows().to_frame("hash")
+    first_row = pl.col("index").first().over("hash")
+    numbers = hashes.with_row_index().select(first_row.rank("dense") - 1)
+    return numbers.to_series().to_numpy().astype(np.intp)
+
+
+def _chance_of_a_tie(counts: NDArray[Any]) -> float:
+    n_rows = int(counts.sum())
+    return float(counts @ (counts - 1)) / max(n_rows * (n_rows - 1), 1)

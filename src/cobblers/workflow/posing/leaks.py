@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 from cobblers.base.errors import listed
 from cobblers.columns.schema import Schema
 from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
+from cobblers.workflow.comparing.copies import DISTINCT_SHARE
 
-_FEWEST_ROWS_TO_TELL = 20
+FEWEST_ROWS_TO_TELL = 20
 _MOST_ROWS_TO_PROBE = 4000
 _ERROR_OF_A_LEAK = 0.02  # as a share of the error of guessing
+_DISORDER_OF_A_SORT = 0.05  # steps against the order, as a share of those in shuffled rows
 
 
 def find_leaks(
@@ -23,17 +25,48 @@ def find_leaks(
             f"{listed(leaks)} alone can give the label away. If that is not known when you "
             "predict, leave it out with --ignore."
         )
-    if ordered := [name for name in _find_row_order(features, y) if name not in leaks]:
+    others = (column for column in features if column.name not in leaks)
+    if ordered := [column.name for column in others if sorts_label(column, y)]:
         notes.append(
-            f"The rows are sorted by the label and also by {listed(ordered)}, which so gives it "
-            "away. If that only numbers or dates the rows, leave it out with --ignore."
+            f"Sorting the rows by {listed(ordered)} sorts the label, and so gives it away. "
+            "If that only numbers or dates the rows, leave it out with --ignore."
         )
     return leaks + ordered
 
 
+def sorts_label(column: pl.Series, y: NDArray[Any]) -> bool:
+    """Whether the column could number or date the rows, and the label is sorted in its order."""
+    if len(y) < FEWEST_ROWS_TO_TELL or column.dtype == pl.String:
+        return False
+    if not column.has_nulls() and (column.is_sorted() or column.is_sorted(descending=True)):
+        return is_sorted(y) and column.n_unique() > np.count_nonzero(y[1:] != y[:-1])
+    # Tied rows would keep the file's order, in which the label may be sorted already.
+    head = column.head(_MOST_ROWS_TO_PROBE)  # which rules most columns out quickly
+    return (
+        head.n_unique() >= DISTINCT_SHARE * len(head)
+        and (column.dtype.is_temporal() or holds_whole_numbers(column))
+        and column.n_unique() >= DISTINCT_SHARE * len(column)
+        and is_sorted(y[column.arg_sort().to_numpy()])
+    )
+
+
+def is_sorted(y: NDArray[Any]) -> bool:
+    """Whether each label's rows stand together, or the labels rise or fall in long runs."""
+    _, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
+    steps = np.diff(codes)
+    n_up, n_down = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    n_down_if_shuffled = (len(y) - counts @ counts / len(y)) / 2
+    is_grouped = n_up + n_down + 1 == len(counts) <= len(y) / 2
+    return bool(is_grouped or min(n_up, n_down) <= _DISORDER_OF_A_SORT * n_down_if_shuffled)
+
+
+def holds_whole_numbers(column: pl.Series) -> bool:
+    return column.dtype.is_numeric() and bool((column == column.floor()).all())
+
+
 def _find_predictors(features: pl.DataFrame, y: NDArray[Any], classify: bool) -> list[str]:
     """The columns from which alone a tree predicts the label of other rows almost perfectly."""
-    if len(y) < _FEWEST_ROWS_TO_TELL:
+    if len(y) < FEWEST_ROWS_TO_TELL:
         return []
     rows = np.random.default_rng(0).permutation(len(y))[:_MOST_ROWS_TO_PROBE]
     y = np.unique(y, return_inverse=True)[1] if classify else y / np.abs(y).max()
@@ -55,21 +88,4 @@ def _find_predictors(features: pl.DataFrame, y: NDArray[Any], classify: bool) ->
         name
         for name, values in zip(features.columns, matrix.T[:, :, None], strict=True)
         if error(tree.fit(values[:half], y[:half]).predict(values[half:])) < limit
-    ]
-
-
-def _find_row_order(features: pl.DataFrame, y: NDArray[Any]) -> list[str]:
-    """Where the rows are sorted by the label, the columns that run in step with the rows."""
-    n_runs = 1 + np.count_nonzero(y[1:] != y[:-1])
-    n_labels = pl.Series(y).n_unique() if 2 * n_runs <= len(y) else None
-    is_sorted = n_runs == n_labels or (y[1:] >= y[:-1]).all() or (y[1:] <= y[:-1]).all()
-    if len(y) < _FEWEST_ROWS_TO_TELL or not is_sorted:
-        return []
-    return [
-        column.name
-        for column in features
-        if column.dtype != pl.String
-        and not column.has_nulls()
-        and (column.is_sorted() or column.is_sorted(descending=True))
-        and column.n_unique() >= n_runs
     ]

@@ -23,7 +23,7 @@ from cobblers.workflow.comparing.copies import find_copies
 from cobblers.workflow.posing.labels import check_label, default_target, merged_classes
 from cobblers.workflow.posing.leaks import find_leaks
 from cobblers.workflow.posing.naming import as_source, split_lists
-from cobblers.workflow.posing.screening import is_named_like_an_id, reason_to_drop
+from cobblers.workflow.posing.screening import can_name_rows, is_named_like_an_id, reason_to_drop
 from cobblers.workflow.posing.task import holds_classes
 
 
@@ -111,7 +111,7 @@ def pose_problem(
         y, classes = label.cast(pl.Float64).to_numpy(), None
 
     kept = {find_column(list(columns), wanted) for wanted in keep}
-    dropped = _screen(columns, roles, kept, table.row_name_column)
+    dropped = _screen(columns, roles, kept, table.row_name_column, y, classify)
     features = pl.DataFrame([own for n, own in columns.items() if n not in (*dropped, label.name)])
     leaks = find_leaks(features, y, classify, notes) if features.width > 1 else []
     if group is None and (ids := list(filter(is_named_like_an_id, features.columns))):
@@ -200,7 +200,12 @@ def _usable_rows(table: Table, named: dict[str, str], notes: list[str]) -> pl.Se
 
 
 def _screen(
-    columns: dict[str, pl.Series], roles: dict[str, str], kept: set[str], row_names: str | None
+    columns: dict[str, pl.Series],
+    roles: dict[str, str],
+    kept: set[str],
+    row_names: str | None,
+    y: NDArray[Any],
+    classify: bool,
 ) -> dict[str, str]:
     """The columns that are not to be features, each with its reason."""
     if both := sorted(name for name in kept if roles.get(name) == "ignored"):
@@ -211,11 +216,17 @@ def _screen(
         if role != "label" and name not in kept
     }
     offered = [name for name in columns if name not in dropped and roles.get(name) != "label"]
+    if row_names and not can_name_rows(columns[row_names]):
+        row_names = None
     useless = {
         name: reason
         for name in offered
         if name not in kept
-        and (reason := "row names" if name == row_names else reason_to_drop(columns[name]))
+        and (
+            reason := "row names"
+            if name == row_names
+            else reason_to_drop(columns[name], y, classify)
+        )
     }
     if len(useless) == len(offered):
         # x = 0, 1, 2... is no identifier where it is all that there is.

@@ -1,21 +1,34 @@
 """Find the columns that a model should not learn from."""
 
 import re
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
+from scipy.special import chdtrc
 
+from cobblers.workflow.comparing.copies import DISTINCT_SHARE, is_serial
+from cobblers.workflow.posing.leaks import FEWEST_ROWS_TO_TELL, holds_whole_numbers, is_sorted
+
+# These match a name's words, in lower case and joined by spaces.
 _ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|guid)$|^(id[\W_]|(no|nr|index|idx|row|key)\.?$))|[a-z](Id|ID)$|编号|序号"
+    r"\b(id|uuid|guid)$|^id\b|编号|序号|^(#|no|nr|index|idx|row|key|serial|unnamed 0.*)$"
+    r"|^(s|sl|sr|serial|row|record|case|customer|account|order|invoice) ?(no|nr|num|number)$"
+    r"|^(row ?(id|index|names?)|index level \d+)$"
 )
-_YEAR_NAME = re.compile(r"(?i:(^|[\W_])(year|yr)$)|年份?$")
-_FEWEST_ROWS_TO_TELL = 20
-_DISTINCT_SHARE = 0.9  # text that repeats less than this is a name, or free text
-# Whole numbers that are measured collide. Where this many pairs should have, they were assigned.
-_EXPECTED_COLLISIONS = 9
+_TIME_OR_RANK_NAME = re.compile(
+    r"\b(year|yr|quarter|month|week|day|date|hour|minute|second|time|period|age|rank|ranking)s?\b"
+    r"|年|月|日|排名"
+)
+_COMPACT_DATE = r"^(1[89]|20)\d\d((0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])?([01]\d|2[0-3])?)?$"
+_FEWEST_ROWS_OF_A_LEVEL = 5
+_SIGNIFICANCE = 0.001
+# The rows of most files drift, or come in batches. Counted time or a dose explains more than that.
+_WEAKEST_TREND = 0.35
 
 
-def reason_to_drop(column: pl.Series) -> str | None:
+def reason_to_drop(column: pl.Series, y: NDArray[Any], classify: bool) -> str | None:
     """Why the column can teach nothing about new rows, if that is so."""
     present = column.drop_nulls()
     n_values, n_present = present.n_unique(), len(present)
@@ -23,25 +36,76 @@ def reason_to_drop(column: pl.Series) -> str | None:
         return "empty"
     if n_values == 1:  # where some cells are empty, that itself may tell
         return "constant" if n_present == len(column) else None
-    is_text, is_varied = column.dtype == pl.String, n_values >= _DISTINCT_SHARE * n_present
-    if not is_varied or not (is_text or _holds_whole_numbers(present)):
+    is_text = column.dtype == pl.String
+    if n_values < DISTINCT_SHARE * n_present or not (is_text or holds_whole_numbers(present)):
         return None
     if is_named_like_an_id(column.name):
         return "identifier"
-    if n_present < _FEWEST_ROWS_TO_TELL:
+    if len(column) < FEWEST_ROWS_TO_TELL:
         return None
     if is_text:
-        return "identifier or free text"
-    if _YEAR_NAME.search(column.name):  # a table of one row a year
-        return None
-    span = float(np.ptp(present.to_numpy())) + 1
-    is_assigned = n_values == n_present and n_present**2 / (2 * span) >= _EXPECTED_COLLISIONS
-    return "identifier" if is_assigned else None
+        return None if _repeats_tell_label(column, y, classify) else "identifier or free text"
+    return "identifier" if _merely_numbers_rows(column, y, classify) else None
 
 
 def is_named_like_an_id(name: str) -> bool:
-    return _ID_NAME.search(name) is not None
+    return name != "NO" and _ID_NAME.search(_words(name)) is not None  # NO is nitric oxide
 
 
-def _holds_whole_numbers(column: pl.Series) -> bool:
-    return column.dtype.is_numeric() and bool((column == column.floor()).all())
+def can_name_rows(column: pl.Series) -> bool:
+    """Whether a frame's saved index is mere row names, rather than dates or measurements."""
+    return column.dtype == pl.String or (holds_whole_numbers(column) and not _holds_dates(column))
+
+
+def _words(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[^\w#]+|_+", " ", name).strip().lower()
+
+
+def _holds_dates(column: pl.Series) -> bool:
+    """Whether whole numbers read as 2020, 202001, 20200131 or 2020013123 throughout."""
+    digits = column.cast(pl.Int64, strict=False).cast(pl.String)
+    return digits.str.contains(_COMPACT_DATE).all()
+
+
+def _merely_numbers_rows(column: pl.Series, y: NDArray[Any], classify: bool) -> bool:
+    """Whether whole numbers count along the rows, perhaps with gaps, and measure nothing."""
+    values = column.cast(pl.Float64).to_numpy()
+    steps = np.diff(values) * np.sign(values[-1] - values[0])
+    if steps.min() != 1 or not is_serial(values):
+        return False
+    if _TIME_OR_RANK_NAME.search(_words(column.name)) or _holds_dates(column):
+        return False
+    # Rows that were sorted by the label and then numbered show a trend that new rows will lack.
+    return is_sorted(y) or _trend(values, y, classify) < _WEAKEST_TREND
+
+
+def _trend(x: NDArray[Any], y: NDArray[Any], classify: bool) -> float:
+    """The share of the label's variance that a cubic in x explains, adjusted for chance."""
+    basis = np.linalg.qr(np.vander((x - x.mean()) / x.std(), 4, increasing=True))[0][:, 1:]
+    if classify:
+        _, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
+        explained = sum(np.square(np.bincount(codes, term)).sum() for term in basis.T)
+        total = len(y) - counts @ counts / len(y)
+    else:
+        ranks = pl.Series(y).rank().to_numpy()  # so that no outlier hides the trend
+        explained, total = np.square(ranks @ basis).sum(), ranks.var() * len(y)
+    return float(explained / total - 3 * basis.shape[1] / len(y))
+
+
+def _repeats_tell_label(text: pl.Series, y: NDArray[Any], classify: bool) -> bool:
+    """Pearson's test of the label against the values that do recur, a missing one included."""
+    value = pl.col("value")
+    is_common = pl.len().over(value) >= _FEWEST_ROWS_OF_A_LEVEL
+    level = pl.when(is_common).then(value.rank("dense").fill_null(0) + 1).otherwise(0)
+    levels = text.to_frame("value").select(level).to_series()
+    if levels.n_unique() == 1:
+        return False
+    labels = y if classify else np.searchsorted(np.quantile(y, [0.25, 0.5, 0.75]), y)
+    rows, columns = (
+        np.unique(part, return_inverse=True)[1] for part in (levels.to_numpy(), labels)
+    )
+    observed = np.zeros((rows.max() + 1, columns.max() + 1))
+    np.add.at(observed, (rows, columns), 1)
+    expected = np.outer(observed.sum(axis=1), observed.sum(axis=0)) / len(y)
+    chi_squared = ((observed - expected) ** 2 / expected).sum()
+    return bool(chdtrc(rows.max() * columns.max(), chi_squared) < _SIGNIFICANCE)

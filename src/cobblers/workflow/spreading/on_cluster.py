@@ -29,6 +29,7 @@ from cobblers.workflow.choosing.settings import Settings
 from cobblers.workflow.posing.labels import MAX_CLASSES
 from cobblers.workflow.posing.naming import split_lists
 from cobblers.workflow.posing.problem import Problem, pose_problem
+from cobblers.workflow.posing.screening import can_name_rows
 from cobblers.workflow.spreading.part_files import (
     common_layout,
     common_reading,
@@ -81,6 +82,11 @@ class _Roles:
         weights = rows[self.weight].to_numpy() if self.weight else None
         return Partition(rows.select(self.features).to_pandas(), y, weights)
 
+    def equal_rows(self, path: Path, wanted: pl.DataFrame) -> pl.DataFrame:
+        """The file's distinct rows that have the same features as a wanted one."""
+        rows = self.read(path, self.features)
+        return rows.join(wanted, on=self.features, how="semi", nulls_equal=True).unique()
+
 
 @dataclass(frozen=True, eq=False)
 class SpreadTable:
@@ -121,7 +127,8 @@ class SpreadTable:
         draw = partial(_draw_sample, client, paths, sizes, reading, seed)
         sample, places = draw(layout, layout.names)
         words = [name for name in layout.names if layout.readings[name].kind == "category"]
-        ignore += sorted({part.row_name_column for part in parts if part.row_name_column})
+        indexes = {part.row_name_column for part in parts if part.row_name_column}
+        ignore += sorted(name for name in indexes if can_name_rows(sample[name]))
         problem = pose_problem(sample, target, categorical=words, ignore=ignore, **roles)
 
         own = _Roles(layout, reading, problem.features.columns, problem.target, problem.weight)
@@ -178,6 +185,15 @@ class SpreadTable:
         if len(kept) > 1:
             notes.append("A combination cannot be fitted on a cluster, so it is never chosen.")
         return kept
+
+    def rows_to_compare(self, tested: pl.DataFrame) -> tuple[pl.DataFrame, NDArray[Any]]:
+        """The sample and those rows of all files that equal a tested one, with their labels."""
+        shared = as_future(self.client, tested)
+        jobs = [(self.roles, path, shared) for path in self.paths]
+        rows = pl.concat(run_each(self.client, _Roles.equal_rows, jobs))
+        features = [self.problem.features, rows.select(self.roles.features)]
+        y = np.concatenate([self.problem.y, self.roles.labels(rows[self.roles.target])])
+        return pl.concat(features, how="vertical_relaxed"), y
 
     def refit(self, name: str, estimator: Any, settings: Mapping[str, Any]) -> Any:
         estimator = clone(estimator)
