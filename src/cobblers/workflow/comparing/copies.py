@@ -23,6 +23,7 @@ _MOST_COLUMNS_SET_ASIDE = 4  # rows that differ in more than a few numbers and t
 _MOST_DISAGREEMENT = 0.2  # among the labels of copies, as a share of that among any rows
 _FEWEST_COPIES, _LEAST_SHARE_OF_COPIES = 5, 0.01  # fewer behind a column may be coincidences
 _EXPECTED_COLLISIONS = 9
+_CHECKPOINTS = (8, 32, 128, 512)  # numbers of columns, after which the rest may need no look
 
 
 class _Column(NamedTuple):
@@ -71,6 +72,8 @@ def _find_dense_copies(matrix: NDArray[Any], y: NDArray[Any]) -> NDArray[np.intp
         n_never_repeating += len(counts) == n_rows
         if n_never_repeating > _MOST_COLUMNS_SET_ASIDE:
             return None
+        if len(columns) in _CHECKPOINTS and _tell_all_rows_apart(columns):
+            return None
     columns.sort(key=lambda column: column.n_values)
     n_varied = sum(column.n_values >= DISTINCT_SHARE * n_rows for column in columns)
     fewest_compared = max(len(columns) - min(n_varied, _MOST_COLUMNS_SET_ASIDE), 1)
@@ -84,6 +87,13 @@ def _find_dense_copies(matrix: NDArray[Any], y: NDArray[Any]) -> NDArray[np.intp
         ):
             return numbers
     return None
+
+
+def _tell_all_rows_apart(columns: list[_Column]) -> bool:
+    """Whether the columns that could not be set aside already differ from row to row."""
+    n_rows = len(columns[0].values)
+    repeating = [column.values for column in columns if column.n_values < DISTINCT_SHARE * n_rows]
+    return bool(repeating) and _hash_rows(repeating).n_unique() == n_rows
 
 
 def _are_copies_behind(
@@ -132,10 +142,14 @@ def _repeats_needlessly(numbers: NDArray[np.intp], n_values: Iterable[int]) -> b
 
 def _number_rows(columns: list[NDArray[Any]]) -> NDArray[np.intp]:
     """Equal rows get the same number, counted in the order of their first appearance."""
-    hashes = pl.DataFrame(columns, orient="col").hash_rows().to_frame("hash")
+    hashes = _hash_rows(columns).to_frame("hash")
     first_row = pl.col("index").first().over("hash")
     numbers = hashes.with_row_index().select(first_row.rank("dense") - 1)
     return numbers.to_series().to_numpy().astype(np.intp)
+
+
+def _hash_rows(columns: list[NDArray[Any]]) -> pl.Series:
+    return pl.DataFrame(columns, orient="col").hash_rows()
 
 
 def _chance_of_a_tie(counts: NDArray[Any]) -> float:
