@@ -1,6 +1,6 @@
 """Small fitted models of every kind, and the means to compare them and to edit their files.
 
-Run this file to write the fixtures that do not exist yet. Those that do must never change.
+Run this file to write the current format's missing fixtures. Released ones must never change.
 """
 
 import json
@@ -13,11 +13,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator, is_classifier
+from sklearn.metrics import balanced_accuracy_score
 from sklearn.neighbors import BallTree, KDTree
 
 import cobblers
+from cobblers.storage.model_file.files import FORMAT
 
-FIXTURES = Path(__file__).parent / "fixtures" / "format-1"
+FIXTURES = Path(__file__).parent / "fixtures"
 ESTIMATOR_NAMES = [name for name in cobblers.__all__ if name.endswith(("Classifier", "Regressor"))]
 
 
@@ -104,9 +106,27 @@ def edit_json(path: Path, change: Callable[[Any], Any], entry: str = "model.json
     write_entries(path, entries | {entry: json.dumps(document).encode()})
 
 
+def write_fixtures(folder: Path) -> None:
+    """A file for each estimator, and for each field that their defaults leave out."""
+    X, classes, values = table()
+    colours = pd.CategoricalDtype(X["colour"].unique(), ordered=True)
+    models = {name: specimen(name) for name in ESTIMATOR_NAMES} | {
+        "ordered": specimen("RandomForestRegressor").fit(X.astype({"colour": colours}), values),
+        "balanced": specimen("RandomForestClassifier", class_weight="balanced"),
+        "function": specimen(
+            "RandomForestClassifier", n_estimators=15, oob_score=balanced_accuracy_score
+        ),
+    }
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, model in models.items():
+        if not (path := folder / f"{name}.cobblers").exists():
+            cobblers.save(model, path, notes={"expected": outputs(model, X[:20])})
+    if not (path := folder / "table.cobblers").exists():
+        small = {"method": "forest", "settings": {"n_estimators": 4}}
+        cobblers.fit_table(X.assign(label=classes), **small).save(path)
+        model, notes = cobblers.load(path), cobblers.read_notes(path)
+        cobblers.save(model, path, notes=notes | {"expected": outputs(model, X[:20])})
+
+
 if __name__ == "__main__":
-    FIXTURES.mkdir(parents=True, exist_ok=True)
-    for name in ESTIMATOR_NAMES:
-        if not (path := FIXTURES / f"{name}.cobblers").exists():
-            model = specimen(name)
-            cobblers.save(model, path, notes={"expected": outputs(model, table(20)[0])})
+    write_fixtures(FIXTURES / f"format-{FORMAT}")

@@ -12,6 +12,8 @@ import numpy as np
 import pytest
 from sklearn.base import BaseEstimator
 from sklearn.cluster import KMeans
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
@@ -19,6 +21,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import cobblers
 from cobblers.kernels.layout import BY_LEVEL, RULE_SHIFT
+from cobblers.storage.model_file.files import FORMAT
 from storage.specimens import (
     ESTIMATOR_NAMES,
     FIXTURES,
@@ -33,6 +36,7 @@ from storage.specimens import (
 X, CLASSES, VALUES = table()
 NUMBERS = X[["size", "age"]].fillna(0).to_numpy()
 REASONS = ("is damaged", "is not a cobblers model", "newer format", "over the limit", "not trusted")
+FORMAT_1 = FIXTURES / "format-1"
 N_TRIALS = int(os.environ.get("COBBLERS_FILE_TRIALS", "60"))
 
 
@@ -53,7 +57,7 @@ def loaded_or_refused(path):
 
 @pytest.mark.parametrize("name", ["AdaBoostClassifier", "ExtraTreesRegressor", "VotingClassifier"])
 def test_cut_or_flipped_files(name, tmp_path):
-    original, draw, path = FIXTURES / f"{name}.cobblers", random.Random(name), tmp_path / "model"
+    original, draw, path = FORMAT_1 / f"{name}.cobblers", random.Random(name), tmp_path / "model"
     content, expected = original.read_bytes(), outputs(cobblers.load(original), X)
     for _ in range(N_TRIALS):
         path.write_bytes(content[: draw.randrange(43, len(content))])
@@ -95,7 +99,7 @@ def altered(entries, draw):
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("name", ESTIMATOR_NAMES)
 def test_altered_files_with_right_checksums(name, tmp_path):
-    entries, draw = entries_of(FIXTURES / f"{name}.cobblers"), random.Random(name)
+    entries, draw = entries_of(FORMAT_1 / f"{name}.cobblers"), random.Random(name)
     path, n_refused = tmp_path / "model", 0
     for _ in range(N_TRIALS):
         write_entries(path, altered(entries, draw))
@@ -112,9 +116,9 @@ def test_altered_files_with_right_checksums(name, tmp_path):
 
 def test_foreign_and_newer_files(path):
     assert cobblers.read_notes(path) == {"target": "y"}
-    edit_json(path, lambda label: label.update(format=2), "cobblers.json")
+    edit_json(path, lambda label: label.update(format=FORMAT + 1), "cobblers.json")
     for read in (cobblers.load, cobblers.read_notes):
-        with pytest.raises(ValueError, match="newer format 2"):
+        with pytest.raises(ValueError, match=f"newer format {FORMAT + 1}"):
             read(path)
     write_entries(path, {"other.json": b"{}"})
     for content in (path.read_bytes(), b"", pickle.dumps([1] * 50)):
@@ -220,6 +224,48 @@ def test_other_types_need_trust(path):
     assert loaded[1].inner.get_n_leaves() == 2
     with pytest.raises(TypeError, match="list of types"):
         cobblers.load(path, trusted=True)
+
+
+def test_other_functions_need_trust(path):
+    cobblers.save(TransformedTargetRegressor(func=np.matmul, inverse_func=table), path)
+    with pytest.raises(ValueError, match=r"not trusted: .*matmul.*specimens\.table"):
+        cobblers.load(path)
+
+
+@pytest.mark.parametrize(
+    ("form", "parts"), [("function", ["numpy.sum"]), ("distribution", ["zscore", [[1]], {}])]
+)
+def test_names_outside_the_lists(form, parts, path):
+    def rename(document):
+        holder, key = next((part, at) for part, at in places_in(document) if at == "function")
+        del holder[key]
+        holder[form] = [{"dict": []} if part == {} else part for part in parts]
+
+    cobblers.save(TransformedTargetRegressor(func=np.log), path)
+    edit_json(path, rename)
+    with pytest.raises(ValueError, match=f"is damaged: '{parts[0]}' is not a {form}"):
+        cobblers.load(path)
+
+
+def test_thresholds_and_scorers_name_only_methods_that_predict(path):
+    stump = cobblers.StumpClassifier()
+    tuned = TunedThresholdClassifierCV(stump, cv=2).fit(X, VALUES > 3)
+    tuned._curve_scorer._response_method = ["predict", "to_text"]
+    for model in (tuned, FixedThresholdClassifier(stump, response_method="to_text")):
+        cobblers.save(model, path)
+        with pytest.raises(ValueError, match="names a method that does not predict"):
+            cobblers.load(path)
+
+
+def test_what_could_never_load_is_not_saved(path):
+    class Local(BaseEstimator):
+        pass
+
+    before = path.read_bytes()
+    for model in (TransformedTargetRegressor(func=lambda y: y), Local()):
+        with pytest.raises(ValueError, match=r"cannot be saved: .*(lambda|Local).*top level"):
+            cobblers.save(model, path)
+    assert path.read_bytes() == before
 
 
 def test_fitted_trees_of_scikit_learn_need_trust(path):

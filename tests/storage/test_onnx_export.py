@@ -12,6 +12,7 @@ from sklearn.compose import TransformedTargetRegressor
 from sklearn.decomposition import PCA
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import Lasso, LogisticRegression, Ridge
+from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
@@ -226,3 +227,8 @@ def test_without_the_extra(monkeypatch):
     monkeypatch.delitem(sys.modules, "cobblers.storage.onnx_graph", raising=False)
     with pytest.raises(ImportError, match="pip install onnx"):
         to_onnx(cobblers.DecisionTreeRegressor(max_depth=1).fit(NUMBERS, VALUES))
+
+
+def test_a_threshold_that_was_never_fitted():
+    frozen = FrozenEstimator(LogisticRegression().fit(NUMBERS, VALUES > 0))
+    assert_agrees(FixedThresholdClassifier(frozen, threshold=0.9), NUMBERS)

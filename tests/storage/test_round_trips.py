@@ -32,7 +32,15 @@ from cobblers.storage.model_file.limits import Budget
 from cobblers.storage.model_file.records import RECORDS
 from cobblers.storage.model_file.squeezing import expand, squeeze_floats, squeeze_integers
 from cobblers.trees.packed import Trees
-from storage.specimens import ESTIMATOR_NAMES, FIXTURES, assert_same, outputs, specimen, table
+from storage.specimens import (
+    ESTIMATOR_NAMES,
+    FIXTURES,
+    assert_same,
+    outputs,
+    specimen,
+    table,
+    write_fixtures,
+)
 
 X, CLASSES, VALUES = table()
 NUMBERS = X[["size", "age"]].fillna(0).to_numpy()
@@ -58,11 +66,31 @@ def test_every_estimator(name, reloaded):
     reloaded(sklearn.clone(model))
 
 
-@pytest.mark.parametrize("name", ESTIMATOR_NAMES)
-def test_files_of_format_1_still_open(name):
-    path = FIXTURES / f"{name}.cobblers"
+@pytest.mark.parametrize(
+    "path",
+    sorted(FIXTURES.glob("*/*.cobblers")),
+    ids=lambda path: f"{path.parent.name}-{path.stem}",
+)
+def test_files_of_every_format_still_open(path):
+    assert_answers_as_noted(path)
+
+
+def test_new_fixtures_can_be_written(tmp_path):
+    write_fixtures(tmp_path)
+    released = {path.name for path in FIXTURES.glob("format-1/*")}
+    assert len(released) == 19
+    assert released < {path.name for path in tmp_path.iterdir()}
+    for path in tmp_path.iterdir():
+        assert_answers_as_noted(path)
+
+
+def assert_answers_as_noted(path):
     model, expected = cobblers.load(path), cobblers.read_notes(path)["expected"]
-    assert type(model) is getattr(cobblers, name)
+    if path.stem in ESTIMATOR_NAMES:
+        assert type(model) is getattr(cobblers, path.stem)
+    if path.stem == "table":
+        served = cobblers.TableModel.load(path).predict(X[:20])
+        assert served["prediction"].to_list() == expected["predict"]
     for method, values in expected.items():
         is_text = isinstance(values[0], str)
         wanted = values if is_text else pytest.approx(np.array(values), rel=1e-12)

@@ -10,7 +10,7 @@ from cobblers.columns.header import Header
 from cobblers.storage.onnx_answers import Answer
 from cobblers.storage.onnx_columns import UnexportableError, declare_inputs
 from cobblers.storage.onnx_models import answer_of
-from cobblers.storage.parts import input_schemas
+from cobblers.storage.parts import input_schemas, outermost_fitted
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -28,9 +28,9 @@ def to_onnx(model: Any) -> "ModelProto":
     The outputs are "label" and "probabilities", or "prediction".
     """
     graph = _new_graph()
-    check_is_fitted(model)
+    check_is_fitted(fitted := outermost_fitted(model))
     schemas = list(input_schemas(model, subsets=False))
-    header = schemas[0].header if schemas else Header(getattr(model, "n_features_in_", None))
+    header = schemas[0].header if schemas else Header(getattr(fitted, "n_features_in_", None))
     try:
         answer = answer_of(graph, model, declare_inputs(graph, header, schemas))
     except UnexportableError as error:

@@ -50,9 +50,8 @@ def calibrated(graph: "Graph", fold: Any, answer: Answer, task: Task) -> str:
 def thresholded(graph: "Graph", model: Any, answer: Answer) -> Answer:
     """The same probabilities, with the positive class wherever its score reaches the threshold."""
     inner, classes = wrapped_estimator(model), answer.task.classes[0]
-    by_probability = model.response_method != "decision_function" and hasattr(
-        inner, "predict_proba"
-    )
+    has_probabilities = hasattr(inner, "predict_proba")
+    by_probability = has_probabilities and model.response_method != "decision_function"
     if isinstance(model, FixedThresholdClassifier):
         label, threshold = model.pos_label, model.threshold
         if threshold == "auto":

@@ -50,13 +50,19 @@ def wrapped_estimator(model: Any) -> Any | None:
     """The one fitted estimator that a wrapper passes X to, or None for any other model."""
     if isinstance(model, FrozenEstimator):  # first, since it has its estimator's attributes too
         return model.estimator
-    if isinstance(model, FixedThresholdClassifier):  # around a fitted model, it needs no fit
+    if isinstance(model, FixedThresholdClassifier):
         return getattr(model, "estimator_", model.estimator)
     if isinstance(model, ClippedRegressor | TemperedClassifier | TunedThresholdClassifierCV):
         return model.estimator_
     if isinstance(model, TransformedTargetRegressor):
         return model.regressor_
     return getattr(model, "best_estimator_", None)  # searches have no public base class
+
+
+def outermost_fitted(model: Any) -> Any:
+    """The model, unless it is a threshold that was put around a fitted one and needed no fit."""
+    is_bare = isinstance(model, FixedThresholdClassifier) and not hasattr(model, "estimator_")
+    return model.estimator if is_bare else model
 
 
 def applied_steps(pipeline: Pipeline) -> list[Any]:

@@ -16,10 +16,6 @@ from cobblers.storage.model_file.errors import require
 def check_compiled_state(estimator: Any) -> None:
     state = vars(estimator)
     is_fitted = any(name.endswith("_") for name in state)
-    require(
-        not any(callable(getattr(type(estimator), name, None)) for name in state),
-        f"an attribute hides a method of {type(estimator).__name__}",
-    )
     names = state.get("feature_names_in_", np.empty(0))
     require(isinstance(names, np.ndarray), "feature names are not an array")
     if is_fitted and isinstance(estimator, SVC | NuSVC | SVR | NuSVR):

@@ -16,7 +16,7 @@ from cobblers.storage.model_file.limits import MAX_BYTES, Budget
 from cobblers.storage.model_file.trusted import trusted_names
 from cobblers.storage.stored_reading import TABLE_NOTE, attach_layout
 
-FORMAT = 1
+FORMAT = 2
 _LABEL, _DOCUMENT = "cobblers.json", "model.json"
 _FIRST_NAME_AT = 30  # in any zip file
 

@@ -14,13 +14,21 @@ from sklearn.neighbors import BallTree, KDTree
 
 from cobblers.storage.model_file.arrays import RAW_KINDS
 from cobblers.storage.model_file.compiled_state import check_compiled_state
-from cobblers.storage.model_file.errors import require
+from cobblers.storage.model_file.errors import RefusedError, require
 from cobblers.storage.model_file.forms import SearchIndex
 from cobblers.storage.model_file.trusted import full_name, is_listed
+
+_RESPONSE_METHODS = {"auto", "predict", "predict_proba", "predict_log_proba", "decision_function"}
 
 
 def split_foreign(value: Any) -> tuple[bytes, dict[str, Any]]:
     """Return the skops file, and the attributes that were lifted out."""
+    named = value if isinstance(value, type | FunctionType) else type(value)
+    if "<" in named.__qualname__:  # skops would write the name, and nothing could ever load it
+        raise RefusedError(
+            f"holds {named.__qualname__}, which has no name to be imported by. "
+            "Define it with def or class at the top level of a module"
+        )
     lifted: dict[str, Any] = {}
     if _is_its_attributes(value):
         lifted = {name: own for name, own in vars(value).items() if not _is_plain(own)}
@@ -42,9 +50,26 @@ def build_foreign(content: bytes, lifted: dict[str, Any], trusted: set[str]) -> 
     if lifted:
         require(_is_its_attributes(value), "attributes belong to something that has none")
         vars(value).update(lifted)
-    if isinstance(value, BaseEstimator) and is_listed(full_name(type(value))):
-        check_compiled_state(value)
+    if is_listed(full_name(type(value))):
+        _check_methods(value)
+        if isinstance(value, BaseEstimator):
+            check_compiled_state(value)
     return value
+
+
+def _check_methods(value: Any) -> None:
+    """A file must not choose what runs, by replacing a method or by naming one to be called."""
+    kind, state = type(value), vars(value)
+    require(
+        not any(callable(getattr(kind, name, None)) for name in state),
+        f"an attribute hides a method of {kind.__name__}",
+    )
+    for attribute in ("response_method", "_response_method"):  # of thresholds, and of scorers
+        names = state.get(attribute, ())
+        require(
+            set(names if type(names) in (list, tuple) else [names]) <= _RESPONSE_METHODS,
+            f"{kind.__name__} names a method that does not predict",
+        )
 
 
 def _skops() -> Any:
@@ -62,7 +87,7 @@ def _is_its_attributes(value: Any) -> bool:
     kind: Any = type(value)
     return (
         hasattr(value, "__dict__")
-        and not isinstance(value, type | FunctionType | MethodType | ModuleType)
+        and not isinstance(value, type | FunctionType | MethodType | ModuleType | np.ufunc)
         and kind.__new__ is object.__new__
         and kind.__reduce__ is object.__reduce__
         and kind.__getstate__ in (object.__getstate__, BaseEstimator.__getstate__)

@@ -5,18 +5,23 @@ from collections.abc import Callable, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from importlib import import_module
+from types import FunctionType
 from typing import Any, NamedTuple
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
+from scipy import sparse, stats
 from sklearn.neighbors import BallTree, KDTree
 from sklearn.utils import Bunch
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from cobblers.storage.model_file.errors import require
+from cobblers.storage.model_file.trusted import FUNCTIONS
+
+_FUNCTION_NAMES = {function: name for name, function in FUNCTIONS.items()}
+_FAMILIES = (stats.rv_continuous, stats.rv_discrete)
 
 
 class Form(NamedTuple):
@@ -62,6 +67,11 @@ def _object_array(shape: tuple[int, ...], is_text: bool, *items: Any) -> NDArray
     return array.astype("T") if is_text else array
 
 
+def _masked_array(values: NDArray[Any], mask: NDArray[Any]) -> Any:
+    require(values.shape == mask.shape, "a mask does not suit its array")
+    return np.ma.MaskedArray(values, mask)
+
+
 def _scalar(array: NDArray[Any]) -> Any:
     require(array.shape == (), "a scalar is an array")
     return array[()]
@@ -71,6 +81,23 @@ def _numpy_type(name: str) -> type:
     kind: type = vars(np)[name]
     require(issubclass(kind, np.generic), f"{name!r} is not a type of NumPy scalar")
     return kind
+
+
+def _function(name: str) -> Callable[..., Any]:
+    require(name in FUNCTIONS, f"{name!r} is not a function that a file may name")
+    return FUNCTIONS[name]
+
+
+def _distribution(name: str, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    family = vars(stats).get(name)
+    require(isinstance(family, _FAMILIES), f"{name!r} is not a distribution")
+    return vars(stats)[name](*args, **keywords)
+
+
+def _is_distribution(value: Any) -> bool:
+    """Whether it is one of SciPy's with its parameters, as a randomised search draws from."""
+    family = getattr(value, "dist", None)
+    return isinstance(family, _FAMILIES) and type(family) is type(vars(stats).get(family.name))
 
 
 def _random_state(name: str, key: NDArray[Any], position: int, *gaussian: Any) -> Any:
@@ -160,6 +187,11 @@ FORMS = {
     "pandas_nat": Form(("NaTType",), lambda _: [], lambda: _pandas().NaT),
     "scalar": Form((), lambda x: [np.asarray(x)], _scalar),
     "object_array": Form((), lambda x: [x.shape, x.dtype.kind == "T", *x.flat], _object_array),
+    "masked_array": Form(
+        (np.ma.MaskedArray,), lambda x: [x.data, np.ma.getmaskarray(x)], _masked_array
+    ),
+    "function": Form((), lambda x: [_FUNCTION_NAMES[x]], _function),
+    "distribution": Form((), lambda x: [x.dist.name, x.args, x.kwds], _distribution),
     "dtype": Form((), lambda x: [x.str], lambda name: np.dtype(str(name))),
     "numpy_type": Form((), lambda x: [x.__name__], _numpy_type),
     "random_state": Form((np.random.RandomState,), lambda x: x.get_state(), _random_state),
@@ -185,4 +217,8 @@ def form_name(value: Any) -> str | None:
         return None if value.kind in "TV" else "dtype"
     if kind is type and issubclass(value, np.generic):
         return "numpy_type"
+    if kind in (np.ufunc, FunctionType):
+        return "function" if value in _FUNCTION_NAMES else None
+    if kind.__module__.startswith("scipy.stats") and _is_distribution(value):
+        return "distribution"
     return _NAMES.get(kind.__name__ if kind.__module__.split(".")[0] == "pandas" else kind)

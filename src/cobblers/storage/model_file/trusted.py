@@ -1,7 +1,12 @@
-"""The types of other libraries that load without the caller's say-so."""
+"""The types and functions of other libraries that load without the caller's say-so."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from importlib import import_module
+from typing import Any
+
+import numpy as np
+from scipy import special
+from sklearn import metrics
 
 # Fitted trees of scikit-learn are left out: it walks their nodes without checking an index.
 # Its tree estimators are here for where they are parameters, and so unfitted.
@@ -20,9 +25,10 @@ _PUBLIC = {
         LogisticRegression LogisticRegressionCV Ridge RidgeCV RidgeClassifier RidgeClassifierCV
         SGDRegressor""",
     "model_selection": """
-        GroupKFold GroupShuffleSplit KFold LeaveOneGroupOut LeaveOneOut PredefinedSplit
-        RepeatedKFold RepeatedStratifiedKFold ShuffleSplit StratifiedGroupKFold StratifiedKFold
-        StratifiedShuffleSplit TimeSeriesSplit""",
+        FixedThresholdClassifier GridSearchCV GroupKFold GroupShuffleSplit KFold LeaveOneGroupOut
+        LeaveOneOut PredefinedSplit RandomizedSearchCV RepeatedKFold RepeatedStratifiedKFold
+        ShuffleSplit StratifiedGroupKFold StratifiedKFold StratifiedShuffleSplit TimeSeriesSplit
+        TunedThresholdClassifierCV""",
     "multiclass": "OneVsRestClassifier",
     "multioutput": "MultiOutputClassifier MultiOutputRegressor",
     "naive_bayes": "BernoulliNB ComplementNB GaussianNB MultinomialNB",
@@ -38,13 +44,36 @@ _PUBLIC = {
 }
 _PACKAGES = {name: package for package, names in _PUBLIC.items() for name in names.split()}
 
-# What the above keep inside them. These are only ever compared with names, never imported by us.
+# What the above keep inside them, and the searches that are not yet public without an opt-in.
+# These are only ever compared with names, never imported by us.
 _HELPERS = {
     "sklearn.calibration._CalibratedClassifier",
     "sklearn.calibration._SigmoidCalibration",
     "sklearn.calibration._TemperatureScaling",
+    "sklearn.metrics._scorer._CurveScorer",
+    "sklearn.metrics._scorer._PassthroughScorer",
+    "sklearn.metrics._scorer._Scorer",
+    "sklearn.model_selection._search_successive_halving.HalvingGridSearchCV",
+    "sklearn.model_selection._search_successive_halving.HalvingRandomSearchCV",
     "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
     "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
+}
+
+# A file may have any of these called with arguments of its choosing, so they must only compute.
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    **{
+        f"numpy.{name}": function
+        for name, function in vars(np).items()
+        if type(function) is np.ufunc and function.signature is None and function.__name__ == name
+    },
+    "scipy.special.expit": special.expit,
+    "scipy.special.logit": special.logit,
+    **{
+        f"sklearn.metrics.{name}": getattr(metrics, name)
+        for name in metrics.__all__
+        if name.endswith(("_score", "_error", "_loss", "_deviance", "_corrcoef"))
+        and name not in metrics.cluster.__all__
+    },
 }
 
 

@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 from typing import Any
 
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline
 
 from cobblers.combining.calibration import TemperedClassifier
 from cobblers.combining.clipping import ClippedRegressor
 from cobblers.combining.committee import Committee
 from cobblers.members.ensemble import Ensemble
-from cobblers.storage.parts import input_parts, input_schemas
+from cobblers.storage.parts import applied_steps, input_parts, input_schemas, wrapped_estimator
 
 
 def known_levels(model: Any) -> dict[str, list[str]]:
@@ -19,20 +21,23 @@ def known_levels(model: Any) -> dict[str, list[str]]:
     for name, coding in _codings(model):
         if coding.levels and all(isinstance(level, str) for level in coding.levels):
             levels.setdefault(name, set()).update(coding.levels)
-    for name, own, _ in encoded_columns(model):
-        levels.setdefault(name, set()).update(own)
-    return {name: list(own) for name, own in levels.items()}
+    for name, words, _ in encoded_columns(model):
+        levels.setdefault(name, set()).update(words)
+    return {name: list(words) for name, words in levels.items()}
 
 
 def encoded_columns(model: Any) -> Iterator[tuple[str, list[str], bool]]:
     """For each column of text that scikit-learn encodes: its name, levels and if a gap is None."""
-    for steps in _branches(model):
+    for part in input_parts(model):
+        steps = applied_steps(part) if isinstance(part, Pipeline) else [part]
+        if not steps or isinstance(steps[0], ColumnTransformer):  # its branches come in turn
+            continue
         names = getattr(steps[0], "feature_names_in_", ())
         encoded = next((step.categories_ for step in steps if hasattr(step, "categories_")), ())
         imputes_none = any(getattr(step, "missing_values", "") is None for step in steps)
-        for name, own in zip(names, encoded, strict=False) if len(names) == len(encoded) else ():
-            if words := [level for level in own if isinstance(level, str)]:
-                yield name, words, imputes_none or None in list(own)
+        for name, levels in zip(names, encoded, strict=True) if len(names) == len(encoded) else ():
+            if words := [level for level in levels if isinstance(level, str)]:
+                yield name, words, imputes_none or None in list(levels)
 
 
 def expects_nan(model: Any) -> set[str]:
@@ -44,6 +49,16 @@ def column_kinds(model: Any) -> dict[str, Any]:
     """How to read the columns that are not numbers."""
     times = {name: "time" for name, coding in _codings(model) if coding.kind == "datetimes"}
     return times | dict.fromkeys(known_levels(model), "category")
+
+
+def predicts_likeliest_class(model: Any) -> bool:
+    """Whether `predict` is known to follow the probabilities, and so need not be called too."""
+    if isinstance(model, FixedThresholdClassifier | TunedThresholdClassifierCV):
+        return False
+    if isinstance(model, CalibratedClassifierCV) or type(model).__module__.startswith("cobblers."):
+        return True
+    inner = model[-1] if isinstance(model, Pipeline) else wrapped_estimator(model)
+    return inner is not None and predicts_likeliest_class(inner)
 
 
 def describe(model: Any, indent: str = "") -> Iterator[str]:
@@ -66,25 +81,28 @@ def describe(model: Any, indent: str = "") -> Iterator[str]:
     elif isinstance(model, Pipeline):
         for _, step in model.steps:
             yield from describe(step, indent)
+    elif isinstance(model, CalibratedClassifierCV):
+        yield f"{indent}Calibrated by the {model.method} method"
+        yield from describe(model.calibrated_classifiers_[0].estimator, deeper)
+    elif isinstance(model, FixedThresholdClassifier | TunedThresholdClassifierCV):
+        is_fixed = isinstance(model, FixedThresholdClassifier)
+        threshold = model.threshold if is_fixed else f"{model.best_threshold_:.4g}"
+        yield f"{indent}With a threshold of {threshold}"
+        yield from describe(wrapped_estimator(model), deeper)
+    elif (inner := wrapped_estimator(model)) is not None:
+        yield f"{indent}{kind}"
+        yield from describe(inner, deeper)
     else:
         yield indent + " ".join(repr(model).split())
 
 
 def set_threads(model: Any, n_jobs: int) -> None:
-    """Let each fitted ensemble in the model predict on this many threads."""
+    """Let each fitted ensemble predict on this many threads, which its members then share."""
+    members: set[int] = set()
     for part in input_parts(model):
-        if isinstance(part, Ensemble):
+        if isinstance(part, Ensemble) and id(part) not in members:
             part.set_params(n_jobs=n_jobs)
-
-
-def _branches(model: Any) -> Iterator[list[Any]]:
-    """Each chain of steps that starts from some of the user's columns."""
-    steps = [step for _, step in model.steps] if isinstance(model, Pipeline) else [model]
-    if isinstance(steps[0], ColumnTransformer):
-        for _, branch, _ in steps[0].transformers_:
-            yield from _branches(branch)
-    else:
-        yield steps
+            members.update(map(id, input_parts(part)))
 
 
 def _codings(model: Any) -> Iterator[tuple[str, Any]]:

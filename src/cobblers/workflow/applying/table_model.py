@@ -14,10 +14,11 @@ from sklearn.base import is_classifier
 
 from cobblers.base.errors import InputError, listed, quoted
 from cobblers.columns.task import Task
-from cobblers.combining.answers import answer, default_method
+from cobblers.combining.answers import VOTE, answer, default_method
 from cobblers.diagnostics.scoring import CUSTOM
 from cobblers.kernels.layout import Floats
 from cobblers.storage.model_file.files import load, read_notes, save
+from cobblers.storage.parts import outermost_fitted
 from cobblers.storage.stored_reading import TABLE_NOTE, attach_layout, attached_layout
 from cobblers.tables import (
     VERBATIM_PREFIX,
@@ -39,6 +40,7 @@ from cobblers.workflow.applying.inspection import (
     encoded_columns,
     expects_nan,
     known_levels,
+    predicts_likeliest_class,
     set_threads,
 )
 from cobblers.workflow.comparing.metrics import checked_scorer_name
@@ -73,16 +75,15 @@ class TableModel:
     ) -> Self:
         """Open a file from `cobblers fit` or `cobblers.save`. With None, it keeps its `n_jobs`."""
         estimator, record = load(path, trusted), read_notes(path).get(TABLE_NOTE)
-        names = getattr(estimator, "feature_names_in_", None)
-        has_columns = names is not None or hasattr(estimator, "n_features_in_")
-        if not has_columns or getattr(estimator, "n_outputs_", 1) != 1:
+        fitted = outermost_fitted(estimator)
+        names = getattr(fitted, "feature_names_in_", None)
+        has_columns = names is not None or hasattr(fitted, "n_features_in_")
+        if not has_columns or getattr(fitted, "n_outputs_", 1) != 1:
             raise InputError(f"{path} must hold a model that was fitted to one label of a table.")
         if n_jobs is not None:
             set_threads(estimator, n_jobs)
         if names is None:
-            return cls(
-                estimator, Layout.of_names(name_columns([""] * estimator.n_features_in_)), None
-            )
+            return cls(estimator, Layout.of_names(name_columns([""] * fitted.n_features_in_)), None)
         match record:
             case None:
                 return cls(estimator, _layout_of(estimator, list(names)), None)
@@ -100,7 +101,9 @@ class TableModel:
 
     @property
     def features(self) -> list[str]:
-        return list(self.estimator.feature_names_in_) if self._has_names else self.layout.names
+        return list(
+            getattr(outermost_fitted(self.estimator), "feature_names_in_", self.layout.names)
+        )
 
     @property
     def classes(self) -> NDArray[Any] | None:
@@ -188,7 +191,7 @@ class TableModel:
         if self.target and labels.dtype == pl.String:
             labels = as_level_type(labels, self.layout.readings[self.target].level_type)
         shares = {f"probability_{label}": table[:, j] for j, label in enumerate(self.classes)}
-        return pl.DataFrame({"prediction": labels.gather(table.argmax(axis=1)), **shares})
+        return pl.DataFrame({"prediction": labels.gather(self._choices(batch, table)), **shares})
 
     @property
     def _task(self) -> Task:
@@ -196,15 +199,20 @@ class TableModel:
 
     @property
     def _has_names(self) -> bool:
-        return hasattr(self.estimator, "feature_names_in_")
+        return hasattr(outermost_fitted(self.estimator), "feature_names_in_")
 
-    def _answer(self, batch: pl.DataFrame) -> Floats:
+    def _choices(self, batch: pl.DataFrame, table: Floats) -> NDArray[np.intp]:
+        """The class numbers of the estimator's `predict`, given its probabilities."""
+        votes = table if predicts_likeliest_class(self.estimator) else self._answer(batch, VOTE)
+        return np.asarray(votes.argmax(axis=1))
+
+    def _answer(self, batch: pl.DataFrame, method: str | None = None) -> Floats:
         X, task = batch[:, : len(self.features)], self._task
         if X.is_empty():
             return np.empty((0, task.widths[0]))
         X = X.with_columns(_gaps_as_nan(X[name]) for name in expects_nan(self.estimator))
         rows = X if self._has_names else X.to_numpy()
-        return answer(self.estimator, default_method(self.estimator, task), rows, task)
+        return answer(self.estimator, method or default_method(self.estimator, task), rows, task)
 
     def _locate(
         self, data: Any, reading: ReadOptions | None, extras: list[str]
