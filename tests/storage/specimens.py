@@ -17,6 +17,7 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.neighbors import BallTree, KDTree
 
 import cobblers
+from cobblers.combining.clipping import ClippedRegressor
 from cobblers.storage.model_file.files import FORMAT
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -113,6 +114,7 @@ def write_fixtures(folder: Path) -> None:
     models = {name: specimen(name) for name in ESTIMATOR_NAMES} | {
         "ordered": specimen("RandomForestRegressor").fit(X.astype({"colour": colours}), values),
         "balanced": specimen("RandomForestClassifier", class_weight="balanced"),
+        "clipped": ClippedRegressor(specimen("L2BoostRegressor"), 3.0).fit(X, values),
         "function": specimen(
             "RandomForestClassifier", n_estimators=15, oob_score=balanced_accuracy_score
         ),

@@ -15,7 +15,7 @@ from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import fbeta_score, make_scorer
+from sklearn.metrics import balanced_accuracy_score, confusion_matrix, fbeta_score, make_scorer
 from sklearn.model_selection import (
     FixedThresholdClassifier,
     GridSearchCV,
@@ -97,6 +97,11 @@ def assert_served(model, path, data):
         return
     assert_array_equal(answers["prediction"], model.predict(X))
     assert_allclose(answers[:, 1:], model.predict_proba(X))
+    evaluation = served.evaluate(data, target="label")
+    assert_array_equal(evaluation.predictions, model.predict(X))
+    assert_array_equal(evaluation.confusion, confusion_matrix(LABELS, model.predict(X)))
+    balanced = balanced_accuracy_score(LABELS, model.predict(X))
+    assert evaluation.scores["balanced_accuracy"] == pytest.approx(balanced)
 
 
 @pytest.mark.parametrize("name", WRAPPERS)

@@ -39,6 +39,7 @@ class Evaluation:
     _: KW_ONLY
     positive: Any = None  # of two classes, the one that recall and its kind are about
     guess: Floats | None = None  # the training rows' shares of `classes`, or their mean
+    choices: NDArray[np.intp] | None = None  # class numbers, where not simply the likeliest
     X: Any = None  # for a scorer that reads the features
     estimator: Any = None  # for a scorer that asks the model itself
 
@@ -57,7 +58,7 @@ class Evaluation:
 
     @property
     def predictions(self) -> NDArray[Any]:
-        return self._task.predictions(self.table)
+        return self.table[:, 0] if self.classes is None else self.classes[self._choices]
 
     @property
     def probabilities(self) -> Floats | None:
@@ -92,7 +93,7 @@ class Evaluation:
     def confusion(self) -> NDArray[Any]:
         """[true class, predicted class]: the number of rows, or their weight."""
         width = self.table.shape[1]
-        cells = self._coded * width + self.table.argmax(axis=1)
+        cells = self._coded * width + self._choices
         return np.bincount(cells, self.weights, width**2).reshape(width, width)
 
     @property
@@ -140,7 +141,7 @@ class Evaluation:
 
     @cached_property
     def _outcome(self) -> tuple[dict[str, float], dict[str, str]]:
-        return self._score(Predictions(self.table, estimator=self.estimator))
+        return self._score(Predictions(self.table, self.choices, self.estimator))
 
     def _score(self, predicted: Predictions) -> tuple[dict[str, float], dict[str, str]]:
         scores, reasons = {}, {}
@@ -159,6 +160,10 @@ class Evaluation:
     def _coded(self) -> NDArray[Any]:
         return self.y if self.classes is None else np.searchsorted(self.classes, self.y)
 
+    @property
+    def _choices(self) -> NDArray[np.intp]:
+        return self.table.argmax(axis=1) if self.choices is None else self.choices
+
     def _hits_over(self, totals: NDArray[Any]) -> Floats:
         return np.asarray(self.confusion.diagonal() / np.where(totals > 0, totals, 1))
 
@@ -174,6 +179,7 @@ def evaluate_table(
     classes: NDArray[Any] | None,
     metric: Any,
     notes: list[str],
+    choices: NDArray[np.intp] | None = None,
 ) -> Evaluation:
     """`known` holds the label, and then the weight if there is one."""
     is_labelled = known[:, 0].is_not_null()
@@ -188,4 +194,5 @@ def evaluate_table(
     y, every_class, places = match_classes(known[:, 0], classes, notes)
     wide = np.zeros((len(y), len(every_class)))
     wide[:, places] = table
-    return Evaluation(y, wide, every_class, weights, metric)
+    choices = None if choices is None else places[choices[is_labelled.to_numpy()]]
+    return Evaluation(y, wide, every_class, weights, metric, choices=choices)

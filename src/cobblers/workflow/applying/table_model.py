@@ -173,9 +173,10 @@ class TableModel:
         batches = self._batches(data, layout, columns, (), reading, notes, labelled=True)
         if callable(metric):  # it may read the features, so they are kept
             batches = list(batches)
-        answers = [(self._answer(own), own[extras]) for own in batches]
-        table, known = np.vstack([own for own, _ in answers]), pl.concat(own for _, own in answers)
-        evaluation = evaluate_table(table, known, self.classes, metric, notes)
+        answers = [(*self._answers(batch), batch[extras]) for batch in batches]
+        tables, choices, labels = zip(*answers, strict=True)
+        table, known = np.vstack(tables), pl.concat(labels)
+        evaluation = evaluate_table(table, known, self.classes, metric, notes, np.hstack(choices))
         if callable(metric):
             X = pl.concat(batches).filter(known[:, 0].is_not_null())[features]
             X = X if self._has_names else X.to_numpy()
@@ -184,14 +185,14 @@ class TableModel:
 
     def _frame_of(self, batch: pl.DataFrame) -> pl.DataFrame:
         """The prediction columns for rows that have been read."""
-        table = self._answer(batch)
+        table, choices = self._answers(batch)
         if self.classes is None:
             return pl.DataFrame({"prediction": table[:, 0]})
         labels = pl.Series(self.classes.tolist())
         if self.target and labels.dtype == pl.String:
             labels = as_level_type(labels, self.layout.readings[self.target].level_type)
         shares = {f"probability_{label}": table[:, j] for j, label in enumerate(self.classes)}
-        return pl.DataFrame({"prediction": labels.gather(self._choices(batch, table)), **shares})
+        return pl.DataFrame({"prediction": labels.gather(choices), **shares})
 
     @property
     def _task(self) -> Task:
@@ -201,18 +202,20 @@ class TableModel:
     def _has_names(self) -> bool:
         return hasattr(outermost_fitted(self.estimator), "feature_names_in_")
 
-    def _choices(self, batch: pl.DataFrame, table: Floats) -> NDArray[np.intp]:
-        """The class numbers of the estimator's `predict`, given its probabilities."""
-        votes = table if predicts_likeliest_class(self.estimator) else self._answer(batch, VOTE)
-        return np.asarray(votes.argmax(axis=1))
+    def _answers(self, batch: pl.DataFrame) -> tuple[Floats, NDArray[np.intp]]:
+        """The probabilities or values, and the class numbers of the estimator's `predict`."""
+        votes = table = self._answer(batch, default_method(self.estimator, self._task))
+        if self.classes is not None and not predicts_likeliest_class(self.estimator):
+            votes = self._answer(batch, VOTE)
+        return table, votes.argmax(axis=1)
 
-    def _answer(self, batch: pl.DataFrame, method: str | None = None) -> Floats:
+    def _answer(self, batch: pl.DataFrame, method: str) -> Floats:
         X, task = batch[:, : len(self.features)], self._task
         if X.is_empty():
             return np.empty((0, task.widths[0]))
         X = X.with_columns(_gaps_as_nan(X[name]) for name in expects_nan(self.estimator))
         rows = X if self._has_names else X.to_numpy()
-        return answer(self.estimator, method or default_method(self.estimator, task), rows, task)
+        return answer(self.estimator, method, rows, task)
 
     def _locate(
         self, data: Any, reading: ReadOptions | None, extras: list[str]
