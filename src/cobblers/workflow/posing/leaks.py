@@ -20,6 +20,7 @@ _DISORDER_OF_A_SORT = 0.05  # steps against the order, as a share of those in sh
 def find_leaks(
     features: pl.DataFrame, y: NDArray[Any], classify: bool, notes: list[str]
 ) -> list[str]:
+    y = as_codes(y) if classify else y
     if leaks := _find_predictors(features, y, classify):
         notes.append(
             f"{listed(leaks)} alone can give the label away. If that is not known when you "
@@ -39,7 +40,7 @@ def sorts_label(column: pl.Series, y: NDArray[Any]) -> bool:
     if len(y) < FEWEST_ROWS_TO_TELL or column.dtype == pl.String:
         return False
     if not column.has_nulls() and (column.is_sorted() or column.is_sorted(descending=True)):
-        return is_sorted(y) and column.n_unique() > np.count_nonzero(y[1:] != y[:-1])
+        return column.n_unique() > int(np.count_nonzero(y[1:] != y[:-1])) and is_sorted(y)
     # Tied rows would keep the file's order, in which the label may be sorted already.
     head = column.head(_MOST_ROWS_TO_PROBE)  # which rules most columns out quickly
     return (
@@ -52,12 +53,17 @@ def sorts_label(column: pl.Series, y: NDArray[Any]) -> bool:
 
 def is_sorted(y: NDArray[Any]) -> bool:
     """Whether each label's rows stand together, or the labels rise or fall in long runs."""
-    _, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
-    steps = np.diff(codes)
+    codes = as_codes(y)
+    steps, counts = np.diff(codes), np.bincount(codes)
     n_up, n_down = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
     n_down_if_shuffled = (len(y) - counts @ counts / len(y)) / 2
     is_grouped = n_up + n_down + 1 == len(counts) <= len(y) / 2
     return bool(is_grouped or min(n_up, n_down) <= _DISORDER_OF_A_SORT * n_down_if_shuffled)
+
+
+def as_codes(y: NDArray[Any]) -> NDArray[np.intp]:
+    """Each value's place among the distinct ones. NumPy is slow to sort text."""
+    return (pl.Series(y).rank("dense") - 1).to_numpy().astype(np.intp)
 
 
 def holds_whole_numbers(column: pl.Series) -> bool:
@@ -69,7 +75,7 @@ def _find_predictors(features: pl.DataFrame, y: NDArray[Any], classify: bool) ->
     if len(y) < FEWEST_ROWS_TO_TELL:
         return []
     rows = np.random.default_rng(0).permutation(len(y))[:_MOST_ROWS_TO_PROBE]
-    y = np.unique(y, return_inverse=True)[1] if classify else y / np.abs(y).max()
+    y = y if classify else y / np.abs(y).max()
     if classify:  # a rare class must be in the sample for a leak of it to show
         counts = np.bincount(y)[y]
         rows = np.union1d(rows, np.argsort(counts, kind="stable")[: _MOST_ROWS_TO_PROBE // 20])

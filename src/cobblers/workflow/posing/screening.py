@@ -9,7 +9,12 @@ from numpy.typing import NDArray
 from scipy.special import chdtrc
 
 from cobblers.workflow.comparing.copies import DISTINCT_SHARE, is_serial
-from cobblers.workflow.posing.leaks import FEWEST_ROWS_TO_TELL, holds_whole_numbers, is_sorted
+from cobblers.workflow.posing.leaks import (
+    FEWEST_ROWS_TO_TELL,
+    as_codes,
+    holds_whole_numbers,
+    is_sorted,
+)
 
 # These match a name's words, in lower case and joined by spaces.
 _ID_NAME = re.compile(
@@ -83,7 +88,8 @@ def _trend(x: NDArray[Any], y: NDArray[Any], classify: bool) -> float:
     """The share of the label's variance that a cubic in x explains, adjusted for chance."""
     basis = np.linalg.qr(np.vander((x - x.mean()) / x.std(), 4, increasing=True))[0][:, 1:]
     if classify:
-        _, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
+        codes = as_codes(y)
+        counts = np.bincount(codes)
         explained = sum(np.square(np.bincount(codes, term)).sum() for term in basis.T)
         total = len(y) - counts @ counts / len(y)
     else:
@@ -101,9 +107,7 @@ def _repeats_tell_label(text: pl.Series, y: NDArray[Any], classify: bool) -> boo
     if levels.n_unique() == 1:
         return False
     labels = y if classify else np.searchsorted(np.quantile(y, [0.25, 0.5, 0.75]), y)
-    rows, columns = (
-        np.unique(part, return_inverse=True)[1] for part in (levels.to_numpy(), labels)
-    )
+    rows, columns = as_codes(levels.to_numpy()), as_codes(labels)
     observed = np.zeros((rows.max() + 1, columns.max() + 1))
     np.add.at(observed, (rows, columns), 1)
     expected = np.outer(observed.sum(axis=1), observed.sum(axis=0)) / len(y)

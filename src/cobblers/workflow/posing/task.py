@@ -82,10 +82,10 @@ def _tapers(counts: NDArray[Any]) -> bool:
     return bool(is_peaked and has_thin_tail and dips.sum() <= 0.15 * counts.sum())
 
 
-def _probe(features: pl.DataFrame, y: Floats) -> _Probe:
+def _probe(features: pl.DataFrame, label: Floats) -> _Probe:
     n_rows = np.clip(_CELLS_TO_PROBE // max(features.width, 1), *_ROWS_TO_PROBE)
-    rows = np.sort(np.random.default_rng(0).permutation(len(y))[:n_rows])
-    values, y, counts = np.unique(y[rows], return_inverse=True, return_counts=True)
+    rows = np.sort(np.random.default_rng(0).permutation(len(label))[:n_rows])
+    values, y, counts = np.unique(label[rows], return_inverse=True, return_counts=True)
     sample = features[rows] if features.width else features
     columns = [column for column in sample if not _identifies_rows(column, y)]
     if not columns or len(y) < FEWEST_ROWS_TO_TELL or len(values) < _FEWEST_ORDERED_VALUES:
