@@ -24,7 +24,7 @@ from cobblers.base.errors import InputError
 from cobblers.cli.results import show_evaluation, show_problem, show_study
 from cobblers.diagnostics import size_curve
 from cobblers.diagnostics.positive import positive_class
-from cobblers.workflow.findings import render_report
+from cobblers.workflow.findings import gather_findings, render_report
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(200, 3))
@@ -180,6 +180,20 @@ def test_a_model_that_catches_no_bad_row_has_no_recall(tmp_path, capsys):
     mostly_bad = frame(LOANS).sort("y").head(int((LOANS == "bad").sum()) + 5)
     evaluation = TableModel.load(tmp_path / "m").evaluate(mostly_bad)
     assert (evaluation.positive, evaluation.scores["recall"]) == ("bad", 0)
+
+
+def test_the_report_draws_only_real_effects_and_on_the_positive_class():
+    shapes = gather_findings(fit_table(frame(LOANS), method="linear")).shapes
+    assert (shapes.outputs, [shape.name for shape in shapes.functions]) == (["bad"], ["b"])
+    assert shapes.functions[0].values[-1] > 0 > shapes.functions[0].values[0]
+
+
+def test_test_rows_that_repeat_training_rows_are_not_called_new():
+    table = frame(LOANS)
+    study = fit_table(table[:150], method="linear", metric=stake, test=table[100:])
+    assert "100 rows, of which 50 repeat a training row" in render_report(study)
+    expected = stake(study.model.estimator, table[150:].drop("y"), LOANS[150:])
+    assert float(study.notes[-1].split()[-1][:-1]) == pytest.approx(expected, 1e-3)
 
 
 def test_the_positive_class_can_be_chosen():

@@ -158,3 +158,4 @@ class Contents:
     influence: Influence | None
     shapes: Shapes | None
     hardest: HardRows | None
+    test_overlap: int = 0  # the test rows that repeat a training row

@@ -179,8 +179,8 @@ class TableModel:
         evaluation = evaluate_table(table, known, self.classes, metric, notes, np.hstack(choices))
         if callable(metric):
             X = pl.concat(batches).filter(known[:, 0].is_not_null())[features]
-            X = X if self._has_names else X.to_numpy()
-            evaluation = replace(evaluation, X=X, estimator=self.estimator)
+            rows = X if self._has_names else X.to_numpy()
+            evaluation = replace(evaluation, X=rows, estimator=self.estimator)
         return evaluation.as_trained(self.summary, self.classes)
 
     def _frame_of(self, batch: pl.DataFrame) -> pl.DataFrame:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from cobblers.base.errors import InputError, quoted
 from cobblers.base.tables import format_number
+from cobblers.columns.rows import take_rows
 from cobblers.tables import ReadOptions, read_batches
 from cobblers.workflow.applying.evaluation import Evaluation, evaluate_table
 from cobblers.workflow.applying.table_model import TableModel
@@ -80,8 +81,9 @@ class Holdout:
         if not is_new.any() or (weights is not None and not weights.any()):
             return note
         y, table = evaluation.y[is_new], evaluation.table[is_new]
-        others = replace(evaluation, y=y, table=table, weights=weights)
+        X = None if evaluation.X is None else take_rows(evaluation.X, is_new)
+        others = replace(evaluation, y=y, table=table, weights=weights, X=X)
         name, score = next(iter(others.scores.items()))
         if np.isfinite(score):
-            note += f" On the others, {name} is {format_number(score)}."
+            note += f" On the others, {others.labels[name]} is {format_number(score)}."
         return note

@@ -42,7 +42,9 @@ def find_shapes(study: "Study", influence: Influence | None) -> Shapes | None:
     labels = [] if classes is None else [str(label) for label in classes[np.unique(sample.y)]]
     if len(labels) == 1 or not clear:
         return None
-    outputs = labels[1:] if len(labels) == 2 else labels
+    # Of two classes, the model's score is the log odds of the second.
+    is_reversed = len(labels) == 2 and labels[0] == str(study.validation.positive)
+    outputs = [labels[0 if is_reversed else 1]] if len(labels) == 2 else labels
     model = (LogitBoostClassifier if classify else L2BoostRegressor)(
         DecisionTreeRegressor(max_depth=1, min_samples_leaf=max(len(sample.y) // 100, 1)),
         n_estimators=_count_rounds(sample, len(outputs) or 1),
@@ -52,7 +54,9 @@ def find_shapes(study: "Study", influence: Influence | None) -> Shapes | None:
     functions = {function.name: function for function in shape_functions(model).functions}
     times = {name for name, kind in study.problem.features.schema.items() if kind.is_temporal()}
     described = (
-        _describe(functions[name], sample, name in times) for name in clear if name in functions
+        _describe(functions[name], sample, name in times, is_reversed)
+        for name in clear
+        if name in functions
     )
     shown = list(islice(filter(None, described), _MOST_SHAPES))
     if not shown:
@@ -90,11 +94,13 @@ def _scores(study: "Study", model: Any, test: NDArray[np.intp]) -> tuple[float, 
     return float(scores[0]), float(scores[1])
 
 
-def _describe(function: ShapeFunction, sample: Sample, is_time: bool) -> Shape | None:
+def _describe(
+    function: ShapeFunction, sample: Sample, is_time: bool, is_reversed: bool
+) -> Shape | None:
     """The function with its mean taken off, or None if it is flat."""
     column = sample.X.get_column(function.name)
     steps = _steps_of_rows(function, column)
-    table = np.vstack([function.values, function.missing])
+    table = np.vstack([function.values, function.missing]) * (-1 if is_reversed else 1)
     shares = np.bincount(steps, sample.weights, len(table)).astype(np.float64)
     shares /= shares.sum()
     table = table - shares @ table

@@ -33,6 +33,7 @@ def gather_findings(study: "Study") -> Contents:
         curves=_curves(study),
         validation=_check(study.validation),
         test=None if study.test is None else _check(study.test),
+        test_overlap=study.test_overlap,
         diversity=_diversity(study) if len(study.comparison.oof) > 1 else None,
         influence=influence,
         shapes=find_shapes(study, influence),
