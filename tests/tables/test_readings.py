@@ -131,7 +131,8 @@ def test_rows_that_contradict_the_training_mark_are_refused(column):
 @pytest.mark.parametrize(
     ("new", "row"),
     [
-        (["n;x;other", "85.000;2,125;7.5"], None),
+        (["n;x;other", "8;2,125;7.5"], (8, 2.125)),
+        (["n;x;other", "1.000;2,125;7.5"], None),
         (["n;x;other", "85.000;2,5;7.5"], (85_000, 2.5)),
         (["n;x;other", "85.000;2.5;7,5"], (85, 2.5)),
         (["n;x;other", "3;2.125;7,5"], (3, 2.125)),
@@ -140,7 +141,7 @@ def test_rows_that_contradict_the_training_mark_are_refused(column):
     ],
 )
 def test_another_dialect_is_settled_by_the_models_columns_alone(save, new, row):
-    layout = read_table(save("n,x", "1,0.5", "2,1.5")).layout
+    layout = read_table(save("n,x", "1,0.5", "90000,1.5")).layout
     batches = read_batches(save(*new), layout, ["n", "x"])
     if row:
         assert next(batches).row(0) == row

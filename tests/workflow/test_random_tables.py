@@ -175,7 +175,8 @@ def test_the_loaded_estimator_agrees(case):
     cobblers.save(estimator, case.folder / "again")
     again = cobblers.load(case.folder / "again")
     features = {name: case.new[name] for name in case.model.features}
-    from_text = pd.read_csv(case.data(features, "csv"), dtype={"release": str}, na_filter=False)
+    gaps = {"keep_default_na": False, "na_values": [""]}
+    from_text = pd.read_csv(case.data(features, "csv"), dtype={"release": str}, **gaps)
     for frame in case.data(features, "polars"), case.data(features, "pandas"), from_text:
         assert_allclose(estimator.predict_proba(frame), expected, atol=1e-12)
         assert_allclose(again.predict_proba(frame[:1]), expected[:1], atol=1e-12)

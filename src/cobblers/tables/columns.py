@@ -139,7 +139,7 @@ class ColumnReader:
 
     def _refuse_bare_percentages(self, numbers: pl.Series, reading: Reading) -> None:
         """A spreadsheet stores 12% as 0.12, but a bare 12 is hardly 1200%."""
-        if (is_large := numbers.abs() > 2 * reading.largest_share).any():
+        if (is_large := numbers.abs() > 2 * max(1, *map(abs, reading.span or [1]))).any():
             raise InputError(
                 f"{self.first_cell(numbers, is_large)}, which holds percentages. "
                 "Write 12% with its sign, or as 0.12."

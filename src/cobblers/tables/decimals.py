@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import get_args
 
 import polars as pl
 
@@ -13,6 +14,8 @@ from cobblers.tables.numbers import (
     find_decimal_mark,
     find_unit,
     is_number,
+    parse_numbers,
+    span_of,
     strip_unit,
     two_readings,
 )
@@ -33,12 +36,15 @@ class DecimalMarks:
         doubtful = two_readings(cells)
         if doubtful.is_empty():
             return None
+        if self.fixed:
+            return self.fixed
         shown, stored = find_decimal_mark(cells), self._stored(cells.name)
-        if stored and self._is_like_training:
+        if stored and (self._is_like_training or self.separator is None):
             # Rows that now show the other mark come from elsewhere, so neither can be trusted.
-            mark = None if (shown or self._shown_elsewhere or stored) != stored else stored
+            shown = shown or (self._shown_elsewhere if self.separator else None)
+            mark = stored if shown in (stored, None) else None
         else:
-            mark = shown or self.fixed or self._without_evidence(doubtful, stored)
+            mark = shown or self._without_evidence(doubtful, stored)
         if mark is None:
             raise InputError(
                 f"{quoted(doubtful[0])} in column {quoted(cells.name)} may hold a decimal mark or "
@@ -57,11 +63,24 @@ class DecimalMarks:
             return mark
         if self.training and self.training.decimal and self._is_like_training:
             return self.training.decimal
+        if mark := self._by_size(doubtful):
+            return mark
         if stored:
-            is_fraction = has_comma == (stored == "comma")
-            return stored if is_fraction or self.separator is None else None
+            return stored if has_comma == (stored == "comma") else None
         # Semicolons are the custom of places where 1.234 is over a thousand.
         return None if has_comma or self.separator == ";" else "point"
+
+    def _by_size(self, doubtful: pl.Series) -> DecimalMark | None:
+        """The one mark under which the cells are as large as the column's were in training."""
+        reading = self.training.readings[doubtful.name] if self.training else None
+        if reading is None or not reading.span or reading.unit == "%":
+            return None
+        fitting = [
+            mark
+            for mark in get_args(DecimalMark)
+            if all(map(reading.is_plausible, span_of(parse_numbers(doubtful, mark))))
+        ]
+        return fitting[0] if len(fitting) == 1 else None
 
     @property
     def _is_like_training(self) -> bool:

@@ -16,6 +16,7 @@ from cobblers.tables.numbers import (
     find_decimal_mark,
     find_unit,
     parse_numbers,
+    span_of,
     strip_unit,
 )
 from cobblers.tables.reading import Kind, Reading
@@ -48,7 +49,8 @@ class ReadingLearner:
             raise InputError(f"Column {name} holds lists or objects. Pass --ignore {name}.")
         if dtype.is_numeric() or dtype == pl.Null:
             has_point = self.source.separator is not None and has_fractions(column)
-            return self._read(column, Reading(decimal="point" if has_point else None))
+            numbers, reading = self._read(column, Reading(decimal="point" if has_point else None))
+            return numbers, replace(reading, span=span_of(numbers))
         if dtype in (pl.Time, pl.Duration):
             return self._read(column, Reading("duration"))
         if dtype in (pl.Date, pl.Datetime):
@@ -94,10 +96,11 @@ class ReadingLearner:
                 self._explain_strays(text, values, reading)
                 return None
         if kind == "number":
-            reading = self._settle_numbers(text, values, reading)
+            reading = self._settle_numbers(text, reading)
             if reading.decimal == "comma" or reading.unit == "%":
                 values = self.reader.parse(text, reading)
-        return self.reader.finish(values, text, reading, exact_integers=True), reading
+        values = self.reader.finish(values, text, reading, exact_integers=True)
+        return values, replace(reading, span=span_of(values)) if kind == "number" else reading
 
     def _times(self, text: pl.Series) -> tuple[Reading, pl.Series]:
         order = self.reader.options.dates or self.reader.date_order(text)
@@ -112,13 +115,12 @@ class ReadingLearner:
         mark = self.reader.options.decimal or find_decimal_mark(bare)
         return Reading(decimal=mark, unit=unit), parse_numbers(bare, mark or "point")
 
-    def _settle_numbers(self, text: pl.Series, values: pl.Series, reading: Reading) -> Reading:
+    def _settle_numbers(self, text: pl.Series, reading: Reading) -> Reading:
         unit = reading.unit
         mark = reading.decimal or self.reader.marks.settle(strip_unit(text, unit))
-        largest = 1.0
         if unit == "%":
             signed = parse_numbers(strip_unit(text, unit), mark or "point")
-            largest = max(largest, signed.filter(text.str.ends_with("%")).abs().top_k(1)[0] / 100)
+            reading = replace(reading, span=span_of(signed.filter(text.str.ends_with("%")) / 100))
             self._note(text, "is read as fractions: 50% is 0.5")
         elif unit:
             self._note(text, f"is read as numbers in {quoted(unit)}")
@@ -126,7 +128,7 @@ class ReadingLearner:
             self._note(text, f"has {quoted(codes[0])}, read as a number; see --categorical")
         if mark == "comma" and self.source.separator == "," and not self.reader.options.decimal:
             self._note(text, "is read with a decimal comma")
-        return replace(reading, decimal=mark, largest_share=largest)
+        return replace(reading, decimal=mark)
 
     def _explain_strays(self, text: pl.Series, values: pl.Series, reading: Reading) -> None:
         """Refuse a few faulty cells. Many different ones make the column a category."""

@@ -45,7 +45,7 @@ class Layout:
         unused = (name for name in self.readings if name not in used)
         return self.with_readings(
             {
-                name: replace(self.readings[name], levels=(), spellings={}, ordered=False)
+                name: replace(self.readings[name], levels=(), spellings={}, ordered=False, span=())
                 for name in unused
             }
         )

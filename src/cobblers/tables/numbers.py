@@ -83,7 +83,12 @@ def strip_unit(text: pl.Series, unit: str | None) -> pl.Series:
     return text.str.replace(rf"^([-+(]?){sign} ?", "$1").str.replace(rf" ?{sign}(\)?)$", "$1")
 
 
+def span_of(numbers: pl.Series) -> tuple[float, ...]:
+    """The least and the greatest number, or nothing if all are missing."""
+    extremes = cast(list[float | None], [numbers.min(), numbers.max()])
+    return tuple(float(value) for value in extremes if value is not None)
+
+
 def may_be_rounded(numbers: pl.Series) -> bool:
     """Whether floats that were parsed from text may have lost digits, or are infinite."""
-    extremes = cast(list[float | None], [numbers.min(), numbers.max()])
-    return any(value is not None and abs(value) >= LARGEST_EXACT for value in extremes)
+    return any(abs(value) >= LARGEST_EXACT for value in span_of(numbers))

@@ -18,7 +18,7 @@ class Reading:
 
     decimal: DecimalMark | None = None  # None if no cell had a mark
     unit: str | None = None  # such as "$", "%" or "kg"
-    largest_share: float = 1.0  # of a column of percentages, if that is over 100%
+    span: tuple[float, ...] = ()  # the least and the greatest number, to settle doubtful cells
 
     minutes_first: bool = False  # the duration 12:30 is minutes and seconds, not hours and minutes
 
@@ -31,19 +31,27 @@ class Reading:
     numeric_codes: bool = False  # any way to write a level's number means that level
     level_type: LevelType = "text"  # in which a class is given back
 
+    def is_plausible(self, number: float) -> bool:
+        """Whether a number is of a size that the training rows had, within a factor of two."""
+        least, greatest = self.span
+        return min(least / 2, 2 * least) <= number <= max(greatest / 2, 2 * greatest)
+
     def to_json(self) -> dict[str, Any]:
         """The fields that are not at their defaults."""
         defaults = asdict(Reading())
         values = {entry.name: getattr(self, entry.name) for entry in fields(self)}
-        changed = {name: value for name, value in values.items() if value != defaults[name]}
-        return changed | ({"levels": list(self.levels)} if self.levels else {})
+        return {
+            name: list(value) if isinstance(value, tuple) else value
+            for name, value in values.items()
+            if value != defaults[name]
+        }
 
     @classmethod
     def from_json(cls, stored: Any) -> Self:
         """Undo `to_json`, or raise a `ValueError`."""
         if not isinstance(stored, dict) or not all(_is_valid(*item) for item in stored.items()):
             raise ValueError(DAMAGED)
-        return cls(**stored | {"levels": tuple(stored.get("levels", ()))})
+        return cls(**stored | {name: tuple(stored.get(name, ())) for name in ("levels", "span")})
 
 
 DAMAGED = "The record of how the columns were read is damaged."
@@ -67,7 +75,7 @@ def _is_valid(name: str, value: Any) -> bool:
             return -100 < value < 10_000
         case (
             ("unit", str())
-            | ("largest_share", float())
+            | ("span", [float(), float()])
             | ("minutes_first" | "ordered" | "numeric_codes", bool())
         ):
             return True

@@ -13,6 +13,7 @@ from cobblers.base.paths import folder_of, matches, natural_order
 from cobblers.tables import Layout, Reading, ReadOptions, read_batches, read_table
 from cobblers.tables.inference import as_declared
 from cobblers.tables.levels import with_levels_of
+from cobblers.tables.numbers import span_of
 
 _TABLE_NAME = re.compile(r"\.(parquet|pq|xlsx|(csv|tsv|txt|dat|data|arff)(\.gz)?)$", re.IGNORECASE)
 _MOST_NOTES = 10
@@ -124,7 +125,7 @@ def common_reading(name: str, by_file: Mapping[Path, Reading]) -> Reading:
     return replace(
         first,
         **agreed,
-        largest_share=max(reading.largest_share for reading in by_file.values()),
+        span=span_of(pl.Series([end for reading in by_file.values() for end in reading.span])),
         minutes_first=any(reading.minutes_first for reading in by_file.values()),
         first_year=min(reading.first_year for reading in by_file.values()),
     )
