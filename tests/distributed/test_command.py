@@ -95,7 +95,7 @@ def test_the_model_is_that_of_all_rows_with_a_label_and_a_weight(run, n_classes,
     [
         ("x,y\nred,a\nblue,b\n", ("--header",), "'x' reads as number and as category in '1.csv'"),
         ("z,y\n1,a\n2,b\n", (), "Only one of '1.csv' and '2.csv' has 'x', 'z'"),
-        ("x;y\n1,5;a\n2,25;b\n", (), "decimal mark reads as point and as comma"),
+        ("x;y\n1,5;a\n2,25;b\n", (), "'x' reads as point and as comma"),
         ("x,y\n1,a\n2,b\ninf,a\n", (), "2.csv': Row 4 has 'inf'"),
         ("x,y\n", ("--method", "linear"), "--scheduler cannot fit linear"),
         ("x,y\n", ("--method", "stacking"), "not --method stacking"),

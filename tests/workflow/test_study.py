@@ -208,7 +208,7 @@ def test_evaluation_counts_an_unknown_class_as_wrong():
     assert "1 of 40" in notes[0]
     assert "'middle'" in notes[1]
     with pytest.raises(InputError, match="not the model's"):
-        model.evaluate(new.with_columns(y=pl.lit("High")))
+        model.evaluate(new.with_columns(y=pl.lit("tall")))
 
 
 def test_a_model_saved_from_python_takes_files(tmp_path):

@@ -115,7 +115,7 @@ def _encode(
     """Levels become their codes, and anything else in a category becomes NaN."""
     codes = np.arange(len(coding.levels), dtype=np.float64)
     if input_type is object:
-        by_level = dict(zip(coding.levels, codes, strict=True))
+        by_level = dict(zip(coding.levels, codes.tolist(), strict=True))
         by_cell = {cell: by_level[level] for cell, level in spellings.items() if level in by_level}
         # A member whose rows had no text here knows no level, but the operator needs one.
         by_cell = (by_cell | by_level) or {"": np.nan}

@@ -39,7 +39,7 @@ class DecimalMarks:
         if self.fixed:
             return self.fixed
         shown, stored = find_decimal_mark(cells), self._stored(cells.name)
-        if stored and (self._is_like_training or self.separator is None):
+        if stored and self._follows_training:
             # Rows that now show the other mark come from elsewhere, so neither can be trusted.
             shown = shown or (self._shown_elsewhere if self.separator else None)
             mark = stored if shown in (stored, None) else None
@@ -61,7 +61,7 @@ class DecimalMarks:
             return "point"
         if mark := self._shown_elsewhere:
             return mark
-        if self.training and self.training.decimal and self._is_like_training:
+        if self.training and self.training.decimal and self._follows_training:
             return self.training.decimal
         if mark := self._by_size(doubtful):
             return mark
@@ -83,9 +83,9 @@ class DecimalMarks:
         return fitting[0] if len(fitting) == 1 else None
 
     @property
-    def _is_like_training(self) -> bool:
-        layout = self.training
-        return bool(layout and self.separator and self.separator == layout.separator)
+    def _follows_training(self) -> bool:
+        """A file with another separator may well come from a place with another mark."""
+        return bool(self.training and self.separator in (None, self.training.separator))
 
     def _stored(self, name: str) -> DecimalMark | None:
         return self.training.readings[name].decimal if self.training else None
@@ -97,7 +97,7 @@ class DecimalMarks:
             mark
             for name, column in self.columns.items()
             if (mark := self._shown_by(column))
-            and not (self._is_like_training and mark == self._stored(name))
+            and not (self._follows_training and mark == self._stored(name))
         }
         return marks.pop() if len(marks) == 1 else None
 

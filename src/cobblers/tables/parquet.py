@@ -81,7 +81,7 @@ def _period_starts(ordinals: pl.Series, unit: str, anchor: str | None) -> pl.Ser
     """pandas counts periods from 1970. `anchor` is the month or day with which they end."""
     if unit in _MONTHS_IN:
         shift = _MONTHS.index(anchor or "DEC") - 11
-        months = ordinals * _MONTHS_IN[unit] + shift
+        months = pl.lit(ordinals) * _MONTHS_IN[unit] + shift
         return pl.select(pl.date(1970 + months // 12, months % 12 + 1, 1)).to_series()
     if unit == "W":
         return (7 * ordinals - 10 + _WEEKDAYS.index(anchor or "SUN")).cast(pl.Date)

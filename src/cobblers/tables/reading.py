@@ -51,7 +51,8 @@ class Reading:
         """Undo `to_json`, or raise a `ValueError`."""
         if not isinstance(stored, dict) or not all(_is_valid(*item) for item in stored.items()):
             raise ValueError(DAMAGED)
-        return cls(**stored | {name: tuple(stored.get(name, ())) for name in ("levels", "span")})
+        tuples: dict[str, Any] = {name: tuple(stored.get(name, ())) for name in ("levels", "span")}
+        return cls(**stored | tuples)
 
 
 DAMAGED = "The record of how the columns were read is damaged."

@@ -19,7 +19,7 @@ from cobblers.diagnostics.scoring import CUSTOM
 from cobblers.kernels.layout import Floats
 from cobblers.storage.model_file.files import load, read_notes, save
 from cobblers.storage.parts import outermost_fitted
-from cobblers.storage.stored_reading import TABLE_NOTE, attach_layout, attached_layout
+from cobblers.storage.stored_reading import TABLE_NOTE, attached_layout
 from cobblers.tables import (
     VERBATIM_PREFIX,
     Layout,
@@ -59,11 +59,6 @@ class TableModel:
     layout: Layout
     target: str | None
     summary: dict[str, Any] = field(default_factory=dict)  # of the study that chose it
-
-    @classmethod
-    def of(cls, estimator: Any, layout: Layout, target: str) -> Self:
-        """For an estimator that was fitted on a table, which from now on reads by `layout` too."""
-        return cls(estimator, attach_layout(estimator, layout), target)
 
     @classmethod
     def load(

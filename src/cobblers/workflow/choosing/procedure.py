@@ -17,6 +17,7 @@ from cobblers.combining.calibration import tempered
 from cobblers.combining.training import Training
 from cobblers.diagnostics.positive import named_class, positive_class
 from cobblers.diagnostics.scoring import Metric
+from cobblers.storage.stored_reading import attach_layout
 from cobblers.tables import ReadOptions
 from cobblers.workflow.applying.evaluation import Evaluation
 from cobblers.workflow.applying.table_model import TableModel
@@ -129,7 +130,7 @@ def fit_table(
             )
             report(1)
 
-    model = TableModel.of(estimator, problem.layout, problem.target)
+    model = TableModel(estimator, attach_layout(estimator, problem.layout), problem.target)
     # The test rows are scored as by the saved model, which reads these from its summary.
     model.summary.update(positive=positive, guess=guess.tolist())
     validation = Evaluation(

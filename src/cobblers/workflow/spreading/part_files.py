@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -106,10 +107,10 @@ def common_layout(parts: Sequence[Inspection]) -> Layout:
     return replace(first.layout.with_readings(readings), decimal=decimal)
 
 
-def common_reading(name: str, by_file: Mapping[Path, Reading]) -> Reading:
+def common_reading(name: str, by_file: dict[Path, Reading]) -> Reading:
     """A level keeps the spelling of the first file that has it."""
     first, *others = by_file.values()
-    agreed = {}
+    agreed: dict[str, Any] = {}
     for field, remedy in _REMEDIES.items():
         choices = {getattr(reading, field): path for path, reading in reversed(by_file.items())}
         choices.pop(None, None)
