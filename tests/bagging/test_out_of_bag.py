@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -185,3 +187,19 @@ def test_a_level_that_one_row_or_group_has_is_new_out_of_bag(copies):
     np.testing.assert_array_equal(
         *(diagnostics.oob_importances(model, own, y).mean for own in (X, as_new))
     )
+
+
+@pytest.mark.filterwarnings("error")
+def test_scoring_neither_warns_of_early_members_nor_touches_the_warning_filters():
+    X, y = np.random.default_rng(0).normal(size=(60, 2)), np.arange(60) > 30
+    forest, filters = RandomForestClassifier(20, random_state=0), []
+    rare = forest.fit(X, y).estimators_samples_[0][0]  # so the first member has seen it
+
+    def auc(truth, said):
+        filters.append(warnings.filters)
+        return metrics.roc_auc_score(truth, said)
+
+    model = forest.set_params(oob_score=auc).fit(X, np.arange(60) == rare)
+    first = [rare in bag for bag in model.estimators_samples_].index(False)
+    assert np.isnan(model.oob_curve_).tolist() == [True] * first + [False] * (20 - first)
+    assert all(seen is warnings.filters for seen in filters)

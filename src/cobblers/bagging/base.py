@@ -103,7 +103,8 @@ class Bagged(Ensemble):
             drawing = drawing.by_class_weight(rows.y, scale)
 
         needs = self._needs(drawing.n_drawn_features, effective_n_jobs(self.n_jobs))._replace(
-            metadata={name: rows.own_part(value) for name, value in self._route(metadata).items()}
+            even_weights=rows.is_weighted,
+            metadata={name: rows.own_part(value) for name, value in self._route(metadata).items()},
         )
         template, hard = self._template(), not needs.soft
         learner = prepare_learner(
@@ -309,7 +310,8 @@ class Bagged(Ensemble):
 
     def _record_out_of_bag(self, out_of_bag: OutOfBag, rows: Rows) -> None:
         task, table = self._model.task, rows.spread(out_of_bag.table(), np.nan)
-        self.oob_curve_, self.oob_score_ = np.array(out_of_bag.curve), out_of_bag.curve[-1]
+        self.oob_curve_ = out_of_bag.final_curve()
+        self.oob_score_ = float(self.oob_curve_[-1])
         if not task.classes:
             self.oob_prediction_ = task.predictions(table)
         elif task.n_outputs > 1 and len(set(task.widths)) == 1:

@@ -1,7 +1,6 @@
 """Out-of-bag predictions and scores, gathered one member at a time."""
 
 import inspect
-import warnings
 from typing import Any
 
 import numpy as np
@@ -20,6 +19,8 @@ from cobblers.members.stand_ins import Predictions, stand_in
 # n_estimators="auto" stops once having finitely many members adds less than this share to the
 # squared error. Where the error is next to nothing, a share of the target's variance stands in.
 SETTLED, LEAST_ERROR = 0.005, 0.01
+# These scorers give the same for class numbers, which they sort far faster than text.
+_BLIND_TO_LABELS = ("roc_auc", "neg_log_loss", "accuracy", "balanced_accuracy", "matthews", "f1_")
 
 
 def class_counts(task: Task) -> Longs:
@@ -83,13 +84,19 @@ class OutOfBag:
         )
         return bool(spreads.mean() / len(self.curve) <= SETTLED * error + 1e-12 * squares.mean())
 
-    def _score(self) -> float:
+    def final_curve(self) -> Floats:
+        """The curve, whose last point is scored even if the rows so far lack a class."""
+        last = self._score(is_final=True) if np.isnan(self.curve[-1]) else self.curve[-1]
+        return np.array([*self.curve[:-1], last])
+
+    def _score(self, *, is_final: bool = False) -> float:
         known, losses = self._ballot.counts > 0, self._ballot.losses
         n_known = np.count_nonzero(known)
         if n_known == 0:
             return np.nan
         if not isinstance(self._metric, bool | np.bool_):
-            return self._score_with_metric(known)
+            is_early = not is_final and self._are_too_few(known)
+            return np.nan if is_early else self._score_with_metric(known)
         if self._task.classes:
             return (
                 1
@@ -105,21 +112,26 @@ class OutOfBag:
 
     def _score_with_metric(self, known: NDArray[np.bool_]) -> float:
         task, table = self._task, self.table()[known]
+        if isinstance(self._metric, str) and self._metric.startswith(_BLIND_TO_LABELS):
+            task = Task([np.arange(len(classes)) for classes in task.classes], task.n_outputs)
         y = task.decode(self._rows.y[:, known])
         if task.classes and task.n_outputs == 1:  # a class without weight is as if deleted
             live = np.flatnonzero(np.bincount(self._rows.y[0]))
             task, table = Task([task.classes[0][live]]), table[:, live]
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # the first members may have left out only one class
-            if callable(self._metric) and not _is_scorer(self._metric):
-                return float(self._metric(y, task.predictions(table)))
-            X = self._rows.X if known.all() else take_rows(self._rows.X, known)
-            is_custom = callable(self._metric)
-            estimator = stand_in(task, X, Predictions(table), with_decisions=is_custom)
-            try:
-                return float(get_scorer(self._metric)(estimator, X, y))
-            except ValueError:
-                n_classes = sum(len(np.unique(codes)) for codes in self._rows.y[:, known])
-                if self._task.classes and n_classes < sum(task.widths):
-                    return np.nan
-                raise
+        if callable(self._metric) and not _is_scorer(self._metric):
+            return float(self._metric(y, task.predictions(table)))
+        X = self._rows.X if known.all() else take_rows(self._rows.X, known)
+        estimator = stand_in(task, X, Predictions(table), with_decisions=callable(self._metric))
+        try:
+            return float(get_scorer(self._metric)(estimator, X, y))
+        except ValueError:
+            if self._are_too_few(known):
+                return np.nan
+            raise
+
+    def _are_too_few(self, known: NDArray[np.bool_]) -> bool:
+        """Whether these rows lack a class, or are a single row, which many metrics warn of."""
+        return int(np.count_nonzero(known)) < 2 or any(
+            np.count_nonzero(np.bincount(codes[known])) < np.count_nonzero(np.bincount(codes))
+            for codes in (self._rows.y if self._task.classes else ())
+        )

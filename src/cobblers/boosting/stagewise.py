@@ -134,7 +134,10 @@ class Stagewise(Ensemble):
             template,
             train.X,
             method.member_task,
-            method.needs._replace(n_threads=effective_n_jobs(self.n_jobs)),
+            method.needs._replace(
+                even_weights=rows.is_weighted or bool(task.classes),
+                n_threads=effective_n_jobs(self.n_jobs),
+            ),
             earlier.rounds.members if earlier else None,
         )
         rounds = earlier.rounds if earlier else Rounds.none(learner.nobody, method.per_round)

@@ -1,6 +1,8 @@
 """Recognise the user's container without importing the library that made it."""
 
 import sys
+from collections.abc import Sequence
+from itertools import chain
 from typing import Any, Literal
 
 import numpy as np
@@ -10,6 +12,8 @@ Library = Literal["pandas", "polars", "pyarrow"]
 
 # Float64 holds every integer below this, and only some above.
 EXACT_INTEGER_LIMIT = 2**53
+# Labels of up to this many characters may have NumPy's fixed-width dtype, as in scikit-learn.
+LONGEST_PADDED = 32
 
 _FRAME_TYPES: dict[Library, tuple[str, ...]] = {
     "pandas": ("DataFrame",),
@@ -67,13 +71,34 @@ def as_array(data: Any, name: str) -> NDArray[Any]:
     """Convert an array-like without changing any value. Masked arrays keep their mask."""
     if isinstance(data, np.ma.MaskedArray):
         return data
+    is_list = isinstance(data, list | tuple)
+    uneven = f"The rows of {name} must all have the same length."
     try:
-        array = np.asarray(data)
+        # NumPy would pad every cell to the longest text, and turn numbers among them into text.
+        array = np.asarray(data, object if is_list and _has_text(data) else None)
     except ValueError as error:
-        raise ValueError(f"The rows of {name} must all have the same length.") from error
-    if isinstance(data, list | tuple):
-        # Given mixed values, NumPy turns numbers into text and rounds wide integers.
-        kind = array.dtype.kind
-        if kind in "US" or (kind == "f" and (np.abs(array) >= EXACT_INTEGER_LIMIT).any()):
-            return np.array(data, dtype=object)
-    return array
+        raise ValueError(uneven) from error
+    if not is_list:
+        return array
+    if array.dtype == object and array.ndim == 1 and any(map(_is_row, set(map(type, data)))):
+        raise ValueError(uneven)
+    # Among floats, NumPy rounds wide integers.
+    is_rounded = array.dtype.kind == "f" and (np.abs(array) >= EXACT_INTEGER_LIMIT).any()
+    return np.array(data, dtype=object) if is_rounded or array.dtype.kind in "US" else array
+
+
+def unpadded(values: NDArray[Any]) -> NDArray[Any]:
+    """Long fixed-width text as objects, or each copy of a value would be as long as the longest."""
+    is_padded = values.dtype.kind in "US" and values.itemsize > 4 * LONGEST_PADDED
+    return values.astype(object) if is_padded else values
+
+
+def _is_row(kind: type) -> bool:
+    return issubclass(kind, list | tuple | np.ndarray)
+
+
+def _has_text(values: Sequence[Any]) -> bool:
+    kinds = set(map(type, values))
+    if all(issubclass(kind, list | tuple) for kind in kinds):
+        kinds = set(map(type, chain.from_iterable(values)))
+    return any(issubclass(kind, str | bytes) for kind in kinds)

@@ -6,7 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from cobblers.columns.containers import frame_library, series_library
+from cobblers.columns.containers import as_array, frame_library, series_library
+
+# Arrow cannot take rows from its view types, so they go by way of these.
+_PLAIN_TYPES = {"string_view": "large_string", "binary_view": "large_binary"}
 
 
 def count_rows(X: Any) -> int:
@@ -25,7 +28,9 @@ def take_rows(X: Any, rows: ArrayLike) -> Any:
     rows = np.asarray(rows)
     positions = np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.intp, copy=False)
     if library := frame_library(X) or series_library(X):
-        return X[positions] if library == "polars" else X.take(positions)
+        if library == "pyarrow":
+            return _take_arrow(X, positions)
+        return X[positions] if library == "polars" else _without_views(X).take(positions)
     if sparse.issparse(X):
         return (X if X.format in ("csr", "csc") else X.tocsr())[positions]
     if isinstance(X, np.ndarray) or hasattr(X, "__array__"):
@@ -34,11 +39,31 @@ def take_rows(X: Any, rows: ArrayLike) -> Any:
     return tuple(taken) if isinstance(X, tuple) else taken
 
 
+def _take_arrow(data: Any, positions: NDArray[np.intp]) -> Any:
+    if frame_library(data):
+        columns = [_take_arrow(column, positions) for column in data.columns]
+        return type(data).from_arrays(columns, schema=data.schema)
+    if plain := _PLAIN_TYPES.get(str(data.type)):
+        return data.cast(plain).take(positions).cast(data.type)
+    return data.take(positions)
+
+
+def _without_views(data: Any) -> Any:
+    """A pandas frame whose Arrow columns all have a type that rows can be taken from."""
+    for position, dtype in enumerate(data.dtypes.tolist() if data.ndim == 2 else ()):
+        if plain := _PLAIN_TYPES.get(str(getattr(dtype, "pyarrow_dtype", ""))):
+            column, data = data.iloc[:, position].array, data.copy(deep=False)
+            data.isetitem(position, type(column)(column.__arrow_array__().cast(plain)))
+    return data
+
+
 def take_columns(X: Any, columns: NDArray[Any]) -> Any:
     """Pick columns by position. A frame stays one, so it takes each column once."""
     library = frame_library(X)
+    if sparse.issparse(X):
+        return (X if X.format in ("csr", "csc") else X.tocsr())[:, columns]
     if library is None:
-        return X.tocsr()[:, columns] if sparse.issparse(X) else np.asarray(X)[:, columns]
+        return as_array(X, "X")[:, columns]
     once = np.unique(columns).tolist()
     if library == "pandas":
         return X.iloc[:, once]
@@ -58,6 +83,6 @@ def replace_column(X: Any, column: int, source: Any) -> Any:
         return changed
     if sparse.issparse(X):
         return sparse.hstack([X[:, :column], source[:, [column]], X[:, column + 1 :]], X.format)
-    changed = np.array(X)
-    changed[:, column] = np.asarray(source)[:, column]
+    changed = as_array(X, "X").copy("K")
+    changed[:, column] = as_array(source, "X")[:, column]
     return changed

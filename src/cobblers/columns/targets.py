@@ -12,7 +12,14 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
 
-from cobblers.columns.containers import as_array, frame_column, frame_library, series_library
+from cobblers.columns.containers import (
+    LONGEST_PADDED,
+    as_array,
+    frame_column,
+    frame_library,
+    series_library,
+    unpadded,
+)
 from cobblers.columns.rows import take_rows
 from cobblers.columns.series import one_row_per_code, read_series
 from cobblers.columns.values import (
@@ -42,10 +49,8 @@ def read_labels(y: Any, n_rows: int, *, multi_output: bool) -> Labels:
     outputs = _split_outputs(y, n_rows, multi_output)
     with naming("Input y"):
         classes, codes = zip(*map(_read_classes, outputs), strict=True)
-    if isinstance(y, list | tuple):  # text was read as objects; give it NumPy's usual dtype
-        classes = tuple(
-            np.array(values.tolist()) if values.dtype == object else values for values in classes
-        )
+    if isinstance(y, list | tuple) or "polars" in (frame_library(y), series_library(y)):
+        classes = tuple(map(_in_usual_dtype, classes))
     return Labels(list(classes), np.stack(codes))
 
 
@@ -160,8 +165,18 @@ def _read_classes(output: Any) -> tuple[NDArray[Any], NDArray[np.int32]]:
                 f"holds {fraction}, which is not a class label. Unknown label type: continuous. "
                 "Use a regressor for a continuous target."
             )
+    if kinds == {"text"} and series_library(output):  # Polars would pad them
+        return np.array(levels, object), codes
     # Taking the classes from the user's own rows keeps their values and dtype.
-    return np.array(take_rows(output, one_row_per_code(codes, len(levels)))), codes
+    return unpadded(np.array(take_rows(output, one_row_per_code(codes, len(levels))))), codes
+
+
+def _in_usual_dtype(classes: NDArray[Any]) -> NDArray[Any]:
+    """Labels that were read as objects, as NumPy would have them, unless some are long."""
+    if classes.dtype != object:
+        return classes
+    is_long = any(isinstance(text, str | bytes) and len(text) > LONGEST_PADDED for text in classes)
+    return classes if is_long else np.array(classes.tolist())
 
 
 def _read_finite_numbers(series: Any) -> NDArray[np.float64]:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cobblers.columns.containers import unpadded
 from cobblers.columns.header import Header
 from cobblers.columns.rows import count_rows, take_rows
 from cobblers.columns.targets import apply_class_weight, check_weights, read_labels, read_values
@@ -43,7 +44,7 @@ class Task:
     def decode(self, y: Any) -> NDArray[Any]:
         """Turn coded targets, [output, row], into the user's."""
         if self.classes:
-            y = [classes[codes] for classes, codes in zip(self.classes, y, strict=True)]
+            y = [unpadded(classes)[codes] for classes, codes in zip(self.classes, y, strict=True)]
         return np.asarray(y[0]) if self.n_outputs == 1 else np.column_stack(y)
 
     def matches(self, other: "Task") -> bool:
@@ -78,13 +79,16 @@ class Rows:
     weights: Floats
     positions: NDArray[np.intp]  # among the user's rows
     n_given: int
+    is_weighted: bool = False  # the user gave weights, even if all are 1
 
     def __len__(self) -> int:
         return len(self.weights)
 
     def take(self, chosen: NDArray[Any]) -> "Rows":
         y, X = np.ascontiguousarray(self.y[:, chosen]), take_rows(self.X, chosen)
-        return Rows(X, y, self.weights[chosen], self.positions[chosen], self.n_given)
+        return replace(
+            self, X=X, y=y, weights=self.weights[chosen], positions=self.positions[chosen]
+        )
 
     def own_part(self, value: Any) -> Any:
         """These rows' entries of something that has one for each of the user's; else all of it."""
@@ -118,7 +122,6 @@ def read_rows(
         classes, coded = labels.classes, labels.codes
     else:
         classes, coded = [], read_values(y, n_rows, multi_output=multi_output)
-    rows = Rows(
-        X, coded, np.ones(n_rows) if weights is None else weights, np.arange(n_rows), n_rows
-    )
+    weights = np.ones(n_rows) if weights is None else weights
+    rows = Rows(X, coded, weights, np.arange(n_rows), n_rows, sample_weight is not None)
     return Task(classes, len(coded)), rows if rows.weights.all() else rows.take(rows.weights > 0)

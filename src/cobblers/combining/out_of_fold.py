@@ -19,6 +19,7 @@ from cobblers.combining.pool import run_jobs, single_threaded
 from cobblers.combining.training import Training, fit_copy
 from cobblers.kernels.layout import Floats
 from cobblers.members.aligned import class_numbers
+from cobblers.members.numbered import NumberedClassifier
 
 Named: TypeAlias = Mapping[str, Any]
 
@@ -161,8 +162,9 @@ def _fit(
     start = perf_counter()
     if fold is None:
         member = fit_copy(template, training, name)
-        if own_threads and isinstance(member, type(template)):
-            member.set_params(**own_threads)
+        fitted = member.estimator_ if isinstance(member, NumberedClassifier) else member
+        if own_threads and isinstance(fitted, type(template)):
+            fitted.set_params(**own_threads)
         return Fit(member, [], perf_counter() - start)
     (train, test), methods = fold
     member = fit_copy(template, training.take(train), name, is_fold=True)

@@ -24,6 +24,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from cobblers.base.parameters import BOOLEAN, ESTIMATOR, NONE, one_of
 from cobblers.columns.containers import frame_library
+from cobblers.columns.header import Header
 from cobblers.columns.task import Task
 from cobblers.combining.answers import answer
 from cobblers.combining.committee import COMMITTEE_PARAMETERS, Committee
@@ -204,7 +205,8 @@ class StackingClassifier(ClassifierMixin, _Stacking):  # type: ignore[misc]
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def _takes_several_outputs(self, y: Any) -> bool:
-        return y is not None and bool(is_multilabel(y))
+        # The width comes first, since scikit-learn would pad a list of texts to look at it.
+        return (Header.of(y).n_features or 1) > 1 and bool(is_multilabel(y))
 
     def _accepts(self, member: Any) -> bool:
         return bool(is_classifier(member) or is_regressor(member))

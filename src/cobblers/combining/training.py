@@ -17,8 +17,8 @@ from cobblers.members.fitting import (
     fit_clone,
     groups_of_sample,
     tolerate_new_levels,
-    weight_parameter,
 )
+from cobblers.members.keywords import weight_parameter
 from cobblers.members.sampling import draw_counts
 
 
@@ -84,7 +84,7 @@ def fit_copy(
     if name in training.routed:
         given = training.routed[str(name)]
         metadata = {key: _own_part(value, training.rows) for key, value in given.items()}
-    elif weight_parameter(member) and (weights != 1).any():
+    elif weight_parameter(member) and (training.rows.is_weighted or (weights != 1).any()):
         own_weights = weights.copy()
     elif weights.min() < weights.max():
         drawn = np.repeat(np.arange(len(weights)), draw_counts(weights, 0).astype(np.intp))

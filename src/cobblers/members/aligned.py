@@ -1,5 +1,6 @@
 """A classifier's output with a column for each of the ensemble's classes, whichever it saw."""
 
+from itertools import count, repeat
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,14 @@ from cobblers.kernels.layout import Floats, Ints
 
 def class_numbers(classes: NDArray[Any], labels: Any) -> Ints:
     labels = np.ravel(labels)
-    numbers = np.searchsorted(classes, labels).clip(max=len(classes) - 1)
-    if (unknown := classes[numbers] != labels).any():
+    if object in (classes.dtype, labels.dtype):  # hashing beats a search by Python's comparisons
+        places = dict(zip(classes.tolist(), count()))
+        numbers = np.fromiter(map(places.get, labels.tolist(), repeat(-1)), np.intp, len(labels))
+        unknown = numbers < 0
+    else:
+        numbers = np.searchsorted(classes, labels).clip(max=len(classes) - 1)
+        unknown = classes[numbers] != labels
+    if unknown.any():
         raise ValueError(f"A member has the class {labels[unknown][0]!r}, which y does not.")
     return np.asarray(numbers, np.int32)
 

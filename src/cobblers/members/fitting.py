@@ -1,6 +1,9 @@
 """Fit one copy of any scikit-learn estimator on the user's own rows and labels."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from itertools import takewhile
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -19,6 +22,8 @@ from cobblers.base.seeds import derive_seed
 from cobblers.columns.rows import take_rows
 from cobblers.columns.task import Task
 from cobblers.kernels.layout import Floats
+from cobblers.members.keywords import changes_rows, weight_parameter
+from cobblers.members.numbered import NumberedClassifier
 from cobblers.members.sampling import draw_counts
 
 # Their parts are fitted to labels of the wrapper's own making.
@@ -39,15 +44,6 @@ def parts(estimator: Any, closed: tuple[type, ...] = ()) -> Iterator[Any]:
         for name, part in estimator.get_params().items():
             if "__" not in name and hasattr(part, "get_params") and not isinstance(part, type):
                 yield from parts(part, closed)
-
-
-def weight_parameter(estimator: Any) -> str | None:
-    """The keyword under which `fit` takes row weights: a pipeline's go to its last step."""
-    if isinstance(estimator, Pipeline):
-        name, last = estimator.steps[-1]
-        inner = weight_parameter(last)
-        return inner and f"{name}__{inner}"
-    return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
 
 
 def seeded_clone(estimator: Any, seed: int) -> Any:
@@ -94,10 +90,16 @@ def _holds_rows_out(estimator: Any) -> bool:
 def _group_takers(estimator: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
     """The estimator, or those of its steps, that must keep groups together, by `fit`'s keyword."""
     if isinstance(estimator, Pipeline):
-        for name, step in estimator.steps:
+        for name, step in takewhile(lambda pair: not changes_rows(pair[1]), estimator.steps):
             yield from _group_takers(step, f"{prefix}{name}__")
     elif has_fit_parameter(estimator, "groups") and _holds_rows_out(estimator):
         yield f"{prefix}groups", estimator
+
+
+def _needs_distinct_rows(estimator: Any) -> bool:
+    """Whether its folds would test on copies of training rows, and weights can stand for copies."""
+    is_ungrouped = _holds_rows_out(estimator) and not any(_group_takers(estimator))
+    return is_ungrouped and weight_parameter(estimator) is not None
 
 
 def groups_of_sample(rows: NDArray[np.intp], groups: NDArray[Any] | None) -> NDArray[Any] | None:
@@ -105,6 +107,12 @@ def groups_of_sample(rows: NDArray[np.intp], groups: NDArray[Any] | None) -> NDA
     if groups is not None and len(np.unique(groups[rows])) > 1:
         return np.asarray(groups[rows])
     return rows if 1 < len(np.unique(rows)) < len(rows) else None
+
+
+def _typed(classes: NDArray[Any]) -> NDArray[Any]:
+    """scikit-learn refuses labels that are numbers in an array of objects."""
+    is_boxed = classes.dtype == object and isinstance(classes[0], Real | np.bool_)
+    return np.array(classes.tolist()) if is_boxed else classes
 
 
 def fit_clone(
@@ -136,7 +144,15 @@ def fit_clone(
             if is_routed and taker is not member:
                 taker.set_fit_request(groups=True)
             arguments["groups" if is_routed else keyword] = groups
-        member.fit(X, task.decode(y), **arguments)
+        labels = Task(list(map(_typed, task.classes)), task.n_outputs).decode(y)
+        try:
+            member.fit(X, labels, **arguments)
+        except (ValueError, TypeError):
+            # scikit-learn's ensembles give class numbers, and some members take nothing else.
+            if len(task.classes) == 1 and seen.tolist() != list(range(len(seen))):
+                with suppress(Exception):  # then the labels were not the cause
+                    return NumberedClassifier(clone(member)).fit(X, labels, **arguments)
+            raise
     return member
 
 
@@ -162,13 +178,14 @@ def fit_member(
     `groups` has an entry for each row of X.
     """
     n_rows = y.shape[1]
-    if weights is not None and weights.min() == weights.max():
-        weights = None
     if weights is not None and not metadata and weight_parameter(template) is None:
-        counts = _resample(weights, counts, seed)
+        counts = _resample(weights, counts, seed) if np.ptp(weights) else counts
         weights = None
-    member = seeded_clone(template, seed)
+    member, mean_weight = seeded_clone(template, seed), 1.0
     if counts is not None:
+        if not metadata and counts.max() > 1 and _needs_distinct_rows(template):
+            weights = counts if weights is None else counts * weights
+            counts, mean_weight = np.minimum(counts, 1), counts[counts > 0].mean()
         rows = np.repeat(np.arange(n_rows), counts.astype(np.intp))
         X, y, groups = take_rows(X, rows), y[:, rows], groups_of_sample(rows, groups)
         if weights is not None:
@@ -179,5 +196,5 @@ def fit_member(
         }
         tolerate_new_levels(member)
     if weights is not None:
-        weights = weights / weights.mean()
+        weights = weights / weights.mean() * mean_weight
     return fit_clone(member, X, y, task, weights=weights, groups=groups, metadata=metadata)

@@ -7,10 +7,11 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from sklearn.dummy import DummyClassifier
 from sklearn.utils.parallel import Parallel, delayed
 
-from cobblers.columns.containers import frame_library
+from cobblers.columns.containers import as_array, frame_library
 from cobblers.columns.header import Header
 from cobblers.columns.rows import take_columns
 from cobblers.columns.task import Task
@@ -44,8 +45,9 @@ class ForeignMembers:
 
     def read(self, X: Any, owner: str) -> Any:
         self.header.check(X, owner)
-        # Members that were given columns of an array, perhaps twice, need the same again.
-        return np.asarray(X) if self.features and not self.header.labels and frame_library(X) else X
+        if self.features and not self.header.labels and frame_library(X):
+            return np.asarray(X)  # as at fit, where a member may have got a column twice
+        return _for_members(X, self.header)
 
     def input_of(self, index: int, data: Any) -> Any:
         own = self.features[index] if self.features else None
@@ -83,14 +85,17 @@ class ForeignLearner:
     def __init__(self, template: Any, X: Any, task: Task, needs: Needs) -> None:
         if needs.soft and task.classes and not hasattr(template, "predict_proba"):
             raise ValueError(f"This needs members with predict_proba, which {template!r} lacks.")
-        self.template, self.data, self._needs = template, X, needs
+        header = Header.of(X)
+        self.template, self.data, self._needs = template, _for_members(X, header), needs
         self.n_threads = needs.n_threads
-        self.nobody = ForeignMembers(Header.of(X), task, needs.soft, [])
+        self.nobody = ForeignMembers(header, task, needs.soft, [])
 
     def fit(
         self, y: NDArray[Any], weights: Floats | None, seed: int, counts: Floats | None = None
     ) -> tuple[ForeignMembers, Response]:
         y = y.copy()  # a member may keep it, and the next round overwrites it
+        if weights is not None and not (self._needs.even_weights or np.ptp(weights)):
+            weights = None
         member = fit_member(
             self.template, self.data, y, self.nobody.task, weights, counts, seed, {}
         )
@@ -104,13 +109,14 @@ class ForeignLearner:
 
         def job(index: int) -> Any:
             counts, weights, columns, [seed], groups = draw(range(index, index + 1))
-            X, own_weights = self.data, None if weights is None else weights.ravel()
+            even = np.ones(y.shape[1]) if self._needs.even_weights else None
+            X, row_weights = self.data, even if weights is None else weights.ravel()
             if columns is not None:
                 features.append(np.unique(columns[0]) if frame_library(X) else columns[0])
                 X = take_columns(X, features[-1])
             task, metadata = self.nobody.task, self._needs.metadata or {}
             return delayed(fit_member)(
-                self.template, X, y, task, own_weights, counts[0], seed, metadata, groups
+                self.template, X, y, task, row_weights, counts[0], seed, metadata, groups
             )
 
         estimators = []
@@ -118,6 +124,13 @@ class ForeignLearner:
             estimators.append(member)
             report(wanted.start + len(estimators))
         return replace(self.nobody, estimators=estimators, features=tuple(features))
+
+
+def _for_members(X: Any, header: Header) -> Any:
+    """As in scikit-learn, a list of rows becomes an array, and a sparse matrix one to index."""
+    if sparse.issparse(X):
+        return X if X.format in ("csr", "csc") else X.tocsr()
+    return as_array(X, "X") if isinstance(X, list | tuple) and header.n_features else X
 
 
 def run_in_order(jobs: Any, n_jobs: int) -> Any:

@@ -38,6 +38,7 @@ class Needs(NamedTuple):
 
     soft: bool = False  # a classifier's probabilities, and not just its class
     sizes_by_weight: bool = False  # a tree may estimate the size of a leaf from its weight
+    even_weights: bool = False  # a member is given weights even where all are the same
     n_threads: int = 1
     bagging: bool = False  # it calls `fit_bags`, and never `fit`
     resampled: bool = False  # rows are drawn with replacement

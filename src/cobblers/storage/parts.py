@@ -19,6 +19,7 @@ from cobblers.combining.judges import Gate
 from cobblers.combining.standardiser import Standardiser
 from cobblers.members.ensemble import Ensemble
 from cobblers.members.native import NativeMembers
+from cobblers.members.numbered import NumberedClassifier
 from cobblers.trees.base import TreeEstimator
 
 
@@ -52,7 +53,10 @@ def wrapped_estimator(model: Any) -> Any | None:
         return model.estimator
     if isinstance(model, FixedThresholdClassifier):
         return getattr(model, "estimator_", model.estimator)
-    if isinstance(model, ClippedRegressor | TemperedClassifier | TunedThresholdClassifierCV):
+    if isinstance(
+        model,
+        ClippedRegressor | NumberedClassifier | TemperedClassifier | TunedThresholdClassifierCV,
+    ):
         return model.estimator_
     if isinstance(model, TransformedTargetRegressor):
         return model.regressor_

@@ -30,6 +30,7 @@ from cobblers.combining.judges import Gate, Neighbourhood
 from cobblers.combining.stacking import StackingClassifier, StackingRegressor
 from cobblers.combining.standardiser import Standardiser
 from cobblers.combining.voting import VotingClassifier, VotingRegressor
+from cobblers.members.numbered import NumberedClassifier
 from cobblers.storage.model_file import consistency
 from cobblers.storage.model_file.fields import (
     Field,
@@ -185,6 +186,9 @@ _TEMPERED = Family(
     consistency.check_tempered,
 )
 _CLIPPED = Family(fields(member=Field(ESTIMATOR, "estimator_")), None, consistency.check_clipped)
+_NUMBERED = Family(
+    fields(member=Field(ESTIMATOR, "estimator_"), classes=Field(a(np.ndarray), "classes_")), None
+)
 
 ESTIMATORS = {
     "DecisionTreeClassifier": EstimatorRecord(DecisionTreeClassifier, _TREE),
@@ -209,4 +213,5 @@ ESTIMATORS = {
     "standardiser": EstimatorRecord(Standardiser, _STANDARDISER),
     "clipped": EstimatorRecord(ClippedRegressor, _CLIPPED),
     "tempered": EstimatorRecord(TemperedClassifier, _TEMPERED),
+    "numbered": EstimatorRecord(NumberedClassifier, _NUMBERED),
 }
