@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from cobblers.base.errors import InputError, quoted
 from cobblers.base.tables import format_table
+from cobblers.columns.rows import take_rows
 from cobblers.columns.targets import check_weights
 from cobblers.columns.task import Task
 from cobblers.diagnostics.positive import named_class, positive_class
@@ -55,6 +56,12 @@ class Evaluation:
             guess = np.array([shares.get(str(label), 0.0) for label in self.classes.tolist()])
         positive = named_class(self.classes, summary.get("positive"))
         return replace(self, positive=positive, guess=guess)
+
+    def take(self, rows: NDArray[Any]) -> Self:
+        """The evaluation of some of the rows, by position or by mask."""
+        by_row = {name: getattr(self, name) for name in ("y", "table", "weights", "choices", "X")}
+        taken = {name: take_rows(part, rows) for name, part in by_row.items() if part is not None}
+        return replace(self, **taken)
 
     @property
     def predictions(self) -> NDArray[Any]:

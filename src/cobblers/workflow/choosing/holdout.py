@@ -1,6 +1,6 @@
 """The test rows, on which only the final model is scored."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from cobblers.base.errors import InputError, quoted
 from cobblers.base.tables import format_number
-from cobblers.columns.rows import take_rows
 from cobblers.tables import ReadOptions, read_batches
 from cobblers.workflow.applying.evaluation import Evaluation, evaluate_table
 from cobblers.workflow.applying.table_model import TableModel
@@ -77,12 +76,9 @@ class Holdout:
     def _describe_overlap(self, evaluation: Evaluation) -> str:
         is_new, weights = ~self.is_copy, evaluation.weights
         note = f"{self.n_copies:,} of the {len(is_new):,} test rows repeat a training row."
-        weights = None if weights is None else weights[is_new]
-        if not is_new.any() or (weights is not None and not weights.any()):
+        if not is_new.any() or (weights is not None and not weights[is_new].any()):
             return note
-        y, table = evaluation.y[is_new], evaluation.table[is_new]
-        X = None if evaluation.X is None else take_rows(evaluation.X, is_new)
-        others = replace(evaluation, y=y, table=table, weights=weights, X=X)
+        others = evaluation.take(is_new)
         name, score = next(iter(others.scores.items()))
         if np.isfinite(score):
             note += f" On the others, {others.labels[name]} is {format_number(score)}."
