@@ -18,6 +18,7 @@ from sklearn.neighbors import BallTree, KDTree
 
 import cobblers
 from cobblers.combining.clipping import ClippedRegressor
+from cobblers.members.numbered import NumberedClassifier
 from cobblers.storage.model_file.files import FORMAT
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -115,6 +116,7 @@ def write_fixtures(folder: Path) -> None:
         "ordered": specimen("RandomForestRegressor").fit(X.astype({"colour": colours}), values),
         "balanced": specimen("RandomForestClassifier", class_weight="balanced"),
         "clipped": ClippedRegressor(specimen("L2BoostRegressor"), 3.0).fit(X, values),
+        "numbered": NumberedClassifier(specimen("StumpClassifier")).fit(X, classes),
         "function": specimen(
             "RandomForestClassifier", n_estimators=15, oob_score=balanced_accuracy_score
         ),

@@ -22,6 +22,7 @@ from sklearn.svm import SVC
 import cobblers
 from cobblers.combining.calibration import TemperedClassifier
 from cobblers.combining.standardiser import Standardiser
+from cobblers.members.numbered import NumberedClassifier
 from cobblers.storage.onnx_export import to_onnx
 from storage.onnx_runs import run
 
@@ -149,6 +150,8 @@ SEEDED = {"n_estimators": 4, "random_state": 0}
         (standardised(net(MLPClassifier, "relu")), LABELS),
         (standardised(SCALED_NET), VALUES),
         (SOFT_VOTE, LABELS),
+        (NumberedClassifier(LOGISTIC), LABELS),
+        (NumberedClassifier(cobblers.AdaBoostClassifier()), LABELS),
         (TemperedClassifier(SOFT_VOTE, 0.7), VALUES > 0),
         (TemperedClassifier(cobblers.AdaBoostClassifier(), 3.1), LABELS),
         (cobblers.VotingRegressor(REGRESSORS, weights=[0.3, 0, 0.6]), VALUES),

@@ -68,7 +68,7 @@ def test_every_estimator(name, reloaded):
 
 @pytest.mark.parametrize(
     "path",
-    sorted(FIXTURES.glob("*/*.cobblers")),
+    sorted(FIXTURES.glob("format-?/*.cobblers")),
     ids=lambda path: f"{path.parent.name}-{path.stem}",
 )
 def test_files_of_every_format_still_open(path):

@@ -22,6 +22,7 @@ from cobblers.combining.voting import VotingClassifier, VotingRegressor
 from cobblers.diagnostics.tree_sums import TreeSum, as_tree_sum, own_trees
 from cobblers.kernels.layout import TIE, Floats
 from cobblers.members.foreign import ForeignMembers
+from cobblers.members.numbered import NumberedClassifier
 from cobblers.storage.onnx_answers import Answer, aligned, one_hot_leaders
 from cobblers.storage.onnx_columns import Columns, Numbers, UnexportableError
 from cobblers.storage.onnx_learners import learner_answer, transformed
@@ -80,6 +81,9 @@ def _rewrapped(graph: "Graph", model: Any, inner: Answer) -> Answer:
     """A wrapper's answer from that of its estimator, which freezing and searching leave alone."""
     if isinstance(model, ClippedRegressor):
         return Answer(graph.apply("Max", inner.table, float(model.minimum)), inner.task)
+    if isinstance(model, NumberedClassifier):
+        ranking = inner.ranking and (inner.ranking[0], model.classes_[inner.ranking[1]])
+        return inner._replace(task=Task([model.classes_]), ranking=ranking)
     if isinstance(model, TemperedClassifier):
         return _tempered(graph, model, inner)
     if isinstance(model, FixedThresholdClassifier | TunedThresholdClassifierCV):
