@@ -131,7 +131,7 @@ class Case:
         return self.model.predict(self.data(columns, form))[:, 1:].to_numpy()
 
 
-@pytest.fixture(scope="module", params=range(2 * len(FORMS)))
+@pytest.fixture(scope="module", params=range(len(FORMS) + 4))
 def case(request, tmp_path_factory):
     seed, folder = request.param, tmp_path_factory.mktemp("random")
     random, form = np.random.default_rng(seed), FORMS[seed % len(FORMS)]

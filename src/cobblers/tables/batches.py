@@ -49,7 +49,8 @@ def read_batches(
         keep_text = set(kept.values()) | {
             positions[name]
             for name, reading in readings.items()
-            if reading.kind != "number" or (reading.decimal or layout.decimal) == "comma"
+            if reading.kind != "number"
+            or (source.separator and (reading.decimal or layout.decimal) == "comma")
         }
         batches: Iterator[Batch]
         if labelled:
