@@ -44,6 +44,10 @@ def blank_lines(path):
     path.write_bytes(packed(b"a,b\n1,2\n", b"\n" * 2**24, 50))
 
 
+def rows_among_blank_lines(path):
+    path.write_bytes(packed(b"a,b\n", (b"1,2\n" + b",\n" * 50) * 2**17, 50))
+
+
 def blank_lines_in_arff(path):
     path.write_bytes(packed(b"@relation r\n@attribute x real\n@data\n", b"\r\n" * 2**23, 50))
 
@@ -73,6 +77,7 @@ def a_far_cell(path):
         (many_columns, "more than 200,000 columns"),
         (many_attributes, "more than 200,000 columns"),
         (blank_lines, "nearly all blank"),
+        (rows_among_blank_lines, "nearly all blank"),
         (blank_lines_in_arff, "nearly all blank"),
         (blank_lines_under_many_columns, "(3, 1000)"),
         (one_row_over_and_over, "unpacks to over 1 GB"),

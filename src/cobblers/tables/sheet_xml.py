@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from string import ascii_letters, digits
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
@@ -50,7 +51,7 @@ def time_styles(archive: ZipFile) -> dict[int, bool]:
 
 
 def filled_cells(archive: ZipFile, part: str) -> Iterator[pl.DataFrame]:
-    """The `row` and `column`, counted from 0, and the `style` of a sheet's cells, in pieces."""
+    """The `row` and `column`, counted from 0, and the `tag` of a sheet's cells, in pieces."""
     last_row, rest = 0, b""
     with archive.open(part) as sheet:
         while chunk := sheet.read(_CHUNK_BYTES):
@@ -59,17 +60,25 @@ def filled_cells(archive: ZipFile, part: str) -> Iterator[pl.DataFrame]:
             if len(tags):
                 located = _locate(tags, last_row)
                 last_row = located["row"][-1]
-                yield located.filter("is_cell").select(pl.col("row", "column") - 1, "style")
+                yield located.filter("is_cell").select(pl.col("row", "column") - 1, "tag")
+
+
+def time_cells(cells: pl.DataFrame, styles: dict[int, bool]) -> pl.DataFrame:
+    """The `row`, `column` and `is_elapsed` of those `filled_cells` that have `time_styles`."""
+    style = _attribute("s", r"\d{1,9}").cast(pl.Int64).fill_null(0)
+    is_elapsed = style.replace_strict(styles, default=None, return_dtype=pl.Boolean)
+    return cells.select("row", "column", is_elapsed=is_elapsed).drop_nulls()
 
 
 def _locate(tags: pl.Series, last_row: int) -> pl.DataFrame:
     """A row or a cell that does not give its place follows the one before it."""
     tag, is_cell = pl.col("tag"), pl.col("is_cell")
-    found = tags.to_frame("tag").select(
-        is_cell=~tag.str.contains(r"^<(?:\w+:)?row"),
-        row=tag.str.extract(r"""\sr\s*=\s*["'][A-Za-z]*(\d{1,9})""").cast(pl.Int64),
-        letters=tag.str.extract(r"""\sr\s*=\s*["']([A-Za-z]{1,7})"""),
-        style=tag.str.extract(r"""\ss\s*=\s*["'](\d{1,9})""").cast(pl.Int64),
+    place = pl.col("place")
+    found = tags.to_frame("tag").with_columns(place=_attribute("r", r"[A-Za-z]{0,7}\d{1,9}"))
+    found = found.with_columns(
+        is_cell=~tag.str.contains("row", literal=True),
+        row=place.str.strip_chars_start(ascii_letters).cast(pl.Int64),
+        letters=place.str.strip_chars_end(digits).replace("", None),
     )
     numbers = {
         letters: _column_number(letters) for letters in found["letters"].drop_nulls().unique()
@@ -84,6 +93,10 @@ def _locate(tags: pl.Series, last_row: int) -> pl.DataFrame:
         row=continued(pl.col("row"), n_rows, last_row),
         column=continued(pl.when(is_cell).then(column).otherwise(0), n_cells, 0),
     )
+
+
+def _attribute(name: str, value: str) -> pl.Expr:
+    return pl.col("tag").str.extract(rf"""\s{name}\s*=\s*["']({value})""")
 
 
 def _column_number(letters: str) -> int:

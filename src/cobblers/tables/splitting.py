@@ -41,9 +41,10 @@ class Splitter:
     def _split_quickly(self, block: bytes, first_row: int) -> tuple[Batch, int] | None:
         """None where Polars might not find the cells that `records` would."""
         has_quotes = b'"' in block
-        if has_quotes and (self.separator == " " or not self._has_standard_quotes(block)):
-            return None
-        if self.separator == " ":
+        if has_quotes:
+            if not (block := self._with_standard_quotes(block)):
+                return None
+        elif self.separator == " ":
             block = _squeeze_blanks(block)
         n_lines = count_byte(block, "\n") + (not block.endswith(b"\n"))
         if self.width == 1:
@@ -60,18 +61,29 @@ class Splitter:
         if cells.height != n_lines and any(map(self._has_joined_rows, self._spanning_rows(cells))):
             return None
         batch = self._verify(block, Batch(cells, number_rows(first_row, cells.height), 0.0))
-        return batch and (batch, cells.height)
+        return None if batch is None else (batch, cells.height)
 
-    def _has_standard_quotes(self, block: bytes) -> bool:
-        """Whether each quote opens a cell, closes one or is doubled. Polars flips at any quote."""
+    def _with_standard_quotes(self, block: bytes) -> bytes:
+        """The block, or nothing unless each quote opens a cell, closes one or is doubled.
+
+        Polars takes any quote for one of these, except after a blank, so that is removed.
+        """
+        if self.separator == " " and _has_extra_blanks(block):
+            return b""
         codes = np.frombuffer(block, np.uint8)
         quotes = np.flatnonzero(codes == ord('"'))
-        is_edge = np.zeros(256, bool)
-        is_edge[list(f'{self.separator}"\r\n'.encode())] = True
         # At either end of the block, clipping finds the quote itself.
         before = codes.take(quotes[::2] - 1, mode="clip")
         after = codes.take(quotes[1::2] + 1, mode="clip")
-        return len(before) == len(after) and bool(is_edge[before].all() and is_edge[after].all())
+        is_padded = (before == ord(" ")) & (self.separator != " ")
+        padding = quotes[::2][is_padded] - 1
+        if (codes.take(padding - 1, mode="clip") != ord(self.separator)).any():
+            return b""
+        edges = f'{self.separator}"\r\n'.encode()
+        strays = (before[~is_padded].tobytes() + after.tobytes()).translate(None, edges)
+        if strays or len(before) != len(after):
+            return b""
+        return np.delete(codes, padding).tobytes() if len(padding) else block
 
     def _spanning_rows(self, cells: pl.DataFrame) -> Iterator[tuple[object, ...]]:
         """The rows with a cell that holds both a line end and a whole row's separators."""
@@ -139,7 +151,9 @@ class Splitter:
                 f"Row {row + 1} has a misplaced quote: {_around_quote(error.line)}.\n{_QUOTING}"
             ) from error
         numbers = pl.Series("row", row_numbers, pl.Int64)
-        batch = Batch(frame_of(rows, self.width), numbers, 0.0, pl.Series(is_empty, dtype=bool))
+        batch = Batch(
+            frame_of(rows, self.width), numbers, 0.0, pl.Series(is_empty, dtype=pl.Boolean)
+        )
         return batch, row + 1 - first_row
 
     def _check(self, record: list[str], row: int, spans_lines: bool) -> None:
@@ -203,12 +217,14 @@ def _around_quote(line: str) -> str:
 
 def _squeeze_blanks(block: bytes) -> bytes:
     """Leave one space between cells and none around a row."""
-    if block[:1] == b" " or block[-1:] == b" " or _has_extra_blanks(block):
+    if _has_extra_blanks(block):
         return b"".join(b" ".join(line.split()) + b"\n" for line in block.splitlines())
     return block
 
 
 def _has_extra_blanks(block: bytes) -> bool:
+    if block.startswith(b" ") or block.endswith(b" "):
+        return True
     is_blank = np.frombuffer(block, np.uint8) <= ord(" ")
     return b"\t" in block or bool((is_blank[1:] & is_blank[:-1]).any())
 

@@ -21,6 +21,7 @@ _GZIP_SIGNATURE = b"\x1f\x8b"
 _LONGEST_LINE = 64 * 2**20
 _MOST_LINES_IN_A_CELL = 1000
 _MOST_BLANK_LINES = 1_200_000  # more than the rows of a sheet
+_NO_CONTENT = b' \t\r\n,;|"'
 _HEAD_CHARACTERS = 2**17
 _FEWEST_HEAD_LINES, _MOST_HEAD_LINES = 30, 1000
 
@@ -92,7 +93,7 @@ class TextFile:
 
     def _refuse_blank_lines(self, block: bytes) -> None:
         n_lines = count_byte(block, "\n")
-        if n_lines > _MOST_BLANK_LINES and 100 * len(block.translate(None, b" \t\r\n")) < n_lines:
+        if n_lines > _MOST_BLANK_LINES and 10 * len(block.translate(None, _NO_CONTENT)) < n_lines:
             raise InputError(
                 f"{quoted(self.path.name)} has a stretch of over {_MOST_BLANK_LINES:,} lines that "
                 "are nearly all blank, which is the limit. Remove them."

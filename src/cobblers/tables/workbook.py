@@ -16,7 +16,7 @@ from cobblers.tables.memory import require_modest_packing, require_room
 from cobblers.tables.names import match_names
 from cobblers.tables.numbers import find_decimal_mark
 from cobblers.tables.options import DecimalMark, ReadOptions
-from cobblers.tables.sheet_xml import filled_cells, sheet_parts, time_styles
+from cobblers.tables.sheet_xml import filled_cells, sheet_parts, time_cells, time_styles
 from cobblers.tables.source import Batch, Source, number_rows
 
 _SAMPLE_CELLS, _FEWEST_SAMPLE_ROWS = 20_000, 30
@@ -30,13 +30,13 @@ _REMEDY = "Delete what is not needed from the workbook, or save the sheet as CSV
 
 def open_workbook(path: Path, options: ReadOptions, layout: Layout | None) -> Source:
     try:
-        time_cells = _survey(path)
+        times_by_sheet = _survey(path)
         # From bytes, so that the contents decide the format and not the name.
         book = fastexcel.read_excel(path.read_bytes())
         name, text, notes = _choose_sheet(book, options.sheet)
         numbers = _load(book, name, "float")
-        if name in time_cells:
-            text = _with_times(book, name, text, time_cells[name])
+        if name in times_by_sheet:
+            text = _with_times(book, name, text, times_by_sheet[name])
     except (fastexcel.FastExcelError, ParseError, KeyError, RuntimeError) as error:
         raise OSError("it is damaged, protected by a password or no workbook") from error
 
@@ -89,20 +89,19 @@ def _survey(path: Path) -> dict[str, pl.DataFrame]:
         require_room(n_bytes, _REMEDY)
         if "xl/workbook.xml" not in archive.namelist():
             return {}
-        styles, time_cells = time_styles(archive), {}
-        is_elapsed = pl.col("style").replace_strict(styles, return_dtype=pl.Boolean)
+        styles, times_by_sheet = time_styles(archive), {}
         for name, part in sheet_parts(archive).items():
             corner, n_filled, times = (0, 0), 0, []
             for cells in filter(len, filled_cells(archive, part)):
                 farthest = cells.select("row", "column").max().row(0)
                 corner = max(corner[0], farthest[0]), max(corner[1], farthest[1])
                 n_filled += cells.height
-                if len(found := cells.filter(pl.col("style").is_in(list(styles)))):
-                    times.append(found.with_columns(is_elapsed=is_elapsed))
+                if styles and len(found := time_cells(cells, styles)):
+                    times.append(found)
             _require_compact(name, corner[0] + 1, corner[1] + 1, n_filled)
             if times:
-                time_cells[name] = pl.concat(times)
-        return time_cells
+                times_by_sheet[name] = pl.concat(times)
+        return times_by_sheet
 
 
 def _require_compact(name: str, height: int, width: int, n_filled: int) -> None:
