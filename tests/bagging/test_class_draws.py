@@ -94,3 +94,25 @@ def test_the_bags_survive_threads_a_warm_start_and_a_file(tmp_path):
     assert [tree.tree_.n_node_samples[0] for tree in loaded] == [
         len(set(bag)) for bag in loaded.estimators_samples_
     ]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("heavy", [1e-100, 1e100])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"max_samples": 1},
+        {"max_samples": 60.0},
+        {"bootstrap": False, "max_samples": 1},
+        {"bootstrap": False, "max_samples": 39},
+    ],
+)
+def test_extreme_weights_and_sizes_give_usable_bags(settings, heavy, tmp_path):
+    y = np.column_stack([np.arange(40) == 0, np.arange(40) % 2])
+    class_weight = [{0: 1, 1: heavy}, {0: 1, 1: 2}]
+    forest = cobblers.RandomForestClassifier(3, class_weight=class_weight, **settings)
+    cobblers.save(forest.fit(X[:40], y), tmp_path / "forest.cobblers")
+    loaded = cobblers.load(tmp_path / "forest.cobblers")
+    assert all(0 < len(bag) < 10_000 for bag in loaded.estimators_samples_)
+    assert_allclose(np.sum(loaded.predict_proba(X[:40]), axis=2), 1)

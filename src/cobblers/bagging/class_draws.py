@@ -16,7 +16,7 @@ _LEAST_FAVOUR = 0.05  # how far a class's mean weight must be from the mean of a
 _MOST_DRAWS = 2.0  # expected of one row, which is then still left out of one bag in 7 or 8
 
 
-def favours_a_class(totals: Floats, sizes: NDArray[Any], spread: float = 0.0) -> bool:
+def favours_a_class(totals: NDArray[Any], sizes: NDArray[Any], spread: float = 0.0) -> bool:
     """Whether some class's mean weight stands out by more than chance would explain.
 
     `spread` is the standard deviation of the weights within a class.
