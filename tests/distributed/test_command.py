@@ -121,3 +121,18 @@ def test_no_files_and_no_scheduler(run, tmp_path, monkeypatch):
         status, _, err = run("fit", "parts", scheduler=f"127.0.0.1:{closed.getsockname()[1]}")
     assert (status, len(err.splitlines())) == (1, 1)
     assert "No Dask scheduler answered" in err
+
+
+def test_the_names_of_folders_are_columns(run):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"year": [2023, 2024] * 60, "x": random.normal(size=120)})
+    table["label"] = np.where((table["year"] == 2024) & (table["x"] > -1), "a b", "NA")
+    table.to_parquet("parts", partition_cols=["year", "label"])
+    status, out, err = run(
+        "fit", "parts", "--method", "forest", "--set", "n_estimators=9", "--json"
+    )
+    assert status == 0, err
+    assert (json.loads(out)["target"], json.loads(out)["features"]) == ("label", ["year", "x"])
+    assert cobblers.TableModel.load("parts.cobblers").evaluate(table).scores["accuracy"] > 0.95
+    lines = run("predict", "parts.cobblers", "parts", "--id", "label")[1].splitlines()[1:]
+    assert np.mean([line.split(",")[0] == line.split(",")[1] for line in lines]) > 0.95

@@ -18,6 +18,7 @@ from cobblers.tables.frames import open_frame
 from cobblers.tables.layout import Layout
 from cobblers.tables.memory import require_few_columns
 from cobblers.tables.options import ReadOptions
+from cobblers.tables.partitions import PartFile
 from cobblers.tables.source import Source
 from cobblers.tables.text import TextFile
 from cobblers.tables.workbook import open_workbook
@@ -39,7 +40,9 @@ _READABLE = "Save the table as CSV, Parquet or xlsx."
 
 
 def open_source(data: Any, options: ReadOptions, layout: Layout | None = None) -> Source:
-    """Open a path or a frame. `layout` is the training table's, when reading for a model."""
+    """Open a path, a `PartFile` or a frame. For a model, `layout` is the training table's."""
+    if isinstance(data, PartFile):
+        return data.with_folder_columns(open_source(data.path, options, layout))
     source = _open_file(data, options, layout) if isinstance(data, Path) else open_frame(data)
     require_few_columns(source.width)
     return source
@@ -85,6 +88,7 @@ def _is_libsvm(head: str) -> bool:
 @contextmanager
 def explain_failures(data: Any, options: ReadOptions) -> Iterator[None]:
     """Turn whatever a damaged file makes a library raise into an `InputError`."""
+    data = data.path if isinstance(data, PartFile) else data
     if not isinstance(data, Path):
         yield
         return

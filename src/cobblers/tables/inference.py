@@ -180,8 +180,10 @@ def _holds_codes(column: pl.Series, text: pl.Series, reading: Reading) -> bool:
 
     They were not if a word for "no value" forced the column to be text, or if hardly any repeat.
     """
-    if reading.kind != "number" or reading.unit or text.count() == 0:
+    if reading.kind != "number" or reading.unit:
         return False
+    if text.count() == 0:  # it may be NA throughout
+        return bool((trim(column) != "").any())
     numerals = text.filter(text.str.contains(r"^[-+]?\d+(\.\d+)?$"))
     if text.str.contains(r"^0\d+$").any():
         return True

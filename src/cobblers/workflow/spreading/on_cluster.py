@@ -21,6 +21,7 @@ from cobblers.distributed.partitions import Partition
 from cobblers.distributed.sampled_bags import spread_quotas
 from cobblers.tables import Layout, Reading, ReadOptions, read_table
 from cobblers.tables.levels import level_values
+from cobblers.tables.partitions import PartFile
 from cobblers.tables.writing import write_table
 from cobblers.workflow.applying.table_model import TableModel
 from cobblers.workflow.choosing.candidates import ROWS_PER_LEAF_ROW, Candidate
@@ -69,7 +70,9 @@ class _Roles:
         """The label's levels in one file, as they are written there."""
         others = [name for name in self.layout.names if name != self.target]
         with reading_part(path):
-            table = read_table(path, self.reading, categorical=[self.target], as_text=others)
+            table = read_table(
+                PartFile(path), self.reading, categorical=[self.target], as_text=others
+            )
         return table.layout.readings[self.target]
 
     def labels(self, column: pl.Series) -> NDArray[Any]:
@@ -113,7 +116,7 @@ class SpreadTable:
         """`roles` are those of `pose_problem`."""
         wishes = (roles.pop(name, ()) for name in ("categorical", "ignore"))
         categorical, ignore = split_lists(
-            max(paths, key=lambda p: p.stat().st_size), reading, *wishes
+            PartFile(max(paths, key=lambda p: p.stat().st_size)), reading, *wishes
         )
         special = (roles.get("weight"), roles.get("time"))
         as_text = [own for own in [*ignore, roles.get("group")] if own and own not in special]
@@ -245,9 +248,9 @@ def _predict_part(
     with reading_part(path):
         compile_in_turn(
             "table model",
-            lambda: next(model._predict_batches(path, None, options["reading"], None)),
+            lambda: next(model._predict_batches(PartFile(path), None, options["reading"], None)),
         )
-        return model.predict(path, notes=notes, **options), notes
+        return model.predict(PartFile(path), notes=notes, **options), notes
     return None
 
 

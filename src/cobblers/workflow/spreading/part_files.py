@@ -15,6 +15,7 @@ from cobblers.tables import Layout, Reading, ReadOptions, read_batches, read_tab
 from cobblers.tables.inference import as_declared
 from cobblers.tables.levels import with_levels_of
 from cobblers.tables.numbers import span_of
+from cobblers.tables.partitions import PartFile
 
 _TABLE_NAME = re.compile(r"\.(parquet|pq|xlsx|(csv|tsv|txt|dat|data|arff)(\.gz)?)$", re.IGNORECASE)
 _MOST_NOTES = 10
@@ -39,10 +40,6 @@ def find_parts(data: Path, notes: list[str]) -> list[Path]:
         raise InputError(f"Found no Parquet, CSV, xlsx or ARFF file in {str(data)!r}.")
     if others := sorted({path.name for path in files} - {path.name for path in tables}):
         notes.append(f"Not read, since they are not named like tables: {listed(others)}.")
-    if keyed := [
-        name for path in tables for name in path.relative_to(root).parent.parts if "=" in name
-    ]:
-        notes.append(f"A folder's name, such as {quoted(keyed[0])}, is not read as a column.")
     return [path.absolute() for path in tables]
 
 
@@ -78,7 +75,7 @@ def inspect_part(
     path: Path, reading: ReadOptions, categorical: Sequence[str], as_text: Sequence[str]
 ) -> Inspection | None:
     with reading_part(path):
-        table = read_table(path, reading, categorical=categorical, as_text=as_text)
+        table = read_table(PartFile(path), reading, categorical=categorical, as_text=as_text)
         empty = {column.name for column in table.frame if not column.count()}
         return Inspection(
             path, table.frame.height, table.layout, empty, table.row_name_column, table.notes
@@ -136,7 +133,7 @@ def read_part(
     path: Path, layout: Layout, columns: Sequence[str], reading: ReadOptions
 ) -> pl.DataFrame:
     with reading_part(path):
-        rows = pl.concat(read_batches(path, layout, columns, reading, labelled=True))
+        rows = pl.concat(read_batches(PartFile(path), layout, columns, reading, labelled=True))
         return pl.DataFrame(as_declared(column, layout.readings[column.name]) for column in rows)
     raise InputError(f"{str(path)!r} changed while it was being read.")
 
