@@ -8,7 +8,7 @@ import pytest
 
 import cobblers
 
-FOLDER = Path(__file__).parent / "fixtures" / "format-1-tables"
+FOLDER = Path(__file__).parent / "fixtures" / "tables" / "format-1"
 
 
 @pytest.fixture(params=["points", "commas", "halves", "amounts"])
