@@ -272,3 +272,22 @@ def test_distinct_whole_labels_are_not_taken_for_ids():
     write("wide_oof.csv", {"price": y, "a": y + 0.5, "b": y - 0.5})
     result = run(["wide_oof.csv"], [], None, target="price")
     assert (result.id_column, result.blend.best.score) == (None, 1)
+
+
+@pytest.mark.parametrize("labels", [("2WD", "4WD"), ("10%", "20%", "50%"), ("09:00", "17:30")])
+@pytest.mark.parametrize("form", ["labels", "probabilities"])
+def test_labels_that_read_as_numbers_come_back_as_given(tmp_path, labels, form):
+    random = np.random.default_rng(0)
+    y = np.arange(90) % len(labels)
+    pl.DataFrame({"id": range(90), "target": np.array(labels)[y]}).write_csv(tmp_path / "truth.csv")
+    for member in "abc":
+        shares = np.eye(len(labels))[y] + 1.3 * random.random((90, len(labels)))
+        columns = {"id": range(90), "prediction": np.array(labels)[shares.argmax(axis=1)]}
+        if form == "probabilities":
+            shares /= shares.sum(axis=1, keepdims=True)
+            columns |= {f"probability_{name}": shares[:, j] for j, name in enumerate(labels)}
+        for part in "oof", "test":
+            pl.DataFrame(columns).write_csv(tmp_path / f"{member}_{part}.csv")
+    oof, test = (sorted(tmp_path.glob(f"*_{part}.csv")) for part in ("oof", "test"))
+    blended = blend_files(oof, test, truth=tmp_path / "truth.csv").predictions
+    assert (blended["prediction"].to_numpy() == np.array(labels)[y]).mean() > 0.8

@@ -92,7 +92,7 @@ def blend_files(
     holders = [(files[-1], target)] if truth else [(f, label_column(f, target)) for f in predicted]
     spelling = Reading()
     if found := [(file, name) for file, name in holders if name]:
-        files, spelling = spell_classes(files, *found[0], task)
+        files, spelling = spell_classes(files, predicted, *found[0], task)
     truth_file = files.pop() if truth else None
     notes += [] if id_column else ["The files have no ids, so rows were matched by position."]
 

@@ -46,7 +46,7 @@ def label_column(file: File, target: str) -> str | None:
 
 
 def spell_classes(
-    files: list[File], holder: File, name: str, task: str | None
+    files: list[File], predicted: Sequence[File], holder: File, name: str, task: str | None
 ) -> tuple[list[File], Reading]:
     """How the labels are written, and the files with that spelling wherever the labels are text.
 
@@ -58,8 +58,19 @@ def spell_classes(
     _, reading = holder.table.as_categories(name)
     loses_classes = task == "classification" and column.n_unique() < len(reading.levels)
     if column.dtype.is_numeric() and not loses_classes:
-        return files, reading
+        is_named = (_names_classes(file, name, reading) for file in predicted)
+        if reading.numeric_codes or not any(is_named):
+            return files, reading
     return [file.with_classes(reading) for file in files], reading
+
+
+def _names_classes(file: File, target: str, reading: Reading) -> bool:
+    """Whether labels such as 2WD and 4WD, which read as numbers, are predicted as they are."""
+    members = file.without(label_column(file, target))
+    return all(any(level in name for name in file.header) for level in reading.levels) or any(
+        column.dtype == pl.String and column.is_in(reading.levels).all()
+        for column in members.with_classes(reading).frame
+    )
 
 
 def read_labels(target: str, truth: File | None, oof: Sequence[File]) -> NDArray[Any]:
