@@ -240,3 +240,45 @@ def test_a_period_is_its_start_in_every_form(tmp_path, freq):
 def test_a_last_row_is_kept_if_its_heading_is_a_level(save):
     rows = ["Good,1", "Average,2", "Poor,3"] * 10
     assert read_table(save("state,rooms", *rows, "Average,2")).frame.height == 31
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [
+        ("2WD", "4WD", "AWD"),
+        ("2 years", "3 years", "10+ years"),
+        ("09:00", "10:30", "Closed"),
+        ("1:10", "1:20", "1:100"),
+        ("2020-01", "2020-02", "earlier"),
+    ],
+)
+def test_a_rare_word_beside_a_few_names_is_one_more_level(column, levels):
+    cells = [*levels[:2] * 20, levels[2]]
+    assert column(cells) == cells
+
+
+def test_a_stray_word_among_many_amounts_is_refused(column):
+    with pytest.raises(InputError, match="'heavy'"):
+        column([*(f"{n} kg" for n in range(1, 40)), "heavy"])
+
+
+def test_a_word_that_starts_like_a_month_is_no_date(column):
+    cells = ["Marketing 2020", "Junior 2020", "Decathlon 2021"]
+    assert column(cells) == cells
+    assert [time.month for time in column(["Sept 2020", "JUNE 2020", "Jan. 2021"])] == [9, 6, 1]
+
+
+def test_a_placeholder_date_leaves_recent_ones_in_their_century(column):
+    cells = [f"06/15/{year}" for year in (20, 21, 22, 23)] * 5 + ["01/01/70"]
+    assert {time.year for time in column(cells)} == {1970, 2020, 2021, 2022, 2023}
+
+
+def test_false_is_a_value_where_zero_is_missing(column):
+    assert column(["True", "False"], missing=["0"]) == ["True", "False"]
+    assert column(["a", "0.0", "b", "c"], missing=["0"]) == ["a", None, "b", "c"]
+
+
+def test_long_whole_numbers_keep_their_digits_in_new_rows(column):
+    numbers = [2**60, 2**60 + 1, 2**60 + 2]
+    assert column(numbers) == numbers
+    assert column(numbers, numbers[1:2]) == numbers[1:2]

@@ -32,8 +32,9 @@ def read_batches(
     notes: list[str] | None = None,
     labelled: bool = False,
 ) -> Iterator[pl.DataFrame]:
-    """Yield `columns` of a path or a frame, a row for each row. Numbers are always Float64.
+    """Yield `columns` of a path or a frame, a row for each row.
 
+    Numbers are Float64, but Int64 in a batch where floats would lose digits that training kept.
     Each `copied` column is added as it is given, under `VERBATIM_PREFIX` and its name. A file
     without a header may lack the `label` column. `notes` is complete once the last batch is out.
     Rows that are `labelled` are read as for training: without empty rows or a last one of totals.
@@ -50,6 +51,7 @@ def read_batches(
             positions[name]
             for name, reading in readings.items()
             if reading.kind != "number"
+            or reading.has_long_numbers
             or (source.separator and (reading.decimal or layout.decimal) == "comma")
         }
         batches: Iterator[Batch]
@@ -64,7 +66,10 @@ def read_batches(
             numbers = {name: given[name] for name in columns if readings[name].kind == "number"}
             marks = DecimalMarks(numbers, source.separator, source.decimal, layout)
             reader = ColumnReader(options, marks, batch.row_numbers)
-            read = [reader.read(given[name], readings[name]) for name in columns]
+            read = [
+                reader.read(given[name], reading, reading.has_long_numbers)
+                for name, reading in readings.items()
+            ]
             read += [as_given(cells[i]).alias(VERBATIM_PREFIX + name) for name, i in kept.items()]
             n_rows += batch.cells.height
             yield pl.DataFrame(read)

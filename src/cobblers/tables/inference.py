@@ -21,7 +21,13 @@ from cobblers.tables.numbers import (
 )
 from cobblers.tables.reading import Kind, Reading
 from cobblers.tables.source import Source
-from cobblers.tables.times import first_short_year, first_year_for, looks_like_time, parse_times
+from cobblers.tables.times import (
+    first_short_year,
+    first_year_for,
+    looks_like_period,
+    looks_like_time,
+    parse_times,
+)
 
 _MAY_BE_A_VALUE = r"^\P{L}*\d|^\p{L}{1,9}\.?,?[- ]\d|^(R|US)\$|^[A-Z]{3} ?\d"
 _LIKE_A_SEASON = r"^\d{4}[-/]\d\d$"  # 2012-13, unless every cell could be a month
@@ -138,7 +144,8 @@ class ReadingLearner:
             return
         cell, plural = self.reader.first_cell(text, is_stray), PLURALS[reading.kind]
         # Codes such as ticket numbers also mix the two, but their words are many and varied.
-        if len(present) >= 9 * len(strays) or present.n_unique() > 10 * strays.n_unique():
+        is_rare = len(present) >= 9 * len(strays) and not _may_be_names(text, reading)
+        if is_rare or present.n_unique() > 10 * strays.n_unique():
             raise InputError(
                 f"{cell}, which otherwise holds {plural}.\n{remedy(text, is_stray, reading)} "
                 f"For categories, pass --categorical {quoted(text.name)}."
@@ -173,6 +180,13 @@ def _kind_of(sample: pl.Series) -> Kind:
         return "time"
     is_clock = looks_like_duration(sample) & sample.str.contains(":", literal=True)
     return "duration" if 2 * is_clock.sum() > len(sample) else "number"
+
+
+def _may_be_names(text: pl.Series, reading: Reading) -> bool:
+    """Whether values are of a form that levels have too, such as 4WD, 1:10 or 2020-01."""
+    if reading.kind == "time":
+        return looks_like_period(text).any()
+    return reading.kind == "duration" or bool(reading.unit and reading.unit[0].isalpha())
 
 
 def _holds_codes(column: pl.Series, text: pl.Series, reading: Reading) -> bool:

@@ -181,7 +181,13 @@ def _as_programs_write(text: pl.Series) -> pl.Series:
 def _is_among(cells: pl.Series, words: Sequence[str]) -> pl.Series:
     if not words:
         return pl.repeat(False, len(cells), eager=True)
-    return by_value(trim(cells)).is_in(by_value(trim(pl.Series(words))).to_list())
+
+    def key(text: pl.Series) -> pl.Series:  # where 0 means "no value", False is still a value
+        text = trim(text)
+        is_truth = text.str.contains(_TRUTH).fill_null(False)
+        return text.str.to_lowercase().zip_with(is_truth, by_value(text))
+
+    return key(cells).is_in(key(pl.Series(words)).to_list())
 
 
 def _look_up(cells: pl.Series, table: dict[str, str]) -> pl.Series:

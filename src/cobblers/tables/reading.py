@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal, Self, get_args
 
+from cobblers.tables.numbers import LARGEST_EXACT
 from cobblers.tables.options import DateOrder, DecimalMark
 
 Kind = Literal["number", "duration", "time", "category", "text"]
@@ -30,6 +31,11 @@ class Reading:
     ordered: bool = False  # the levels have a declared order
     numeric_codes: bool = False  # any way to write a level's number means that level
     level_type: LevelType = "text"  # in which a class is given back
+
+    @property
+    def has_long_numbers(self) -> bool:
+        """Whether the training rows had whole numbers of which a float may lose digits."""
+        return any(abs(end) >= LARGEST_EXACT for end in self.span)
 
     def is_plausible(self, number: float) -> bool:
         """Whether a number is of a size that the training rows had, within a factor of two."""

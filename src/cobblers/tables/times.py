@@ -10,13 +10,19 @@ from cobblers.tables.options import DateOrder
 TIME = pl.Datetime("us")
 
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*\.?"
+# With no day beside it, only the exact name tells March 2020 from Marketing 2020.
+_EXACT_MONTH = (
+    r"(?i:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\.?"
+)
 _YEAR_FIRST = r"\d{4}[-/.年]\d\d?[-/.月]\d\d?日?"
 # Other forms with a short year could as well start with the year, or be version numbers.
 _YEAR_LAST = r"\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|\d\d\.\d\d\.\d\d"
 _MONTH_NAMED = rf"(?:\d\d?\.?[- ]{_MONTH}|{_MONTH}[- ]\d\d?),?[- ](?:\d{{4}}|\d\d)"
 # A month or a quarter stands for its first day.
 _PERIOD = (
-    rf"\d{{4}}[-/年](?:0[1-9]|1[0-2])月?|\d{{4}}年\d月|{_MONTH},?[- ]\d{{4}}|\d{{4}}[- ]?Q[1-4]"
+    rf"\d{{4}}[-/年](?:0[1-9]|1[0-2])月?|\d{{4}}年\d月|\d{{4}}[- ]?Q[1-4]"
+    rf"|{_EXACT_MONTH},?[- ]\d{{4}}"
 )
 _CLOCK = (
     r"(?P<hour>[01]?\d|2[0-3]):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))?"
@@ -33,6 +39,10 @@ _YEARS_AHEAD, _YEARS_BEFORE = 20, 10  # how far new dates may lie beyond the kno
 
 def looks_like_time(text: pl.Series) -> pl.Series:
     return text.str.contains(_MOMENT).fill_null(False)
+
+
+def looks_like_period(text: pl.Series) -> pl.Series:
+    return text.str.contains(f"^(?:{_PERIOD})$")
 
 
 def needs_order(text: pl.Series) -> bool:
@@ -70,16 +80,17 @@ def first_year_for(times: pl.Series) -> int:
 
 def first_short_year(text: pl.Series) -> int | None:
     """As `first_year_for`, from the dates that have a year of two digits, if there are any."""
-    digits = text.str.extract(_SHORT_YEAR).drop_nulls().unique().cast(pl.Int64).sort().to_numpy()
-    if not len(digits):
+    years = text.str.extract(_SHORT_YEAR).drop_nulls().cast(pl.Int64).to_numpy()
+    if not len(years):
         return None
-    this_year = dt.date.today().year
+    digits, this_year = np.unique(years), dt.date.today().year
     # The dates of a column are one stretch of years, which ends where the longest gap begins.
     gaps = np.diff(digits, append=digits[0] + 100)
-    if gaps.max() <= _YEARS_BEFORE:
-        return this_year - 99
     limit = this_year + 2 * _YEARS_AHEAD
     last = limit - (limit - int(digits[gaps.argmax()])) % 100
+    # One placeholder, such as 01/01/70, must not push recent dates back by a century.
+    if gaps.max() <= _YEARS_BEFORE or np.median((last - years) % 100) > last - this_year + 99:
+        return this_year - 99
     return _century_around(last - 100 + int(gaps.max()), last)
 
 

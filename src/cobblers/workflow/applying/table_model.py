@@ -170,10 +170,12 @@ class TableModel:
             batches = list(batches)
         answers = [(*self._answers(batch), batch[extras]) for batch in batches]
         tables, choices, labels = zip(*answers, strict=True)
-        table, known = np.vstack(tables), pl.concat(labels)
+        table, known = np.vstack(tables), pl.concat(labels, how="vertical_relaxed")
         evaluation = evaluate_table(table, known, self.classes, metric, notes, np.hstack(choices))
         if callable(metric):
-            X = pl.concat(batches).filter(known[:, 0].is_not_null())[features]
+            X = pl.concat(batches, how="vertical_relaxed").filter(known[:, 0].is_not_null())[
+                features
+            ]
             rows = X if self._has_names else X.to_numpy()
             evaluation = replace(evaluation, X=rows, estimator=self.estimator)
         return evaluation.as_trained(self.summary, self.classes)

@@ -47,7 +47,7 @@ class Holdout:
             known = [problem.target, *filter(None, [weight])]
             wanted = list(dict.fromkeys([*problem.features.columns, *known]))
             batches = read_batches(as_source(data), layout, wanted, reading, labelled=True)
-            rows = pl.concat(batches)
+            rows = pl.concat(batches, how="vertical_relaxed")
             width = 1 if problem.classes is None else len(problem.classes)
             guess = np.full((rows.height, width), 1 / width)
             guessed = evaluate_table(guess, rows[known], problem.classes, metric, [])

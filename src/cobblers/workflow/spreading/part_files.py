@@ -133,7 +133,9 @@ def read_part(
     path: Path, layout: Layout, columns: Sequence[str], reading: ReadOptions
 ) -> pl.DataFrame:
     with reading_part(path):
-        rows = pl.concat(read_batches(PartFile(path), layout, columns, reading, labelled=True))
+        batches = read_batches(PartFile(path), layout, columns, reading, labelled=True)
+        # A column must have one type in all partitions.
+        rows = pl.concat(batch.cast({pl.Int64: pl.Float64}) for batch in batches)
         return pl.DataFrame(as_declared(column, layout.readings[column.name]) for column in rows)
     raise InputError(f"{str(path)!r} changed while it was being read.")
 
