@@ -282,3 +282,9 @@ def test_long_whole_numbers_keep_their_digits_in_new_rows(column):
     numbers = [2**60, 2**60 + 1, 2**60 + 2]
     assert column(numbers) == numbers
     assert column(numbers, numbers[1:2]) == numbers[1:2]
+
+
+def test_a_bare_number_that_fits_only_as_a_percentage_is_refused(column):
+    assert column(["0.1%", "1.9%"], ["0.003"]) == [0.003]
+    with pytest.raises(InputError, match="which holds percentages"):
+        column(["0.1%", "1.9%"], ["0.3"])

@@ -78,7 +78,9 @@ class Schema:
             codes = [
                 self._coding(position).encode_simple(value) for position, value in enumerate(row)
             ]
-            if None not in codes and not np.isinf(simple := np.array([codes], np.float64)).any():
+            simple = np.array([codes], np.float64)
+            is_doubtful = ~np.isfinite(simple) if self.reader else np.isinf(simple)
+            if None not in codes and not is_doubtful.any():
                 return simple
         matrix, unread = convert_numbers(table)
         # No model uses a column that was empty, so numbers found there can stay as they are.

@@ -27,8 +27,9 @@ def reread(name: str, column: Column, layout: Layout) -> Column:
     # Only the distinct cells are read.
     categories = as_categories(column)
     distinct = categories.present()
-    cells = from_objects(list(map(_as_python, distinct))).alias(name)
-    return read_series(reader.read(cells, reading)).take(categories.recode(distinct, -1, np.intp))
+    cells = from_objects([*map(_as_python, distinct), None]).alias(name)
+    rows = categories.recode(distinct, len(distinct), np.intp)
+    return read_series(reader.read(cells, reading)).take(rows)
 
 
 def _as_python(value: Any) -> Any:

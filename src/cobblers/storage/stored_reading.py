@@ -45,11 +45,11 @@ class StoredReading(FieldsOnly):
     def read(self, name: str, column: Column) -> Column:
         from cobblers.storage.rereading import reread
 
-        kind = self.layout.readings[name].kind
+        kind, null_level = self.layout.readings[name].kind, self.layout.readings[name].null_level
         if isinstance(column, Quantities):
             if kind != "category" and column.kind != "durations" and not self.missing_numbers:
                 return column
-        elif kind == "category" and self._levels[name].issuperset(column.levels):
+        elif kind == "category" and not null_level and self._levels[name].issuperset(column.levels):
             return column
         return reread(name, column, self.layout)
 

@@ -139,7 +139,11 @@ class ColumnReader:
 
     def _refuse_bare_percentages(self, numbers: pl.Series, reading: Reading) -> None:
         """A spreadsheet stores 12% as 0.12, but a bare 12 is hardly 1200%."""
-        if (is_large := numbers.abs() > 2 * max(1, *map(abs, reading.span or [1]))).any():
+        largest = max(map(abs, reading.span or [1]))
+        # Where numbers are stored rather than written, any share up to 100% may be meant.
+        if (
+            is_large := numbers.abs() > 2 * (largest if self.marks.separator else max(largest, 1))
+        ).any():
             raise InputError(
                 f"{self.first_cell(numbers, is_large)}, which holds percentages. "
                 "Write 12% with its sign, or as 0.12."

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from cobblers.tables.cells import verbatim
+from cobblers.tables.names import name_columns
 from cobblers.tables.source import BATCH_CELLS, Batch, Source, number_rows
 
 # What pandas calls an unnamed index, in Parquet and after a round trip through CSV.
@@ -27,11 +28,14 @@ _CONVERSIONS: dict[Any, Callable[[Any], Any]] = {
 def open_frame(frame: Any) -> Source:
     if isinstance(frame, pl.LazyFrame) or not hasattr(frame, "columns"):
         raise TypeError(f"Expected a Polars or pandas DataFrame, not {type(frame).__name__}.")
-    names = list(map(str, frame.columns))
+    names, index = list(map(str, frame.columns)), []
     if isinstance(frame, pl.DataFrame):
         categories = declared_categories(frame.dtypes)
     else:
+        levels = [name for name in frame.index.names if name is not None and str(name) not in names]
         columns = [column for _, column in frame.items()]
+        columns += [frame.index.get_level_values(name).to_series() for name in levels]
+        index = list(map(str, levels))
         categories = {
             position: _order_of(column.dtype)
             for position, column in enumerate(columns)
@@ -40,7 +44,7 @@ def open_frame(frame: Any) -> Source:
         frame = pl.DataFrame(
             _from_pandas(column).alias(str(position)) for position, column in enumerate(columns)
         )
-    return typed_source([], names, categories, frame.height, frame.iter_slices)
+    return typed_source([], names + index, index, categories, frame.height, frame.iter_slices)
 
 
 def declared_categories(dtypes: Sequence[pl.DataType]) -> dict[int, Sequence[str]]:
@@ -55,6 +59,7 @@ def declared_categories(dtypes: Sequence[pl.DataType]) -> dict[int, Sequence[str
 def typed_source(
     traits: list[str],
     names: list[str],
+    index: list[str],
     categories: Mapping[int, Sequence[str]],
     height: int,
     slices: Callable[[int], Iterable[pl.DataFrame]],
@@ -72,6 +77,7 @@ def typed_source(
     return Source(
         traits, header, len(names), batches,
         declared=dict.fromkeys(categories, "category"), is_typed=True, orders=categories,
+        index=name_columns(index),
     )  # fmt: skip
 
 

@@ -64,9 +64,11 @@ class ReadingLearner:
             return times, replace(reading, first_year=first_year_for(times))
         return self._as_values(column, kind) or self._as_words(column, position)
 
-    def as_categories(self, column: pl.Series, position: int) -> tuple[pl.Series, Reading]:
+    def as_categories(
+        self, column: pl.Series, position: int, is_exact: bool = False
+    ) -> tuple[pl.Series, Reading]:
         source, missing = self.source, self.reader.options.missing
-        is_exact = source.is_typed or position in source.declared
+        is_exact = is_exact or source.is_typed or position in source.declared
         reading = learn_levels(
             column, missing, is_exact=is_exact, na_is_missing=source.missing_word == "NA"
         )
@@ -154,6 +156,10 @@ class ReadingLearner:
 
     def _as_words(self, column: pl.Series, position: int) -> tuple[pl.Series, Reading]:
         values, reading = self.as_categories(column, position)
+        # pandas loads these words as missing. If nothing else was, a missing value is that level.
+        lost = [word for word in ("NA", "None") if word in reading.levels]
+        if len(lost) == 1 and not values.has_nulls():
+            reading = replace(reading, null_level=lost[0])
         levels = pl.Series(reading.levels[:SAMPLE_CELLS], dtype=pl.String)
         is_quantity = levels.str.contains(LIKE_A_QUANTITY) & ~levels.str.contains(r"^[-+\d.]+$")
         keys = loosely(levels)

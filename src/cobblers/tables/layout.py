@@ -45,7 +45,14 @@ class Layout:
         unused = (name for name in self.readings if name not in used)
         return self.with_readings(
             {
-                name: replace(self.readings[name], levels=(), spellings={}, ordered=False, span=())
+                name: replace(
+                    self.readings[name],
+                    levels=(),
+                    spellings={},
+                    ordered=False,
+                    null_level=None,
+                    span=(),
+                )
                 for name in unused
             }
         )

@@ -55,14 +55,14 @@ def read_levels(column: pl.Series, reading: Reading, missing: Sequence[str] = ()
             levels = levels.fill_null(match_levels(written, reading.levels, key))
         levels = levels.fill_null(written)
     levels = blank_where(levels, _is_among(distinct, missing)).alias(cells.name)
-    if distinct is cells:
-        return levels
-    return cells if levels.equals(distinct) else cells.replace_strict(distinct, levels)
+    if distinct is not cells:
+        levels = cells if levels.equals(distinct) else cells.replace_strict(distinct, levels)
+    return levels if reading.null_level is None else levels.fill_null(reading.null_level)
 
 
 def with_levels_of(reading: Reading, other: Reading) -> Reading:
     """Add the levels that another part of the same table has."""
-    if not other.levels or other.levels == reading.levels:
+    if not other.levels or other == reading:
         return reading
     theirs = pl.Series(other.levels)
     is_whole = by_value(pl.Series([*reading.levels, *other.levels])).str.contains(_WHOLE).all()
@@ -75,6 +75,7 @@ def with_levels_of(reading: Reading, other: Reading) -> Reading:
         reading,
         levels=levels,
         spellings={c: v for c, v in spellings.items() if c not in levels} | dict(reading.spellings),
+        null_level=reading.null_level if reading.null_level == other.null_level else None,
         numeric_codes=reading.numeric_codes and other.numeric_codes,
         level_type=reading.level_type if is_same_type else "text",
     )
@@ -106,7 +107,7 @@ def all_spellings(reading: Reading, missing: Sequence[str]) -> dict[str, str]:
     values = by_value(levels)
     truths = [form for word in ("true", "false") for form in (word, word.title(), word.upper())]
     numbers = values.filter(values.str.contains(_NUMERAL))
-    cells = [*levels, *reading.spellings, *numbers, *(numbers + ".0")]
+    cells = ["", *levels, *reading.spellings, *numbers, *(numbers + ".0")]
     cells += truths if levels.str.contains(_TRUTH).any() else []
     read = read_levels(pl.Series(cells, dtype=pl.String), reading, missing)
     known = set(reading.levels)

@@ -27,7 +27,9 @@ _WEEKDAYS = ["SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT"]
 def open_parquet(path: Path) -> Source:
     with _opened(path) as file:
         schema, height = file.schema_arrow, file.metadata.num_rows
-        described = (schema.pandas_metadata or {}).get("columns", [])
+        metadata = schema.pandas_metadata or {}
+        described = metadata.get("columns", [])
+        index = [name for name in schema.names if name in metadata.get("index_columns", ())]
         from_pandas = {column.get("field_name"): column for column in described}
         categories: dict[int, Sequence[str]] = {}
         for position, field in enumerate(schema):
@@ -43,7 +45,7 @@ def open_parquet(path: Path) -> Source:
                 pairs = enumerate(zip(batch.columns, pandas_types, strict=True))
                 yield pl.DataFrame(_as_series(*pair).alias(str(place)) for place, pair in pairs)
 
-    return typed_source(["Parquet"], schema.names, categories, height, slices)
+    return typed_source(["Parquet"], schema.names, index, categories, height, slices)
 
 
 @contextmanager

@@ -28,6 +28,7 @@ class Reading:
 
     levels: tuple[str, ...] = ()  # as written; empty if nearly every cell is different
     spellings: Mapping[str, str] = field(default_factory=dict)  # other cells that mean a level
+    null_level: str | None = None  # the level that a missing value stands for
     ordered: bool = False  # the levels have a declared order
     numeric_codes: bool = False  # any way to write a level's number means that level
     level_type: LevelType = "text"  # in which a class is given back
@@ -81,7 +82,7 @@ def _is_valid(name: str, value: Any) -> bool:
         case "first_year", int():
             return -100 < value < 10_000
         case (
-            ("unit", str())
+            ("unit" | "null_level", str())
             | ("span", [float(), float()])
             | ("minutes_first" | "ordered" | "numeric_codes", bool())
         ):

@@ -52,6 +52,7 @@ class Source:
     weight: str | None = None  # likewise for the weights of the rows
     is_typed: bool = False  # every column has a type, so text is text on purpose
     orders: Mapping[int, Sequence[str]] = field(default_factory=dict)  # of ordered categories
+    index: Collection[str] = ()  # the columns, at the end, that were a pandas frame's index
     missing_word: str | None = None  # how the columns of numbers say "no value"
 
 

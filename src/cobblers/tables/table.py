@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from cobblers.base.errors import NoRowsError
+from cobblers.tables.cells import trim, verbatim
 from cobblers.tables.columns import ColumnReader
 from cobblers.tables.decimals import DecimalMarks
 from cobblers.tables.formats import explain_failures, open_source
@@ -38,18 +39,29 @@ class Table:
     weight: str | None
     _learner: ReadingLearner
 
+    @property
+    def index_columns(self) -> list[str]:
+        """Those that pandas added to the table's own: they are never the default label."""
+        is_added = self.row_name_column == self.layout.names[-1]
+        return [*self._learner.source.index, *self.layout.names[-1:] * is_added]
+
     def cells(self, name: str) -> pl.Series:
         """A column as the file or frame holds it. This goes through the rows again."""
         position = self.layout.names.index(name)
         batches = map(Batch.filled, self._learner.source.batches([position]))
         return pl.concat(batch.cells[:, position] for batch in batches).alias(name)
 
-    def as_categories(self, name: str) -> tuple[pl.Series, Reading]:
-        """A column as the levels that are written in it, though they may look like numbers."""
-        reading = self.layout.readings[name]
+    def as_categories(self, name: str, is_exact: bool = False) -> tuple[pl.Series, Reading]:
+        """A column as the classes that are written in it, though they may look like numbers.
+
+        With `is_exact`, each spelling is a class, even one such as NA.
+        """
+        reading, position = self.layout.readings[name], self.layout.names.index(name)
+        if is_exact:
+            return self._learner.as_categories(trim(verbatim(self.cells(name))), position, True)
         if reading.kind == "category":
-            return self.frame.get_column(name), reading
-        return self._learner.as_categories(self.cells(name), self.layout.names.index(name))
+            return self.frame.get_column(name), replace(reading, null_level=None)
+        return self._learner.as_categories(self.cells(name), position)
 
 
 def read_table(
@@ -110,7 +122,8 @@ def peek(data: Any, options: ReadOptions | None, layout: Layout | None = None) -
     with explain_failures(data, options):
         source = open_source(data, options, layout)
     names = name_columns(source.header or [""] * source.width)
-    return replace(Layout.of_names(names), header=source.header is not None)
+    kinds: dict[str, Kind] = dict.fromkeys(source.index, "text")
+    return replace(Layout.of_names(names, kinds), header=source.header is not None)
 
 
 def _gather(source: Source, keep_text: set[int]) -> tuple[list[pl.Series], pl.Series]:

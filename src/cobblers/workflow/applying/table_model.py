@@ -230,7 +230,8 @@ class TableModel:
 
     def _by_position(self, found: Layout, extras: list[str]) -> tuple[Layout, list[str], list[str]]:
         """The columns other than the extras are the features, in order."""
-        others = [name for name in found.names if name not in extras]
+        index = [name for name, reading in found.readings.items() if reading.kind == "text"]
+        others = [name for name in found.names if name not in (*extras, *index)]
         if len(others) != len(self.features):
             raise InputError(
                 f"Columns are matched by position, and the model takes {len(self.features)}, "
@@ -241,7 +242,7 @@ class TableModel:
         names = [ours.get(name, name) for name in found.names]
         readings = {name: self.layout.readings.get(name, Reading()) for name in names}
         layout = replace(self.layout, readings=readings, header=found.header)
-        return layout, [name for name in names if name not in extras], extras
+        return layout, [ours.get(name, name) for name in others], extras
 
     def _predict_batches(
         self, data: Any, id_column: str | None, reading: ReadOptions | None, notes: list[str] | None

@@ -18,6 +18,7 @@ from cobblers.tables import (
     find_column,
     read_table,
 )
+from cobblers.tables.cells import trim, verbatim
 from cobblers.tables.levels import level_values
 from cobblers.workflow.comparing.copies import find_copies
 from cobblers.workflow.posing.labels import check_label, default_target, merged_classes
@@ -86,11 +87,13 @@ def pose_problem(
     categorical, ignore, keep = split_lists(data, reading, categorical, ignore, keep)
     as_text = [own for own in [*ignore, group] if own and own not in (weight, time)]
     table = read_table(data, reading, categorical=categorical, as_text=as_text)
-    target, weight = target or table.label, weight or table.weight
+    target, weight = table.label if target is None else target, weight or table.weight
     roles = _assign_roles(table, target, ignore, weight=weight, group=group, time=time)
     named = {role: name for name, role in roles.items()}
     for role in "weight", "time", *["label"] * (task == "regression"):
         table = _with_numbers(table, named[role]) if role in named else table
+    kept = {find_column(table.frame.columns, wanted) for wanted in keep}
+    table = _with_exact_label(table, named["label"], named["label"] in kept)
     notes = list(table.notes)
     usable = _usable_rows(table, named, notes)
     columns = {column.name: column for column in table.frame.filter(usable)}
@@ -110,7 +113,6 @@ def pose_problem(
     else:
         y, classes = label.cast(pl.Float64).to_numpy(), None
 
-    kept = {find_column(list(columns), wanted) for wanted in keep}
     dropped = _screen(columns, roles, kept, table.row_name_column, y, classify)
     features = pl.DataFrame([own for n, own in columns.items() if n not in (*dropped, label.name)])
     leaks = find_leaks(features, y, classify, notes) if features.width > 1 else []
@@ -151,12 +153,12 @@ def _assign_roles(
     for role, wanted in wishes:
         if wanted is None:
             continue
-        name = find_column(names, wanted)
+        name = find_column(names, str(wanted))
         earlier = roles.setdefault(name, role)
         if earlier != role and (role != "ignored" or earlier == "label"):
             raise InputError(f"The column {quoted(name)} cannot be both {earlier} and {role}.")
     if target is None:
-        if not (free := [name for name in names if name not in roles]):
+        if not (free := [name for name in names if name not in (*roles, *table.index_columns)]):
             raise InputError("No column is left to be the label.")
         roles[default_target(free)] = "label"
     return roles
@@ -174,10 +176,25 @@ def _with_numbers(table: Table, name: str) -> Table:
     return replace(table, frame=table.frame.with_columns(numbers), layout=layout)
 
 
+def _with_exact_label(table: Table, name: str, is_asked_for: bool) -> Table:
+    """Take each spelling as a class, such as N/A beside ok, if asked or if only one would stay."""
+    label = table.frame.get_column(name)
+    if not (is_asked_for and label.dtype == pl.String) and label.drop_nulls().n_unique() != 1:
+        return table
+    classes, reading = table.as_categories(name, is_exact=True)
+    layout = table.layout.with_readings({name: reading})
+    return replace(table, frame=table.frame.with_columns(classes), layout=layout)
+
+
 def _usable_rows(table: Table, named: dict[str, str], notes: list[str]) -> pl.Series:
     usable = table.frame[:, table.frame.get_column_index(named["label"])].is_not_null()
     if n_left_out := (~usable).sum():
-        notes.append(f"Left out for having no label: {n_left_out:,} of {len(usable):,} rows.")
+        words = trim(verbatim(table.cells(named["label"]))).filter(~usable).drop_nulls()
+        hint = "".join(
+            f" If {quoted(word)} is a class, pass --keep {quoted(named['label'])}."
+            for word in words.filter(words != "").head(1)
+        )
+        notes.append(f"Left out for having no label: {n_left_out:,} of {len(usable):,} rows.{hint}")
     for role in filter(named.__contains__, ["weight", "group", "time"]):
         column = table.frame.get_column(named[role])
         is_text = column.dtype == pl.String
