@@ -288,3 +288,11 @@ def test_a_bare_number_that_fits_only_as_a_percentage_is_refused(column):
     assert column(["0.1%", "1.9%"], ["0.003"]) == [0.003]
     with pytest.raises(InputError, match="which holds percentages"):
         column(["0.1%", "1.9%"], ["0.3"])
+
+
+def test_a_format_1_reading_tells_true_from_one(save):
+    stored = {"kinds": [["a", "category"]], "dates": {}, "units": {}, "missing": []}
+    layout = Layout.from_json(stored | {"header": True, "separator": ",", "decimal": None})
+    layout = layout.with_levels({"a": ["1", "true", "x"]})
+    rows = next(read_batches(save("a,b", "True,0", "1.0,0", "x,0"), layout, ["a"]))
+    assert rows["a"].to_list() == ["true", "1", "x"]

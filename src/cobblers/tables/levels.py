@@ -51,7 +51,8 @@ def read_levels(column: pl.Series, reading: Reading, missing: Sequence[str] = ()
     if levels.has_nulls():
         written = trim(distinct)
         written = blank_where(written, written.is_in(MISSING) & ~written.is_in(list(known)))
-        for key in normalise, by_value if reading.numeric_codes else _as_programs_write:
+        looser = [_by_type_and_value, by_value] if reading.numeric_codes else [_as_programs_write]
+        for key in normalise, *looser:
             levels = levels.fill_null(match_levels(written, reading.levels, key))
         levels = levels.fill_null(written)
     levels = blank_where(levels, _is_among(distinct, missing)).alias(cells.name)
@@ -173,6 +174,12 @@ def by_value(text: pl.Series) -> pl.Series:
     return _as_programs_write(text).str.replace("^-0$", "0")
 
 
+def _by_type_and_value(text: pl.Series) -> pl.Series:
+    """Like `by_value`, but False is not 0."""
+    is_truth = text.str.contains(_TRUTH).fill_null(False)
+    return text.str.to_lowercase().zip_with(is_truth, by_value(text))
+
+
 def _as_programs_write(text: pl.Series) -> pl.Series:
     """Like `by_value`, for the spellings that a round trip through a program gives."""
     text = normalise(text).str.replace_all("\r\n?", "\n").str.replace(r"^(-?[0-9]+)\.0$", "$1")
@@ -182,13 +189,9 @@ def _as_programs_write(text: pl.Series) -> pl.Series:
 def _is_among(cells: pl.Series, words: Sequence[str]) -> pl.Series:
     if not words:
         return pl.repeat(False, len(cells), eager=True)
-
-    def key(text: pl.Series) -> pl.Series:  # where 0 means "no value", False is still a value
-        text = trim(text)
-        is_truth = text.str.contains(_TRUTH).fill_null(False)
-        return text.str.to_lowercase().zip_with(is_truth, by_value(text))
-
-    return key(cells).is_in(key(pl.Series(words)).to_list())
+    return _by_type_and_value(trim(cells)).is_in(
+        _by_type_and_value(trim(pl.Series(words))).to_list()
+    )
 
 
 def _look_up(cells: pl.Series, table: dict[str, str]) -> pl.Series:
