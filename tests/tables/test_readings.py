@@ -296,3 +296,10 @@ def test_a_format_1_reading_tells_true_from_one(save):
     layout = layout.with_levels({"a": ["1", "true", "x"]})
     rows = next(read_batches(save("a,b", "True,0", "1.0,0", "x,0"), layout, ["a"]))
     assert rows["a"].to_list() == ["true", "1", "x"]
+
+
+def test_a_unit_is_the_same_in_the_singular_and_the_plural(column):
+    assert column(["1 year", "2 years", "10 years"]) == [1, 2, 10]
+    assert column(["3 months", "12 months"], ["1 month"]) == [1]
+    assert column(["1 day", "1 day"], ["3 days"]) == [3]
+    assert column(["3 m", "4 ms"]) == ["3 m", "4 ms"]

@@ -17,6 +17,7 @@ _CURRENCY = r"(?:R|US)?\p{Sc}|(?:USD|EUR|GBP|CHF|CNY|JPY|元)"
 # One letter straight after a number is more often part of a code, such as 12B.
 _UNIT_NAME = r"%|°[CF]?| \p{L}|\p{Han}|\p{L}{2}[\p{L}/]{0,10}[23]?\.?| ?\p{L}(?:/\p{L}{1,5}|[23])"
 _UNIT = rf"^[-+(]?({_CURRENCY}) ?[-+(]?[\d.]|^[^\p{{L}}]*\d ?({_CURRENCY}|{_UNIT_NAME})\)?$"
+_PLURAL = r"^([A-Za-z]{2,}?)s?$"  # 1 year and 2 years have one unit, but m and ms are two
 _TWO_READINGS = r"^[-+(]?[1-9]\d{0,2}[.,]\d{3}[-)]?$"
 
 
@@ -73,13 +74,16 @@ def find_unit(text: pl.Series) -> str | None:
     """The one currency sign, percent sign or unit that most cells carry."""
     found = text.str.extract(_UNIT, 1).fill_null(text.str.extract(_UNIT, 2))
     found = found.drop_nulls().str.strip_chars()
-    return None if 2 * len(found) <= text.count() or found.n_unique() > 1 else str(found[0])
+    n_units = found.str.replace(_PLURAL, "$1").n_unique()
+    return None if 2 * len(found) <= text.count() or n_units > 1 else str(found.max())
 
 
 def strip_unit(text: pl.Series, unit: str | None) -> pl.Series:
     if unit is None:
         return text
     sign = re.escape(unit)
+    if re.match(_PLURAL, unit):
+        sign = f"{unit.removesuffix('s')}s?"
     return text.str.replace(rf"^([-+(]?){sign} ?", "$1").str.replace(rf" ?{sign}(\)?)$", "$1")
 
 
