@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
@@ -176,7 +177,6 @@ def test_members_named_by_their_folders_or_paired_in_order():
     [
         (SHARES["a"].round(3), "'a' and 'c' are near-duplicates"),
         (0.8 * Y + 0.2 * SHARES["a"], "Suspiciously good: 'c'."),
-        (1 - SHARES["a"], "'c' is worse than chance"),
         (np.append(SHARES["a"][:200] / 9 + SHARES["b"][:200] / 9, [0.9] * 40), "'c' lie far"),
     ],
 )
@@ -291,3 +291,86 @@ def test_labels_that_read_as_numbers_come_back_as_given(tmp_path, labels, form):
     oof, test = (sorted(tmp_path.glob(f"*_{part}.csv")) for part in ("oof", "test"))
     blended = blend_files(oof, test, truth=tmp_path / "truth.csv").predictions
     assert (blended["prediction"].to_numpy() == np.array(labels)[y]).mean() > 0.8
+
+
+def test_swapped_class_columns_are_worse_than_chance():
+    write_member("c", {"probability_0": SHARES["a"]})
+    assert "'c' is worse than chance" in run([*OOF, "c_oof.csv"], []).notes[0]
+
+
+@pytest.mark.parametrize("positive", [None, "fraud", "legit"])
+def test_a_lone_column_is_about_the_class_that_it_predicts(positive):
+    labels, reference = np.array(["legit", "fraud"])[Y], expected(SHARES, Y).predictions
+    write("truth.csv", {"id": IDS, "won": labels[:200]})
+    result = run(positive=positive)
+    assert result.notes == ["Lone columns are taken for the probability of 'fraud'."]
+    assert_allclose(result.predictions["won"], reference, atol=1e-3)
+    assert_allclose(expected(SHARES, labels, positive=positive).predictions, reference, atol=1e-3)
+
+
+def test_the_positive_class_settles_weak_members_and_the_metric():
+    labels = np.array(["legit", "fraud"])[Y]
+    weak = {"a": np.full(240, 0.4), "b": np.full(240, 0.3)}
+    assert "evidence is weak" in expected(weak, labels).notes[0]
+    for positive in "fraud", "legit":
+        result = expected(weak, labels, positive=positive, scoring="recall")
+        assert (result.positive, result.member_scores["a"]) == (positive, 0)
+    with pytest.raises(InputError, match="must be one of '0', '1'"):
+        run(positive="fraud")
+
+
+def test_lone_columns_of_opposite_classes_are_refused():
+    write_member("b", {"won": 1 - SHARES["b"]})
+    with pytest.raises(InputError, match="'b' predict '0', but those of 'a' predict '1'"):
+        run()
+
+
+@pytest.mark.parametrize("index", [False, True])
+@pytest.mark.parametrize("truth_index", [False, True])
+@pytest.mark.parametrize("label", ["won", None])
+def test_saved_series(index, truth_index, label):
+    pd.Series(Y[:200], name=label).to_csv("truth.csv", index=truth_index)
+    for name, shares in SHARES.items():
+        pd.Series(shares[:200]).to_csv(f"{name}_oof.csv", index=index)
+        pd.Series(shares[200:]).to_csv(f"{name}_test.csv", index=index)
+    result, reference = run(), expected(SHARES, Y)
+    assert result.blend.member_scores == pytest.approx(reference.member_scores)
+    assert_allclose(result.predictions["0"], reference.predictions, atol=1e-3)
+
+
+@pytest.mark.parametrize("order", [["id", "0", "1", "2"], ["0", "1", "2", "id"]])
+def test_classes_as_the_header(order):
+    write("truth.csv", {"id": IDS, "kind": KINDS[:200]})
+    for name, table in TABLES.items():
+        write_member(name, by_class(table, "", classes="012"))
+    for path in *OOF, *TEST:
+        edit(path, lambda frame: frame[order])
+    table = run().predictions
+    assert table.columns == order
+    assert_allclose(table["0", "1", "2"], expected(TABLES, KINDS).predictions)
+
+
+def test_true_and_false_for_test_are_labels():
+    edit("b_test.csv", lambda frame: frame.with_columns(pl.col("won") > 0.5))
+    with pytest.raises(InputError, match="probabilities out of fold, but labels for test"):
+        run()
+
+
+def test_names_after_the_predictions_are_ids():
+    for path in *OOF, *TEST, "truth.csv":
+        edit(path, lambda frame: frame.select("won", name="n" + pl.col("id")))
+    assert_allclose(run().predictions["won"], expected(SHARES, Y).predictions)
+
+
+@pytest.mark.parametrize("store", ["store_id", "store"])
+def test_a_key_of_two_columns(store):
+    number = pl.col("id").cast(int)
+    key = (number // 20).alias(store), (number % 20).alias("week")
+    for path in *OOF, *TEST, "truth.csv":
+        edit(path, lambda frame: frame.select(*key, "won"))
+    for id_column in None, f"{store}, week":
+        table = run(id_column=id_column).predictions
+        assert table[store, "week"].cast(pl.Int64).equals(pl.read_csv("a_test.csv")[store, "week"])
+        assert_allclose(table["won"], expected(SHARES, Y).predictions, atol=1e-3)
+    with pytest.raises(InputError, match=r"repeats 10 ids(?s:.*)--id a,b"):
+        run(id_column=store)

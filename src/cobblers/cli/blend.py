@@ -37,7 +37,9 @@ def blend(
     test: Annotated[list[Path] | None, _file(about="Test predictions. Repeat it.")] = None,
     truth: Annotated[Path | None, _file(about="The labels, if not in the oof files.")] = None,
     target: Annotated[str | None, _column(about="The labels' column.")] = None,
-    id_column: Annotated[str | None, _column("--id", about="What rows are joined by.")] = None,
+    id_column: Annotated[
+        str | None, _column("--id", about="What rows are joined by: id, or a,b.")
+    ] = None,
     ignore: Annotated[list[str] | None, _column(about="Holds no predictions. Repeat it.")] = None,
     in_order: Annotated[
         bool, typer.Option("--in-order", help="Pair oof with test by order, and not by name.")
@@ -50,6 +52,14 @@ def blend(
         Path | None, _file(about="For the weights, likewise.", default=_WEIGHTS)
     ] = None,
     metric: options.Metric = None,
+    positive: Annotated[
+        str | None,
+        typer.Option(
+            metavar="CLASS",
+            help="Of two classes, the one that recall, precision and F1 are about.",
+            show_default="1 or yes, or else the rarer",
+        ),
+    ] = None,
     task: options.Task = None,
     seed: options.Seed = 0,
     as_json: options.Json = False,
@@ -86,6 +96,7 @@ def blend(
             in_order=in_order,
             metric=metric,
             task=task and task.value,
+            positive=positive,
             seed=seed,
             reading=reading,
         )

@@ -10,12 +10,12 @@ from joblib import parallel_config
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
-from cobblers.base.errors import InputError, listed, quoted
+from cobblers.base.errors import InputError, quoted
 from cobblers.base.progress import progress
 from cobblers.boosting.stagewise import ChanceWarning
 from cobblers.combining.calibration import tempered
 from cobblers.combining.training import Training
-from cobblers.diagnostics.positive import named_class, positive_class
+from cobblers.diagnostics.positive import asked_positive, positive_class
 from cobblers.diagnostics.scoring import Metric
 from cobblers.storage.stored_reading import attach_layout
 from cobblers.tables import ReadOptions
@@ -175,12 +175,7 @@ def _choose_positive(asked: Any, training: Training) -> Any:
     classes = training.task.classes[0] if training.task.classes else np.empty(0)
     if asked is None:
         return positive_class(classes, training.rows.y[0])
-    if len(classes) != 2:
-        raise InputError("Only a label of two classes has a positive class.")
-    if (found := named_class(classes, asked)) is None:
-        names = listed([str(label) for label in classes])
-        raise InputError(f"The positive class must be one of {names}, not {quoted(str(asked))}.")
-    return found
+    return asked_positive(classes, asked)
 
 
 def _least_prediction(metric: Metric, training: Training, target: str) -> float | None:

@@ -10,6 +10,7 @@ from cobblers.base.errors import listed
 from cobblers.columns.rows import count_rows, take_rows
 from cobblers.columns.task import Task
 from cobblers.combining.training import Training
+from cobblers.diagnostics.positive import asked_positive
 from cobblers.diagnostics.prediction_tables import (
     holds_labels,
     read_member,
@@ -22,6 +23,7 @@ from cobblers.members.stand_ins import Predictions
 from cobblers.workflow.comparing.blenders import BLENDERS, Blender, Stack, score_members
 from cobblers.workflow.comparing.folds import shared_splits
 from cobblers.workflow.comparing.leaderboard import Leaderboard, rank_candidates, score_folds
+from cobblers.workflow.comparing.lone_columns import LoneColumns, find_lone_columns, is_flat
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,6 +36,7 @@ class Blend(Leaderboard):
     _task: Task
     _blender: Blender
     _gives_labels: dict[str, bool]
+    _lone: LoneColumns
     minimum: float | None = None  # at which predictions are clipped, if the metric needs that
 
     @property
@@ -81,6 +84,7 @@ class Blend(Leaderboard):
             for name, labels in known.items()
         ]
         table = np.stack([response.by_row for response in responses], axis=1)
+        table = self._lone.in_class_order(table, {name: members[name] for name in known})
         return _clipped(self._blender.apply(table), self.minimum)
 
 
@@ -95,6 +99,7 @@ def blend(
     groups: Any = None,
     sample_weight: Any = None,
     task: str | None = None,
+    positive: Any = None,
     random_state: Any = 0,
 ) -> Blend:
     """Cross-validate the mean, rank mean, greedy weights and a stack against the best member.
@@ -105,28 +110,36 @@ def blend(
     Parameters
     ----------
     oof, test : a dict or a frame by name, or an array of [row, member] or [row, member, class]
-        Each member holds values, classes, the probability of the second of two sorted classes,
-        or a column of probabilities for each sorted class.
+        Each member holds values, classes, a column of probabilities for each sorted class, or
+        a lone column for one of two classes. Which class that is shows in what it predicts.
     X : the features of the rows of `oof`, for a scorer that reads them
     scoring : a scikit-learn scorer or its name; by default "neg_log_loss" or "r2"
     cv : int, splitter or list of (train, test) pairs
         A number, by default 5, gives shuffled and stratified folds that keep `groups` together.
     task : {None, "classification", "regression"}
         For a y that could be either.
+    positive : one of two classes
+        The one that recall, precision and F1 are about, and lone columns too if they predict
+        neither class clearly.
     """
     members = split_members(oof)
     answers = read_table(members, y, task)
     kind, table = answers.task, answers.stacked()
+    positive = asked_positive(kind.classes[0] if kind.classes else None, positive)
+    lone = find_lone_columns(members, answers, positive)
+    table = lone.in_class_order(table, members)
     training = Training.read(table, y, sample_weight, groups, classify=bool(kind.classes))
     if training.has_one_class:
         raise ValueError("y has only one class, so there is nothing to choose a blend by.")
     table, every_row = training.rows.X, np.arange(len(training.rows))
     if X is not None and count_rows(X) != len(answers.y):
         raise ValueError(f"X has {count_rows(X)} rows, but y has {len(answers.y)}.")
-    metric = Metric.of(scoring, kind, training.rows.y[0], for_classes="neg_log_loss")
+    metric = Metric.of(
+        scoring, kind, training.rows.y[0], for_classes="neg_log_loss", positive=positive
+    )
     splits = shared_splits(cv, training, metric, random_state)
     training = training.with_features(None if X is None else take_rows(X, training.rows.positions))
-    minimum, notes = metric.least_prediction(training.rows.y[0]), []
+    minimum, notes = metric.least_prediction(training.rows.y[0]), list(lone.notes)
     if minimum is not None:
         notes.append(f"For {metric.name}, the blend predicts at least {minimum:.4g}.")
     by_fold: dict[str, list[Predictions]] = {name: [] for name in BLENDERS}
@@ -151,13 +164,14 @@ def blend(
         predictions=None,
         _task=kind,
         _blender=winner,
+        _lone=lone,
         _gives_labels={name: holds_labels(own, kind) for name, own in members.items()},
     )
     if test is None:
         return result
     blended = result._apply(test)
-    is_flat = blended.shape[1] <= 2 and all(np.shape(own)[1:] <= (1,) for own in members.values())
-    return replace(result, predictions=blended[:, -1] if is_flat else blended)
+    is_lone = blended.shape[1] <= 2 and all(map(is_flat, members.values()))
+    return replace(result, predictions=blended[:, lone.place] if is_lone else blended)
 
 
 def _clipped(table: Floats, minimum: float | None) -> Floats:

@@ -14,10 +14,12 @@ from numpy.typing import NDArray
 from cobblers.base.errors import InputError, quoted
 from cobblers.columns.task import Task
 from cobblers.diagnostics import prediction_tables
+from cobblers.diagnostics.positive import asked_positive
 from cobblers.kernels.layout import Floats
 from cobblers.tables import Reading, ReadOptions
 from cobblers.tables.levels import read_levels
 from cobblers.workflow.comparing.blending import Blend, blend
+from cobblers.workflow.comparing.lone_columns import find_lone_columns
 from cobblers.workflow.comparing.metrics import checked_scorer_name
 from cobblers.workflow.prediction_files import suspects
 from cobblers.workflow.prediction_files.files import File, check_same_ids, count_ids, read_files
@@ -41,7 +43,7 @@ class FileBlend:
     blend: Blend
     rows: int  # out of fold
     target: str
-    id_column: str | None  # None if rows were matched by position
+    id_column: str | None  # as "a,b" for several; None if rows were matched by position
     sources: dict[str, list[Path]]  # each member's out-of-fold file, then its test file
     weights: pl.DataFrame
     predictions: pl.DataFrame | None  # laid out like the first test file
@@ -66,6 +68,7 @@ def blend_files(
     in_order: bool = False,
     metric: str | None = None,
     task: str | None = None,
+    positive: Any = None,
     seed: int = 0,
     reading: ReadOptions | None = None,
 ) -> FileBlend:
@@ -78,8 +81,9 @@ def blend_files(
     truth, target
         The file of labels and their column. Without `truth`, the `oof` files hold the labels.
     id_column : str
-        By default the one that the files share. Files without any are matched row by row.
+        Or several, as "a,b". By default what the files share; without any, rows match in order.
     ignore : names of columns that hold no predictions
+    positive : as for `blend`
     """
     if not oof:
         raise InputError("There are no out-of-fold predictions. Pass each file with --oof.")
@@ -114,6 +118,9 @@ def blend_files(
     with _in_terms_of_files(ids):
         answers = prediction_tables.read_table(table, y, task)
         kind, stacked, names = answers.task, answers.stacked(), list(table)
+    positive = asked_positive(kind.classes[0] if kind.classes else None, positive)
+    lone = find_lone_columns(table, answers, positive)
+    stacked = lone.in_class_order(stacked, table)
     right = np.eye(kind.widths[0])[answers.y] if kind.classes else answers.y[:, None]
     notes += suspects.too_good(names, stacked, right) + suspects.backwards(names, stacked, right)
     notes += suspects.near_duplicates(names, stacked)
@@ -124,7 +131,9 @@ def blend_files(
         partners = pair(members, _members(test_files, target, classes), in_order)
         test_table = {name: member.predictions for name, member in partners.items()}
         with _in_terms_of_files(test_files[0].ids):
-            notes += suspects.shifted(names, stacked, _read_test(table, test_table, kind))
+            tested = _read_test(table, test_table, kind)
+        tested = lone.in_class_order(tested, {name: test_table[name] for name in names})
+        notes += suspects.shifted(names, stacked, tested)
         for name, member in partners.items():
             sources[name].append(member.file.path)
 
@@ -132,13 +141,15 @@ def blend_files(
     scoring = "accuracy" if all(gives_labels.values()) else None
     if metric:
         scoring = checked_scorer_name(metric, kind.classes[0] if kind.classes else None)
-    result = blend(table, y, scoring=scoring, task=task, random_state=seed)
+    result = blend(table, y, scoring=scoring, task=task, positive=positive, random_state=seed)
     predictions = None
     if test:
         first = {n: own for n, own in partners.items() if own.file.path == test_files[0].path}
         as_labels = all(gives_labels[name] for name in first)
         own = list(first.values())
-        predictions = blended_table(result, test_table, own, target, as_labels, spelling)
+        predictions = blended_table(
+            result, test_table, own, target, as_labels, spelling, lone.place
+        )
     weights, notes = weights_table(result), notes + result.notes
     return FileBlend(result, len(y), target, id_column, sources, weights, predictions, notes)
 
@@ -185,9 +196,12 @@ def _read_test(oof: dict[str, Any], test: dict[str, Any], kind: Task) -> Floats:
     tables = []
     for name, own in oof.items():
         given = test[name]
-        is_telling = given.dtype.kind == "O" or len(given) >= _FEWEST_TELLING_ROWS
-        if is_telling and _are_labels(given, kind) and not _are_labels(own, kind):
-            raise InputError(f"{quoted(name)} has probabilities out of fold, but labels for test.")
+        is_telling = len(given) >= _FEWEST_TELLING_ROWS and _are_labels(given, kind)
+        if (is_telling or given.dtype.kind == "O") and not _are_labels(own, kind):
+            raise InputError(
+                f"{quoted(name)} has probabilities out of fold, but labels for test, and the two "
+                "cannot be mixed. Save its test probabilities."
+            )
         labels = prediction_tables.holds_labels(own, kind)
         tables.append(prediction_tables.read_member(name, given, kind, len(given), labels).by_row)
     return np.stack(tables, axis=1)

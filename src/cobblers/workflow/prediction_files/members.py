@@ -14,6 +14,7 @@ from cobblers.base.errors import InputError, listed, quoted
 from cobblers.tables import Reading
 from cobblers.tables.levels import by_value, read_levels
 from cobblers.workflow.prediction_files.files import File
+from cobblers.workflow.prediction_files.headers import SERIES_NAME
 from cobblers.workflow.prediction_files.labels import as_array
 from cobblers.workflow.prediction_files.names import member_name, name_files, says_probability
 
@@ -23,7 +24,7 @@ _ROUNDING = 0.02
 @dataclass(frozen=True, eq=False)
 class Member:
     file: File
-    column: str | None  # of values, of labels, or of the second class's probability
+    column: str | None  # of values, of labels, or of one of two classes' probability
     class_columns: dict[int, str] = field(default_factory=dict)  # by position among the classes
 
     @property
@@ -97,6 +98,8 @@ def _class_groups(file: File, classes: Sequence[str]) -> dict[str, dict[int, str
 
     `model_0` and `model_1` could be two members, so a group must also look like probabilities.
     """
+    if file.frame.columns == [SERIES_NAME]:  # names no class
+        return {}
     groups: dict[str, dict[int, str]] = {}
     plain = by_value(pl.Series(classes, dtype=pl.String)).to_list()  # 1 for the class +1 or 01
     for column in file.frame:

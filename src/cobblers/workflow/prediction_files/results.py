@@ -19,6 +19,7 @@ def blended_table(
     target: str,
     labels: bool,
     spelling: Reading,
+    lone_class: int,
 ) -> pl.DataFrame:
     """The blend in the rows and columns of the file that holds `members`.
 
@@ -32,11 +33,10 @@ def blended_table(
             column = "prediction"
             names = read_levels(pl.Series(classes.tolist()), spelling)
             class_columns = {place: f"probability_{name}" for place, name in enumerate(names)}
-        order = [file.ids.name, column, *class_columns.values()]
+        order = [*file.key, column, *class_columns.values()]
 
     columns: dict[str, NDArray[Any] | pl.Series] = {}
-    if file.ids.dtype == pl.String:
-        columns[file.ids.name] = file.given_ids()
+    columns |= file.given_ids()
     if classes is not None:
         shares = blend.predict_proba(test)
         columns |= {name: shares[:, place] for place, name in class_columns.items()}
@@ -47,7 +47,7 @@ def blended_table(
             written = read_levels(pl.Series(blend.predict(test).tolist()), spelling)
             columns[column] = as_level_type(written, spelling.level_type)
         else:
-            columns[column] = shares[:, -1]
+            columns[column] = shares[:, lone_class]
     return pl.DataFrame({name: columns[name] for name in order if name in columns})
 
 
