@@ -88,3 +88,19 @@ def test_the_overlap_is_all_or_nothing(seed, overlap):
     study = cobblers.fit_table(noise(100), test=noise(100, seed), **QUICK)
     assert study.test_overlap == overlap
     assert any("repeat a training row" in note for note in study.notes) == bool(overlap)
+
+
+@pytest.mark.parametrize("hiding", [["source"], ["day"], ["source", "day", "serial"]])
+@pytest.mark.parametrize(("n_rows", "width", "decimals"), [(300, 4, 9), (300, 40, 1), (3000, 4, 2)])
+@pytest.mark.parametrize("n_times", [2, 3])
+def test_copies_are_found_behind_columns_that_repeat(n_times, n_rows, width, decimals, hiding):
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(n_rows, width)).round(decimals), random.integers(2, size=n_rows)
+    rows = np.tile(np.arange(n_rows), n_times)
+    extra = {
+        "source": np.repeat(np.arange(n_times), n_rows),
+        "day": random.integers(365, size=len(rows)),
+        "serial": random.permutation(len(rows)),
+    }
+    table = np.column_stack([*(extra[name] for name in hiding), X[rows]])
+    assert find_copies(table, y[rows]).tolist() == rows.tolist()

@@ -72,7 +72,7 @@ def test_the_index_that_pandas_reads_back_is_dropped():
 
 
 @pytest.mark.parametrize("classify", [False, True])
-def test_a_counter_stays_for_a_trend_but_not_for_a_sorted_label(classify):
+def test_a_counter_stays_for_a_trend_unless_it_is_named_as_one(classify):
     y = COUNTER / 30 + NOISE
     y = y > 3 if classify else y
     assert pose("dose", COUNTER, y).dropped == {}
@@ -108,3 +108,40 @@ def test_a_serial_number_that_gives_the_label_away(kind, n_classes, shuffle):
     rows = random.permutation(N) if shuffle else np.arange(N)
     assert pose("ticket", serial[rows], y[rows]).leaks == ["ticket"]
     assert pose("ticket", serial[rows], random.permutation(y)).leaks == []
+
+
+@pytest.mark.parametrize(
+    ("y", "is_sorted"),
+    [
+        (2.5 * COUNTER + NOISE / 9, True),
+        (COUNTER > 70, True),
+        (abs(COUNTER - 100) < 40, False),
+        (np.sin(COUNTER / 10), False),
+    ],
+)
+def test_a_measurement_that_rises_by_one_stays_if_it_predicts(y, is_sorted):
+    problem = pose("speed", COUNTER, y)
+    assert problem.dropped == {}
+    assert problem.leaks == ["speed"] or not is_sorted
+    for name in ["i", "num", "Obs", "column_1", "sample #"]:
+        assert pose(name, COUNTER, y).dropped == {name: "identifier"}
+
+
+@pytest.mark.parametrize("name", ["", "Unnamed: 0", "...1", "level_0", "index"])
+def test_saved_row_numbers_are_dropped_though_they_repeat(name, tmp_path):
+    frame = pd.DataFrame({"x": NOISE, "y": COUNTER > 150}, index=np.r_[:150, :50])
+    frame.to_csv(tmp_path / "t.csv", index_label=name)
+    assert pose_problem(tmp_path / "t.csv").features.columns == ["x"]
+
+
+def test_x_is_row_names_unless_it_is_a_coordinate():
+    assert pose("X", SHUFFLED).dropped == {"X": "row names"}
+    assert pose_problem(pl.DataFrame({"X": SHUFFLED, "Y": NOISE, "z": NOISE**2})).dropped == {}
+
+
+@pytest.mark.parametrize(("name", "values"), [("id", SHUFFLED), ("n", COUNTER), ("who", NAMES)])
+def test_an_identifier_is_dropped_though_rows_are_duplicated(name, values):
+    frame = pl.DataFrame({name: values, "x": NOISE[::-1], "y": NOISE})
+    frame = pl.concat([frame, frame[:100]])
+    assert pose_problem(frame).features.columns == ["x"]
+    assert pose_problem(frame, keep=[name]).dropped == {}

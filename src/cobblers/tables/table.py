@@ -172,6 +172,10 @@ def _row_name_column(source: Source, columns: list[pl.Series]) -> str | None:
         column = columns[position]
         is_unnamed = source.header and not source.header[position].strip()
         is_in_place = position == 0 or "Parquet" in source.traits
-        if is_unnamed and is_in_place and column.n_unique() == column.count() == len(column):
+        if not is_unnamed or not is_in_place or column.has_nulls():
+            continue
+        # Row numbers repeat where frames were joined end to end, or rows were drawn again.
+        is_whole = column.dtype.is_numeric() and (column == column.floor()).all()
+        if is_whole or column.n_unique() == len(column):
             return column.name
     return None

@@ -23,7 +23,10 @@ _MOST_COLUMNS_SET_ASIDE = 4  # rows that differ in more than a few numbers and t
 _MOST_DISAGREEMENT = 0.2  # among the labels of copies, as a share of that among any rows
 _FEWEST_COPIES, _LEAST_SHARE_OF_COPIES = 5, 0.01  # fewer behind a column may be coincidences
 _EXPECTED_COLLISIONS = 9
-_CHECKPOINTS = (8, 32, 128, 512)  # numbers of columns, after which the rest may need no look
+_MOST_TIES_OF_A_MEASUREMENT = 0.2  # as a share of the pairs of rows
+_TIMES_CHANCE = 50  # measurements are correlated, so that rows agree more often than they should
+_ROWS_TO_PROBE = 2000
+_CHECKPOINTS = (32, 128, 512)  # numbers of columns, after which the rest may need no look
 
 
 class _Column(NamedTuple):
@@ -64,7 +67,7 @@ def is_serial(values: NDArray[Any]) -> bool:
 
 
 def _find_dense_copies(matrix: NDArray[Any], y: NDArray[Any]) -> NDArray[np.intp] | None:
-    """Copies are equal in every column, or in all but a few that hardly repeat."""
+    """Copies are equal in every column, or in all but a few."""
     n_rows, columns, n_never_repeating = len(matrix), [], 0
     for values in matrix.T:
         counts = np.unique(values, return_counts=True)[1]
@@ -77,11 +80,13 @@ def _find_dense_copies(matrix: NDArray[Any], y: NDArray[Any]) -> NDArray[np.intp
     columns.sort(key=lambda column: column.n_values)
     n_varied = sum(column.n_values >= DISTINCT_SHARE * n_rows for column in columns)
     fewest_compared = max(len(columns) - min(n_varied, _MOST_COLUMNS_SET_ASIDE), 1)
-    for n_compared in range(fewest_compared, len(columns) + 1):
-        compared, set_aside = columns[:n_compared], columns[n_compared:]
-        numbers = _number_rows([column.values for column in compared])
-        if numbers.max() + 1 == n_rows:
-            break
+    choices = {tuple(range(n, len(columns))) for n in range(fewest_compared, len(columns) + 1)}
+    for places in sorted(choices | _where_near_copies_differ(columns), key=len, reverse=True):
+        compared = [column for place, column in enumerate(columns) if place not in places]
+        set_aside = [columns[place] for place in places]
+        if (hashes := _hash_rows([column.values for column in compared])).n_unique() == n_rows:
+            continue
+        numbers = _number_rows([hashes.to_numpy()])
         if _repeats_needlessly(numbers, (column.n_values for column in compared)) and (
             not set_aside or _are_copies_behind(numbers, compared, set_aside, y)
         ):
@@ -90,10 +95,38 @@ def _find_dense_copies(matrix: NDArray[Any], y: NDArray[Any]) -> NDArray[np.intp
 
 
 def _tell_all_rows_apart(columns: list[_Column]) -> bool:
-    """Whether the columns that could not be set aside already differ from row to row."""
-    n_rows = len(columns[0].values)
-    repeating = [column.values for column in columns if column.n_values < DISTINCT_SHARE * n_rows]
-    return bool(repeating) and _hash_rows(repeating).n_unique() == n_rows
+    """Whether any two rows differ in more columns than could be set aside."""
+    n_parts = _MOST_COLUMNS_SET_ASIDE + 1
+    parts = ([column.values for column in columns[start::n_parts]] for start in range(n_parts))
+    return all(_hash_rows(part).n_unique() == len(part[0]) for part in parts)
+
+
+def _where_near_copies_differ(columns: list[_Column]) -> set[tuple[int, ...]]:
+    """The places of the few columns, such as a source or a date, that may be hiding copies.
+
+    Sorting by the most varied columns puts copies side by side. Any of the first may itself be
+    one that differs, so each gets a turn to lead. Rows that are merely alike differ now in one
+    column and now in another, whereas copies always differ in the same ones.
+    """
+    most = min(_MOST_COLUMNS_SET_ASIDE, len(columns) // 2)
+    by_variety = sorted(columns, key=lambda column: column.chance_of_a_tie)
+    found = set()
+    for turn, leader in enumerate(by_variety[: most + 1]):
+        if leader.chance_of_a_tie > _MOST_TIES_OF_A_MEASUREMENT:
+            break
+        rows = np.argpartition(leader.values, min(_ROWS_TO_PROBE, len(leader.values) - 1))
+        rows = rows[:_ROWS_TO_PROBE]
+        rows = rows[np.lexsort([column.values[rows] for column in by_variety[turn:][::-1]])]
+        cells = np.column_stack([column.values[rows] for column in columns])
+        differs = (cells[1:] != cells[:-1]) & ~(np.isnan(cells[1:]) & np.isnan(cells[:-1]))
+        differs = differs[differs.any(axis=1) & (differs.sum(axis=1) <= most)]
+        if len(differs) < max(_FEWEST_COPIES, _LEAST_SHARE_OF_COPIES * len(rows)):
+            continue
+        is_usual = differs.sum(axis=0) > _MOST_DISAGREEMENT * len(differs)
+        n_unusual = np.count_nonzero(differs[:, ~is_usual].any(axis=1))
+        if is_usual.sum() <= most and n_unusual <= _MOST_DISAGREEMENT * len(differs):
+            found.add(tuple(np.flatnonzero(is_usual).tolist()))
+    return found
 
 
 def _are_copies_behind(
@@ -112,8 +145,14 @@ def _are_copies_behind(
     if disagreement > _MOST_DISAGREEMENT * (1 - _chance_of_a_tie(np.bincount(labels))):
         return False
     n_pairs = math.comb(n_rows, 2)
-    by_chance = n_pairs * math.prod(column.chance_of_a_tie for column in compared)
-    is_beyond_chance = n_pairs * _chance_of_a_tie(sizes) > 2 * by_chance + 4 * math.sqrt(by_chance)
+    n_ties = n_pairs * _chance_of_a_tie(sizes)
+    chances = [column.chance_of_a_tie for column in compared]
+    if any(column.n_values < DISTINCT_SHARE * n_rows for column in set_aside):
+        # Distinct rows often differ in one category alone, so only measurements are evidence.
+        measured = (chance for chance in chances if chance <= _MOST_TIES_OF_A_MEASUREMENT)
+        return n_ties > _TIMES_CHANCE * n_pairs * math.prod(measured)
+    by_chance = n_pairs * math.prod(chances)
+    is_beyond_chance = n_ties > 2 * by_chance + 4 * math.sqrt(by_chance)
     return is_beyond_chance or all(is_serial(column.values) for column in set_aside)
 
 

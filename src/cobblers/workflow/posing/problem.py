@@ -24,7 +24,12 @@ from cobblers.workflow.comparing.copies import find_copies
 from cobblers.workflow.posing.labels import check_label, default_target, merged_classes
 from cobblers.workflow.posing.leaks import find_leaks
 from cobblers.workflow.posing.naming import as_source, split_lists
-from cobblers.workflow.posing.screening import can_name_rows, is_named_like_an_id, reason_to_drop
+from cobblers.workflow.posing.screening import (
+    can_name_rows,
+    has_r_row_names,
+    is_named_like_an_id,
+    reason_to_drop,
+)
 from cobblers.workflow.posing.task import holds_classes
 
 
@@ -115,12 +120,15 @@ def pose_problem(
 
     dropped = _screen(columns, roles, kept, table.row_name_column, y, classify)
     features = pl.DataFrame([own for n, own in columns.items() if n not in (*dropped, label.name)])
+    if (copies := find_copies(features, y)) is not None:
+        repeated_ids = _ids_of_copies(features, kept, copies, y, classify)
+        features, dropped = features.drop(*repeated_ids), dropped | repeated_ids
     leaks = find_leaks(features, y, classify, notes) if features.width > 1 else []
     if group is None and (ids := list(filter(is_named_like_an_id, features.columns))):
         notes.append(f"If rows with the same {quoted(ids[0])} belong together, see --group.")
     if time is None and (dates := [own.name for own in features if own.dtype.is_temporal()]):
         notes.append(f"The folds ignore the order of {quoted(dates[0])}. To forecast, see --time.")
-    groups = _ranks(columns[named["group"]]) if group else find_copies(features, y)
+    groups = _ranks(columns[named["group"]]) if group else copies
     if groups is not None and not group:
         notes.append(
             f"Duplicate rows ({len(y) - groups.max() - 1:,}) stay in their original's fold."
@@ -233,6 +241,8 @@ def _screen(
         if role != "label" and name not in kept
     }
     offered = [name for name in columns if name not in dropped and roles.get(name) != "label"]
+    if len(offered) > 1 and has_r_row_names(first := next(iter(columns.values())), list(columns)):
+        row_names = first.name
     if row_names and not can_name_rows(columns[row_names]):
         row_names = None
     useless = {
@@ -254,6 +264,21 @@ def _screen(
         raise InputError(f"The table has no column to learn from{others}.")
     reasons_by_name = dropped | useless
     return {name: reasons_by_name[name] for name in columns if name in reasons_by_name}
+
+
+def _ids_of_copies(
+    features: pl.DataFrame, kept: set[str], copies: NDArray[Any], y: NDArray[Any], classify: bool
+) -> dict[str, str]:
+    """The identifiers that repeat only because their rows do, each with its reason."""
+    originals = np.unique(copies, return_index=True)[1]
+    reasons = {
+        column.name: reason
+        for column in features[originals]
+        if column.name not in kept
+        and (reason := reason_to_drop(column, y[originals], classify))
+        and reason.startswith("identifier")
+    }
+    return reasons if len(reasons) < features.width else {}
 
 
 def _ranks(column: pl.Series) -> NDArray[np.intp]:

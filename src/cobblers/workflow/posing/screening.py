@@ -1,5 +1,6 @@
 """Find the columns that a model should not learn from."""
 
+import math
 import re
 from typing import Any
 
@@ -22,6 +23,13 @@ _ID_NAME = re.compile(
     r"|^(s|sl|sr|serial|row|record|case|customer|account|order|invoice) ?(no|nr|num|number)$"
     r"|^(row ?(id|index|names?)|index level \d+)$"
 )
+_COUNTER_NAME = re.compile(
+    r"^([ijkn]|ix|ind|(col|column|field|unnamed|v|var|x) ?\d+|\d*|unnamed)$"
+    r"|\b(num|number|no|nr|idx|row|serial|seq|sequence|counter|line|obs|observation|record|entry"
+    r"|item|case|sample|subject|patient|participant|respondent)$|#"
+)
+# What pandas and readr call the row names of a file that they read, or a frame's former index.
+_SAVED_INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)*|\.\.\.1|level_0|index")
 _TIME_OR_RANK_NAME = re.compile(
     r"\b(year|yr|quarter|month|week|day|date|hour|minute|second|time|period|age|rank|ranking)s?\b"
     r"|年|月|日|排名"
@@ -29,8 +37,6 @@ _TIME_OR_RANK_NAME = re.compile(
 _COMPACT_DATE = r"^(1[89]|20)\d\d((0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])?([01]\d|2[0-3])?)?$"
 _FEWEST_ROWS_OF_A_LEVEL = 5
 _SIGNIFICANCE = 0.001
-# The rows of most files drift, or come in batches. Counted time or a dose explains more than that.
-_WEAKEST_TREND = 0.35
 
 
 def reason_to_drop(column: pl.Series, y: NDArray[Any], classify: bool) -> str | None:
@@ -42,6 +48,8 @@ def reason_to_drop(column: pl.Series, y: NDArray[Any], classify: bool) -> str | 
     if n_values == 1:  # where some cells are empty, that itself may tell
         return "constant" if n_present == len(column) else None
     is_text = column.dtype == pl.String
+    if _SAVED_INDEX_NAME.fullmatch(column.name) and not is_text and can_name_rows(present):
+        return "identifier"
     if n_values < DISTINCT_SHARE * n_present or not (is_text or holds_whole_numbers(present)):
         return None
     if is_named_like_an_id(column.name):
@@ -62,6 +70,12 @@ def can_name_rows(column: pl.Series) -> bool:
     return column.dtype == pl.String or (holds_whole_numbers(column) and not _holds_dates(column))
 
 
+def has_r_row_names(first: pl.Series, names: list[str]) -> bool:
+    """Whether the first column is what R calls X on reading row names back, and no coordinate."""
+    is_named_so = first.name == "X" and "Y" not in names
+    return is_named_so and first.dtype.is_numeric() and is_serial(first.to_numpy())
+
+
 def _words(name: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])|[^\w#]+|_+", " ", name).strip().lower()
 
@@ -80,34 +94,25 @@ def _merely_numbers_rows(column: pl.Series, y: NDArray[Any], classify: bool) -> 
         return False
     if _TIME_OR_RANK_NAME.search(_words(column.name)) or _holds_dates(column):
         return False
-    # Rows that were sorted by the label and then numbered show a trend that new rows will lack.
-    return is_sorted(y) or _trend(values, y, classify) < _WEAKEST_TREND
-
-
-def _trend(x: NDArray[Any], y: NDArray[Any], classify: bool) -> float:
-    """The share of the label's variance that a cubic in x explains, adjusted for chance."""
-    basis = np.linalg.qr(np.vander((x - x.mean()) / x.std(), 4, increasing=True))[0][:, 1:]
-    if classify:
-        codes = as_codes(y)
-        counts = np.bincount(codes)
-        explained = sum(np.square(np.bincount(codes, term)).sum() for term in basis.T)
-        total = len(y) - counts @ counts / len(y)
-    else:
-        ranks = pl.Series(y).rank().to_numpy()  # so that no outlier hides the trend
-        explained, total = np.square(ranks @ basis).sum(), ranks.var() * len(y)
-    return float(explained / total - 3 * basis.shape[1] / len(y))
+    if _COUNTER_NAME.search(_words(column.name)):
+        return True
+    stretches = np.arange(len(y)) // math.isqrt(2 * len(y))
+    return not (is_sorted(y) or _levels_tell_label(stretches, y, classify))
 
 
 def _repeats_tell_label(text: pl.Series, y: NDArray[Any], classify: bool) -> bool:
-    """Pearson's test of the label against the values that do recur, a missing one included."""
+    """Whether the label depends on the values that do recur, a missing one included."""
     value = pl.col("value")
     is_common = pl.len().over(value) >= _FEWEST_ROWS_OF_A_LEVEL
     level = pl.when(is_common).then(value.rank("dense").fill_null(0) + 1).otherwise(0)
     levels = text.to_frame("value").select(level).to_series()
-    if levels.n_unique() == 1:
-        return False
+    return levels.n_unique() > 1 and _levels_tell_label(levels.to_numpy(), y, classify)
+
+
+def _levels_tell_label(levels: NDArray[Any], y: NDArray[Any], classify: bool) -> bool:
+    """Pearson's test of independence, with amounts cut into quarters."""
     labels = y if classify else np.searchsorted(np.quantile(y, [0.25, 0.5, 0.75]), y)
-    rows, columns = as_codes(levels.to_numpy()), as_codes(labels)
+    rows, columns = as_codes(levels), as_codes(labels)
     observed = np.zeros((rows.max() + 1, columns.max() + 1))
     np.add.at(observed, (rows, columns), 1)
     expected = np.outer(observed.sum(axis=1), observed.sum(axis=0)) / len(y)
