@@ -25,7 +25,7 @@ _FEWEST_COPIES, _LEAST_SHARE_OF_COPIES = 5, 0.01  # fewer behind a column may be
 _EXPECTED_COLLISIONS = 9
 _MOST_TIES_OF_A_MEASUREMENT = 0.2  # as a share of the pairs of rows
 _TIMES_CHANCE = 50  # measurements are correlated, so that rows agree more often than they should
-_ROWS_TO_PROBE = 2000
+_ROWS_TO_PROBE, _COLUMNS_TO_SORT_BY = 1000, 6
 _CHECKPOINTS = (32, 128, 512)  # numbers of columns, after which the rest may need no look
 
 
@@ -116,7 +116,8 @@ def _where_near_copies_differ(columns: list[_Column]) -> set[tuple[int, ...]]:
             break
         rows = np.argpartition(leader.values, min(_ROWS_TO_PROBE, len(leader.values) - 1))
         rows = rows[:_ROWS_TO_PROBE]
-        rows = rows[np.lexsort([column.values[rows] for column in by_variety[turn:][::-1]])]
+        keys = [column.values[rows] for column in by_variety[turn : turn + _COLUMNS_TO_SORT_BY]]
+        rows = rows[np.lexsort(keys[::-1])]
         cells = np.column_stack([column.values[rows] for column in columns])
         differs = (cells[1:] != cells[:-1]) & ~(np.isnan(cells[1:]) & np.isnan(cells[:-1]))
         differs = differs[differs.any(axis=1) & (differs.sum(axis=1) <= most)]
