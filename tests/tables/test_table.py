@@ -106,8 +106,14 @@ def test_header_of_a_table_without_numbers(read):
 
 
 @pytest.mark.parametrize("names", [["2019", "2020", "colour", "label"], ["0", "1", "2", "3"]])
-def test_numbers_as_names_need_an_option(read, names):
+def test_numbers_as_names(read, names):
     content = saved(rows=[names, *ROWS])
+    assert read(content).frame.columns == names
+
+
+def test_a_first_row_that_could_be_either_needs_an_option(read):
+    names = ["7", "3", "colour", "label"]
+    content = saved(rows=[names, *([*row[:3], str(i)] for i, row in enumerate(ROWS))])
     with pytest.raises(InputError, match="--header or --no-header"):
         read(content)
     assert read(content, header=True).frame.columns == names

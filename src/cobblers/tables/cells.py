@@ -1,6 +1,6 @@
 """Clean cells of text, and tell which of them hold no value."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from string import ascii_letters, digits
 
 import polars as pl
@@ -11,7 +11,7 @@ MISSING = ["", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<
 # A workbook's failed formulas have no value, so neither have they once it is saved as text.
 MISSING += ["#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"]
 # These could be the name of a category, but not a number or a date.
-_MISSING_VALUE = r"^(?i:na|n/a|n\.a\.|[-+]?nan|nat|null|\.)$"
+_MISSING_VALUE = r"^(?i:na|n/a|n\.a\.|[-+]?nan|nat|null|none|\.)$"
 
 _BLANKS = " \t\r\n\x1a\xa0\u2009\u200b\u202f\u3000\ufeff"
 _FULL_WIDTH_SHIFT = 0xFEE0
@@ -70,6 +70,14 @@ def as_values(text: pl.Series) -> pl.Series:
     if not is_ascii(text):
         text = text.str.normalize("NFKC").str.replace("[\N{MINUS SIGN}\N{EN DASH}]", "-")
     return blank_where(text, text.str.contains(_MISSING_VALUE))
+
+
+def rewrite(text: pl.Series, rules: Mapping[str, str]) -> pl.Series:
+    """Replace each pattern in turn. A column that has none of them is searched only once."""
+    if text.str.contains("|".join(rules)).any():
+        for pattern, replacement in rules.items():
+            text = text.str.replace(pattern, replacement)
+    return text
 
 
 def spread_sample(column: pl.Series) -> pl.Series:

@@ -12,6 +12,7 @@ from cobblers.tables.decimals import DecimalMarks
 from cobblers.tables.durations import native_seconds, parse_durations
 from cobblers.tables.levels import read_levels
 from cobblers.tables.numbers import (
+    expand_magnitudes,
     find_unit,
     may_be_rounded,
     parse_either,
@@ -67,7 +68,7 @@ class ColumnReader:
         if reading.kind == "time":
             order = self.options.dates or reading.date_order or self.date_order(text)
             return parse_times(text, order or "dmy", reading.first_year)
-        bare = strip_unit(text, reading.unit)
+        bare = strip_unit(expand_magnitudes(text) if reading.abbreviated else text, reading.unit)
         if self.options.decimal:
             numbers = parse_numbers(bare, self.options.decimal)
         else:

@@ -55,7 +55,10 @@ def open_delimited(
     is_plain = grid.sample.plain_columns()
     missing_word = _missing_word(grid.sample, is_plain)
     is_plain &= _has_decimal_point(grid.sample, separator, options)
-    splitter = Splitter(separator, grid.width, np.flatnonzero(is_plain).tolist(), missing_word)
+    top_line = head.split("\n")[max(lines_above - 1, 0)]
+    is_padded = separator == " " or separator + " " in top_line
+    numbers = np.flatnonzero(is_plain).tolist()
+    splitter = Splitter(separator, grid.width, numbers, missing_word, is_padded)
     batches = partial(_batches, file, splitter, grid.first_row + 1, lines_above)
     header = grid.header and unescape_formulas(pl.Series(grid.header)).to_list()
     return Source(

@@ -24,15 +24,14 @@ from cobblers.tables.text import TextFile
 from cobblers.tables.workbook import open_workbook
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_OTHER_SIGNATURES = (
-    b"%PDF",
-    b"\x89PNG",
-    b"BZh9",
-    b"\xfd7zXZ",
-    b"(\xb5/\xfd",
-    b"ARROW1",
-    b"SQLite f",
-)
+_OTHER_SIGNATURES = {
+    "a Stata file": rb"<stata_d|[n-s][\x01\x02]\x01\x00",
+    "a Python pickle": rb"\x80[\x02-\x05]",
+    "an SPSS file": rb"\$FL[23]@",
+    "an HDF5 file": rb"\x89HDF",
+    "a NumPy file": rb"\x93NUMPY",
+    "another kind of file": rb"%PDF|\x89PNG|BZh9|\xfd7zXZ|\(\xb5/\xfd|ARROW1|SQLite f",
+}
 _JSON_OR_MARKUP = re.compile(r'\s*(\[\s*)?\{\s*"|\s*\[\s*\[|\s*<(\?xml|!doctype|html|table)', re.I)
 _LIBSVM_ROW = re.compile(r"[-+.,\deE]++(?:\s++(?:\d++|qid):[-+.\deE]++)*+")
 _NOT_A_CLOCK = re.compile(r":(?![0-5]\d(?!\S))")
@@ -61,8 +60,9 @@ def _open_file(data: Path, options: ReadOptions, layout: Layout | None) -> Sourc
         from cobblers.tables.parquet import open_parquet  # PyArrow is slow to import
 
         return open_parquet(data)
-    if signature.startswith(_OTHER_SIGNATURES):
-        raise InputError(f"{name} is in a format that cannot be read. {_READABLE}")
+    for kind, pattern in _OTHER_SIGNATURES.items():
+        if re.match(pattern, signature):
+            raise InputError(f"{name} is {kind}, in a format that cannot be read. {_READABLE}")
 
     file = TextFile(data, options.encoding, is_streamed=layout is not None)
     head = file.head()

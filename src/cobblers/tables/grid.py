@@ -19,6 +19,7 @@ from cobblers.tables.times import looks_like_time
 
 _FEW_LEVELS_SHARE = 0.5
 _ROWS_TO_TRUST_LEVELS = 20
+_YEARS = range(1900, 2100)
 
 
 class Sample:
@@ -74,7 +75,8 @@ def find_grid(records: list[list[str]], options: ReadOptions, layout: Layout | N
     known = known_names(layout)
     top, width = _find_top(records, known)
     first = records[top]
-    below = [record for record in records[top + 1 :] if any(map(str.strip, record))]
+    is_underlined = _is_underlined(first, list(chain(*records[top + 1 : top + 2])))
+    below = [record for record in records[top + 1 + is_underlined :] if any(map(str.strip, record))]
     sample = Sample(below, width, options.missing)
 
     names = _fit_to_width(first, sample, layout)
@@ -102,7 +104,15 @@ def find_grid(records: list[list[str]], options: ReadOptions, layout: Layout | N
     if has_header and names:
         in_use |= [bool(name.strip()) for name in names]
     spare = int(np.argmax(in_use[::-1]))
-    return Grid(top + has_header, width, names if has_header else None, sample, spare, notes)
+    first_row = top + 1 + is_underlined if has_header else top
+    return Grid(first_row, width, names if has_header else None, sample, spare, notes)
+
+
+def _is_underlined(names: list[str], following: list[str]) -> bool:
+    """psql and sqlcmd put a dash under each letter of the header."""
+    line, letters = "".join(following), "".join(map(str.strip, names))
+    has_letters = any(map(str.isalpha, letters))
+    return has_letters and not line.strip("-+ ") and line.count("-") >= len(letters)
 
 
 def _holds_names(record: list[str], known: Collection[str]) -> bool:
@@ -210,7 +220,9 @@ def _detect_header(sample: Sample, layout: Layout | None) -> bool:
     }
     # A rare word on top of its column is common enough to yield to numbers in other columns.
     says_names |= True in hints and (not says_data or _counts_up(first))
-    says_data |= False in hints
+    numbered = _numbered_names(sample, of_values & is_value[0])
+    says_names |= bool(numbered) and numbered[0] in _YEARS
+    says_data = (says_data and not (numbered and says_names)) or False in hints
     # pandas writes 0, 1, 2, ... over columns that have no names.
     says_names |= sample.width > 2 and first[-sample.width + 1 :] in _positions(sample.width)
     says_data |= bool(layout and not layout.header and not of_values.any())
@@ -224,6 +236,20 @@ def _detect_header(sample: Sample, layout: Layout | None) -> bool:
             "data. Pass --header or --no-header."
         )
     return says_names
+
+
+def _numbered_names(sample: Sample, is_candidate: NDArray[np.bool_]) -> list[int]:
+    """The first row's numbers, if they rise in even steps over numbers of other kinds."""
+    numbers = sample.text.cast(pl.Int32, strict=False).to_numpy().reshape(-1, sample.width)
+    numbers, is_present = numbers[:, is_candidate], sample.is_present[1:, is_candidate]
+    steps = np.diff(numbers[0])
+    if not len(steps) or not ((steps == steps[0]) & (steps > 0)).all():
+        return []
+    # Fractions are NaN here, so they are like nothing. Whole numbers are alike by their digits.
+    is_year = (numbers >= _YEARS.start) & (numbers < _YEARS.stop)
+    kinds = np.where(is_year, -1, np.floor(np.log10(np.abs(numbers * 1.0).clip(1))))
+    is_unlike = 4 * (kinds[1:] == kinds[0]).sum(axis=0) < is_present.sum(axis=0)
+    return list(map(int, numbers[0])) if is_unlike.all() else []
 
 
 def _positions(width: int) -> list[list[str]]:

@@ -8,13 +8,15 @@ from cobblers.base.errors import InputError, quoted
 from cobblers.tables.cells import SAMPLE_CELLS, spread_sample, trim
 from cobblers.tables.columns import PLURALS, ColumnReader, remedy
 from cobblers.tables.decimals import has_fractions
-from cobblers.tables.durations import looks_like_duration, starts_with_minutes
+from cobblers.tables.durations import holds_durations, starts_with_minutes
 from cobblers.tables.levels import learn_levels, loosely, read_levels
 from cobblers.tables.numbers import (
     LIKE_A_QUANTITY,
     ZERO_PADDED,
+    expand_magnitudes,
     find_decimal_mark,
     find_unit,
+    is_abbreviated,
     parse_numbers,
     span_of,
     strip_unit,
@@ -29,7 +31,7 @@ from cobblers.tables.times import (
     parse_times,
 )
 
-_MAY_BE_A_VALUE = r"^\P{L}*\d|^\p{L}{1,9}\.?,?[- ]\d|^(R|US)\$|^[A-Z]{3} ?\d"
+_MAY_BE_A_VALUE = r"^\P{L}*\d|^(\p{L}{1,9}\.?,?[- ]+){1,2}\d|^(R|US)\$|^([A-Z]{3} ?|Rs\.?|PT?)\d"
 _LIKE_A_SEASON = r"^\d{4}[-/]\d\d$"  # 2012-13, unless every cell could be a month
 
 
@@ -58,7 +60,8 @@ class ReadingLearner:
             numbers, reading = self._read(column, Reading(decimal="point" if has_point else None))
             return numbers, replace(reading, span=span_of(numbers))
         if dtype in (pl.Time, pl.Duration):
-            return self._read(column, Reading("duration"))
+            seconds, reading = self._read(column, Reading("duration"))
+            return seconds, replace(reading, span=span_of(seconds))
         if dtype in (pl.Date, pl.Datetime):
             times, reading = self._read(column, Reading("time"))
             return times, replace(reading, first_year=first_year_for(times))
@@ -95,6 +98,9 @@ class ReadingLearner:
         elif kind == "duration":
             reading = Reading(kind, minutes_first=starts_with_minutes(text))
             values = self.reader.parse(text, reading)
+        elif is_abbreviated(sample):
+            reading, values = self._numbers(expand_magnitudes(text), find_unit(sample))
+            reading = replace(reading, abbreviated=True)
         else:
             reading, values = self._numbers(text, find_unit(sample))
         if not is_declared:
@@ -108,7 +114,7 @@ class ReadingLearner:
             if reading.decimal == "comma" or reading.unit == "%":
                 values = self.reader.parse(text, reading)
         values = self.reader.finish(values, text, reading, exact_integers=True)
-        return values, replace(reading, span=span_of(values)) if kind == "number" else reading
+        return values, replace(reading, span=span_of(values)) if kind != "time" else reading
 
     def _times(self, text: pl.Series) -> tuple[Reading, pl.Series]:
         order = self.reader.options.dates or self.reader.date_order(text)
@@ -184,8 +190,7 @@ def as_declared(values: pl.Series, reading: Reading) -> pl.Series:
 def _kind_of(sample: pl.Series) -> Kind:
     if 2 * looks_like_time(sample).sum() > len(sample):
         return "time"
-    is_clock = looks_like_duration(sample) & sample.str.contains(":", literal=True)
-    return "duration" if 2 * is_clock.sum() > len(sample) else "number"
+    return "duration" if holds_durations(sample) else "number"
 
 
 def _may_be_names(text: pl.Series, reading: Reading) -> bool:
@@ -200,7 +205,7 @@ def _holds_codes(column: pl.Series, text: pl.Series, reading: Reading) -> bool:
 
     They were not if a word for "no value" forced the column to be text, or if hardly any repeat.
     """
-    if reading.kind != "number" or reading.unit:
+    if reading.kind != "number" or reading.unit or reading.abbreviated:
         return False
     if text.count() == 0:  # it may be NA throughout
         return bool((trim(column) != "").any())

@@ -5,6 +5,7 @@ from typing import cast
 
 import polars as pl
 
+from cobblers.tables.cells import rewrite
 from cobblers.tables.options import DecimalMark
 
 LARGEST_EXACT = 2.0**53
@@ -13,11 +14,20 @@ ZERO_PADDED = r"^0[0-9]{3,}$"
 
 _MARKS = {"point": (".", ","), "comma": (",", ".")}  # the decimal mark, and the one that groups
 _OTHER_GROUP_MARKS = "' \N{RIGHT SINGLE QUOTATION MARK}"
-_CURRENCY = r"(?:R|US)?\p{Sc}|(?:USD|EUR|GBP|CHF|CNY|JPY|元)"
+_CURRENCY = r"(?:R|US)?\p{Sc}|(?:USD|EUR|GBP|CHF|CNY|JPY|INR|元)|Rs\.?"
 # One letter straight after a number is more often part of a code, such as 12B.
-_UNIT_NAME = r"%|°[CF]?| \p{L}|\p{Han}|\p{L}{2}[\p{L}/]{0,10}[23]?\.?| ?\p{L}(?:/\p{L}{1,5}|[23])"
-_UNIT = rf"^[-+(]?({_CURRENCY}) ?[-+(]?[\d.]|^[^\p{{L}}]*\d ?({_CURRENCY}|{_UNIT_NAME})\)?$"
+_UNIT_NAME = (
+    r"%|°[CF]?| \p{L}|\p{Han}|\p{L}{2}[\p{L}/]{0,10}[23]?\.?| ?\p{L}(?:/\p{L}{1,5}|[23])"
+    r"|(?i:sq|cu|fl)\.? ?\p{L}{1,6}\.?"
+)
+_UNIT = rf"^[-+(]?({_CURRENCY}) *(?:[-+(]?[\d.]|-$)|^[^\p{{L}}]*\d ?({_CURRENCY}|{_UNIT_NAME})\)?$"
 _PLURAL = r"^([A-Za-z]{2,}?)s?$"  # 1 year and 2 years have one unit, but m and ms are two
+# 1,200K is left alone, because its comma could be either mark.
+_MAGNITUDES = {
+    rf"^([^,]*\d(?:,\d\d?)?){letter}$": f"${{1}}e+{power}"
+    for letter, power in {"[Kk]": 3, "M": 6, "B": 9}.items()
+}
+_MOST_CODES = 20
 _TWO_READINGS = r"^[-+(]?[1-9]\d{0,2}[.,]\d{3}[-)]?$"
 
 
@@ -84,7 +94,22 @@ def strip_unit(text: pl.Series, unit: str | None) -> pl.Series:
     sign = re.escape(unit)
     if re.match(_PLURAL, unit):
         sign = f"{unit.removesuffix('s')}s?"
-    return text.str.replace(rf"^([-+(]?){sign} ?", "$1").str.replace(rf" ?{sign}(\)?)$", "$1")
+    bare = text.str.replace(rf"^([-+(]?){sign} *", "$1").str.replace(rf" ?{sign}(\)?)$", "$1")
+    # Excel's accounting format writes zero as a dash beside the currency sign.
+    if (is_dash := bare == "-").any() and pl.Series([unit]).str.contains(f"^(?:{_CURRENCY})$")[0]:
+        return bare.set((is_dash & (text != "-")).fill_null(False), "0")
+    return bare
+
+
+def is_abbreviated(text: pl.Series) -> bool:
+    """Whether K, M and B stand for magnitudes, as in 25.67K, and not for codes such as 4K."""
+    cells = text.filter(text.str.contains(r"^[-+]?\p{Sc}?[\d.,]+[KkMB]$"))
+    thousands = cells.filter(cells.str.contains("[Kk]"))
+    return cells.str.contains("[.,]").any() or thousands.n_unique() > _MOST_CODES
+
+
+def expand_magnitudes(text: pl.Series) -> pl.Series:
+    return rewrite(text, _MAGNITUDES)
 
 
 def span_of(numbers: pl.Series) -> tuple[float, ...]:

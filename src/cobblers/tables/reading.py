@@ -19,6 +19,7 @@ class Reading:
 
     decimal: DecimalMark | None = None  # None if no cell had a mark
     unit: str | None = None  # such as "$", "%" or "kg"
+    abbreviated: bool = False  # 1.5K is 1500, and likewise with M and B
     span: tuple[float, ...] = ()  # the least and the greatest number, to settle doubtful cells
 
     minutes_first: bool = False  # the duration 12:30 is minutes and seconds, not hours and minutes
@@ -84,7 +85,7 @@ def _is_valid(name: str, value: Any) -> bool:
         case (
             ("unit" | "null_level", str())
             | ("span", [float(), float()])
-            | ("minutes_first" | "ordered" | "numeric_codes", bool())
+            | ("abbreviated" | "minutes_first" | "ordered" | "numeric_codes", bool())
         ):
             return True
     return False

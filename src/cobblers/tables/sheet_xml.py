@@ -1,9 +1,10 @@
-"""What fastexcel does not tell of an xlsx file: where its cells are, and which are times."""
+"""What fastexcel does not tell of an xlsx file: its cells' places, times and merged ranges."""
 
 import posixpath
 import re
 from collections.abc import Iterator
 from string import ascii_letters, digits
+from typing import NamedTuple
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
@@ -12,9 +13,18 @@ import polars as pl
 _CHUNK_BYTES = 8 * 2**20
 # The start of a row, or of a cell that holds something.
 _TAG = r"<(?:\w+:)?(?:row(?:\s[^>]*)?|c(?:\s[^>]*[^/>])?)>"
+_MERGED_DOWN = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d{1,7}):\1(\d{1,7})["']""")
 _BUILT_IN_FORMATS = dict.fromkeys(["18", "19", "20", "21", "45", "47"], "h:mm") | {"46": "[h]:mm"}
 _ELAPSED = re.compile(r"\[(h+|m+|s+)\]")
 _NO_FIELD = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]')
+
+
+class Merged(NamedTuple):
+    """The rows of a column that are one cell, as a slice."""
+
+    column: int
+    start: int
+    stop: int
 
 
 def sheet_parts(archive: ZipFile) -> dict[str, str]:
@@ -50,8 +60,11 @@ def time_styles(archive: ZipFile) -> dict[int, bool]:
     return found
 
 
-def filled_cells(archive: ZipFile, part: str) -> Iterator[pl.DataFrame]:
-    """The `row` and `column`, counted from 0, and the `tag` of a sheet's cells, in pieces."""
+def filled_cells(archive: ZipFile, part: str, merged: list[Merged]) -> Iterator[pl.DataFrame]:
+    """The `row` and `column`, counted from 0, and the `tag` of a sheet's cells, in pieces.
+
+    After the last piece, the ranges that are merged down one column are added to `merged`.
+    """
     last_row, rest = 0, b""
     with archive.open(part) as sheet:
         while chunk := sheet.read(_CHUNK_BYTES):
@@ -61,6 +74,10 @@ def filled_cells(archive: ZipFile, part: str) -> Iterator[pl.DataFrame]:
                 located = _locate(tags, last_row)
                 last_row = located["row"][-1]
                 yield located.filter("is_cell").select(pl.col("row", "column") - 1, "tag")
+    merged.extend(
+        Merged(_column_number(letters.decode()) - 1, int(top) - 1, int(bottom))
+        for letters, top, bottom in _MERGED_DOWN.findall(rest)
+    )
 
 
 def time_cells(cells: pl.DataFrame, styles: dict[int, bool]) -> pl.DataFrame:

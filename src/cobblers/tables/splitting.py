@@ -1,5 +1,6 @@
 """Split a block of delimited text into cells: at Polars' speed wherever that can be trusted."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -16,6 +17,9 @@ from cobblers.tables.source import Batch, frame_of, number_rows, text_schema
 from cobblers.tables.text import count_byte
 
 _END_OF_FILE = "\x1a"
+# psql and sqlcmd end their output with the number of rows.
+_ROW_COUNT = re.compile(rb"(?:\A|(?<=\n))\s*\(\d+ rows?(?: affected)?\)\s*\Z")
+_LONGEST_ROW_COUNT = 64
 _QUOTING = 'Remove it, or put the cell in quotes and double those inside: "6"" pipe".'
 
 
@@ -25,12 +29,15 @@ class Splitter:
     width: int
     numbers: list[int]  # positions that are expected to hold plain numbers
     missing_word: str | None
+    is_padded: bool = False  # the file puts a space after its separators
 
     def split(self, block: bytes, first_row: int, share_read: float) -> tuple[Batch, int]:
         """The rows, and their count with the blank lines.
 
         A blank line is a row only in a table of one column, where it is the empty cell.
         """
+        if footer := _ROW_COUNT.search(block, max(len(block) - _LONGEST_ROW_COUNT, 0)):
+            block = block[: footer.start()]
         found = self._split_quickly(block, first_row)
         batch, n_rows = found or self._split_row_by_row(block, first_row)
         cells = batch.cells
@@ -172,17 +179,24 @@ class Splitter:
 
     def _has_joined_rows(self, record: Sequence[object]) -> bool:
         """Whether each line of a record would be a row by itself, but for two stray quotes."""
+        spanning = "".join(cell for cell in record if isinstance(cell, str) and "\n" in cell)
+        # The commas of sentences have a space after them, which those of this file's rows lack.
+        n_spaced = spanning.count(self.separator + " ")
+        if 2 * n_spaced > spanning.count(self.separator) and not self.is_padded:
+            return False
         text = self.separator.join("" if cell is None else str(cell) for cell in record)
         lines = [line for line, _ in records(text.replace('"', ""), self.separator) if line]
         if self.width == 1 or len(lines) < 2 or any(len(line) != self.width for line in lines):
             return False
         cells = tidy(pl.Series([cell for line in lines for cell in line]))
         is_numeric = is_number(cells).to_numpy().reshape(-1, self.width)
+        is_word = cells.is_not_null().to_numpy().reshape(-1, self.width) & ~is_numeric
+        if is_word[:, self.numbers].any():
+            return False
         if is_numeric.all(axis=0).any():
             return True
         # Without a column of numbers to go by, look for what only a cell of text would give: a
         # word under a number, or the commas of sentences.
-        is_word = cells.is_not_null().to_numpy().reshape(-1, self.width) & ~is_numeric
         is_prose = len(lines) == 2 and self.separator + " " in text
         return not (is_prose or (is_numeric.any(axis=0) & is_word.any(axis=0)).any())
 

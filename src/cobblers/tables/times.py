@@ -5,6 +5,7 @@ import datetime as dt
 import numpy as np
 import polars as pl
 
+from cobblers.tables.cells import rewrite
 from cobblers.tables.options import DateOrder
 
 TIME = pl.Datetime("us")
@@ -19,10 +20,10 @@ _YEAR_FIRST = r"\d{4}[-/.年]\d\d?[-/.月]\d\d?日?"
 # Other forms with a short year could as well start with the year, or be version numbers.
 _YEAR_LAST = r"\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|\d\d\.\d\d\.\d\d"
 _MONTH_NAMED = rf"(?:\d\d?\.?[- ]{_MONTH}|{_MONTH}[- ]\d\d?),?[- ](?:\d{{4}}|\d\d)"
-# A month or a quarter stands for its first day.
+# A week, a month or a quarter stands for its first day.
 _PERIOD = (
     rf"\d{{4}}[-/年](?:0[1-9]|1[0-2])月?|\d{{4}}年\d月|\d{{4}}[- ]?Q[1-4]"
-    rf"|{_EXACT_MONTH},?[- ]\d{{4}}"
+    rf"|\d{{4}}-W[0-5]\d|{_EXACT_MONTH},?[- ]\d{{4}}"
 )
 _CLOCK = (
     r"(?P<hour>[01]?\d|2[0-3]):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))?"
@@ -30,6 +31,21 @@ _CLOCK = (
 )
 _DAY = f"{_YEAR_FIRST}|{_YEAR_LAST}|{_MONTH_NAMED}|{_PERIOD}"
 _MOMENT = rf"^(?P<day>{_DAY})(?:(?:[-T_]|,? +){_CLOCK})?$"
+_WEEKDAY = r"(?i:(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?)"
+# The American zones are those of RFC 5322.
+_ZONES = {"EDT": -4, "EST|CDT": -5, "CST|MDT": -6, "MST|PDT": -7, "PST": -8, "CET": 1, "CEST": 2}
+# Other programs' forms, and how each becomes a `_MOMENT`.
+_OTHER_FORMS = {
+    rf"^{_WEEKDAY}\.?,? +": "",
+    rf"^({_MONTH}) +(\d\d?) (\d\d:\d\d.*) (\d{{4}})$": "$1 $2 $4 $3",  # Aug 20 17:37:00 2023
+    rf"^(\d\d?)({_EXACT_MONTH})(\d{{4}}|\d\d)$": "$1-$2-$3",  # 20AUG2023
+    rf"^(\d\d?)({_EXACT_MONTH})(\d{{4}}|\d\d)[: ]": "$1-$2-$3 ",  # 20AUG2023:17:37:00
+    r"^(\S+ \d\d?)\.(\d\d)\.(\d\d)": "$1:$2:$3",  # 20-AUG-23 05.37.00
+    r"^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)": "$1-$2-$3 $4:$5:$6",
+    r"^(\d{4}-\d\d-\d\d)/\d{4}-\d\d-\d\d$": "$1",  # a week as pandas writes it
+} | {f" (?:{names})$": f" {hours:+03}" for names, hours in _ZONES.items()}
+# These are numbers, unless the column is known to hold dates.
+_BARE_FORMS = {r"^((?:19|20)\d\d)$": "$1-01", r"^((?:19|20)\d\d)(\d\d)(\d\d)$": "$1-$2-$3"}
 _SHORT_YEAR = r"^(?:\d\d?|[A-Za-z]+)[-/., ]+(?:\d\d?|[A-Za-z]+)[-/., ]+(\d\d)(?:$|\D)"
 _ISO_FORMATS = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S"}  # by length
 _DAY_AND_MONTH = {"dmy": "%d-%m", "mdy": "%m-%d"}
@@ -38,7 +54,7 @@ _YEARS_AHEAD, _YEARS_BEFORE = 20, 10  # how far new dates may lie beyond the kno
 
 
 def looks_like_time(text: pl.Series) -> pl.Series:
-    return text.str.contains(_MOMENT).fill_null(False)
+    return rewrite(text, _OTHER_FORMS).str.contains(_MOMENT).fill_null(False)
 
 
 def looks_like_period(text: pl.Series) -> pl.Series:
@@ -47,7 +63,7 @@ def looks_like_period(text: pl.Series) -> pl.Series:
 
 def needs_order(text: pl.Series) -> bool:
     """Whether any cell leaves open which number is the day."""
-    return text.str.contains(f"^(?:{_YEAR_LAST})").any()
+    return text.str.contains(rf"^(?:{_WEEKDAY}\.?,? +)?(?:{_YEAR_LAST})").any()
 
 
 def parse_times(text: pl.Series, order: DateOrder, first_year: int) -> pl.Series:
@@ -57,7 +73,7 @@ def parse_times(text: pl.Series, order: DateOrder, first_year: int) -> pl.Series
         times = text.str.to_datetime(iso, time_unit="us", strict=False)
         if times.null_count() == text.null_count() and text.str.contains(r"^\d{4}-").all():
             return times
-    parts = text.str.extract_groups(_MOMENT).struct.unnest()
+    parts = rewrite(text, _OTHER_FORMS | _BARE_FORMS).str.extract_groups(_MOMENT).struct.unnest()
     moment = _day(pl.col("day"), order, first_year).cast(TIME) + _time_of_day()
     return parts.select(moment.cast(TIME).alias(text.name)).to_series()
 
@@ -80,6 +96,7 @@ def first_year_for(times: pl.Series) -> int:
 
 def first_short_year(text: pl.Series) -> int | None:
     """As `first_year_for`, from the dates that have a year of two digits, if there are any."""
+    text = rewrite(text, _OTHER_FORMS)
     years = text.str.extract(_SHORT_YEAR).drop_nulls().cast(pl.Int64).to_numpy()
     if not len(years):
         return None
@@ -103,14 +120,22 @@ def _day(text: pl.Expr, order: DateOrder, first_year: int) -> pl.Expr:
     text = text.str.replace(r"^(\d{4}) ?Q", "$1-Q").str.replace_many(_QUARTERS)
     text = text.str.strip_chars_end("月日").str.replace_all("[-/.,年月 ]+", "-")
     text = text.str.replace("([A-Za-z]{3})[A-Za-z]+", "$1")
-    text = text.str.replace(r"^(\d{4}-\d\d?)$", "$1-1").str.replace(r"^([A-Za-z]+-\d{4})$", "1-$1")
+    text = text.str.replace(r"^(\d{4}-W?\d\d?)$", "$1-1").str.replace(
+        r"^([A-Za-z]+-\d{4})$", "1-$1"
+    )
     digits = text.str.slice(-2).cast(pl.Int64, strict=False)
     year = ((digits - first_year) % 100 + first_year).cast(pl.String)
     year_last = pl.when(text.str.contains(r"\d{4}$")).then(text).otherwise(text.str.head(-2) + year)
     starts = [_DAY_AND_MONTH[order], "%d-%b", "%b-%d"]
+    week = pl.when(text.str.contains("W", literal=True)).then(text)
     return (
         pl.when(text.str.contains(r"^\d{4}"))
-        .then(text.str.to_date("%Y-%m-%d", strict=False))
+        .then(
+            pl.coalesce(
+                text.str.to_date("%Y-%m-%d", strict=False),
+                week.str.to_date("%G-W%V-%u", strict=False),
+            )
+        )
         .otherwise(pl.coalesce(year_last.str.to_date(f"{s}-%Y", strict=False) for s in starts))
     )
 

@@ -7,16 +7,18 @@ from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
 import fastexcel
+import numpy as np
 import polars as pl
 
 from cobblers.base.errors import InputError, listed, quoted
 from cobblers.tables.grid import find_grid
 from cobblers.tables.layout import Layout
 from cobblers.tables.memory import require_modest_packing, require_room
-from cobblers.tables.names import match_names
-from cobblers.tables.numbers import find_decimal_mark
+from cobblers.tables.names import match_names, name_columns
+from cobblers.tables.numbers import find_decimal_mark, span_of
 from cobblers.tables.options import DecimalMark, ReadOptions
-from cobblers.tables.sheet_xml import filled_cells, sheet_parts, time_cells, time_styles
+from cobblers.tables.reading import Reading
+from cobblers.tables.sheet_xml import Merged, filled_cells, sheet_parts, time_cells, time_styles
 from cobblers.tables.source import Batch, Source, number_rows
 
 _SAMPLE_CELLS, _FEWEST_SAMPLE_ROWS = 20_000, 30
@@ -30,7 +32,7 @@ _REMEDY = "Delete what is not needed from the workbook, or save the sheet as CSV
 
 def open_workbook(path: Path, options: ReadOptions, layout: Layout | None) -> Source:
     try:
-        times_by_sheet = _survey(path)
+        times_by_sheet, merged_by_sheet = _survey(path)
         # From bytes, so that the contents decide the format and not the name.
         book = fastexcel.read_excel(path.read_bytes())
         name, text, notes = _choose_sheet(book, options.sheet)
@@ -49,6 +51,8 @@ def open_workbook(path: Path, options: ReadOptions, layout: Layout | None) -> So
     # Empty rows above a table are its margin, and not rows without values.
     first_row = max(grid.first_row, margin)
     text, numbers = text[first_row:], numbers[first_row:]
+    holders = _holding_rows(book, name, merged_by_sheet.get(name, []), first_row, text.height)
+    durations = _durations(grid.header, layout)
 
     @cache
     def stored() -> pl.DataFrame:
@@ -57,6 +61,8 @@ def open_workbook(path: Path, options: ReadOptions, layout: Layout | None) -> So
 
     def column(position: int, keep_text: bool) -> pl.Series:
         words = text[:, position]
+        if position in durations:
+            return _days_as_clock(words, numbers[:, position], durations[position])
         merged = _merge(words, numbers[:, position], keep_text)
         if keep_text or merged.dtype != pl.String or not merged.str.contains(_FRACTION).any():
             return merged
@@ -67,7 +73,10 @@ def open_workbook(path: Path, options: ReadOptions, layout: Layout | None) -> So
         return digits.zip_with(stored()[:, position].is_not_null(), words)
 
     def batches(keep_text: Collection[int]) -> Iterator[Batch]:
-        cells = pl.DataFrame(column(i, i in keep_text) for i in range(text.width))
+        columns = (column(i, i in keep_text) for i in range(text.width))
+        cells = pl.DataFrame(
+            c.gather(holders[i]) if i in holders else c for i, c in enumerate(columns)
+        )
         yield Batch(cells, number_rows(first_row + 1, text.height), 1.0, is_empty[first_row:])
 
     traits = [f"sheet {quoted(name)}", "no header" if grid.header is None else "header"]
@@ -77,10 +86,10 @@ def open_workbook(path: Path, options: ReadOptions, layout: Layout | None) -> So
     )  # fmt: skip
 
 
-def _survey(path: Path) -> dict[str, pl.DataFrame]:
-    """Refuse a workbook too large to load, and find the cells formatted as times, by sheet."""
+def _survey(path: Path) -> tuple[dict[str, pl.DataFrame], dict[str, list[Merged]]]:
+    """Refuse a workbook too large to load, and find each sheet's times and merged cells."""
     if not zipfile.is_zipfile(path):
-        return {}
+        return {}, {}
     with zipfile.ZipFile(path) as archive:
         if not {"xl/workbook.xml", "xl/workbook.bin", "content.xml"} & set(archive.namelist()):
             raise InputError(f"{quoted(path.name)} is a zip archive. Unpack the table first.")
@@ -88,11 +97,12 @@ def _survey(path: Path) -> dict[str, pl.DataFrame]:
         require_modest_packing(n_bytes, path.stat().st_size, _REMEDY)
         require_room(n_bytes, _REMEDY)
         if "xl/workbook.xml" not in archive.namelist():
-            return {}
+            return {}, {}
         styles, times_by_sheet = time_styles(archive), {}
+        merged: dict[str, list[Merged]] = {}
         for name, part in sheet_parts(archive).items():
             corner, n_filled, times = (0, 0), 0, []
-            for cells in filter(len, filled_cells(archive, part)):
+            for cells in filter(len, filled_cells(archive, part, merged.setdefault(name, []))):
                 farthest = cells.select("row", "column").max().row(0)
                 corner = max(corner[0], farthest[0]), max(corner[1], farthest[1])
                 n_filled += cells.height
@@ -101,7 +111,7 @@ def _survey(path: Path) -> dict[str, pl.DataFrame]:
             _require_compact(name, corner[0] + 1, corner[1] + 1, n_filled)
             if times:
                 times_by_sheet[name] = pl.concat(times)
-        return times_by_sheet
+        return times_by_sheet, merged
 
 
 def _require_compact(name: str, height: int, width: int, n_filled: int) -> None:
@@ -130,6 +140,40 @@ def _with_times(
             clock = found.select(_clock(shown)).to_series()
             columns[position] = columns[position].clone().scatter(found["row"], clock)
     return pl.DataFrame(columns)
+
+
+def _holding_rows(
+    book: fastexcel.ExcelReader, name: str, merged: list[Merged], first_row: int, height: int
+) -> dict[int, pl.Series]:
+    """For each column with cells merged among the data, the row that holds each row's value."""
+    merged = [cells for cells in merged if cells.start >= first_row]
+    if not merged:
+        return {}
+    columns = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").selected_columns
+    positions = {column.absolute_index: position for position, column in enumerate(columns)}
+    rows = {column: np.arange(height) for column in positions.keys() & {m.column for m in merged}}
+    for column, start, stop in merged:
+        if column in rows:
+            rows[column][start - first_row : max(stop - first_row, 0)] = start - first_row
+    return {positions[column]: pl.Series(holders) for column, holders in rows.items()}
+
+
+def _durations(header: list[str] | None, layout: Layout | None) -> dict[int, Reading]:
+    """A model's readings of durations, by their position in the sheet."""
+    if header is None or layout is None:
+        return {}
+    names = [name for name, reading in layout.readings.items() if reading.kind == "duration"]
+    positions = match_names(name_columns(header), names)
+    return {position: layout.readings[name] for name, position in positions.items()}
+
+
+def _days_as_clock(text: pl.Series, days: pl.Series, reading: Reading) -> pl.Series:
+    """pandas writes a duration as a bare number of days. Other units show by their size."""
+    days = days.set(text.cast(pl.Float64, strict=False).is_null(), None)
+    if not reading.span or not all(map(reading.is_plausible, span_of(days * _DAY / 1000))):
+        return text
+    clock = pl.select(_clock(pl.lit((days * _DAY).round().cast(pl.Int64, strict=False))))
+    return clock.to_series().fill_null(text).alias(text.name)
 
 
 def _clock(milliseconds: pl.Expr) -> pl.Expr:
