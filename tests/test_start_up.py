@@ -2,13 +2,16 @@
 
 import multiprocessing
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 from sklearn.model_selection import GridSearchCV
 
+import cobblers
 from cobblers import RandomForestClassifier
 from reference.tables import noisy_data
 
@@ -48,6 +51,43 @@ def test_a_cache_that_was_cut_short_is_made_again(tmp_path):
     for path in tmp_path.rglob("*.nb?"):
         path.write_bytes(path.read_bytes()[:20])
     assert outputs(start(tmp_path)) + outputs(start(tmp_path)) == ["compiled", "loaded"]
+
+
+@pytest.mark.parametrize("failure", ["raise OSError(28, 'No space left')", "os._exit(0)"])
+def test_a_failed_write_after_an_upgrade_revives_no_old_code(tmp_path, failure):
+    older_numba = "import numba.core.caching\nnumba.__version__ += '.older'"
+    assert outputs(start(tmp_path, "int16", before=older_numba)) == ["compiled"]
+    failing_write = f"""
+import os
+from numba.core.caching import IndexDataCacheFile
+def fail(*_): {failure}
+IndexDataCacheFile._save_data = fail
+"""
+    outputs(start(tmp_path, before=failing_write))
+    if failure.startswith("raise"):
+        assert not list(tmp_path.rglob("*.nbi"))
+    assert outputs(start(tmp_path)) + outputs(start(tmp_path)) == ["compiled", "loaded"]
+
+
+def test_an_edit_in_a_subfolder_of_the_kernels_compiles_again(tmp_path, monkeypatch):
+    copy, cache = tmp_path / "cobblers", tmp_path / "cache"
+    shutil.copytree(Path(cobblers.__file__).parent, copy, ignore=shutil.ignore_patterns("*.nb?"))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    assert outputs(start(cache)) + outputs(start(cache)) == ["compiled", "loaded"]
+    (copy / "kernels" / "nested").mkdir()
+    (copy / "kernels" / "nested" / "callee.py").write_text("LIMIT = 1")
+    assert outputs(start(cache)) == ["compiled"]
+
+
+def test_a_compiler_that_is_switched_off_is_named():
+    done = subprocess.run(
+        [sys.executable, "-c", "from cobblers import RandomForestClassifier"],
+        env=os.environ | {"NUMBA_DISABLE_JIT": "1"},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert "Unset NUMBA_DISABLE_JIT" in done.stderr.splitlines()[-1]
 
 
 def test_it_runs_where_no_folder_can_be_written(tmp_path):

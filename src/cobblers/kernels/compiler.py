@@ -12,6 +12,9 @@ from numba.extending import lower_builtin
 
 from cobblers.kernels.first_run import keep_on_disk
 
+if numba.config.DISABLE_JIT:  # kernels use vector instructions that have no form in Python
+    raise ImportError("cobblers needs Numba's compiler. Unset NUMBA_DISABLE_JIT, or set it to 0.")
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels never allocate, so they need no reference counts.
@@ -62,9 +65,9 @@ def _link(function: Function, library_kind: Any) -> Function:
             return compiled(tuple(map(_plain, kinds))).signature
 
     def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        own = compiled(signature.args)
-        context.add_linking_libs([own.library])
-        return context.call_internal(builder, own.fndesc, signature, arguments)
+        callee = compiled(signature.args)
+        context.add_linking_libs([callee.library])
+        return context.call_internal(builder, callee.fndesc, signature, arguments)
 
     infer_global(function, numba.types.Function(Typing))
     lower_builtin(function, numba.types.VarArg(numba.types.Any))(call)

@@ -12,7 +12,7 @@ from typing import Any
 from numba.core import caching, event
 from numba.core.runtime import rtsys
 
-_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
 _DIGEST = sha256(_SOURCES).hexdigest()[:12]
 
 
@@ -43,7 +43,24 @@ class _SharedCache(caching.FunctionCache):  # type: ignore[misc]
         # again.
         failures = (OSError, EOFError, NotImplementedError, pickle.UnpicklingError)
         with suppress(*failures), FileLock(Path(self.cache_path, "cobblers.lock"), 60):
-            super().save_overload(signature, result)
+            index = Path(self._cache_file._index_path)
+            try:
+                self._remove_unlisted_code(index)
+                self._save_overload(signature, result)
+            except BaseException:
+                index.unlink(missing_ok=True)  # it may list code that was never written
+                raise
+
+    def _remove_unlisted_code(self, index: Path) -> None:
+        """Numba reuses the names of outdated files, and writes the index before the code.
+
+        A process that read the cache between the two writes, or after a crash there, would run
+        the outdated code.
+        """
+        listed = set(self._cache_file._load_index().values())
+        for path in index.parent.glob(f"{index.stem}.*.nbc"):
+            if path.name not in listed:
+                path.unlink()
 
 
 class _Compiling(event.Listener):  # type: ignore[misc]
