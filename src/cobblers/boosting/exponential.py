@@ -29,8 +29,8 @@ from cobblers.kernels.adaboost import (
     fill_log_weights,
     judge_member,
 )
-from cobblers.kernels.lanes import WIDTH
 from cobblers.kernels.layout import Floats, aligned
+from cobblers.kernels.simd import WIDTH
 from cobblers.members.protocol import Learner, Needs, Response
 
 ALGORITHMS = {"SAMME": SAMME, "M1": M1, "SAMME.R": SAMME_R, "gentle": GENTLE}

@@ -11,9 +11,9 @@ from cobblers.base.threads import map_threads
 from cobblers.boosting.additive import Additive
 from cobblers.boosting.protocol import Rounds, Standing, StopReason
 from cobblers.columns.task import NUMBER, Rows
-from cobblers.kernels.lanes import WIDTH
 from cobblers.kernels.layout import Floats, aligned
 from cobblers.kernels.newton import LEAST, Slope, add_member, aim_at_amounts, aim_at_classes
+from cobblers.kernels.simd import WIDTH
 from cobblers.members.protocol import Learner, Members, Needs, Response
 
 

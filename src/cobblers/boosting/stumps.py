@@ -9,8 +9,8 @@ from cobblers.base.threads import interruptibly
 from cobblers.boosting.protocol import Rounds
 from cobblers.kernels.adaboost import Tally, Variant
 from cobblers.kernels.histograms import LIST_SLACK
-from cobblers.kernels.lanes import WIDTH
 from cobblers.kernels.layout import NODE, TREE_START, Columns, Longs, aligned
+from cobblers.kernels.simd import WIDTH
 from cobblers.kernels.stump_index import SPARE_SLOTS, TRACK, StumpIndex, fill_index, plan_tracks
 from cobblers.kernels.stump_loop import Sides, Stumps, boost_stumps
 from cobblers.kernels.stump_search import StumpScratch, Weighing

@@ -4,8 +4,8 @@ import numpy as np
 
 from cobblers.columns.schema import Matrix
 from cobblers.kernels.entries import Entries
-from cobblers.kernels.lanes import WIDTH
 from cobblers.kernels.layout import Bytes, Columns, Ints, Longs
+from cobblers.kernels.simd import WIDTH
 
 _MOST_FILLED = 0.2  # beyond which reading every cell is as quick
 

@@ -15,7 +15,7 @@ from cobblers.base.threads import slices
 from cobblers.distributed.census import Census, Questions, take_census
 from cobblers.distributed.cluster import live_workers
 from cobblers.distributed.partitions import Partition, join_partitions
-from cobblers.distributed.sampled_bags import grow_on_samples, rehearse_bagging
+from cobblers.distributed.sampled_bags import grow_on_samples
 from cobblers.members.native import as_native
 from cobblers.members.protocol import Drawer, Members
 
@@ -85,7 +85,6 @@ def _grow_on_copies(
 def _grow_members(
     estimator: Bagged, table: Partition, wanted: range, n_threads: int
 ) -> BaggedModel:
-    rehearse_bagging(estimator)
     is_native = as_native(estimator._template()) is not None
     estimator = clone(estimator).set_params(n_jobs=n_threads if is_native else 1)
     rows, drawing, learner, model = estimator._prepare(

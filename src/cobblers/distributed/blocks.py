@@ -15,7 +15,6 @@ from cobblers.columns.schema import Schema
 from cobblers.columns.task import Rows
 from cobblers.distributed.bins import Bins
 from cobblers.distributed.census import Census, Coder, by_column
-from cobblers.distributed.cluster import compile_in_turn
 from cobblers.distributed.partitions import Partition
 from cobblers.kernels.layout import Floats
 
@@ -71,9 +70,6 @@ class Cutting:
         rows, classify = self.coder.rows(part), bool(self.coder.task.classes)
         matrix = self.schema.encode(rows.X)
         y = np.searchsorted(self.live, rows.y).astype(np.int32) if classify else rows.y
-        compile_in_turn(
-            f"coding {self.bins.dtype}", lambda: self.bins.code(by_column(matrix, np.arange(1)))
-        )
         blocks = []
         for own in slices(len(rows), BLOCK_ROWS):
             codes = self.bins.code(by_column(matrix, np.arange(own.start, own.stop)))

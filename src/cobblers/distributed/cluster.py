@@ -4,13 +4,11 @@ import math
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any, NamedTuple
 from uuid import uuid4
 
 import dask
-from distributed import Client, get_worker
-from filelock import FileLock
+from distributed import Client
 
 CONNECT_SECONDS = 5
 _SECONDS_FOR_A_WORKER = 60
@@ -18,8 +16,6 @@ _SECONDS_BETWEEN_SIGNS_OF_LIFE = 0.5
 
 # Python and the libraries take this much, and Dask pauses a worker at 80% of its limit.
 _IDLE_BYTES, _USABLE_SHARE = 330 * 2**20, 0.7
-
-_compiled: set[str] = set()
 
 
 class Worker(NamedTuple):
@@ -90,22 +86,6 @@ def run_each(
 def as_future(client: Any, value: Any) -> Any:
     """Send a value once. Unlike one that is scattered, it outlives the worker that has it."""
     return client.compute(dask.delayed(value, traverse=False))
-
-
-def compile_in_turn(purpose: str, rehearse: Callable[[], object]) -> None:
-    """Rehearse once in each worker process, and one process of a machine at a time.
-
-    The first compiles the kernels, and the others find them in the cache.
-    """
-    if purpose in _compiled:
-        return
-    try:
-        scratch = Path(get_worker().local_directory).parent
-    except ValueError:  # a scheduler without workers, which has one process
-        return
-    with FileLock(scratch / "cobblers-compiling.lock"):
-        rehearse()
-    _compiled.add(purpose)
 
 
 def _room(limit: float) -> float:

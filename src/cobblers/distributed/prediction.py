@@ -12,12 +12,10 @@ from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from cobblers.columns.header import Header
-from cobblers.columns.rows import count_rows, take_rows
-from cobblers.distributed.cluster import compile_in_turn
+from cobblers.columns.rows import count_rows
 from cobblers.distributed.partitions import as_row_blocks
 
 _METHODS = ("predict", "predict_proba", "decision_function")
-_REHEARSED_ROWS = 1024
 
 
 def predict(model: Any, X: Any, method: str = "predict") -> Any:
@@ -63,11 +61,7 @@ def _result_form(model: Any, method: str) -> tuple[list[Any] | None, Any]:
 
 
 def _answer(X: Any, model: Any, method: str, nothing: NDArray[Any]) -> NDArray[Any]:
-    if not (n_rows := count_rows(X)):
-        return nothing
-    answer, first = getattr(model, method), np.arange(min(n_rows, _REHEARSED_ROWS))
-    compile_in_turn(f"{type(model).__name__}.{method}", lambda: answer(take_rows(X, first)))
-    return np.asarray(answer(X))
+    return np.asarray(getattr(model, method)(X)) if count_rows(X) else nothing
 
 
 def _answer_frame(X: Any, model: Any, method: str, nothing: NDArray[Any], columns: Any) -> Any:

@@ -6,7 +6,6 @@ from typing import Any
 
 import dask
 import numpy as np
-from sklearn.base import is_classifier
 
 from cobblers.bagging.bags import UNKNOWN_BAG, Drawing, Sampling
 from cobblers.bagging.base import Bagged
@@ -17,7 +16,7 @@ from cobblers.base.threads import slices
 from cobblers.columns.schema import Schema
 from cobblers.columns.task import Rows
 from cobblers.distributed.census import Census, Coder
-from cobblers.distributed.cluster import compile_in_turn, live_workers
+from cobblers.distributed.cluster import live_workers
 from cobblers.distributed.partitions import Partition, join_rows
 from cobblers.kernels.layout import Floats, Longs
 from cobblers.members.native import NativeMembers, as_native
@@ -70,7 +69,6 @@ class Plan:
 
     def grow(self, index: int, pieces: list[Piece]) -> BaggedModel:
         estimator, task, each = self.estimator, self.coder.task, [own.rows for own in pieces]
-        rehearse_bagging(estimator)
         X, y = join_rows([own.X for own in each]), np.hstack([own.y for own in each])
         weights = np.concatenate([own.weights for own in each])
         counts, n_features = (
@@ -166,16 +164,6 @@ def spread_quotas(counts: Longs, quotas: Longs, seed: int) -> Longs:
         counts.sum(axis=0), 1
     )
     return np.asarray(np.diff(ends, axis=0, prepend=0), np.int64)
-
-
-def rehearse_bagging(estimator: Bagged) -> None:
-    def rehearse() -> None:
-        X = np.random.default_rng(0).random((300, 2))
-        small = type(estimator)(n_estimators=2, bootstrap=True, oob_score=True)
-        small.fit(X, X[:, 0] > 0.5 if is_classifier(estimator) else X[:, 0]).predict(X)
-
-    if as_native(estimator._template()):
-        compile_in_turn(type(estimator).__name__, rehearse)
 
 
 def _least_rows(totals: Longs, size: int) -> Longs:

@@ -11,8 +11,7 @@ from cobblers.base.threads import map_threads
 from cobblers.boosting.exponential import Exponential, OneAgainstRest, Reweighting
 from cobblers.boosting.newton import Descent, Newton
 from cobblers.distributed.blocks import Block, CodedRows
-from cobblers.distributed.cluster import compile_in_turn
-from cobblers.distributed.messages import FIGURES, ROOT_ONLY, Count, Grid, Reply, Request, Round
+from cobblers.distributed.messages import FIGURES, Count, Reply, Request, Round
 from cobblers.kernels.adaboost import fill_log_weights
 from cobblers.kernels.layout import Floats, Longs
 from cobblers.kernels.shard_counts import Chunk, Targets, count_nodes, descend
@@ -152,8 +151,6 @@ class _Member:
 class Shard:
     def __init__(self, brief: Brief, past: list[Round], n_threads: int, *blocks: Block) -> None:
         self._brief, self._n_rounds = brief, len(past)
-        kind = f"{type(brief.method).__name__} on {blocks[0].train.codes.dtype}"
-        compile_in_turn(kind, lambda: self._rehearse(blocks[0]))
         boosted = [BoostedBlock(brief, block) for block in blocks]
         self._teams = [boosted[first::n_threads] for first in range(min(n_threads, len(blocks)))]
         map_threads(lambda own: own.replay(past), boosted, n_threads)
@@ -177,11 +174,3 @@ class Shard:
                 block.absorb(latest)
             figures.append(block.count(count, chunk, cells))
         return Reply(np.array(figures, FIGURES), cells[:, :, :n_bins].copy(), thread_time() - start)
-
-    def _rehearse(self, block: Block) -> None:
-        method = self._brief.method
-        table = np.ones((1, sum(method.member_task.widths)))
-        idle = Round(
-            [ROOT_ONLY] * method.per_round, [table] * method.per_round, np.zeros(method.per_round)
-        )
-        self._work([BoostedBlock(self._brief, block)], idle, Count(0, Grid(), ROOT_ONLY, [0], True))

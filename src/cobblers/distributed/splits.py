@@ -8,7 +8,6 @@ import numpy as np
 from cobblers.distributed.bins import Bins, FeatureBins
 from cobblers.kernels.criteria import NO_SPLIT
 from cobblers.kernels.histograms import LIST_SLACK
-from cobblers.kernels.lanes import WIDTH
 from cobblers.kernels.layout import (
     BY_LEVEL,
     MISSING_LEFT,
@@ -19,6 +18,7 @@ from cobblers.kernels.layout import (
     Ints,
     aligned,
 )
+from cobblers.kernels.simd import WIDTH
 from cobblers.kernels.summed_search import search_sums, write_levels
 from cobblers.kernels.survey import GRID
 from cobblers.kernels.workspace import RULES, Candidates, Summary

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cobblers.kernels.compiler import kernel, step, u
-from cobblers.kernels.lanes import WIDTH, Lanes, gather, larger, load, splat, store, total, where
+from cobblers.kernels.jit import kernel, step, u
 from cobblers.kernels.layout import TIE, Floats, Ints
+from cobblers.kernels.simd import WIDTH, Lanes, gather, larger, load, splat, store, total, where
 
 SAMME, M1, SAMME_R, GENTLE = 0, 1, 2, 3
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cobblers.kernels.compiler import kernel, step, u
+from cobblers.kernels.jit import kernel, step, u
 from cobblers.kernels.layout import MAX_BINS, Bytes, Columns, Floats, Ints, Longs
 from cobblers.kernels.sorting import sort_by_key, sort_words
 

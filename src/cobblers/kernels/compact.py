@@ -17,8 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cobblers.kernels.adaboost import first_largest
-from cobblers.kernels.compiler import kernel, step, u, vectorised_step
-from cobblers.kernels.lanes import WIDTH, load, load_pair, store
+from cobblers.kernels.jit import kernel, step, u, vectorised_step
 from cobblers.kernels.layout import (
     BY_LEVEL,
     MISSING_LEFT,
@@ -31,6 +30,7 @@ from cobblers.kernels.layout import (
     Records,
 )
 from cobblers.kernels.scalars import float_bits, lowest_bit, take_flags
+from cobblers.kernels.simd import WIDTH, load, load_pair, store
 from cobblers.kernels.walk import child_of
 
 LOW_KEY, HIGH_KEY = 1 - 2**31, 2**31 - 1

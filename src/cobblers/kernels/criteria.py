@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from cobblers.kernels.compiler import step, u
-from cobblers.kernels.lanes import (
+from cobblers.kernels.jit import step, u
+from cobblers.kernels.layout import Floats
+from cobblers.kernels.simd import (
     WIDTH,
     Lanes,
     exponent,
@@ -19,7 +20,6 @@ from cobblers.kernels.lanes import (
     store,
     where,
 )
-from cobblers.kernels.layout import Floats
 from cobblers.kernels.workspace import ENTROPY, SQUARES, Candidates, Summary
 
 NO_SPLIT = -np.inf

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from cobblers.kernels.compiler import step, u
-from cobblers.kernels.lanes import WIDTH, Lanes, lane, load, load_pair, pair, splat, store
+from cobblers.kernels.jit import step, u
 from cobblers.kernels.layout import Bytes, Floats, Ints, Longs
+from cobblers.kernels.simd import WIDTH, Lanes, lane, load, load_pair, pair, splat, store
 from cobblers.kernels.workspace import CODES, Candidates, Histograms, Summary, Sums
 
 LEAST_ROWS = 16  # in a node that is searched this way

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from cobblers.kernels.compiler import kernel, step, u
 from cobblers.kernels.criteria import NO_SPLIT
 from cobblers.kernels.entries import Entries
 from cobblers.kernels.histograms import count_codes, count_uncommon, kept_base
+from cobblers.kernels.jit import kernel, step, u
 from cobblers.kernels.layout import TIE, Ints, Records
 from cobblers.kernels.leaves import class_leaf, mean_leaf
 from cobblers.kernels.partition import partition, write_thresholds

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from cobblers.kernels.compiler import step, u
-from cobblers.kernels.lanes import WIDTH, Lanes, lane, load_pair, pair, ramp, store, where
+from cobblers.kernels.jit import step, u
 from cobblers.kernels.layout import Bytes, Floats, Ints, Longs
 from cobblers.kernels.scalars import count_bits, differing_bytes, lowest_bit, take_flags
+from cobblers.kernels.simd import WIDTH, Lanes, lane, load_pair, pair, ramp, store, where
 from cobblers.kernels.workspace import BATCH, CODES, Candidates, Histograms, Summary, Sums, Table
 
 LIST_SLACK = 8  # places that `list_seen` may write beyond its list

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from cobblers.kernels.compiler import step, u
+from cobblers.kernels.jit import step, u
 from cobblers.kernels.layout import TIE, Floats, Ints
 from cobblers.kernels.workspace import Harvest
 

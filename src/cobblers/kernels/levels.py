@@ -1,6 +1,6 @@
 """Order a category's levels so that the best set is a prefix."""
 
-from cobblers.kernels.compiler import step, u
+from cobblers.kernels.jit import step, u
 from cobblers.kernels.layout import TIE, Floats, Ints
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from cobblers.kernels.compiler import kernel
-from cobblers.kernels.lanes import WIDTH, load, smaller, splat, store, where
+from cobblers.kernels.jit import kernel
 from cobblers.kernels.layout import TIE, Floats
+from cobblers.kernels.simd import WIDTH, load, smaller, splat, store, where
 
 
 @kernel

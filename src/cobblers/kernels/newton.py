@@ -3,9 +3,10 @@
 import math
 from typing import NamedTuple
 
-from cobblers.kernels.compiler import kernel, step, u
 from cobblers.kernels.criteria import x_log2_x
-from cobblers.kernels.lanes import (
+from cobblers.kernels.jit import kernel, step, u
+from cobblers.kernels.layout import Floats, Ints
+from cobblers.kernels.simd import (
     WIDTH,
     Lanes,
     larger,
@@ -16,7 +17,6 @@ from cobblers.kernels.lanes import (
     total,
     where,
 )
-from cobblers.kernels.layout import Floats, Ints
 
 # No row asks for a longer step, so a wrong label's pull is bounded (Friedman et al. 2000).
 LONGEST_STEP = 4.0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cobblers.kernels.compiler import kernel, u
+from cobblers.kernels.jit import kernel, u
 from cobblers.kernels.layout import RULE_SHIFT, TIE, Floats, Ints, Longs, Packed
 
 

@@ -4,9 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from cobblers.kernels.compiler import step, u
 from cobblers.kernels.histograms import list_seen
-from cobblers.kernels.lanes import (
+from cobblers.kernels.jit import step, u
+from cobblers.kernels.layout import (
+    BY_LEVEL,
+    MISSING_LEFT,
+    RULE_SHIFT,
+    Bytes,
+    Ints,
+    Records,
+)
+from cobblers.kernels.ranked import read_keys
+from cobblers.kernels.simd import (
     WIDTH,
     bits,
     larger,
@@ -21,15 +30,6 @@ from cobblers.kernels.lanes import (
     total,
     where,
 )
-from cobblers.kernels.layout import (
-    BY_LEVEL,
-    MISSING_LEFT,
-    RULE_SHIFT,
-    Bytes,
-    Ints,
-    Records,
-)
-from cobblers.kernels.ranked import read_keys
 from cobblers.kernels.workspace import Growth, Harvest, Search, Summary, Table
 
 

@@ -5,10 +5,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from cobblers.kernels.compiler import kernel, step, u
 from cobblers.kernels.criteria import x_log2_x
-from cobblers.kernels.lanes import WIDTH, load, running_total, splat, spread_last, store
+from cobblers.kernels.jit import kernel, step, u
 from cobblers.kernels.layout import Floats
+from cobblers.kernels.simd import WIDTH, load, running_total, splat, spread_last, store
 
 Stream: TypeAlias = NDArray[np.uint64]
 

@@ -1,7 +1,9 @@
 """One feature's ranks for a node's rows, and candidate splits from sorting them."""
 
-from cobblers.kernels.compiler import step, u
-from cobblers.kernels.lanes import (
+from cobblers.kernels.jit import step, u
+from cobblers.kernels.layout import MAX_BINS, Ints, Longs
+from cobblers.kernels.scalars import load_word
+from cobblers.kernels.simd import (
     WIDTH,
     bits,
     lane,
@@ -17,8 +19,6 @@ from cobblers.kernels.lanes import (
     store,
     where,
 )
-from cobblers.kernels.layout import MAX_BINS, Ints, Longs
-from cobblers.kernels.scalars import load_word
 from cobblers.kernels.sorting import sort_words
 from cobblers.kernels.workspace import CODES, Candidates, Summary, Sums, Table
 

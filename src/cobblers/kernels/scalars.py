@@ -1,19 +1,19 @@
 """Operations on bits and bytes that Numba lacks."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from numba import types
-
-from cobblers.kernels.emitting import (
+from cobblers.kernels.jit.registry import (
     BIT,
     INT64,
-    Call,
     operation,
 )
 
+if TYPE_CHECKING:
+    from cobblers.kernels.jit.codegen import Call
 
-@operation(types.int64)
-def take_flags(call: Call) -> Any:
+
+@operation("int64")
+def take_flags(call: "Call") -> Any:
     """take_flags(bytes, offset): 64 flags as one bit each. The flags are cleared."""
     address = call.address(64)
     flags = call.ir.load(address, align=1)
@@ -21,34 +21,34 @@ def take_flags(call: Call) -> Any:
     return call.ir.bitcast(call.ir.icmp_unsigned("!=", flags, flags.type(None)), INT64)
 
 
-@operation(types.int64)
-def differing_bytes(call: Call) -> Any:
+@operation("int64")
+def differing_bytes(call: "Call") -> Any:
     """differing_bytes(bytes, offset, others): a bit for each of 64 bytes unlike the others'."""
     own = call.ir.load(call.address(64), align=1)
-    others = call.context.make_array(call.types[2])(call.context, call.ir, call.values[2]).data
+    others = call.data(2)
     others = call.ir.load(call.ir.bitcast(others, own.type.as_pointer()), align=1)
     return call.ir.bitcast(call.ir.icmp_unsigned("!=", own, others), INT64)
 
 
-@operation(types.int64)
-def float_bits(call: Call) -> Any:
+@operation("int64")
+def float_bits(call: "Call") -> Any:
     """float_bits(x): a float64 read as an integer."""
-    return call.ir.bitcast(call.scalar(0, types.float64), INT64)
+    return call.ir.bitcast(call.scalar(0, "float64"), INT64)
 
 
-@operation(types.int64)
-def count_bits(call: Call) -> Any:
+@operation("int64")
+def count_bits(call: "Call") -> Any:
     """count_bits(word)."""
-    return call.ir.ctpop(call.scalar(0, types.int64))
+    return call.ir.ctpop(call.scalar(0, "int64"))
 
 
-@operation(types.int64)
-def lowest_bit(call: Call) -> Any:
+@operation("int64")
+def lowest_bit(call: "Call") -> Any:
     """lowest_bit(word): the position of the lowest set bit, or 64."""
-    return call.ir.cttz(call.scalar(0, types.int64), BIT(0))
+    return call.ir.cttz(call.scalar(0, "int64"), BIT(0))
 
 
-@operation(types.int64)
-def load_word(call: Call) -> Any:
+@operation("int64")
+def load_word(call: "Call") -> Any:
     """load_word(bytes, offset): four bytes as a little-endian integer."""
     return call.ir.zext(call.word(), INT64)

@@ -8,10 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from cobblers.kernels.compiler import step, u
 from cobblers.kernels.criteria import NO_SPLIT, skew_of
 from cobblers.kernels.histograms import kept_base
-from cobblers.kernels.lanes import (
+from cobblers.kernels.jit import step, u
+from cobblers.kernels.layout import Floats
+from cobblers.kernels.scalars import count_bits
+from cobblers.kernels.search_feature import FEW_BINS
+from cobblers.kernels.search_lanes import is_constant, note_constant
+from cobblers.kernels.simd import (
     WIDTH,
     bits,
     evens,
@@ -26,10 +30,6 @@ from cobblers.kernels.lanes import (
     spread_last,
     where,
 )
-from cobblers.kernels.layout import Floats
-from cobblers.kernels.scalars import count_bits
-from cobblers.kernels.search_feature import FEW_BINS
-from cobblers.kernels.search_lanes import is_constant, note_constant
 from cobblers.kernels.workspace import Histograms, Search, Summary, Table
 
 _ROUNDING = 1e-6  # of the node's impurity

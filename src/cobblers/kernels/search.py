@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from cobblers.kernels.compiler import step, u
 from cobblers.kernels.criteria import NO_SPLIT
 from cobblers.kernels.entries import LEAST_ROWS, Entries, count_entries, find_entries, mark_node
 from cobblers.kernels.histograms import count_codes
-from cobblers.kernels.lanes import WIDTH
+from cobblers.kernels.jit import step, u
 from cobblers.kernels.layout import Ints
 from cobblers.kernels.random import Stream, below, uniform
 from cobblers.kernels.ranked import rank_mask
@@ -16,6 +15,7 @@ from cobblers.kernels.scalars import load_word, lowest_bit
 from cobblers.kernels.screen import screen
 from cobblers.kernels.search_feature import MARKED, UNCOUNTED, UNMARKED, search_feature
 from cobblers.kernels.search_lanes import is_constant, note_constant, search_lanes
+from cobblers.kernels.simd import WIDTH
 from cobblers.kernels.survey import GRID
 from cobblers.kernels.workspace import (
     BATCH,

@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from cobblers.kernels.compiler import step, u
 from cobblers.kernels.criteria import best_gains, lowest_cuts, optimism
 from cobblers.kernels.histograms import (
     accumulate,
@@ -22,12 +21,13 @@ from cobblers.kernels.histograms import (
     list_filled,
     list_seen,
 )
-from cobblers.kernels.lanes import largest, smallest
+from cobblers.kernels.jit import step, u
 from cobblers.kernels.layout import MAX_BINS, TIE, Ints
 from cobblers.kernels.levels import level_keys
 from cobblers.kernels.random import Stream, below, uniform
 from cobblers.kernels.ranked import key_range, read_keys, sort_rows, walk_sorted, zoom
 from cobblers.kernels.search_lanes import note_constant
+from cobblers.kernels.simd import largest, smallest
 from cobblers.kernels.sorting import sort_by_key
 from cobblers.kernels.workspace import (
     BATCH,

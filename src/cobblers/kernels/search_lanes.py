@@ -8,10 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from cobblers.kernels.compiler import step, u
 from cobblers.kernels.criteria import best_gains, lowest_cuts
 from cobblers.kernels.entries import LEAST_ROWS, Entries, rank_ranges, sum_entries_left
-from cobblers.kernels.lanes import (
+from cobblers.kernels.jit import step, u
+from cobblers.kernels.layout import TIE, Floats, Ints
+from cobblers.kernels.random import Stream, below, uniform
+from cobblers.kernels.ranked import rank_mask
+from cobblers.kernels.scalars import lowest_bit
+from cobblers.kernels.simd import (
     WIDTH,
     Lanes,
     bits,
@@ -27,10 +31,6 @@ from cobblers.kernels.lanes import (
     store,
     where,
 )
-from cobblers.kernels.layout import TIE, Floats, Ints
-from cobblers.kernels.random import Stream, below, uniform
-from cobblers.kernels.ranked import rank_mask
-from cobblers.kernels.scalars import lowest_bit
 from cobblers.kernels.workspace import Candidates, Search, Summary, Sums, Table
 
 

@@ -1,6 +1,6 @@
 """Sorts for kernels. NumPy's cannot be called from one, and take 30 to 150 ns an item."""
 
-from cobblers.kernels.compiler import step, u
+from cobblers.kernels.jit import step, u
 from cobblers.kernels.layout import Floats, Ints, Longs
 
 MOST_DIGITS = 2**11

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cobblers.kernels.coding import cut_bins
-from cobblers.kernels.compiler import kernel, step, u
-from cobblers.kernels.lanes import WIDTH
+from cobblers.kernels.jit import kernel, step, u
 from cobblers.kernels.layout import Columns, Ints, Longs, Records
+from cobblers.kernels.simd import WIDTH
 
 # Rows are padded to like lengths, so that the loop over a row's slots ends where the processor
 # expects. The padding points to the last slots, which nothing reads.

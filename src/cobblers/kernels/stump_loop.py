@@ -24,7 +24,7 @@ from cobblers.kernels.adaboost import (
     log_weights,
     own_vote,
 )
-from cobblers.kernels.compiler import kernel, step, u
+from cobblers.kernels.jit import kernel, step, u
 from cobblers.kernels.layout import (
     BY_LEVEL,
     MISSING_LEFT,

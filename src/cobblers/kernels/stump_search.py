@@ -9,9 +9,12 @@ split gains sum_k (l_k - p_k L)^2 / (L (1 - L)); each term's root is called a sk
 
 from typing import Any, NamedTuple
 
-from cobblers.kernels.compiler import step, u
 from cobblers.kernels.criteria import NO_SPLIT, optimism
-from cobblers.kernels.lanes import (
+from cobblers.kernels.jit import step, u
+from cobblers.kernels.layout import TIE, Columns, Floats, Ints
+from cobblers.kernels.levels import level_keys
+from cobblers.kernels.scalars import lowest_bit
+from cobblers.kernels.simd import (
     WIDTH,
     Lanes,
     bits,
@@ -29,9 +32,6 @@ from cobblers.kernels.lanes import (
     total,
     where,
 )
-from cobblers.kernels.layout import TIE, Columns, Floats, Ints
-from cobblers.kernels.levels import level_keys
-from cobblers.kernels.scalars import lowest_bit
 from cobblers.kernels.sorting import sort_by_key
 from cobblers.kernels.stump_index import StumpIndex, key_of
 

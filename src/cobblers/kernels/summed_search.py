@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cobblers.kernels.compiler import kernel, step
 from cobblers.kernels.criteria import NO_SPLIT, best_gains, entropy, lowest_cuts, optimism
 from cobblers.kernels.histograms import accumulate
-from cobblers.kernels.lanes import largest, smallest
+from cobblers.kernels.jit import kernel, step
 from cobblers.kernels.layout import TIE, Bytes, Floats, Ints, Longs, Records
 from cobblers.kernels.leaves import to_shares
 from cobblers.kernels.levels import level_keys
 from cobblers.kernels.partition import write_set
+from cobblers.kernels.simd import largest, smallest
 from cobblers.kernels.sorting import sort_by_key
 from cobblers.kernels.workspace import ENTROPY, Candidates, Summary
 

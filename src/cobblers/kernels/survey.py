@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from cobblers.kernels.compiler import step, u
 from cobblers.kernels.criteria import entropy
-from cobblers.kernels.lanes import (
+from cobblers.kernels.jit import step, u
+from cobblers.kernels.layout import Floats, Ints
+from cobblers.kernels.simd import (
     WIDTH,
     Lanes,
     bits,
@@ -19,7 +20,6 @@ from cobblers.kernels.lanes import (
     total,
     where,
 )
-from cobblers.kernels.layout import Floats, Ints
 from cobblers.kernels.workspace import ENTROPY, ERROR, Summary, Sums
 
 GRID = 2.0**-52

@@ -4,8 +4,7 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from cobblers.kernels.compiler import kernel, step, u
-from cobblers.kernels.lanes import WIDTH, gather, load, store, where
+from cobblers.kernels.jit import kernel, step, u
 from cobblers.kernels.layout import (
     BY_LEVEL,
     MISSING_LEFT,
@@ -16,6 +15,7 @@ from cobblers.kernels.layout import (
     Packed,
     Records,
 )
+from cobblers.kernels.simd import WIDTH, gather, load, store, where
 
 BLOCK = 256  # rows that stay in cache while every tree reads them
 SMALL_TREE = 63  # nodes, up to which testing every split on vectors of rows beats walking

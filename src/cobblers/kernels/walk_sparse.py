@@ -6,7 +6,7 @@ So a row is labelled with the leaf that zeros would take it to, and only an entr
 
 from typing import NamedTuple
 
-from cobblers.kernels.compiler import kernel, step, u
+from cobblers.kernels.jit import kernel, step, u
 from cobblers.kernels.layout import RULE_SHIFT, Floats, Ints, Longs, Packed, Records
 from cobblers.kernels.walk import child_of
 

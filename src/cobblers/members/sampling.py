@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from cobblers.kernels.lanes import WIDTH
 from cobblers.kernels.layout import Floats
 from cobblers.kernels.random import draw_by_weight
+from cobblers.kernels.simd import WIDTH
 
 
 def draw_counts(weights: Floats, seed: int) -> Floats:

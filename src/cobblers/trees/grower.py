@@ -16,8 +16,8 @@ from cobblers.columns.task import Task
 from cobblers.kernels.entries import Entries
 from cobblers.kernels.grow import DONE, NEEDS_LEVELS, PAUSED, grow
 from cobblers.kernels.histograms import LIST_SLACK
-from cobblers.kernels.lanes import WIDTH
 from cobblers.kernels.layout import NODE, TREE_START, Bytes, Columns, Floats, Ints, Records, aligned
+from cobblers.kernels.simd import WIDTH
 from cobblers.kernels.sorting import MOST_DIGITS
 from cobblers.kernels.workspace import (
     BATCH,

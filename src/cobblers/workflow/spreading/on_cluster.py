@@ -15,7 +15,7 @@ from sklearn.base import clone
 
 from cobblers.bagging.base import Bagged
 from cobblers.base.errors import InputError, listed, quoted
-from cobblers.distributed.cluster import as_future, compile_in_turn, lazy, live_workers, run_each
+from cobblers.distributed.cluster import as_future, lazy, live_workers, run_each
 from cobblers.distributed.fitting import check_estimator, fit_partitions
 from cobblers.distributed.partitions import Partition
 from cobblers.distributed.sampled_bags import spread_quotas
@@ -246,10 +246,6 @@ def _predict_part(
 ) -> tuple[pl.DataFrame, list[str]] | None:
     notes: list[str] = []
     with reading_part(path):
-        compile_in_turn(
-            "table model",
-            lambda: next(model._predict_batches(PartFile(path), None, options["reading"], None)),
-        )
         return model.predict(PartFile(path), notes=notes, **options), notes
     return None
 

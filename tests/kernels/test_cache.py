@@ -23,7 +23,7 @@ from cobblers.kernels.node_statistics import fill_ancestry
 parents, depths = np.zeros((2, 3), sys.argv[1])
 fill_ancestry(np.array([1, -1, -1], np.int32), parents, depths)
 assert depths.tolist() == [0, 1, 1] and gc.isenabled()
-print("loaded" if fill_ancestry.stats.cache_hits else "compiled")
+print("compiled" if "numba" in sys.modules else "loaded")
 """
 
 
@@ -46,32 +46,36 @@ def test_processes_that_start_together_fill_one_sound_cache(tmp_path):
     assert outputs(*[start(tmp_path, dtype) for dtype in dtypes]) == ["loaded"] * 3
 
 
+def test_of_processes_that_need_the_same_code_one_compiles_it(tmp_path):
+    assert sorted(outputs(*[start(tmp_path) for _ in range(3)])) == ["compiled", "loaded", "loaded"]
+
+
 def test_a_cache_that_was_cut_short_is_made_again(tmp_path):
     outputs(start(tmp_path))
-    for path in tmp_path.rglob("*.nb?"):
+    for path in tmp_path.rglob("*.o"):
         path.write_bytes(path.read_bytes()[:20])
     assert outputs(start(tmp_path)) + outputs(start(tmp_path)) == ["compiled", "loaded"]
 
 
-@pytest.mark.parametrize("failure", ["raise OSError(28, 'No space left')", "os._exit(0)"])
-def test_a_failed_write_after_an_upgrade_revives_no_old_code(tmp_path, failure):
-    older_numba = "import numba.core.caching\nnumba.__version__ += '.older'"
-    assert outputs(start(tmp_path, "int16", before=older_numba)) == ["compiled"]
-    failing_write = f"""
-import os
-from numba.core.caching import IndexDataCacheFile
-def fail(*_): {failure}
-IndexDataCacheFile._save_data = fail
-"""
-    outputs(start(tmp_path, before=failing_write))
-    if failure.startswith("raise"):
-        assert not list(tmp_path.rglob("*.nbi"))
+def test_a_failed_write_leaves_nothing_to_load(tmp_path):
+    full_disk = "import os\ndef fail(_): raise OSError(28, 'Full')\nos.fsync = fail"
+    assert outputs(start(tmp_path, before=full_disk)) == ["compiled"]
+    assert outputs(start(tmp_path)) + outputs(start(tmp_path)) == ["compiled", "loaded"]
+
+
+@pytest.mark.parametrize("setting", ["NUMBA_BOUNDSCHECK=1", "NUMBA_CPU_NAME=generic"])
+def test_code_for_other_settings_is_not_used(tmp_path, monkeypatch, setting):
+    monkeypatch.delenv("NUMBA_BOUNDSCHECK", raising=False)
+    outputs(start(tmp_path))
+    monkeypatch.setenv(*setting.split("="))
     assert outputs(start(tmp_path)) + outputs(start(tmp_path)) == ["compiled", "loaded"]
 
 
 def test_an_edit_in_a_subfolder_of_the_kernels_compiles_again(tmp_path, monkeypatch):
     copy, cache = tmp_path / "cobblers", tmp_path / "cache"
-    shutil.copytree(Path(cobblers.__file__).parent, copy, ignore=shutil.ignore_patterns("*.nb?"))
+    shutil.copytree(
+        Path(cobblers.__file__).parent, copy, ignore=shutil.ignore_patterns("__pycache__")
+    )
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     assert outputs(start(cache)) + outputs(start(cache)) == ["compiled", "loaded"]
     (copy / "kernels" / "nested").mkdir()
@@ -79,26 +83,14 @@ def test_an_edit_in_a_subfolder_of_the_kernels_compiles_again(tmp_path, monkeypa
     assert outputs(start(cache)) == ["compiled"]
 
 
-def test_a_compiler_that_is_switched_off_is_named():
-    done = subprocess.run(
-        [sys.executable, "-c", "from cobblers import RandomForestClassifier"],
-        env=os.environ | {"NUMBA_DISABLE_JIT": "1"},
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    assert "Unset NUMBA_DISABLE_JIT" in done.stderr.splitlines()[-1]
+def test_a_compiler_that_is_switched_off_is_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
+    assert "Unset NUMBA_DISABLE_JIT" in outputs(start(tmp_path))[0].splitlines()[-1]
 
 
 def test_it_runs_where_no_folder_can_be_written(tmp_path):
-    # Permissions would not stop root, so every write that Numba probes with is refused instead.
-    read_only = """
-import tempfile
-def refuse(*_, **__): raise PermissionError
-tempfile.TemporaryFile = refuse
-"""
-    assert outputs(start(tmp_path, before=read_only)) == ["compiled"]
-    assert not list(tmp_path.rglob("*.nb?"))
+    (tmp_path / "file").touch()  # unlike permissions, a file in the way also stops root
+    assert outputs(start(tmp_path / "file" / "cache")) == ["compiled"]
 
 
 @pytest.mark.skipif(not hasattr(os, "openpty"), reason="needs a pseudo-terminal")

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cobblers.kernels.compiler import kernel, step, u
+from cobblers.kernels.jit import kernel, step, u
 from cobblers.kernels.layout import BY_LEVEL, RULE_SHIFT, Bytes, Floats, Ints, Longs, Packed
 
 SOUND, BAD_CHILD, SHARED_CHILD, BAD_FEATURE, BAD_SET, BAD_LEAF = range(6)

@@ -1,30 +1,33 @@
-import numba
 import numpy as np
 import pytest
 from scipy.special import xlogy
 
-from cobblers.kernels import lanes
+from cobblers.kernels import simd
 from cobblers.kernels.criteria import x_log2_x
+from cobblers.kernels.jit import kernel
+from cobblers.kernels.layout import Floats, Ints
+
+pytestmark = pytest.mark.usefixtures("empty_cache")
 
 
-@numba.njit
-def exercise(numbers, integers, out):
-    vector, indices = lanes.load(numbers, 1), lanes.load(integers, 0)
-    lanes.store(out, 0, lanes.running_total(vector))
-    lanes.store(out, 8, lanes.gather(numbers, 1, indices))
-    lanes.store(out, 16, lanes.where(vector > 0.5, 1 - vector, vector / 3))
-    return lanes.largest(vector), lanes.smallest(vector), lanes.bits(vector > 0.5)
+@kernel
+def exercise(numbers: Floats, integers: Ints, out: Floats):
+    vector, indices = simd.load(numbers, 1), simd.load(integers, 0)
+    simd.store(out, 0, simd.running_total(vector))
+    simd.store(out, 8, simd.gather(numbers, 1, indices))
+    simd.store(out, 16, simd.where(vector > 0.5, 1 - vector, vector / 3))
+    return simd.largest(vector), simd.smallest(vector), simd.bits(vector > 0.5)
 
 
-@numba.njit
-def each_x_log2_x(numbers):
-    for at in range(0, len(numbers), lanes.WIDTH):
-        lanes.store(numbers, at, x_log2_x(lanes.load(numbers, at)))
+@kernel
+def each_x_log2_x(numbers: Floats):
+    for at in range(0, len(numbers), simd.WIDTH):
+        simd.store(numbers, at, x_log2_x(simd.load(numbers, at)))
 
 
-@numba.njit(boundscheck=True)
-def load_checked(numbers, at):
-    return lanes.total(lanes.load(numbers, at))
+@kernel
+def load_checked(numbers: Floats, at: int):
+    return simd.total(simd.load(numbers, at))
 
 
 def test_vector_operations_equal_numpys():
@@ -44,7 +47,8 @@ def test_the_vector_logarithm_has_full_precision():
     np.testing.assert_allclose(numbers, expected, rtol=2e-15)
 
 
-def test_bounds_checks_cover_every_lane():
+def test_bounds_checks_cover_every_lane(monkeypatch):
+    monkeypatch.setenv("NUMBA_BOUNDSCHECK", "1")
     assert load_checked(np.ones(9), 1) == 8
     for at in (-1, 2):
         with pytest.raises(IndexError):

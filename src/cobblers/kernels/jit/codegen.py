@@ -1,32 +1,26 @@
-"""The means to give kernels operations that are written as portable LLVM code."""
+"""Teach Numba the operations that are written as portable LLVM code."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-WIDTH = 8
-
-
-DOUBLE, BIT, INT32, INT64 = ir.DoubleType(), ir.IntType(1), ir.IntType(32), ir.IntType(64)
+from cobblers.kernels.jit.registry import INT32, INT64, LANES, MASK, Operation, VectorOperator
 
 
 class Vector(types.Type):  # type: ignore[misc]
-    def __init__(self, element: Any, count: int) -> None:
-        self.llvm = ir.VectorType(element, count)
-        super().__init__(str(self.llvm))
+    def __init__(self, llvm: Any) -> None:
+        self.llvm = llvm
+        super().__init__(str(llvm))
 
 
 @register_model(Vector)
 class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, vector: Vector) -> None:
         super().__init__(manager, vector, vector.llvm)
-
-
-LANES, PAIR, MASK = Vector(DOUBLE, WIDTH), Vector(DOUBLE, 2), Vector(BIT, WIDTH)
 
 
 class Call:
@@ -36,18 +30,23 @@ class Call:
         self.context, self.ir = context, builder
         self.types, self.values = signature.args, arguments
 
-    def scalar(self, position: int, kind: Any) -> Any:
-        return self.context.cast(self.ir, self.values[position], self.types[position], kind)
+    def scalar(self, position: int, kind: str) -> Any:
+        """An argument as a scalar of the named type."""
+        value, given = self.values[position], self.types[position]
+        return self.context.cast(self.ir, value, given, getattr(types, kind))
+
+    def data(self, position: int) -> Any:
+        """A pointer to the first item of an array."""
+        return self._array(position).data
 
     def vector(self, position: int) -> Any:
         """An argument as a vector; a scalar is spread like the call's other vectors."""
         if isinstance(self.types[position], Vector):
             return self.values[position]
-        like = next((t for t in self.types if isinstance(t, Vector) and t is not MASK), LANES)
-        item = self.scalar(position, types.float64)
-        return self.shuffle(
-            self.ir.insert_element(like.llvm(None), item, INT32(0)), [0] * like.llvm.count
-        )
+        vectors = (kind.llvm for kind in self.types if isinstance(kind, Vector))
+        like = next((vector for vector in vectors if vector != MASK), LANES)
+        item = self.scalar(position, "float64")
+        return self.shuffle(self.ir.insert_element(like(None), item, INT32(0)), [0] * like.count)
 
     def shuffle(self, vector: Any, picks: list[int], second: Any = None) -> Any:
         """Lanes by number. A number past the end goes on into `second`, or gives zero."""
@@ -56,8 +55,7 @@ class Call:
 
     def address(self, count: int, shift: Any = None) -> Any:
         """A pointer to `count` items of the first argument, at the offset in the second."""
-        array = self.context.make_array(self.types[0])(self.context, self.ir, self.values[0])
-        offset = self.scalar(1, types.int64)
+        array, offset = self._array(0), self.scalar(1, "int64")
         offset = offset if shift is None else self.ir.add(offset, shift)
         if self.context.enable_boundscheck:
             for index in (offset, self.ir.add(offset, INT64(count - 1))):
@@ -70,8 +68,8 @@ class Call:
 
     def as_lanes(self, items: Any) -> Any:
         if isinstance(items.type.element, ir.IntType):
-            return self.ir.sitofp(items, LANES.llvm)
-        return self.ir.fpext(items, LANES.llvm)
+            return self.ir.sitofp(items, LANES)
+        return self.ir.fpext(items, LANES)
 
     def extreme(self, comparison: str, first: Any, second: Any) -> Any:
         return self.ir.select(self.ir.fcmp_ordered(comparison, first, second), first, second)
@@ -83,38 +81,34 @@ class Call:
             vector = combine(self.shuffle(vector, low), self.shuffle(vector, high))
         return self.ir.extract_element(vector, INT32(0))
 
+    def _array(self, position: int) -> Any:
+        kind = self.context.make_array(self.types[position])
+        return kind(self.context, self.ir, self.values[position])
 
-_Emit: TypeAlias = Callable[[Call], Any]
+
+def register_operation(operation: Operation) -> None:
+    """Unlike Numba's `intrinsic` and `overload`, this compiles nothing of its own."""
+    emit, named = operation
+    result = getattr(types, named) if isinstance(named, str) else Vector(named)
+    type_callable(emit)(lambda _: lambda a=None, b=None, c=None: result)
+    _lower(emit, emit, types.VarArg(types.Any))
 
 
-def _lower(key: Any, emit: _Emit, *kinds: Any) -> None:
+def register_vector_operator(vector_operator: VectorOperator) -> None:
+    operator, emit, result = vector_operator
+
+    def infer(a: Any, b: Any) -> Any:
+        vector = next((kind for kind in (a, b) if isinstance(kind, Vector)), None)
+        return vector and (Vector(result) if result else vector)
+
+    type_callable(operator)(lambda _: infer)
+    for kinds in ((Vector, Vector), (Vector, types.Number), (types.Number, Vector)):
+        _lower(operator, lambda call: emit(call.ir, call.vector(0), call.vector(1)), *kinds)
+
+
+def _lower(key: Any, emit: Callable[[Call], Any], *kinds: Any) -> None:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         result = emit(Call(context, builder, signature, arguments))
         return context.get_dummy_value() if signature.return_type is types.none else result
 
     lower_builtin(key, *kinds)(generate)
-
-
-def operation(result: Any) -> Callable[[_Emit], Callable[..., Any]]:
-    """Turn a function that emits code into one that kernels call.
-
-    Unlike Numba's `intrinsic` and `overload`, this compiles nothing of its own.
-    """
-
-    def register(emit: _Emit) -> Callable[..., Any]:
-        type_callable(emit)(lambda _: lambda a=None, b=None, c=None: result)
-        _lower(emit, emit, types.VarArg(types.Any))
-        return emit
-
-    return register
-
-
-def binary(keys: list[Any], emit: Callable[[Any, Any, Any], Any], result: Any = None) -> None:
-    def infer(a: Any, b: Any) -> Any:
-        vector = next((t for t in (a, b) if isinstance(t, Vector)), None)
-        return vector and (result or vector)
-
-    for key in keys:
-        type_callable(key)(lambda _: infer)
-        for kinds in ((Vector, Vector), (Vector, types.Number), (types.Number, Vector)):
-            _lower(key, lambda call: emit(call.ir, call.vector(0), call.vector(1)), *kinds)
