@@ -104,7 +104,7 @@ def test_any_unit_that_a_column_keeps_to(column, unit):
 
 
 @pytest.mark.parametrize(
-    "cells", [["12B", "14B"], ["1st", "2nd"], ["3 kg", "500 g"], ["A 1 x"] * 2]
+    "cells", [["12B", "14B"], ["2WD", "4WD"], ["1st", "2nd"], ["3 kg", "500 g"], ["A 1 x"] * 2]
 )
 def test_codes_are_not_units(column, cells):
     assert column(cells) == cells

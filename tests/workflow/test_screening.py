@@ -111,20 +111,23 @@ def test_a_serial_number_that_gives_the_label_away(kind, n_classes, shuffle):
 
 
 @pytest.mark.parametrize(
-    ("y", "is_sorted"),
+    "y",
     [
-        (2.5 * COUNTER + NOISE / 9, True),
-        (COUNTER > 70, True),
-        (abs(COUNTER - 100) < 40, False),
-        (np.sin(COUNTER / 10), False),
+        2.5 * COUNTER + NOISE,
+        COUNTER % 50 < 25,
+        np.sin(COUNTER / 10),
     ],
 )
-def test_a_measurement_that_rises_by_one_stays_if_it_predicts(y, is_sorted):
+def test_a_measurement_that_rises_by_one_stays_if_it_predicts(y):
     problem = pose("speed", COUNTER, y)
     assert problem.dropped == {}
-    assert problem.leaks == ["speed"] or not is_sorted
     for name in ["i", "num", "Obs", "column_1", "sample #"]:
         assert pose(name, COUNTER, y).dropped == {name: "identifier"}
+
+
+@pytest.mark.parametrize("y", [COUNTER > 70, np.sort(NOISE)])
+def test_a_counter_in_a_file_that_was_sorted_by_the_label_goes(y):
+    assert pose("ticket", COUNTER, y).dropped == {"ticket": "identifier"}
 
 
 @pytest.mark.parametrize("name", ["", "Unnamed: 0", "...1", "level_0", "index"])

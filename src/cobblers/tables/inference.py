@@ -32,6 +32,7 @@ from cobblers.tables.times import (
 )
 
 _MAY_BE_A_VALUE = r"^\P{L}*\d|^(\p{L}{1,9}\.?,?[- ]+){1,2}\d|^(R|US)\$|^([A-Z]{3} ?|Rs\.?|PT?)\d"
+_LIKE_A_CODE = r"^\d[A-Z]+$"  # 2WD and 4WD, which AWD may join
 _LIKE_A_SEASON = r"^\d{4}[-/]\d\d$"  # 2012-13, unless every cell could be a month
 
 
@@ -105,6 +106,8 @@ class ReadingLearner:
             reading, values = self._numbers(text, find_unit(sample))
         if not is_declared:
             if self.source.is_typed and _holds_codes(column, text, reading):
+                return None
+            if text.str.contains(_LIKE_A_CODE).all() and text.count():
                 return None
             if values.count() < text.count():
                 self._explain_strays(text, values, reading)

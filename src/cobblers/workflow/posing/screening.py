@@ -96,8 +96,11 @@ def _merely_numbers_rows(column: pl.Series, y: NDArray[Any], classify: bool) -> 
         return False
     if _COUNTER_NAME.search(_words(column.name)):
         return True
+    # In a file that was sorted by the label, any counter predicts it.
+    if is_sorted(y) if classify else (np.diff(y) >= 0).all() or (np.diff(y) <= 0).all():
+        return True
     stretches = np.arange(len(y)) // math.isqrt(2 * len(y))
-    return not (is_sorted(y) or _levels_tell_label(stretches, y, classify))
+    return not _levels_tell_label(stretches, y, classify)
 
 
 def _repeats_tell_label(text: pl.Series, y: NDArray[Any], classify: bool) -> bool:
