@@ -5,7 +5,7 @@ import pytest
 
 from cobblers.distributed.bins import Bins, FeatureBins
 from cobblers.distributed.sketches import COLUMN_POINTS, ColumnSketch
-from cobblers.kernels.shard_counts import CHUNK, Chunk, Targets, count_nodes
+from cobblers.kernels.remote.shard_counts import CHUNK, Chunk, Targets, count_nodes
 
 
 def sketch_of(column, labels, ends):

@@ -18,7 +18,7 @@ from reference.tables import noisy_data
 SCRIPT = """
 import gc, sys
 import numpy as np
-from cobblers.kernels.node_statistics import fill_ancestry
+from cobblers.kernels.predict.node_statistics import fill_ancestry
 
 parents, depths = np.zeros((2, 3), sys.argv[1])
 fill_ancestry(np.array([1, -1, -1], np.int32), parents, depths)

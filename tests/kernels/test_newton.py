@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from cobblers.kernels.newton import Slope, aim_at_classes
+from cobblers.kernels.boost.newton import Gradients, log_loss_gradients
 from reference.boosting import newton_steps
 
 
@@ -13,16 +13,16 @@ def test_steps_equal_the_formulas(n_classes, spread):
     y, prior = random.integers(n_classes, size=n_rows), random.lognormal(size=n_rows)
     kept = slice(1, None) if n_classes == 2 else slice(None)
     own = (scores - scores[:, :1] * (n_classes == 2))[:, kept].T.copy()
-    slope = Slope(y * 1.0, prior, own, np.empty_like(own), np.empty_like(own))
+    slope = Gradients(y * 1.0, prior, own, np.empty_like(own), np.empty_like(own))
     steps, weights, loss = newton_steps(scores, y, prior)
-    assert aim_at_classes(slope) == pytest.approx(loss, rel=1e-13)
+    assert log_loss_gradients(slope) == pytest.approx(loss, rel=1e-13)
     np.testing.assert_allclose(slope.steps.T, steps[:, kept], rtol=1e-9)
     np.testing.assert_allclose(slope.weights.T, weights[:, kept], rtol=1e-9)
 
 
 def test_extreme_scores_stay_finite():
     scores = np.array([[-1e300, -800, -40, 0, 1e-300, 40, 800, 1e300]])
-    slope = Slope(np.ones(8), np.ones(8), scores, *np.empty((2, 1, 8)))
-    assert aim_at_classes(slope) == pytest.approx(1e300)
+    slope = Gradients(np.ones(8), np.ones(8), scores, *np.empty((2, 1, 8)))
+    assert log_loss_gradients(slope) == pytest.approx(1e300)
     assert slope.steps[0].round(9).tolist() == [4, 4, 4, 2, 2, 0, 0, 0]
     assert (slope.weights > 0).all()

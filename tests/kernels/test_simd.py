@@ -3,7 +3,7 @@ import pytest
 from scipy.special import xlogy
 
 from cobblers.kernels import simd
-from cobblers.kernels.criteria import x_log2_x
+from cobblers.kernels.grow.criteria import x_log2_x
 from cobblers.kernels.jit import kernel
 from cobblers.kernels.layout import Floats, Ints
 

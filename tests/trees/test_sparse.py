@@ -7,7 +7,7 @@ from scipy import sparse
 import cobblers
 from cobblers.columns.binning import bin_columns
 from cobblers.columns.entries import list_entries
-from cobblers.kernels.walk_sparse import SparseColumns
+from cobblers.kernels.predict.walk_sparse import SparseColumns
 from cobblers.trees import nursery
 
 

@@ -12,7 +12,7 @@ from cobblers.base.threads import map_threads, slices
 from cobblers.columns.rows import take_rows
 from cobblers.columns.task import Rows, Task
 from cobblers.kernels.layout import Floats, Longs
-from cobblers.kernels.out_of_bag import Ballot, cast_ballots
+from cobblers.kernels.predict.out_of_bag import OutOfBagSums, add_out_of_bag_answers
 from cobblers.members.protocol import Response
 from cobblers.members.stand_ins import Predictions, stand_in
 
@@ -41,7 +41,7 @@ class OutOfBag:
         self._origin = 0.0 if task.classes else self._y.mean(axis=1)
         self._y -= np.reshape(self._origin, (-1, 1))
         sums, losses = np.zeros((n_rows, sum(task.widths))), np.zeros((n_rows, task.n_outputs))
-        self._ballot = Ballot(sums, np.zeros(n_rows), np.zeros(n_rows), losses)
+        self._ballot = OutOfBagSums(sums, np.zeros(n_rows), np.zeros(n_rows), losses)
         self.curve: list[float] = []
 
     def follow(self, model: BaggedModel, n_threads: int) -> None:
@@ -58,7 +58,9 @@ class OutOfBag:
             for rows, response in map_threads(ask, waiting[part], n_threads):
                 if response:
                     table, widths = response.table - self._origin, class_counts(self._task)
-                    cast_ballots(table, response.groups, rows, self._y, widths, self._ballot)
+                    add_out_of_bag_answers(
+                        table, response.groups, rows, self._y, widths, self._ballot
+                    )
                 self.curve.append(self._score())
 
     def table(self) -> Floats:

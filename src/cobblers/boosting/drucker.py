@@ -12,9 +12,9 @@ from cobblers.base.threads import map_threads, slices
 from cobblers.boosting.protocol import Rounds, Standing, StopReason
 from cobblers.columns.rows import count_rows, take_rows
 from cobblers.columns.task import NUMBER, Rows
-from cobblers.kernels.adaboost import LOG_FLOOR
+from cobblers.kernels.boost.adaboost import LOG_FLOOR
+from cobblers.kernels.boost.median import advance_medians
 from cobblers.kernels.layout import Floats
-from cobblers.kernels.median import advance_medians
 from cobblers.kernels.simd import WIDTH
 from cobblers.members.protocol import Learner, Needs, Response
 from cobblers.members.sampling import draw_counts

@@ -14,7 +14,7 @@ from cobblers.boosting.additive import Additive
 from cobblers.boosting.protocol import Rounds, Standing, StopReason
 from cobblers.boosting.stumps import StumpLoop
 from cobblers.columns.task import NUMBER, Rows, Task
-from cobblers.kernels.adaboost import (
+from cobblers.kernels.boost.adaboost import (
     CHANCE,
     GENTLE,
     GO_ON,
@@ -22,8 +22,8 @@ from cobblers.kernels.adaboost import (
     PERFECT,
     SAMME,
     SAMME_R,
-    Tally,
     Variant,
+    VoteScores,
     add_member_votes,
     cast_votes,
     fill_log_weights,
@@ -127,7 +127,9 @@ class Reweighting:
         )
         scores, top_score = aligned(n_columns, n_padded), aligned(n_padded)
         top_class, active = np.zeros(n_padded, np.int32), np.zeros(n_columns, np.int32)
-        self.tally = Tally(n_rows, labels, prior, log_prior, scores, top_score, top_class, active)
+        self.tally = VoteScores(
+            n_rows, labels, prior, log_prior, scores, top_score, top_class, active
+        )
 
     def smooth_error(self) -> float:
         return self.method.brier_score(self.tally.scores, self._rows)

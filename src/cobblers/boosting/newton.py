@@ -11,8 +11,14 @@ from cobblers.base.threads import map_threads
 from cobblers.boosting.additive import Additive
 from cobblers.boosting.protocol import Rounds, Standing, StopReason
 from cobblers.columns.task import NUMBER, Rows
+from cobblers.kernels.boost.newton import (
+    LEAST,
+    Gradients,
+    add_member,
+    log_loss_gradients,
+    squared_error_gradients,
+)
 from cobblers.kernels.layout import Floats, aligned
-from cobblers.kernels.newton import LEAST, Slope, add_member, aim_at_amounts, aim_at_classes
 from cobblers.kernels.simd import WIDTH
 from cobblers.members.protocol import Learner, Members, Needs, Response
 
@@ -57,7 +63,7 @@ class Descent:
         y[: len(rows)], prior[: len(rows)] = rows.y[0], rows.weights / rows.weights.mean()
         scores, steps, weights = aligned(3, method.per_round, n_padded)
         scores[:, : len(rows)], weights[:] = method.baseline[:, None], prior
-        self._slope = Slope(y, prior, scores, steps, weights)
+        self._slope = Gradients(y, prior, scores, steps, weights)
         self._loss = self._aim()
 
     def row_weights(self) -> Floats:
@@ -101,5 +107,5 @@ class Descent:
 
     def _aim(self) -> float:
         """Work out the next steps, and return the mean loss."""
-        aim = aim_at_classes if self._method.n_classes else aim_at_amounts
+        aim = log_loss_gradients if self._method.n_classes else squared_error_gradients
         return aim(self._slope) / self._n_rows

@@ -7,13 +7,19 @@ import numpy as np
 
 from cobblers.base.threads import interruptibly
 from cobblers.boosting.protocol import Rounds
-from cobblers.kernels.adaboost import Tally, Variant
-from cobblers.kernels.histograms import LIST_SLACK
-from cobblers.kernels.layout import NODE, TREE_START, Columns, Longs, aligned
+from cobblers.kernels.boost.adaboost import Variant, VoteScores
+from cobblers.kernels.boost.stump_index import (
+    SPARE_SLOTS,
+    TRACK,
+    StumpIndex,
+    fill_index,
+    plan_tracks,
+)
+from cobblers.kernels.boost.stump_loop import Sides, Stumps, boost_stumps
+from cobblers.kernels.boost.stump_search import StumpScratch, Weighing
+from cobblers.kernels.grow.histograms import LIST_SLACK
+from cobblers.kernels.layout import NODE, TREE_START, BinnedColumns, Longs, aligned
 from cobblers.kernels.simd import WIDTH
-from cobblers.kernels.stump_index import SPARE_SLOTS, TRACK, StumpIndex, fill_index, plan_tracks
-from cobblers.kernels.stump_loop import Sides, Stumps, boost_stumps
-from cobblers.kernels.stump_search import StumpScratch, Weighing
 from cobblers.members.native import NativeLearner
 from cobblers.members.protocol import Learner
 from cobblers.trees.packed import NO_VARIANCES, Trees
@@ -25,7 +31,7 @@ _LONG_INDEX_CELLS = 10**7
 
 class StumpLoop:
     @classmethod
-    def serving(cls, learner: Learner, variant: Variant, tally: Tally) -> "StumpLoop | None":
+    def serving(cls, learner: Learner, variant: Variant, tally: VoteScores) -> "StumpLoop | None":
         """A loop that makes the same members as this learner would, if there is one."""
         if not isinstance(learner, NativeLearner) or learner.class_weight is not None:
             return None
@@ -39,11 +45,11 @@ class StumpLoop:
 
     def __init__(
         self,
-        columns: Columns,
+        columns: BinnedColumns,
         index: StumpIndex,
         learner: NativeLearner,
         variant: Variant,
-        tally: Tally,
+        tally: VoteScores,
     ) -> None:
         self._learner, self._n_classes = learner, learner.nobody.task.widths[0]
         n_classes, n_rows, n_slots = self._n_classes, tally.n_rows, len(index.mixed)
@@ -118,7 +124,7 @@ def _padded_sizes(sizes: Longs) -> Longs:
     return padded + (padded & 1)
 
 
-def _index(columns: Columns, n_classes: int) -> StumpIndex:
+def _index(columns: BinnedColumns, n_classes: int) -> StumpIndex:
     features, n_rows = columns.features, columns.codes.shape[1]
     n_keys = features["n_values"] + (features["has_missing"] | features["by_level"])
     n_tracks = (n_keys > 1) * (1 + (features["has_missing"] & ~features["by_level"]))

@@ -9,7 +9,7 @@ from cobblers.base.threads import map_threads, slices
 from cobblers.columns.schema import Matrix
 from cobblers.columns.tables import by_column
 from cobblers.kernels.coding import HASH_BITS, code_few_values, code_many_values, copy_by_row
-from cobblers.kernels.layout import FEATURE, MAX_BINS, Bytes, Columns, Floats, Longs
+from cobblers.kernels.layout import FEATURE, MAX_BINS, BinnedColumns, Bytes, Floats, Longs
 from cobblers.kernels.sorting import MOST_DIGITS
 
 MAX_ROWS = 2**30 - 1  # node numbers are 32 bits wide
@@ -19,7 +19,7 @@ _BLOCK_CELLS = 2**16  # stays in cache
 _CELLS_WORTH_A_THREAD = 2**16
 
 
-def bin_columns(X: Matrix, n_levels: Longs, n_threads: int) -> Columns:
+def bin_columns(X: Matrix, n_levels: Longs, n_threads: int) -> BinnedColumns:
     n_rows, n_features = X.shape
     if n_rows > MAX_ROWS or n_features > MAX_FEATURES:
         raise ValueError(f"X is {X.shape}; the limit is {(MAX_ROWS, MAX_FEATURES)}.")
@@ -77,7 +77,7 @@ def bin_columns(X: Matrix, n_levels: Longs, n_threads: int) -> Columns:
     ranks = np.empty((len(ranked), n_rows), np.int32)
     last_rank = np.zeros((len(ranked), MAX_BINS + 1), np.int32)
 
-    columns = Columns(features, codes, ranks, last_rank, values)
+    columns = BinnedColumns(features, codes, ranks, last_rank, values)
 
     def rank_block(part: slice) -> None:
         block, digits = _read(X, to_sort[part]), np.empty(MOST_DIGITS, np.int32)
@@ -102,7 +102,7 @@ def bin_columns(X: Matrix, n_levels: Longs, n_threads: int) -> Columns:
     return columns
 
 
-def lay_out_by_row(columns: Columns) -> Bytes:
+def lay_out_by_row(columns: BinnedColumns) -> Bytes:
     """Each row's codes, then its ranks: a small node then reads one or two cache lines a row."""
     features, n_rows = columns.features, columns.codes.shape[1]
     row_size = max((features["rank_offset"] + features["rank_size"]).max(), len(features))

@@ -3,14 +3,14 @@
 import numpy as np
 
 from cobblers.columns.schema import Matrix
-from cobblers.kernels.entries import Entries
-from cobblers.kernels.layout import Bytes, Columns, Ints, Longs
+from cobblers.kernels.grow.entries import Entries
+from cobblers.kernels.layout import BinnedColumns, Bytes, Ints, Longs
 from cobblers.kernels.simd import WIDTH
 
 _MOST_FILLED = 0.2  # beyond which reading every cell is as quick
 
 
-def list_entries(X: Matrix, columns: Columns) -> Entries | None:
+def list_entries(X: Matrix, columns: BinnedColumns) -> Entries | None:
     """The entries without scratch, or None if they would not help."""
     features, (n_rows, n_features) = columns.features, X.shape
     if isinstance(X, np.ndarray) or X.nnz > _MOST_FILLED * n_rows * n_features:
@@ -36,7 +36,7 @@ def with_scratch(entries: Entries, n_rows: int) -> Entries:
     )
 
 
-def _look_up(columns: Columns, features: Longs, rows: Ints | Longs) -> tuple[Bytes, Ints]:
+def _look_up(columns: BinnedColumns, features: Longs, rows: Ints | Longs) -> tuple[Bytes, Ints]:
     """The codes and ranks of some cells."""
     codes, ranked = columns.codes[features, rows], columns.features["ranked"][features]
     ranks, own = codes.astype(np.int32), ranked >= 0

@@ -11,8 +11,8 @@ from cobblers.columns.binning import midway
 from cobblers.columns.schema import Schema
 from cobblers.distributed.sketches import ColumnSketch
 from cobblers.kernels.layout import MAX_BINS, Floats
-from cobblers.kernels.shard_counts import code_by_edges
-from cobblers.kernels.summed_search import BinLayout
+from cobblers.kernels.remote.shard_counts import code_by_edges
+from cobblers.kernels.remote.summed_search import BinLayout
 
 MOST_LEVELS = 2**16 - 1
 _TAIL_EDGES, _CLASS_EDGES = 12, 64

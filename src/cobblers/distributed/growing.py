@@ -9,7 +9,7 @@ import numpy as np
 
 from cobblers.distributed.splits import Node, Splitter
 from cobblers.kernels.layout import NODE, Floats, Ints
-from cobblers.kernels.shard_counts import Routes
+from cobblers.kernels.remote.shard_counts import Routes
 from cobblers.trees.settings import TreeSettings
 
 _BYTES_PER_REPLY = 2**25

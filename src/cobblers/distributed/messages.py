@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cobblers.kernels.layout import Floats
-from cobblers.kernels.shard_counts import Routes
+from cobblers.kernels.remote.shard_counts import Routes
 
 _ZERO = np.zeros(1, np.int32)
 ROOT_ONLY = Routes(~_ZERO, _ZERO, _ZERO, np.empty(0, np.uint8))

@@ -12,9 +12,9 @@ from cobblers.boosting.exponential import Exponential, OneAgainstRest, Reweighti
 from cobblers.boosting.newton import Descent, Newton
 from cobblers.distributed.blocks import Block, CodedRows
 from cobblers.distributed.messages import FIGURES, Count, Reply, Request, Round
-from cobblers.kernels.adaboost import fill_log_weights
+from cobblers.kernels.boost.adaboost import fill_log_weights
 from cobblers.kernels.layout import Floats, Longs
-from cobblers.kernels.shard_counts import Chunk, Targets, count_nodes, descend
+from cobblers.kernels.remote.shard_counts import Chunk, Targets, count_nodes, descend
 from cobblers.members.protocol import Response
 
 _NO_LABELS, _NO_VALUES = np.empty(0, np.int32), np.empty(0)

@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from cobblers.distributed.bins import Bins, FeatureBins
-from cobblers.kernels.criteria import NO_SPLIT
-from cobblers.kernels.histograms import LIST_SLACK
+from cobblers.kernels.grow.criteria import NO_SPLIT
+from cobblers.kernels.grow.histograms import LIST_SLACK
+from cobblers.kernels.grow.node_sums import GRID
+from cobblers.kernels.grow.workspace import RULES, Candidates, Summary
 from cobblers.kernels.layout import (
     BY_LEVEL,
     MISSING_LEFT,
@@ -18,10 +20,8 @@ from cobblers.kernels.layout import (
     Ints,
     aligned,
 )
+from cobblers.kernels.remote.summed_search import search_sums, write_levels
 from cobblers.kernels.simd import WIDTH
-from cobblers.kernels.summed_search import search_sums, write_levels
-from cobblers.kernels.survey import GRID
-from cobblers.kernels.workspace import RULES, Candidates, Summary
 from cobblers.trees.grower import CRITERIA
 from cobblers.trees.settings import TreeSettings
 

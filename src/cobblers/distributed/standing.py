@@ -16,10 +16,10 @@ from cobblers.distributed.growing import Grower, Shape
 from cobblers.distributed.messages import ROOT_ONLY, Count, Grid, Reply, Round
 from cobblers.distributed.shard import Brief
 from cobblers.distributed.splits import Splitter
-from cobblers.kernels.adaboost import CHANCE, judge_member
+from cobblers.kernels.boost.adaboost import CHANCE, judge_member
 from cobblers.kernels.layout import Floats
-from cobblers.kernels.shard_counts import Routes
-from cobblers.kernels.summed_search import fill_shares
+from cobblers.kernels.remote.shard_counts import Routes
+from cobblers.kernels.remote.summed_search import fill_shares
 from cobblers.members.native import NativeMembers, Recipe
 from cobblers.trees.grower import unit_scale
 from cobblers.trees.packed import Trees

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cobblers.kernels.jit import kernel, step, u
-from cobblers.kernels.layout import MAX_BINS, Bytes, Columns, Floats, Ints, Longs
+from cobblers.kernels.layout import MAX_BINS, BinnedColumns, Bytes, Floats, Ints, Longs
 from cobblers.kernels.sorting import sort_by_key, sort_words
 
 HASH_BITS = 12
@@ -178,7 +178,7 @@ def code_many_values(
     block: Floats,
     words: Longs,
     chosen: Longs,
-    columns: Columns,
+    columns: BinnedColumns,
     sorting: Longs,
     digits: Ints,
     scratch: Ints,
@@ -209,7 +209,7 @@ def code_many_values(
 
 
 @kernel
-def copy_by_row(columns: Columns, by_row: Bytes) -> None:
+def copy_by_row(columns: BinnedColumns, by_row: Bytes) -> None:
     n_rows = columns.codes.shape[1]
     for start in range(0, n_rows, 64):
         block, size = by_row[start:], min(64, n_rows - start)

@@ -33,7 +33,7 @@ FEATURE = np.dtype(
 )
 
 
-class Columns(NamedTuple):
+class BinnedColumns(NamedTuple):
     """A training table, coded once for all the trees that grow on it."""
 
     features: Records  # FEATURE

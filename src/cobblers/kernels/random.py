@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from cobblers.kernels.criteria import x_log2_x
+from cobblers.kernels.grow.criteria import x_log2_x
 from cobblers.kernels.jit import kernel, step, u
 from cobblers.kernels.layout import Floats
 from cobblers.kernels.simd import WIDTH, load, running_total, splat, spread_last, store

@@ -17,8 +17,8 @@ from cobblers.columns.binning import midway
 from cobblers.columns.schema import Matrix
 from cobblers.columns.task import Task
 from cobblers.kernels.layout import BY_LEVEL, MISSING_LEFT, RULE_SHIFT, Floats, Longs
-from cobblers.kernels.walk import fill_ranges
-from cobblers.kernels.walk_sparse import Spans, fill_spans
+from cobblers.kernels.predict.walk import fill_ranges
+from cobblers.kernels.predict.walk_sparse import Spans, fill_spans
 from cobblers.trees.grower import Grown, unit_scale
 from cobblers.trees.imported import import_tree, node_order, split_nodes
 from cobblers.trees.packed import Trees, as_sparse_columns

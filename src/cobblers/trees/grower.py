@@ -13,13 +13,10 @@ from cobblers.base.threads import interruptibly
 from cobblers.columns.binning import lay_out_by_row
 from cobblers.columns.entries import with_scratch
 from cobblers.columns.task import Task
-from cobblers.kernels.entries import Entries
-from cobblers.kernels.grow import DONE, NEEDS_LEVELS, PAUSED, grow
-from cobblers.kernels.histograms import LIST_SLACK
-from cobblers.kernels.layout import NODE, TREE_START, Bytes, Columns, Floats, Ints, Records, aligned
-from cobblers.kernels.simd import WIDTH
-from cobblers.kernels.sorting import MOST_DIGITS
-from cobblers.kernels.workspace import (
+from cobblers.kernels.grow.entries import Entries
+from cobblers.kernels.grow.histograms import LIST_SLACK
+from cobblers.kernels.grow.trees import DONE, NEEDS_LEVELS, PAUSED, grow
+from cobblers.kernels.grow.workspace import (
     BATCH,
     CODES,
     ENTROPY,
@@ -30,14 +27,26 @@ from cobblers.kernels.workspace import (
     SPLIT,
     SQUARES,
     Candidates,
+    GrowerTable,
+    GrowRequest,
     Growth,
-    Harvest,
     Histograms,
-    Job,
     Search,
     Sums,
-    Table,
+    TreeBuffers,
 )
+from cobblers.kernels.layout import (
+    NODE,
+    TREE_START,
+    BinnedColumns,
+    Bytes,
+    Floats,
+    Ints,
+    Records,
+    aligned,
+)
+from cobblers.kernels.simd import WIDTH
+from cobblers.kernels.sorting import MOST_DIGITS
 from cobblers.trees.packed import Trees, list_variances
 from cobblers.trees.settings import TreeSettings
 
@@ -68,7 +77,7 @@ class NativeGrower:
 
     def __init__(
         self,
-        columns: Columns,
+        columns: BinnedColumns,
         settings: TreeSettings,
         task: Task,
         exact: bool,
@@ -81,7 +90,7 @@ class NativeGrower:
         by_row = lay_out_by_row(columns)
         by_column = codes if by_row.nbytes > _CACHED_BYTES else np.empty((0, 0), np.uint8)
         first_bins = np.append(0, (features["n_bins"] + 1).cumsum()).astype(np.int32)
-        self._table = Table(
+        self._table = GrowerTable(
             features, by_column, by_row, _common_codes(codes), first_bins, last_rank, values
         )
         self._task, self._settings, self._track_rows = task, settings, track_rows
@@ -139,13 +148,13 @@ class NativeGrower:
     def grow(self, y: NDArray[Any], weights: Floats, seeds: Sequence[int], features: Ints) -> Grown:
         local, n_trees = self._local, len(seeds)
         if not hasattr(local, "scratch"):
-            local.scratch, local.y, local.harvest = self._allocate(), None, None
+            local.scratch, local.y, local.buffers = self._allocate(), None, None
         if local.y is not y:
             local.y, local.aim = y, self._aim(y, local.scratch.rules)
-        if local.harvest is None or len(local.harvest.starts) <= n_trees:
-            local.harvest = self._allocate_harvest(n_trees)
+        if local.buffers is None or len(local.buffers.starts) <= n_trees:
+            local.buffers = self._allocate_harvest(n_trees)
         scratch, (outputs, order) = local.scratch, local.aim
-        job = Job(
+        job = GrowRequest(
             outputs, order, weights, features, np.array([[seed] for seed in seeds], np.uint64)
         )
         scratch.rules["tree"] = 0
@@ -153,11 +162,11 @@ class NativeGrower:
         while state != DONE:
             if state == NEEDS_LEVELS:
                 more = np.empty(
-                    len(local.harvest.levels) + 2 * len(scratch.histograms.bins), np.int32
+                    len(local.buffers.levels) + 2 * len(scratch.histograms.bins), np.int32
                 )
-                local.harvest = local.harvest._replace(levels=np.append(local.harvest.levels, more))
-            state = interruptibly(partial(grow, self._table, job, local.harvest, *scratch), is_long)
-        starts, nodes, levels, values, variances = local.harvest
+                local.buffers = local.buffers._replace(levels=np.append(local.buffers.levels, more))
+            state = interruptibly(partial(grow, self._table, job, local.buffers, *scratch), is_long)
+        starts, nodes, levels, values, variances = local.buffers
         n_nodes, n_values, n_levels = starts[n_trees].item()
         trees = Trees(
             _copy_records(starts[: n_trees + 1]),
@@ -184,10 +193,10 @@ class NativeGrower:
         rules["min_decrease"] = self._settings.min_impurity_decrease * scale * scale
         return outputs, order
 
-    def _allocate_harvest(self, n_trees: int) -> Harvest:
+    def _allocate_harvest(self, n_trees: int) -> TreeBuffers:
         """Room for the largest possible trees. Pages that are never touched cost no memory."""
         n_leaves = n_trees * int(self._rules["max_leaves"][0])
-        return Harvest(
+        return TreeBuffers(
             np.zeros(n_trees + 1, TREE_START),
             np.empty(2 * n_leaves, NODE),
             np.empty(4 * CODES, np.int32),

@@ -12,7 +12,7 @@ from cobblers.columns.entries import list_entries
 from cobblers.columns.schema import Matrix
 from cobblers.columns.tables import by_column
 from cobblers.columns.task import Task
-from cobblers.kernels.layout import Columns, Floats, Ints, Longs
+from cobblers.kernels.layout import BinnedColumns, Floats, Ints, Longs
 from cobblers.trees.borrowed import BorrowedGrower
 from cobblers.trees.grid import GridGrower
 from cobblers.trees.grower import Grown, NativeGrower
@@ -54,7 +54,7 @@ class Nursery:
             track_rows=track_rows,
             resampled=resampled,
         )
-        self.stump_columns: Columns | None = None  # for the stump loop, where it could serve
+        self.stump_columns: BinnedColumns | None = None  # for the stump loop, where it could serve
         self._grower: GridGrower | BorrowedGrower | NativeGrower | None = None
         if settings.n_steps:
             self._grower = GridGrower(X, n_levels, settings.n_steps, task.widths[0])

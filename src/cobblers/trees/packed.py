@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from cobblers.base.threads import map_threads, slices
 from cobblers.columns.schema import Matrix
-from cobblers.kernels.compact import flag_features
 from cobblers.kernels.layout import (
     NODE,
     RULE_SHIFT,
@@ -21,7 +20,8 @@ from cobblers.kernels.layout import (
     Packed,
     Records,
 )
-from cobblers.kernels.walk import (
+from cobblers.kernels.predict.compact import flag_features
+from cobblers.kernels.predict.walk import (
     BLOCK,
     SMALL_TREE,
     Cells,
@@ -29,7 +29,7 @@ from cobblers.kernels.walk import (
     add_leaf_values,
     find_leaves,
 )
-from cobblers.kernels.walk_sparse import SparseColumns, count_steps, find_sparse_leaves
+from cobblers.kernels.predict.walk_sparse import SparseColumns, count_steps, find_sparse_leaves
 
 NO_VARIANCES = np.empty(0, VARIANCE)
 

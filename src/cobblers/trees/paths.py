@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from cobblers.kernels.node_statistics import fill_paths
+from cobblers.kernels.predict.node_statistics import fill_paths
 from cobblers.trees.packed import Trees
 from cobblers.trees.statistics import ancestry
 

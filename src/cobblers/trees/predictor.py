@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from cobblers.base.threads import map_threads, slices
 from cobblers.columns.schema import Matrix, Schema
-from cobblers.kernels.compact import SCRATCH, compact_trees, predict_compact
 from cobblers.kernels.layout import Floats, Longs, Packed
+from cobblers.kernels.predict.compact import SCRATCH, compact_trees, predict_compact
 from cobblers.trees.packed import Trees
 
 _KEYS_PER_BLOCK = 2**16  # they stay in cache beside a tree

@@ -5,7 +5,7 @@ import heapq
 import numpy as np
 
 from cobblers.kernels.layout import TIE, Floats
-from cobblers.kernels.node_statistics import prune_upwards
+from cobblers.kernels.predict.node_statistics import prune_upwards
 from cobblers.trees.packed import Trees
 from cobblers.trees.statistics import Statistics
 

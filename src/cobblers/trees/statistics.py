@@ -6,7 +6,11 @@ import numpy as np
 from scipy.special import entr
 
 from cobblers.kernels.layout import RULE_SHIFT, Floats, Ints, Longs, Packed
-from cobblers.kernels.node_statistics import add_variance_decreases, fill_ancestry, merge_upwards
+from cobblers.kernels.predict.node_statistics import (
+    add_variance_decreases,
+    fill_ancestry,
+    merge_upwards,
+)
 from cobblers.trees.packed import Trees
 
 

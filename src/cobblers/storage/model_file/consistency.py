@@ -19,7 +19,7 @@ from cobblers.columns.task import Task
 from cobblers.combining.calibration import TEMPERATURE
 from cobblers.combining.clipping import MINIMUM
 from cobblers.combining.judges import Gate, Neighbourhood
-from cobblers.kernels.adaboost import GENTLE
+from cobblers.kernels.boost.adaboost import GENTLE
 from cobblers.members.foreign import ForeignMembers
 from cobblers.members.native import NativeMembers
 from cobblers.storage.model_file.errors import require

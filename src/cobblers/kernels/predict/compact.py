@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cobblers.kernels.adaboost import first_largest
+from cobblers.kernels.boost.adaboost import first_largest
 from cobblers.kernels.jit import kernel, step, u, vectorised_step
 from cobblers.kernels.layout import (
     BY_LEVEL,
@@ -29,9 +29,9 @@ from cobblers.kernels.layout import (
     Packed,
     Records,
 )
+from cobblers.kernels.predict.walk import child_of
 from cobblers.kernels.scalars import float_bits, lowest_bit, take_flags
 from cobblers.kernels.simd import WIDTH, load, load_pair, store
-from cobblers.kernels.walk import child_of
 
 LOW_KEY, HIGH_KEY = 1 - 2**31, 2**31 - 1
 WALKS = 256  # in flight at once

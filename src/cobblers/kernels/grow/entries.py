@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
+from cobblers.kernels.grow.workspace import CODES, Candidates, Histograms, Summary, Sums
 from cobblers.kernels.jit import step, u
 from cobblers.kernels.layout import Bytes, Floats, Ints, Longs
 from cobblers.kernels.simd import WIDTH, Lanes, lane, load, load_pair, pair, splat, store
-from cobblers.kernels.workspace import CODES, Candidates, Histograms, Summary, Sums
 
 LEAST_ROWS = 16  # in a node that is searched this way
 

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from cobblers.kernels.criteria import best_gains, lowest_cuts
-from cobblers.kernels.entries import LEAST_ROWS, Entries, rank_ranges, sum_entries_left
+from cobblers.kernels.grow.criteria import best_gains, lowest_cuts
+from cobblers.kernels.grow.entries import LEAST_ROWS, Entries, rank_ranges, sum_entries_left
+from cobblers.kernels.grow.ranked import rank_mask
+from cobblers.kernels.grow.workspace import Candidates, GrowerTable, Search, Summary, Sums
 from cobblers.kernels.jit import step, u
 from cobblers.kernels.layout import TIE, Floats, Ints
 from cobblers.kernels.random import Stream, below, uniform
-from cobblers.kernels.ranked import rank_mask
 from cobblers.kernels.scalars import lowest_bit
 from cobblers.kernels.simd import (
     WIDTH,
@@ -31,7 +32,6 @@ from cobblers.kernels.simd import (
     store,
     where,
 )
-from cobblers.kernels.workspace import Candidates, Search, Summary, Sums, Table
 
 
 @step
@@ -61,7 +61,13 @@ def _rank_at(values: Floats, low: int, high: int, threshold: float) -> int:
 
 @step
 def _draw_cuts(
-    table: Table, n_rows: int, size: int, low: Lanes, high: Lanes, search: Search, stream: Stream
+    table: GrowerTable,
+    n_rows: int,
+    size: int,
+    low: Lanes,
+    high: Lanes,
+    search: Search,
+    stream: Stream,
 ) -> Lanes:
     """Draw each threshold evenly between the extreme values, and leave it in lane_scratch[0]."""
     scratch, varies = search.lane_scratch, low < high
@@ -114,7 +120,7 @@ def _sum_left(
 
 @step
 def search_lanes(
-    table: Table,
+    table: GrowerTable,
     rows: Ints,
     node: Summary,
     size: int,

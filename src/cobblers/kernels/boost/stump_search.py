@@ -9,10 +9,11 @@ split gains sum_k (l_k - p_k L)^2 / (L (1 - L)); each term's root is called a sk
 
 from typing import Any, NamedTuple
 
-from cobblers.kernels.criteria import NO_SPLIT, optimism
+from cobblers.kernels.boost.stump_index import StumpIndex, key_of
+from cobblers.kernels.grow.criteria import NO_SPLIT, optimism
+from cobblers.kernels.grow.levels import level_keys
 from cobblers.kernels.jit import step, u
-from cobblers.kernels.layout import TIE, Columns, Floats, Ints
-from cobblers.kernels.levels import level_keys
+from cobblers.kernels.layout import TIE, BinnedColumns, Floats, Ints
 from cobblers.kernels.scalars import lowest_bit
 from cobblers.kernels.simd import (
     WIDTH,
@@ -33,7 +34,6 @@ from cobblers.kernels.simd import (
     where,
 )
 from cobblers.kernels.sorting import sort_by_key
-from cobblers.kernels.stump_index import StumpIndex, key_of
 
 # L (1 - L) is never taken to be less, so rounding cannot make an almost empty side look good.
 _LEAST_SPREAD = 1e-12
@@ -221,7 +221,7 @@ def _score_levels(
 
 @step
 def best_stump(
-    columns: Columns,
+    columns: BinnedColumns,
     index: StumpIndex,
     n_classes: int,
     weighing: Weighing,

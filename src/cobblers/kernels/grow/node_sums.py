@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from cobblers.kernels.criteria import entropy
+from cobblers.kernels.grow.criteria import entropy
+from cobblers.kernels.grow.workspace import ENTROPY, ERROR, Summary, Sums
 from cobblers.kernels.jit import step, u
 from cobblers.kernels.layout import Floats, Ints
 from cobblers.kernels.simd import (
@@ -20,7 +21,6 @@ from cobblers.kernels.simd import (
     total,
     where,
 )
-from cobblers.kernels.workspace import ENTROPY, ERROR, Summary, Sums
 
 GRID = 2.0**-52
 _IMPURE = 1e-300

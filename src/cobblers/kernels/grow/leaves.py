@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from cobblers.kernels.grow.workspace import TreeBuffers
 from cobblers.kernels.jit import step, u
 from cobblers.kernels.layout import TIE, Floats, Ints
-from cobblers.kernels.workspace import Harvest
 
 
 @step
@@ -19,7 +19,9 @@ def to_shares(weights: Floats) -> float:
 
 
 @step
-def class_leaf(samples: Floats, n_rows: int, pure_value: Ints, tree: Harvest, rules: Any) -> Any:
+def class_leaf(
+    samples: Floats, n_rows: int, pure_value: Ints, tree: TreeBuffers, rules: Any
+) -> Any:
     """Return the leaf's row of the value table, and its weight."""
     label, weight = int(samples[1]), 0.0
     for i in range(n_rows):
@@ -39,7 +41,7 @@ def class_leaf(samples: Floats, n_rows: int, pure_value: Ints, tree: Harvest, ru
 
 
 @step
-def mean_leaf(outputs: Floats, rows: Ints, samples: Floats, tree: Harvest, rules: Any) -> Any:
+def mean_leaf(outputs: Floats, rows: Ints, samples: Floats, tree: TreeBuffers, rules: Any) -> Any:
     """Return the leaf's row of the value table, and its weight."""
     weight, variance = 0.0, 0.0
     for output in range(len(outputs)):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from cobblers.kernels.jit import kernel, step, u
 from cobblers.kernels.layout import RULE_SHIFT, Floats, Ints, Longs, Packed, Records
-from cobblers.kernels.walk import child_of
+from cobblers.kernels.predict.walk import child_of
 
 
 class SparseColumns(NamedTuple):

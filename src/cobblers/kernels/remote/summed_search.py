@@ -5,16 +5,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cobblers.kernels.criteria import NO_SPLIT, best_gains, entropy, lowest_cuts, optimism
-from cobblers.kernels.histograms import accumulate
+from cobblers.kernels.grow.criteria import NO_SPLIT, best_gains, entropy, lowest_cuts, optimism
+from cobblers.kernels.grow.histograms import accumulate
+from cobblers.kernels.grow.leaves import to_shares
+from cobblers.kernels.grow.levels import level_keys
+from cobblers.kernels.grow.partition import write_set
+from cobblers.kernels.grow.workspace import ENTROPY, Candidates, Summary
 from cobblers.kernels.jit import kernel, step
 from cobblers.kernels.layout import TIE, Bytes, Floats, Ints, Longs, Records
-from cobblers.kernels.leaves import to_shares
-from cobblers.kernels.levels import level_keys
-from cobblers.kernels.partition import write_set
 from cobblers.kernels.simd import largest, smallest
 from cobblers.kernels.sorting import sort_by_key
-from cobblers.kernels.workspace import ENTROPY, Candidates, Summary
 
 
 class BinLayout(NamedTuple):

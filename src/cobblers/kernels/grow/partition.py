@@ -4,7 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from cobblers.kernels.histograms import list_seen
+from cobblers.kernels.grow.histograms import list_seen
+from cobblers.kernels.grow.ranked import read_keys
+from cobblers.kernels.grow.workspace import GrowerTable, Growth, Search, Summary, TreeBuffers
 from cobblers.kernels.jit import step, u
 from cobblers.kernels.layout import (
     BY_LEVEL,
@@ -14,7 +16,6 @@ from cobblers.kernels.layout import (
     Ints,
     Records,
 )
-from cobblers.kernels.ranked import read_keys
 from cobblers.kernels.simd import (
     WIDTH,
     bits,
@@ -30,7 +31,6 @@ from cobblers.kernels.simd import (
     total,
     where,
 )
-from cobblers.kernels.workspace import Growth, Harvest, Search, Summary, Table
 
 
 @step
@@ -69,13 +69,13 @@ def write_set(
 
 @step
 def partition(
-    table: Table,
+    table: GrowerTable,
     node: Summary,
     index: int,
     search: Search,
     seen: Bytes,
     growth: Growth,
-    tree: Harvest,
+    tree: TreeBuffers,
     rules: Any,
 ) -> None:
     """Move the samples to the other side of the arrays, the left child's first, keeping order."""
@@ -147,7 +147,7 @@ def partition(
 
 
 @step
-def write_thresholds(table: Table, opened: Records, nodes: Records, n_nodes: int) -> None:
+def write_thresholds(table: GrowerTable, opened: Records, nodes: Records, n_nodes: int) -> None:
     """Turn ranks into values. In a loop of their own, the cache misses overlap."""
     for index in range(n_nodes):
         record, entry = nodes[index], opened[index]

@@ -2,11 +2,19 @@
 
 from typing import Any
 
+from cobblers.kernels.grow.workspace import (
+    BATCH,
+    CODES,
+    Candidates,
+    GrowerTable,
+    Histograms,
+    Summary,
+    Sums,
+)
 from cobblers.kernels.jit import step, u
 from cobblers.kernels.layout import Bytes, Floats, Ints, Longs
 from cobblers.kernels.scalars import count_bits, differing_bytes, lowest_bit, take_flags
 from cobblers.kernels.simd import WIDTH, Lanes, lane, load_pair, pair, ramp, store, where
-from cobblers.kernels.workspace import BATCH, CODES, Candidates, Histograms, Summary, Sums, Table
 
 LIST_SLACK = 8  # places that `list_seen` may write beyond its list
 
@@ -35,7 +43,7 @@ def _count_row(
 
 @step
 def count_codes(
-    table: Table,
+    table: GrowerTable,
     batch: Longs,
     size: int,
     stride: int,
@@ -96,7 +104,7 @@ def count_codes(
 
 @step
 def count_uncommon(
-    table: Table, rows: Ints, node: Summary, sums: Sums, stride: int, cells: Floats
+    table: GrowerTable, rows: Ints, node: Summary, sums: Sums, stride: int, cells: Floats
 ) -> None:
     """Count every feature, visiting only the cells that lack their feature's usual code."""
     n_features, codes = len(table.features), table.by_row.reshape(table.by_row.size)

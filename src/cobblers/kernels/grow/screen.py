@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from cobblers.kernels.criteria import NO_SPLIT, skew_of
-from cobblers.kernels.histograms import kept_base
+from cobblers.kernels.grow.criteria import NO_SPLIT, skew_of
+from cobblers.kernels.grow.histograms import kept_base
+from cobblers.kernels.grow.search_feature import FEW_BINS
+from cobblers.kernels.grow.search_vectors import is_constant, note_constant
+from cobblers.kernels.grow.workspace import GrowerTable, Histograms, Search, Summary
 from cobblers.kernels.jit import step, u
 from cobblers.kernels.layout import Floats
 from cobblers.kernels.scalars import count_bits
-from cobblers.kernels.search_feature import FEW_BINS
-from cobblers.kernels.search_lanes import is_constant, note_constant
 from cobblers.kernels.simd import (
     WIDTH,
     bits,
@@ -30,7 +31,6 @@ from cobblers.kernels.simd import (
     spread_last,
     where,
 )
-from cobblers.kernels.workspace import Histograms, Search, Summary, Table
 
 _ROUNDING = 1e-6  # of the node's impurity
 
@@ -72,7 +72,7 @@ def _highest_gain(
 
 @step
 def screen(
-    table: Table,
+    table: GrowerTable,
     node: Summary,
     kept: int,
     total: float,

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from cobblers.kernels.criteria import best_gains, lowest_cuts, optimism
-from cobblers.kernels.histograms import (
+from cobblers.kernels.grow.criteria import best_gains, lowest_cuts, optimism
+from cobblers.kernels.grow.histograms import (
     accumulate,
     clear_bins,
     count_keys,
@@ -21,24 +21,24 @@ from cobblers.kernels.histograms import (
     list_filled,
     list_seen,
 )
-from cobblers.kernels.jit import step, u
-from cobblers.kernels.layout import MAX_BINS, TIE, Ints
-from cobblers.kernels.levels import level_keys
-from cobblers.kernels.random import Stream, below, uniform
-from cobblers.kernels.ranked import key_range, read_keys, sort_rows, walk_sorted, zoom
-from cobblers.kernels.search_lanes import note_constant
-from cobblers.kernels.simd import largest, smallest
-from cobblers.kernels.sorting import sort_by_key
-from cobblers.kernels.workspace import (
+from cobblers.kernels.grow.levels import level_keys
+from cobblers.kernels.grow.ranked import key_range, read_keys, sort_rows, walk_sorted, zoom
+from cobblers.kernels.grow.search_vectors import note_constant
+from cobblers.kernels.grow.workspace import (
     BATCH,
     CODES,
     Candidates,
+    GrowerTable,
     Histograms,
     Search,
     Summary,
     Sums,
-    Table,
 )
+from cobblers.kernels.jit import step, u
+from cobblers.kernels.layout import MAX_BINS, TIE, Ints
+from cobblers.kernels.random import Stream, below, uniform
+from cobblers.kernels.simd import largest, smallest
+from cobblers.kernels.sorting import sort_by_key
 
 FEW_BINS = 8
 
@@ -61,7 +61,7 @@ def _move_last_to_front(bins: Ints, count: int) -> None:
 
 @step
 def search_feature(
-    table: Table,
+    table: GrowerTable,
     rows: Ints,
     node: Summary,
     place: int,

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from cobblers.kernels.coding import cut_bins
 from cobblers.kernels.jit import kernel, step, u
-from cobblers.kernels.layout import Columns, Ints, Longs, Records
+from cobblers.kernels.layout import BinnedColumns, Ints, Longs, Records
 from cobblers.kernels.simd import WIDTH
 
 # Rows are padded to like lengths, so that the loop over a row's slots ends where the processor
@@ -55,7 +55,7 @@ class StumpIndex(NamedTuple):
 
 
 @step
-def _read_track(columns: Columns, track: Any, keys: Ints) -> None:
+def _read_track(columns: BinnedColumns, track: Any, keys: Ints) -> None:
     ranked = columns.features[track.feature].ranked
     if ranked < 0:
         for row in range(len(keys)):
@@ -68,7 +68,7 @@ def _read_track(columns: Columns, track: Any, keys: Ints) -> None:
 
 
 @step
-def key_of(columns: Columns, track: Any, row: int) -> int:
+def key_of(columns: BinnedColumns, track: Any, row: int) -> int:
     ranked = columns.features[track.feature].ranked
     rank = columns.codes[track.feature, row] if ranked < 0 else columns.ranks[ranked, row]
     return int((rank + track.missing_first) % track.n_keys)
@@ -85,7 +85,7 @@ def listed_before(index: StumpIndex, track: Any, key: int) -> int:
 
 @kernel
 def plan_tracks(
-    columns: Columns,
+    columns: BinnedColumns,
     tracks: Records,
     bin_size: int,
     ends: Ints,
@@ -134,7 +134,12 @@ def plan_tracks(
 
 @kernel
 def fill_index(
-    columns: Columns, index: StumpIndex, cursors: Longs, places: Longs, slot_of: Ints, keys: Ints
+    columns: BinnedColumns,
+    index: StumpIndex,
+    cursors: Longs,
+    places: Longs,
+    slot_of: Ints,
+    keys: Ints,
 ) -> None:
     """Sort each track's rows by counting. `cursors` starts as a copy of the row starts."""
     for t in range(len(index.tracks)):

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from cobblers.kernels.grow.workspace import ENTROPY, SQUARES, Candidates, Summary
 from cobblers.kernels.jit import step, u
 from cobblers.kernels.layout import Floats
 from cobblers.kernels.simd import (
@@ -20,7 +21,6 @@ from cobblers.kernels.simd import (
     store,
     where,
 )
-from cobblers.kernels.workspace import ENTROPY, SQUARES, Candidates, Summary
 
 NO_SPLIT = -np.inf
 _ROOT_TWO, _TWO_OVER_LN2 = math.sqrt(2), 2 / math.log(2)

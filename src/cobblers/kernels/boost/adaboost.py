@@ -36,7 +36,7 @@ class Variant(NamedTuple):
     scale: float
 
 
-class Tally(NamedTuple):
+class VoteScores(NamedTuple):
     """The ensemble's standing on the training rows. Rows are padded to whole vectors."""
 
     n_rows: int
@@ -158,7 +158,7 @@ def judge_member(
 
 
 @step
-def log_weights(tally: Tally, scale: float, weights: Floats) -> float:
+def log_weights(tally: VoteScores, scale: float, weights: Floats) -> float:
     """The logs of the row weights, with the heaviest at 0. Return what was taken off."""
     highest = -np.inf
     for row in range(tally.n_rows):
@@ -176,12 +176,12 @@ def log_weights(tally: Tally, scale: float, weights: Floats) -> float:
 
 
 @kernel
-def fill_log_weights(tally: Tally, scale: float, weights: Floats) -> float:
+def fill_log_weights(tally: VoteScores, scale: float, weights: Floats) -> float:
     return log_weights(tally, scale, weights)
 
 
 @step
-def _priors(tally: Tally, row: int) -> Lanes:
+def _priors(tally: VoteScores, row: int) -> Lanes:
     """Equal weights need not be read, except where the padding begins."""
     if len(tally.log_prior) or row + WIDTH > tally.n_rows:
         return load(tally.prior, row)
@@ -196,7 +196,7 @@ def _votes_of(group: Lanes, votes: Floats, column: int) -> Lanes:
 
 
 @step
-def _add_to_one_column(tally: Tally, groups: NDArray[Any], votes: Floats) -> float:
+def _add_to_one_column(tally: VoteScores, groups: NDArray[Any], votes: Floats) -> float:
     wrong, row = splat(0.0), 0
     while row < tally.n_rows:
         score = load(tally.scores, row) + _votes_of(load(groups, row), votes, 0)
@@ -207,7 +207,7 @@ def _add_to_one_column(tally: Tally, groups: NDArray[Any], votes: Floats) -> flo
 
 
 @step
-def _add_to_class_columns(tally: Tally, groups: NDArray[Any], votes: Floats) -> float:
+def _add_to_class_columns(tally: VoteScores, groups: NDArray[Any], votes: Floats) -> float:
     n_active, afresh = 0, False
     for column in range(votes.shape[1]):
         tally.active[n_active], has_vote = column, False
@@ -234,7 +234,7 @@ def _add_to_class_columns(tally: Tally, groups: NDArray[Any], votes: Floats) -> 
 
 
 @step
-def add_votes(tally: Tally, groups: NDArray[Any], votes: Floats) -> float:
+def add_votes(tally: VoteScores, groups: NDArray[Any], votes: Floats) -> float:
     """Add each row's group's votes to its score, and return the ensemble's weighted error."""
     if votes.shape[1] == 1:
         return _add_to_one_column(tally, groups, votes)
@@ -242,5 +242,5 @@ def add_votes(tally: Tally, groups: NDArray[Any], votes: Floats) -> float:
 
 
 @kernel
-def add_member_votes(tally: Tally, groups: Ints, votes: Floats) -> float:
+def add_member_votes(tally: VoteScores, groups: Ints, votes: Floats) -> float:
     return add_votes(tally, groups, votes)

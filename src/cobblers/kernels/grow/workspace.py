@@ -19,8 +19,8 @@ BATCH = 4  # features counted in one pass over a node's rows
 CODES = 256  # histogram cells for one feature's byte codes
 
 
-class Table(NamedTuple):
-    """`Columns` as the grower reads it: by column for large nodes, and by row for small ones."""
+class GrowerTable(NamedTuple):
+    """`BinnedColumns` as the grower reads it: by column for large nodes, and by row for small ones."""
 
     features: Records
     codes: Bytes  # empty where the table is small enough to stay in cache
@@ -31,7 +31,7 @@ class Table(NamedTuple):
     values: Floats
 
 
-class Job(NamedTuple):
+class GrowRequest(NamedTuple):
     """Some trees to grow."""
 
     outputs: Floats  # [output, row]; with class labels, their numbers
@@ -182,7 +182,7 @@ class Growth(NamedTuple):
     value_of_row: Ints  # empty if not wanted
 
 
-class Harvest(NamedTuple):
+class TreeBuffers(NamedTuple):
     """The grown trees, as in `Packed`."""
 
     starts: Records

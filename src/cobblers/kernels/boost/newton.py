@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from cobblers.kernels.criteria import x_log2_x
+from cobblers.kernels.grow.criteria import x_log2_x
 from cobblers.kernels.jit import kernel, step, u
 from cobblers.kernels.layout import Floats, Ints
 from cobblers.kernels.simd import (
@@ -26,7 +26,7 @@ _LN2 = math.log(2)
 _TO_WHOLE = 1.5 * 2.0**52  # adding and subtracting this rounds a number
 
 
-class Slope(NamedTuple):
+class Gradients(NamedTuple):
     """The ensemble's standing, and what its next members are to fit."""
 
     y: Floats  # [row]: amounts or class numbers
@@ -48,7 +48,7 @@ def _exp(x: Lanes) -> Lanes:
 
 
 @kernel
-def aim_at_amounts(slope: Slope) -> float:
+def squared_error_gradients(slope: Gradients) -> float:
     """Set the steps to the residuals, and return the summed squared loss."""
     loss, row = splat(0.0), 0
     while row < len(slope.y):
@@ -60,7 +60,7 @@ def aim_at_amounts(slope: Slope) -> float:
 
 
 @kernel
-def aim_at_classes(slope: Slope) -> float:
+def log_loss_gradients(slope: Gradients) -> float:
     """Set Newton's steps and their weights, and return the summed log loss."""
     n_columns, n_rows = slope.scores.shape
     is_pair, loss, row = n_columns == 1, splat(0.0), 0
@@ -94,7 +94,7 @@ def aim_at_classes(slope: Slope) -> float:
 
 
 @kernel
-def add_member(slope: Slope, column: int, answers: Floats, groups: Ints, alpha: float) -> float:
+def add_member(slope: Gradients, column: int, answers: Floats, groups: Ints, alpha: float) -> float:
     """Add a member's answers to a column's scores. Return its mean squared error on the steps."""
     scores, steps, weights = slope.scores[column], slope.steps[column], slope.weights[column]
     error, weight = 0.0, 0.0

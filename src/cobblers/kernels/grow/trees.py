@@ -4,29 +4,29 @@ from typing import Any
 
 import numpy as np
 
-from cobblers.kernels.criteria import NO_SPLIT
-from cobblers.kernels.entries import Entries
-from cobblers.kernels.histograms import count_codes, count_uncommon, kept_base
-from cobblers.kernels.jit import kernel, step, u
-from cobblers.kernels.layout import TIE, Ints, Records
-from cobblers.kernels.leaves import class_leaf, mean_leaf
-from cobblers.kernels.partition import partition, write_thresholds
-from cobblers.kernels.scalars import lowest_bit
-from cobblers.kernels.search import draw_next, find_split
-from cobblers.kernels.search_lanes import is_constant
-from cobblers.kernels.survey import GRID, survey
-from cobblers.kernels.workspace import (
+from cobblers.kernels.grow.criteria import NO_SPLIT
+from cobblers.kernels.grow.entries import Entries
+from cobblers.kernels.grow.histograms import count_codes, count_uncommon, kept_base
+from cobblers.kernels.grow.leaves import class_leaf, mean_leaf
+from cobblers.kernels.grow.node_sums import GRID, survey
+from cobblers.kernels.grow.partition import partition, write_thresholds
+from cobblers.kernels.grow.search import draw_next, find_split
+from cobblers.kernels.grow.search_vectors import is_constant
+from cobblers.kernels.grow.workspace import (
     BATCH,
     Candidates,
+    GrowerTable,
+    GrowRequest,
     Growth,
-    Harvest,
     Histograms,
-    Job,
     Search,
     Summary,
     Sums,
-    Table,
+    TreeBuffers,
 )
+from cobblers.kernels.jit import kernel, step, u
+from cobblers.kernels.layout import TIE, Ints, Records
+from cobblers.kernels.scalars import lowest_bit
 
 DONE, PAUSED, NEEDS_LEVELS = 0, 1, 2
 
@@ -74,7 +74,7 @@ def _release(entry: Any, rules: Any) -> None:
 
 
 @step
-def _start(job: Job, growth: Growth, search: Search, rules: Any) -> None:
+def _start(job: GrowRequest, growth: Growth, search: Search, rules: Any) -> None:
     weights, rows, samples = job.weights[rules.tree], growth.rows[0], growth.samples[0]
     n_rows, weight = 0, 0.0
     for row in job.order:
@@ -106,7 +106,7 @@ def _start(job: Job, growth: Growth, search: Search, rules: Any) -> None:
 
 @step
 def _keep_histograms(
-    table: Table,
+    table: GrowerTable,
     rows: Ints,
     node: Summary,
     entry: Any,
@@ -173,9 +173,9 @@ def _open_children(index: int, growth: Growth, nodes: Records, rules: Any) -> No
 
 @kernel
 def grow(
-    table: Table,
-    job: Job,
-    harvest: Harvest,
+    table: GrowerTable,
+    job: GrowRequest,
+    buffers: TreeBuffers,
     growth: Growth,
     sums: Sums,
     histograms: Histograms,
@@ -187,13 +187,13 @@ def grow(
     """Start or carry on with the job's tree number `settings.tree`, then grow those after it."""
     rules, work = settings[0], 0
     while rules.tree < len(job.weights):
-        start, stream = harvest.starts[rules.tree], job.streams[rules.tree]
-        tree = Harvest(
-            harvest.starts,
-            harvest.nodes[start.node :],
-            harvest.levels[start.level :],
-            harvest.values[start.value :],
-            harvest.variances[start.value :],
+        start, stream = buffers.starts[rules.tree], job.streams[rules.tree]
+        tree = TreeBuffers(
+            buffers.starts,
+            buffers.nodes[start.node :],
+            buffers.levels[start.level :],
+            buffers.values[start.value :],
+            buffers.variances[start.value :],
         )
         if rules.n_open == 0:
             _start(job, growth, search, rules)
@@ -267,7 +267,7 @@ def grow(
                 growth.value_of_row[u(rows[i])] = value
         write_thresholds(table, growth.open, tree.nodes, rules.n_nodes)
         rules.tree += 1
-        end = harvest.starts[rules.tree]
+        end = buffers.starts[rules.tree]
         end.node, end.value = start.node + rules.n_nodes, start.value + rules.n_values
         end.level = start.level + rules.n_levels
     return DONE

@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from cobblers.kernels.adaboost import first_largest
+from cobblers.kernels.boost.adaboost import first_largest
 from cobblers.kernels.jit import kernel, step, u
 from cobblers.kernels.layout import Floats, Ints, Longs
 
 
-class Ballot(NamedTuple):
+class OutOfBagSums(NamedTuple):
     """The out-of-bag answers so far, by row."""
 
     sums: Floats  # [row, class or output]
@@ -25,8 +25,8 @@ def _loss(answer: Floats, count: float, truth: float, width: int) -> float:
 
 
 @kernel
-def cast_ballots(
-    table: Floats, groups: Ints, rows: Longs, y: Floats, widths: Longs, ballot: Ballot
+def add_out_of_bag_answers(
+    table: Floats, groups: Ints, rows: Longs, y: Floats, widths: Longs, ballot: OutOfBagSums
 ) -> None:
     """Add one member's answers for some rows. `widths` counts each output's classes."""
     for i in range(len(rows)):

@@ -1,5 +1,6 @@
 """One feature's ranks for a node's rows, and candidate splits from sorting them."""
 
+from cobblers.kernels.grow.workspace import CODES, Candidates, GrowerTable, Summary, Sums
 from cobblers.kernels.jit import step, u
 from cobblers.kernels.layout import MAX_BINS, Ints, Longs
 from cobblers.kernels.scalars import load_word
@@ -20,7 +21,6 @@ from cobblers.kernels.simd import (
     where,
 )
 from cobblers.kernels.sorting import sort_words
-from cobblers.kernels.workspace import CODES, Candidates, Summary, Sums, Table
 
 
 @step
@@ -29,7 +29,7 @@ def rank_mask(size: int) -> int:
 
 
 @step
-def read_keys(table: Table, feature: int, rows: Ints, by_row: bool, keys: Ints) -> None:
+def read_keys(table: GrowerTable, feature: int, rows: Ints, by_row: bool, keys: Ints) -> None:
     column = table.features[u(feature)]
     if by_row or column.ranked >= 0:
         offset, mask = column.rank_offset, rank_mask(column.rank_size)

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cobblers.kernels.grow.node_sums import GRID
 from cobblers.kernels.jit import kernel, step, u
 from cobblers.kernels.layout import Bytes, Floats, Ints, Longs
 from cobblers.kernels.simd import Lanes, load_pair, pair, store
-from cobblers.kernels.survey import GRID
 
 CHUNK = 4096  # rows whose amounts stay in cache while every feature is counted
 

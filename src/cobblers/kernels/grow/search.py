@@ -4,29 +4,35 @@ from typing import Any
 
 import numpy as np
 
-from cobblers.kernels.criteria import NO_SPLIT
-from cobblers.kernels.entries import LEAST_ROWS, Entries, count_entries, find_entries, mark_node
-from cobblers.kernels.histograms import count_codes
-from cobblers.kernels.jit import step, u
-from cobblers.kernels.layout import Ints
-from cobblers.kernels.random import Stream, below, uniform
-from cobblers.kernels.ranked import rank_mask
-from cobblers.kernels.scalars import load_word, lowest_bit
-from cobblers.kernels.screen import screen
-from cobblers.kernels.search_feature import MARKED, UNCOUNTED, UNMARKED, search_feature
-from cobblers.kernels.search_lanes import is_constant, note_constant, search_lanes
-from cobblers.kernels.simd import WIDTH
-from cobblers.kernels.survey import GRID
-from cobblers.kernels.workspace import (
+from cobblers.kernels.grow.criteria import NO_SPLIT
+from cobblers.kernels.grow.entries import (
+    LEAST_ROWS,
+    Entries,
+    count_entries,
+    find_entries,
+    mark_node,
+)
+from cobblers.kernels.grow.histograms import count_codes
+from cobblers.kernels.grow.node_sums import GRID
+from cobblers.kernels.grow.ranked import rank_mask
+from cobblers.kernels.grow.screen import screen
+from cobblers.kernels.grow.search_feature import MARKED, UNCOUNTED, UNMARKED, search_feature
+from cobblers.kernels.grow.search_vectors import is_constant, note_constant, search_lanes
+from cobblers.kernels.grow.workspace import (
     BATCH,
     CODES,
     Candidates,
+    GrowerTable,
     Histograms,
     Search,
     Summary,
     Sums,
-    Table,
 )
+from cobblers.kernels.jit import step, u
+from cobblers.kernels.layout import Ints
+from cobblers.kernels.random import Stream, below, uniform
+from cobblers.kernels.scalars import load_word, lowest_bit
+from cobblers.kernels.simd import WIDTH
 
 
 @step
@@ -40,7 +46,7 @@ def draw_next(features: Ints, drawn: int, stream: Stream) -> int:
 
 @step
 def split_two_rows(
-    table: Table, rows: Ints, node: Summary, search: Search, rules: Any, stream: Stream
+    table: GrowerTable, rows: Ints, node: Summary, search: Search, rules: Any, stream: Stream
 ) -> bool:
     """A third of a full tree's splits part two rows, and any feature that differs does as well.
 
@@ -72,7 +78,7 @@ def split_two_rows(
 
 @step
 def find_split(
-    table: Table,
+    table: GrowerTable,
     rows: Ints,
     node: Summary,
     kept: int,

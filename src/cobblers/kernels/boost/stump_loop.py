@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cobblers.kernels.adaboost import (
+from cobblers.kernels.boost.adaboost import (
     CHANCE,
     GO_ON,
-    Tally,
     Variant,
+    VoteScores,
     add_votes,
     error_of,
     is_discrete,
@@ -24,22 +24,22 @@ from cobblers.kernels.adaboost import (
     log_weights,
     own_vote,
 )
+from cobblers.kernels.boost.stump_index import StumpIndex, listed_before
+from cobblers.kernels.boost.stump_search import StumpScratch, Weighing, best_stump
+from cobblers.kernels.grow.leaves import to_shares
+from cobblers.kernels.grow.partition import threshold_between, write_set
 from cobblers.kernels.jit import kernel, step, u
 from cobblers.kernels.layout import (
     BY_LEVEL,
     MISSING_LEFT,
     RULE_SHIFT,
+    BinnedColumns,
     Bytes,
-    Columns,
     Floats,
     Ints,
     Records,
 )
-from cobblers.kernels.leaves import to_shares
-from cobblers.kernels.partition import threshold_between, write_set
 from cobblers.kernels.scalars import lowest_bit, take_flags
-from cobblers.kernels.stump_index import StumpIndex, listed_before
-from cobblers.kernels.stump_search import StumpScratch, Weighing, best_stump
 
 _ROUNDING = 2.0**-53
 _MOST_DRIFT = 2.5e-13  # as a share of all weight
@@ -85,7 +85,7 @@ def _add_row(index: StumpIndex, row: int, amount: float, histogram: Floats) -> N
 
 @step
 def _rebuild(
-    index: StumpIndex, tally: Tally, scale: float, weighing: Weighing, sides: Sides
+    index: StumpIndex, tally: VoteScores, scale: float, weighing: Weighing, sides: Sides
 ) -> None:
     log_weights(tally, scale, weighing.weights)
     for k in range(len(weighing.totals)):
@@ -215,7 +215,7 @@ def _reweigh(
 
 @step
 def _write_split(
-    columns: Columns,
+    columns: BinnedColumns,
     track: Any,
     cut: int,
     more_left: bool,
@@ -250,10 +250,10 @@ def _write_split(
 
 @kernel
 def boost_stumps(
-    columns: Columns,
+    columns: BinnedColumns,
     index: StumpIndex,
     variant: Variant,
-    tally: Tally,
+    tally: VoteScores,
     weighing: Weighing,
     scratch: StumpScratch,
     sides: Sides,

@@ -1,0 +1,1 @@
+"""The formulas of boosting, and the fused loop for stumps."""

@@ -1,0 +1,1 @@
+"""Read fitted trees: predictions, leaves and node statistics."""

@@ -1,0 +1,1 @@
+"""Boost over rows that are spread among workers."""
