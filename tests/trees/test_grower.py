@@ -8,7 +8,7 @@ from sklearn import tree as peer
 from cobblers import DecisionTreeClassifier, DecisionTreeRegressor, StumpClassifier
 from cobblers.columns.schema import Schema
 from cobblers.columns.task import Task
-from cobblers.trees.nursery import Nursery
+from cobblers.trees.builder import TreeBuilder
 from reference import splits
 from reference.tables import messy_matrix, noisy_labels, noisy_signal
 
@@ -82,7 +82,7 @@ def test_binned_trees_fit_every_row_that_can_be_told_apart(seed):
         max_leaf_nodes=rng.choice([None, 10**6]),
     )
     settings = template.resolve(len(X), schema.n_levels, task)
-    nursery = Nursery(
+    builder = TreeBuilder(
         matrix,
         schema.n_levels,
         settings,
@@ -94,7 +94,7 @@ def test_binned_trees_fit_every_row_that_can_be_told_apart(seed):
     coded = np.ascontiguousarray(y.T, np.int32 if task.classes else float)
     for _ in range(2):  # the second tree reuses the scratch arrays
         bag = weights * rng.integers(0, 3, len(X))
-        tree, value_rows = nursery.grow(coded, bag[None], [seed])
+        tree, value_rows = builder.grow(coded, bag[None], [seed])
         walked = tree.value_rows(0, matrix)
         np.testing.assert_array_equal(walked[bag > 0], value_rows[bag > 0])
         fitted = task.predictions(tree.values[walked]).reshape(y.shape)

@@ -8,7 +8,7 @@ import cobblers
 from cobblers.columns.binning import bin_columns
 from cobblers.columns.entries import list_entries
 from cobblers.kernels.predict.walk_sparse import SparseColumns
-from cobblers.trees import nursery
+from cobblers.trees import builder as builder
 
 
 def sparse_table(seed, n_rows=700, n_columns=40):
@@ -70,7 +70,7 @@ def test_walking_entries_reaches_the_same_leaves(n_rows, n_jobs):
 
 @pytest.mark.parametrize("max_leaves", [None, 20])
 def test_a_borrowed_trees_thresholds_lie_midway_between_its_rows(monkeypatch, max_leaves):
-    monkeypatch.setattr(nursery, "_is_too_sparse", lambda _: True)
+    monkeypatch.setattr(builder, "_is_too_sparse", lambda _: True)
     _, X, y = sparse_table(2)
     forest = cobblers.RandomForestRegressor(2, max_leaf_nodes=max_leaves, random_state=0).fit(X, y)
     for member, rows in zip(forest, forest.estimators_samples_, strict=True):

@@ -35,7 +35,7 @@ class StumpLoop:
         """A loop that makes the same members as this learner would, if there is one."""
         if not isinstance(learner, NativeLearner) or learner.class_weight is not None:
             return None
-        columns = learner.nursery.stump_columns
+        columns = learner.builder.stump_columns
         if columns is None:
             return None
         is_long = columns.codes.size > _LONG_INDEX_CELLS

@@ -20,9 +20,9 @@ from cobblers.columns.task import Task
 from cobblers.kernels.layout import Floats, Ints
 from cobblers.members.protocol import Drawer, Needs, Response, joined_features
 from cobblers.trees.base import FittedTree, TreeEstimator
+from cobblers.trees.builder import TreeBuilder
 from cobblers.trees.collector import TreeCollector
 from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
-from cobblers.trees.nursery import Nursery
 from cobblers.trees.packed import Trees
 from cobblers.trees.settings import TreeSettings
 from cobblers.trees.statistics import importances
@@ -142,7 +142,7 @@ class NativeLearner:
             sizes_by_weight=needs.sizes_by_weight,
             has_subsets=needs.n_features is not None,
         )
-        self.nursery = Nursery(
+        self.builder = TreeBuilder(
             matrix,
             n_levels,
             settings,
@@ -165,7 +165,7 @@ class NativeLearner:
     ) -> tuple[NativeMembers, Response]:
         if weights is None or counts is not None or self.class_weight is not None:
             weights = self._weigh(y, weights, np.ones(y.shape[1]) if counts is None else counts)
-        tree, groups = self.nursery.grow(y, weights[None], [seed])
+        tree, groups = self.builder.grow(y, weights[None], [seed])
         groups = (
             groups.copy()
             if groups is not None and weights.min() > 0
@@ -181,7 +181,7 @@ class NativeLearner:
         def grow(part: slice) -> None:
             bags = draw(wanted[part])
             weights = self._weigh(y, bags.weights, bags.counts)
-            collector.add(part.start, self.nursery.grow(y, weights, bags.seeds, bags.features).tree)
+            collector.add(part.start, self.builder.grow(y, weights, bags.seeds, bags.features).tree)
             features[part.start] = () if bags.features is None else tuple(bags.features)
             report(wanted.start + collector.n_collected)
 

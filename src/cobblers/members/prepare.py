@@ -11,7 +11,7 @@ from cobblers.columns.task import Task
 from cobblers.members.foreign import ForeignLearner
 from cobblers.members.native import NativeLearner, NativeMembers, as_native
 from cobblers.members.protocol import Learner, Members, Needs
-from cobblers.trees.nursery import is_borrowed
+from cobblers.trees.builder import is_borrowed
 
 
 def prepare_learner(

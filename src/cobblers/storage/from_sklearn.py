@@ -25,7 +25,7 @@ from cobblers.columns.task import Task
 from cobblers.kernels.layout import MISSING_LEFT, RULE_SHIFT, Floats
 from cobblers.members.native import NativeMembers, Recipe, as_native
 from cobblers.trees.base import FittedTree, TreeEstimator
-from cobblers.trees.imported import import_tree, split_nodes
+from cobblers.trees.from_sklearn import import_tree, split_nodes
 from cobblers.trees.packed import Trees
 from cobblers.trees.settings import TreeSettings
 

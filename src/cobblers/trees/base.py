@@ -15,7 +15,7 @@ from cobblers.base.seeds import root_seed
 from cobblers.columns.schema import Matrix, Schema
 from cobblers.columns.task import Task, read_rows
 from cobblers.kernels.layout import Floats, Longs
-from cobblers.trees.nursery import Nursery
+from cobblers.trees.builder import TreeBuilder
 from cobblers.trees.packed import Trees
 from cobblers.trees.paths import paths_to
 from cobblers.trees.settings import TreeSettings
@@ -74,8 +74,8 @@ class TreeEstimator(BaseEstimator):  # type: ignore[misc]
         )
         schema, matrix = Schema.learn(rows.X)
         settings = self.resolve(len(rows), schema.n_levels, task)
-        nursery = Nursery(matrix, schema.n_levels, settings, task, exact=True)
-        grown = nursery.grow(
+        builder = TreeBuilder(matrix, schema.n_levels, settings, task, exact=True)
+        grown = builder.grow(
             rows.y, rows.weights[None], [root_seed(getattr(self, "random_state", 0))]
         )
         return self.adopt(FittedTree(grown.tree, schema, task, settings))

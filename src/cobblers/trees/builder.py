@@ -13,19 +13,19 @@ from cobblers.columns.schema import Matrix
 from cobblers.columns.tables import by_column
 from cobblers.columns.task import Task
 from cobblers.kernels.layout import BinnedColumns, Floats, Ints, Longs
-from cobblers.trees.borrowed import BorrowedGrower
 from cobblers.trees.grid import GridGrower
 from cobblers.trees.grower import Grown, NativeGrower
 from cobblers.trees.packed import Trees
 from cobblers.trees.pruning import prune
 from cobblers.trees.settings import TreeSettings
+from cobblers.trees.sklearn_grower import BorrowedGrower
 from cobblers.trees.statistics import statistics
 
 # Binning gives every cell a byte. Past this many, it must not dwarf a sparse matrix's own size.
 _MOST_SPARSE_CELLS, _MOST_CELLS_PER_ENTRY = 2**26, 50
 
 
-class Nursery:
+class TreeBuilder:
     """Picks the grower that the settings and the data call for, and prunes what it grows.
 
     With `exact`, every threshold is tried; otherwise large nodes try up to 255 per feature. With

@@ -19,8 +19,8 @@ from cobblers.columns.task import Task
 from cobblers.kernels.layout import BY_LEVEL, MISSING_LEFT, RULE_SHIFT, Floats, Longs
 from cobblers.kernels.predict.walk import fill_ranges
 from cobblers.kernels.predict.walk_sparse import Spans, fill_spans
+from cobblers.trees.from_sklearn import import_tree, node_order, split_nodes
 from cobblers.trees.grower import Grown, unit_scale
-from cobblers.trees.imported import import_tree, node_order, split_nodes
 from cobblers.trees.packed import Trees, as_sparse_columns
 from cobblers.trees.settings import TreeSettings
 
