@@ -36,7 +36,7 @@ from cobblers.columns.task import Rows, Task, read_rows
 from cobblers.kernels.layout import Floats
 from cobblers.members.ensemble import Ensemble
 from cobblers.members.prepare import prepare_learner
-from cobblers.members.protocol import Learner, Members, Needs
+from cobblers.members.protocol import Learner, LearnerOptions, Members
 from cobblers.trees.statistics import as_shares
 
 BAGGING_PARAMETERS = {
@@ -113,15 +113,15 @@ class Bagged(Ensemble):
         model = (
             replace(earlier, hard=hard)
             if earlier
-            else BaggedModel(learner.nobody, task, hard, drawing.seed, ())
+            else BaggedModel(learner.empty_members, task, hard, drawing.seed, ())
         )
         return rows, drawing, learner, model
 
-    def _needs(self, n_drawn_features: int | None, n_threads: int) -> Needs:
+    def _needs(self, n_drawn_features: int | None, n_threads: int) -> LearnerOptions:
         hard = isinstance(self, ClassifierMixin) and (
             self.voting == "hard" or not hasattr(self._template(), "predict_proba")
         )
-        return Needs(
+        return LearnerOptions(
             soft=not hard,
             n_threads=n_threads,
             bagging=True,
@@ -304,7 +304,7 @@ class Bagged(Ensemble):
 
     def _adopt(self, model: BaggedModel, template: Any) -> None:
         self._model, self.estimator_, self.n_estimators_ = model, template, len(model.bags)
-        model.task.describe(model.members.header, self)
+        model.task.set_fitted_attributes(model.members.header, self)
         for name in _OOB_ATTRIBUTES:
             self.__dict__.pop(name, None)
 

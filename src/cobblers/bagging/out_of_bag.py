@@ -59,7 +59,7 @@ class OutOfBag:
                 if response:
                     table, widths = response.table - self._origin, class_counts(self._task)
                     add_out_of_bag_answers(
-                        table, response.groups, rows, self._y, widths, self._ballot
+                        table, response.leaf_index, rows, self._y, widths, self._ballot
                     )
                 self.curve.append(self._score())
 

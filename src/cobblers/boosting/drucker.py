@@ -16,7 +16,7 @@ from cobblers.kernels.boost.adaboost import LOG_FLOOR
 from cobblers.kernels.boost.median import advance_medians
 from cobblers.kernels.layout import Floats
 from cobblers.kernels.simd import WIDTH
-from cobblers.members.protocol import Learner, Needs, Response
+from cobblers.members.protocol import Learner, LearnerOptions, Response
 from cobblers.members.sampling import draw_counts
 
 LOSSES: dict[str, Callable[[Floats], Floats]] = {
@@ -37,7 +37,7 @@ class Drucker:
 
     per_round = 1
     member_task = NUMBER
-    needs = Needs()
+    needs = LearnerOptions()
 
     def start(self, rows: Rows) -> Standing:
         return Resampling(self, rows)
@@ -104,7 +104,7 @@ class Resampling:
         weights = self.row_weights()
         counts = draw_counts(weights, derive_seed(seed, "rows"))
         member, response = learner.fit(self._rows.y, None, seed, counts)
-        predictions = response.table[:, 0].take(response.groups)
+        predictions = response.table[:, 0].take(response.leaf_index)
         losses = self._losses(predictions)
         error = float((losses * weights).sum() / weights.sum())
         reason: StopReason | None = None
@@ -113,7 +113,7 @@ class Resampling:
         elif error < 0.5:
             alpha = self._method.learning_rate * math.log((1 - error) / error)
         elif self._alphas:
-            return Rounds.none(learner.nobody, 1), "no_better_than_chance"
+            return Rounds.none(learner.empty_members, 1), "no_better_than_chance"
         else:  # a poor member still predicts better than none
             alpha, reason = 1.0, "no_better_than_chance"
         return Rounds.one([member], [error], [alpha], self._add(predictions, losses, alpha)), reason

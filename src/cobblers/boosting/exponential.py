@@ -31,7 +31,7 @@ from cobblers.kernels.boost.adaboost import (
 )
 from cobblers.kernels.layout import Floats, aligned
 from cobblers.kernels.simd import WIDTH
-from cobblers.members.protocol import Learner, Needs, Response
+from cobblers.members.protocol import Learner, LearnerOptions, Response
 
 ALGORITHMS = {"SAMME": SAMME, "M1": M1, "SAMME.R": SAMME_R, "gentle": GENTLE}
 _REASONS: dict[int, StopReason | None] = {
@@ -67,8 +67,8 @@ class Exponential(Additive):
         return NUMBER if self.regresses else _YES_OR_NO if self.per_round > 1 else self.task
 
     @property
-    def needs(self) -> Needs:
-        return Needs(soft=self.algorithm in (SAMME_R, GENTLE))
+    def needs(self) -> LearnerOptions:
+        return LearnerOptions(soft=self.algorithm in (SAMME_R, GENTLE))
 
     @property
     def scale(self) -> float:

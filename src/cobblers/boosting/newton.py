@@ -20,7 +20,7 @@ from cobblers.kernels.boost.newton import (
 )
 from cobblers.kernels.layout import Floats, aligned
 from cobblers.kernels.simd import WIDTH
-from cobblers.members.protocol import Learner, Members, Needs, Response
+from cobblers.members.protocol import Learner, LearnerOptions, Members, Response
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +35,8 @@ class Newton(Additive):
     member_task = NUMBER
 
     @property
-    def needs(self) -> Needs:
-        return Needs(sizes_by_weight=self.sizes_by_weight)
+    def needs(self) -> LearnerOptions:
+        return LearnerOptions(sizes_by_weight=self.sizes_by_weight)
 
     @property
     def per_round(self) -> int:
@@ -95,7 +95,9 @@ class Descent:
             steps, weights = self.newton_step(column)
             member, answer = learner.fit(steps[None], weights, derive_seed(seed, column), counts)
             answers = answer.table.flatten()
-            return member, add_member(slope, column, answers, answer.groups, method.learning_rate)
+            return member, add_member(
+                slope, column, answers, answer.leaf_index, method.learning_rate
+            )
 
         fits = map_threads(fit, range(method.per_round), learner.n_threads)
         members, errors = zip(*fits, strict=True)

@@ -8,7 +8,7 @@ import numpy as np
 
 from cobblers.columns.task import Rows, Task
 from cobblers.kernels.layout import Floats
-from cobblers.members.protocol import Learner, Members, Needs, Response
+from cobblers.members.protocol import Learner, LearnerOptions, Members, Response
 
 StopReason = Literal[
     "n_estimators",
@@ -96,7 +96,7 @@ class Method(Protocol):
     def member_task(self) -> Task: ...
 
     @property
-    def needs(self) -> Needs: ...
+    def needs(self) -> LearnerOptions: ...
 
     def start(self, rows: Rows) -> Standing: ...
 

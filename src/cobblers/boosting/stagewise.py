@@ -140,13 +140,13 @@ class Stagewise(Ensemble):
             ),
             earlier.rounds.members if earlier else None,
         )
-        rounds = earlier.rounds if earlier else Rounds.none(learner.nobody, method.per_round)
+        rounds = earlier.rounds if earlier else Rounds.none(learner.empty_members, method.per_round)
         owner, validation, weights = type(self).__name__, None, rows.weights
         reason: StopReason = "one_class"
         if len(live) != 1:
             standing = method.start(train)
             if held is not None:
-                held_data = learner.nobody.read(held.X, owner)
+                held_data = learner.empty_members.read(held.X, owner)
                 validation = Validation(
                     method.start(held), held_data, self.n_iter_no_change, rounds.n_rounds
                 )
@@ -238,7 +238,7 @@ class Stagewise(Ensemble):
             prior = prior_log_odds(train.y[0], train.weights, len(model.live))
             model = replace(model, method=replace(method, baseline=prior / method.scale))
         self._model, self.estimator_, self.stop_reason_ = model, template, reason
-        model.task.describe(rounds.members.header, self)
+        model.task.set_fitted_attributes(rounds.members.header, self)
         self.history_ = _history(rounds, validation)
 
     def _template(self, n_rows: int = 0) -> Any:

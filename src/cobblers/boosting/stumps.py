@@ -39,7 +39,9 @@ class StumpLoop:
         if columns is None:
             return None
         is_long = columns.codes.size > _LONG_INDEX_CELLS
-        index = interruptibly(partial(_index, columns, learner.nobody.task.widths[0]), is_long)
+        index = interruptibly(
+            partial(_index, columns, learner.empty_members.task.widths[0]), is_long
+        )
         splits = (index.tracks["n_levels"] > 1).any()
         return cls(columns, index, learner, variant, tally) if splits else None
 
@@ -51,7 +53,7 @@ class StumpLoop:
         variant: Variant,
         tally: VoteScores,
     ) -> None:
-        self._learner, self._n_classes = learner, learner.nobody.task.widths[0]
+        self._learner, self._n_classes = learner, learner.empty_members.task.widths[0]
         n_classes, n_rows, n_slots = self._n_classes, tally.n_rows, len(index.mixed)
         self._n_levels = int(index.tracks["n_keys"].max(initial=0, where=index.tracks["by_level"]))
         work = columns.codes.size + n_classes * (n_slots + n_rows) + 64 * self._n_levels

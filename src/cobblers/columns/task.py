@@ -51,7 +51,7 @@ class Task:
         same_shape = (self.widths, len(self.classes)) == (other.widths, len(other.classes))
         return same_shape and all(map(np.array_equal, self.classes, other.classes))
 
-    def describe(self, header: Header, estimator: Any) -> None:
+    def set_fitted_attributes(self, header: Header, estimator: Any) -> None:
         """Set the attributes in which scikit-learn expects to find the inputs and outputs."""
         for name, value in (
             ("n_features_in_", header.n_features),

@@ -57,7 +57,7 @@ class TemperedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         training = Training.read(X, y, sample_weight, groups, classify=True)
         self.estimator_ = fit_copy(self.estimator, training)
         self._task, self._header = training.task, Header.of(X)
-        self._task.describe(self._header, self)
+        self._task.set_fitted_attributes(self._header, self)
         return self
 
     def predict_proba(self, X: Any) -> Floats:

@@ -69,7 +69,7 @@ class Committee(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         self._member_task = training.task  # the classes that members' answers are aligned with
         self.__dict__.update(learned)
         self._task, self._header, self._names = training.task, header, list(named)
-        self._task.describe(header, self)
+        self._task.set_fitted_attributes(header, self)
         fitted = dict(zip(named, self.estimators_, strict=True))
         self.named_estimators_ = Bunch(**{n: fitted.get(n, "drop") for n, _ in self._pairs()})
         return self

@@ -24,7 +24,7 @@ from cobblers.distributed.cluster import keep_alive
 from cobblers.distributed.crew import Crew
 from cobblers.distributed.shard import Brief
 from cobblers.distributed.standing import RemoteStanding, RemoteValidation
-from cobblers.members.native import NativeMembers, Recipe, as_native
+from cobblers.members.native import NativeMembers, TreeSpec, as_native
 from cobblers.members.prepare import check_kind
 from cobblers.trees.base import TreeEstimator
 from cobblers.trees.packed import Trees
@@ -86,11 +86,11 @@ def fit_boosting(client: Any, estimator: Stagewise, parts: list[Any]) -> None:
     tree = as_native(template)
     assert isinstance(tree, TreeEstimator)
     settings = tree.resolve(census.n_rows, census.schema.n_levels, method.member_task)
-    recipe = Recipe(tree, replace(settings, sizes_by_weight=method.needs.sizes_by_weight))
+    recipe = TreeSpec(tree, replace(settings, sizes_by_weight=method.needs.sizes_by_weight))
     no_trees = Trees.join([], sum(method.member_task.widths))
-    nobody = NativeMembers(census.schema, method.member_task, no_trees)
+    empty_members = NativeMembers(census.schema, method.member_task, no_trees)
 
-    rounds, validation = Rounds.none(nobody, method.per_round), None
+    rounds, validation = Rounds.none(empty_members, method.per_round), None
     reason: StopReason = "one_class"
     if len(live) != 1:
         bins = Bins.agree(census.schema, census.sketches)
@@ -105,7 +105,7 @@ def fit_boosting(client: Any, estimator: Stagewise, parts: list[Any]) -> None:
             progress(owner, most, bool(estimator.verbose)) as report,
         ):
             # Without earlier rounds to replay, the loop needs no rows of its own.
-            standing: Any = RemoteStanding(crew, brief, bins, nobody, recipe, most)
+            standing: Any = RemoteStanding(crew, brief, bins, empty_members, recipe, most)
             if estimator.early_stopping:
                 validation = RemoteValidation(standing, estimator.n_iter_no_change)
             limits = Limits(most, estimator.target_error, validation)

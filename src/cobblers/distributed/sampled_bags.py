@@ -85,8 +85,10 @@ class Plan:
         )
         template, needs = estimator._template(), estimator._needs(drawing.n_drawn_features, 1)
         # As in a warm start, trees then code their levels by the whole table's schema.
-        nobody = NativeMembers(self.schema, task, Trees.join([], sum(task.widths)))
-        learner = prepare_learner(template, X, task, needs, nobody if as_native(template) else None)
+        empty_members = NativeMembers(self.schema, task, Trees.join([], sum(task.widths)))
+        learner = prepare_learner(
+            template, X, task, needs, empty_members if as_native(template) else None
+        )
         wanted = range(index, index + 1)
         members = learner.fit_bags(
             y,

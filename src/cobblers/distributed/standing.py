@@ -20,7 +20,7 @@ from cobblers.kernels.boost.adaboost import CHANCE, judge_member
 from cobblers.kernels.layout import Floats
 from cobblers.kernels.remote.shard_counts import Routes
 from cobblers.kernels.remote.summed_search import fill_shares
-from cobblers.members.native import NativeMembers, Recipe
+from cobblers.members.native import NativeMembers, TreeSpec
 from cobblers.trees.grower import unit_scale
 from cobblers.trees.packed import Trees
 
@@ -40,9 +40,15 @@ class _Member(NamedTuple):
 
 class RemoteStanding:
     def __init__(
-        self, crew: Crew, brief: Brief, bins: Bins, nobody: NativeMembers, recipe: Recipe, most: int
+        self,
+        crew: Crew,
+        brief: Brief,
+        bins: Bins,
+        empty_members: NativeMembers,
+        recipe: TreeSpec,
+        most: int,
     ) -> None:
-        self._crew, self._brief, self._nobody, self._recipe = crew, brief, nobody, recipe
+        self._crew, self._brief, self._nobody, self._recipe = crew, brief, empty_members, recipe
         method, settings = brief.method, recipe.settings
         if isinstance(method, Exponential) and method.regresses:
             # The squared error of -1 and +1 is twice Gini impurity, so count them as classes.

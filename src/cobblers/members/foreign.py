@@ -18,7 +18,7 @@ from cobblers.columns.task import Task
 from cobblers.kernels.layout import Floats, Ints
 from cobblers.members.aligned import aligned_probabilities, class_numbers
 from cobblers.members.fitting import fit_member
-from cobblers.members.protocol import Drawer, Needs, Response, joined_features
+from cobblers.members.protocol import Drawer, LearnerOptions, Response, joined_features
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,13 +82,13 @@ class ForeignMembers:
 
 
 class ForeignLearner:
-    def __init__(self, template: Any, X: Any, task: Task, needs: Needs) -> None:
+    def __init__(self, template: Any, X: Any, task: Task, needs: LearnerOptions) -> None:
         if needs.soft and task.classes and not hasattr(template, "predict_proba"):
             raise ValueError(f"This needs members with predict_proba, which {template!r} lacks.")
         header = Header.of(X)
         self.template, self.data, self._needs = template, _for_members(X, header), needs
         self.n_threads = needs.n_threads
-        self.nobody = ForeignMembers(header, task, needs.soft, [])
+        self.empty_members = ForeignMembers(header, task, needs.soft, [])
 
     def fit(
         self, y: NDArray[Any], weights: Floats | None, seed: int, counts: Floats | None = None
@@ -97,9 +97,9 @@ class ForeignLearner:
         if weights is not None and not (self._needs.even_weights or np.ptp(weights)):
             weights = None
         member = fit_member(
-            self.template, self.data, y, self.nobody.task, weights, counts, seed, {}
+            self.template, self.data, y, self.empty_members.task, weights, counts, seed, {}
         )
-        members = replace(self.nobody, estimators=[member])
+        members = replace(self.empty_members, estimators=[member])
         return members, members.respond(0, self.data)
 
     def fit_bags(
@@ -114,7 +114,7 @@ class ForeignLearner:
             if columns is not None:
                 features.append(np.unique(columns[0]) if frame_library(X) else columns[0])
                 X = take_columns(X, features[-1])
-            task, metadata = self.nobody.task, self._needs.metadata or {}
+            task, metadata = self.empty_members.task, self._needs.metadata or {}
             return delayed(fit_member)(
                 self.template, X, y, task, row_weights, counts[0], seed, metadata, groups
             )
@@ -123,7 +123,7 @@ class ForeignLearner:
         for member in run_in_order(map(job, wanted), self.n_threads):
             estimators.append(member)
             report(wanted.start + len(estimators))
-        return replace(self.nobody, estimators=estimators, features=tuple(features))
+        return replace(self.empty_members, estimators=estimators, features=tuple(features))
 
 
 def _for_members(X: Any, header: Header) -> Any:

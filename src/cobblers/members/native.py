@@ -18,7 +18,7 @@ from cobblers.columns.tables import by_column
 from cobblers.columns.targets import Labels, apply_class_weight
 from cobblers.columns.task import Task
 from cobblers.kernels.layout import Floats, Ints
-from cobblers.members.protocol import Drawer, Needs, Response, joined_features
+from cobblers.members.protocol import Drawer, LearnerOptions, Response, joined_features
 from cobblers.trees.base import FittedTree, TreeEstimator
 from cobblers.trees.builder import TreeBuilder
 from cobblers.trees.collector import TreeCollector
@@ -58,7 +58,7 @@ def as_native(estimator: Any) -> TreeEstimator | None:
     return kind(**{name: getattr(estimator, name) for name in vars(tree)})
 
 
-class Recipe(NamedTuple):
+class TreeSpec(NamedTuple):
     template: TreeEstimator
     settings: TreeSettings
 
@@ -68,7 +68,7 @@ class NativeMembers(FieldsOnly):
     schema: Schema
     task: Task
     trees: Trees  # on the features of the whole table
-    recipes: tuple[Recipe, ...] = ()  # by member, since a warm start may change the parameters
+    recipes: tuple[TreeSpec, ...] = ()  # by member, since a warm start may change the parameters
     features: tuple[Ints | None, ...] = ()
 
     @property
@@ -134,7 +134,12 @@ class NativeMembers(FieldsOnly):
 
 class NativeLearner:
     def __init__(
-        self, template: TreeEstimator, schema: Schema, matrix: Matrix, task: Task, needs: Needs
+        self,
+        template: TreeEstimator,
+        schema: Schema,
+        matrix: Matrix,
+        task: Task,
+        needs: LearnerOptions,
     ) -> None:
         n_levels, matrix = schema.n_levels, by_column(matrix)
         settings = replace(
@@ -153,8 +158,8 @@ class NativeLearner:
             n_threads=needs.n_threads,
         )
         self.data: Any = None if needs.bagging else matrix
-        self.nobody = NativeMembers(schema, task, Trees.join([], sum(task.widths)))
-        self._recipe = Recipe(template, settings)
+        self.empty_members = NativeMembers(schema, task, Trees.join([], sum(task.widths)))
+        self._recipe = TreeSpec(template, settings)
         self.class_weight, self.n_threads = (
             getattr(template, "class_weight", None),
             needs.n_threads,
@@ -193,16 +198,16 @@ class NativeLearner:
         return self.as_members(collector.result(), in_order)
 
     def as_members(self, trees: Trees, features: tuple[Ints, ...] = ()) -> NativeMembers:
-        nobody = self.nobody
+        empty_members = self.empty_members
         return NativeMembers(
-            nobody.schema, nobody.task, trees, (self._recipe,) * len(trees), features
+            empty_members.schema, empty_members.task, trees, (self._recipe,) * len(trees), features
         )
 
     def _weigh(self, y: NDArray[Any], weights: Floats | None, counts: Floats) -> Floats:
         combined: Floats = counts if weights is None else weights * counts
         if self.class_weight is None:
             return combined
-        labels = Labels(self.nobody.task.classes, y)
+        labels = Labels(self.empty_members.task.classes, y)
         combined = np.multiply(
             combined, np.array(apply_class_weight(self.class_weight, labels, None), np.float64)
         )

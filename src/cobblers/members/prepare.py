@@ -10,12 +10,12 @@ from cobblers.columns.schema import Schema
 from cobblers.columns.task import Task
 from cobblers.members.foreign import ForeignLearner
 from cobblers.members.native import NativeLearner, NativeMembers, as_native
-from cobblers.members.protocol import Learner, Members, Needs
+from cobblers.members.protocol import Learner, LearnerOptions, Members
 from cobblers.trees.builder import is_borrowed
 
 
 def prepare_learner(
-    estimator: Any, X: Any, task: Task, needs: Needs, earlier: Members | None
+    estimator: Any, X: Any, task: Task, needs: LearnerOptions, earlier: Members | None
 ) -> Learner:
     """Prepare for members that answer `task`, and that can follow the `earlier` ones."""
     check_kind(estimator, task)
@@ -35,7 +35,7 @@ def check_kind(estimator: Any, task: Task) -> None:
 
 
 def _native_learner(
-    estimator: Any, X: Any, task: Task, needs: Needs, earlier: Members | None
+    estimator: Any, X: Any, task: Task, needs: LearnerOptions, earlier: Members | None
 ) -> NativeLearner | None:
     tree = as_native(estimator)
     if tree is None:

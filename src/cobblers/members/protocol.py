@@ -15,11 +15,11 @@ class Response(NamedTuple):
     """A member's answers. Rows that it treats alike, such as a leaf's, form a group."""
 
     table: Floats  # [group, class or output]
-    groups: Ints  # [row]
+    leaf_index: Ints  # [row]: its row of `table`
 
     @property
     def by_row(self) -> Floats:
-        return self.table.take(self.groups, axis=0)
+        return self.table.take(self.leaf_index, axis=0)
 
 
 def as_votes(table: Floats, task: Task) -> Floats:
@@ -33,7 +33,7 @@ def joined_features(parts: Sequence["Members"]) -> tuple[Ints | None, ...]:
     return tuple(own for part in parts for own in part.features or [None] * len(part))
 
 
-class Needs(NamedTuple):
+class LearnerOptions(NamedTuple):
     """What an ensemble method wants of its learner."""
 
     soft: bool = False  # a classifier's probabilities, and not just its class
@@ -97,7 +97,7 @@ class Learner(Protocol):
     n_threads: int
 
     @property
-    def nobody(self) -> Members:
+    def empty_members(self) -> Members:
         """No members yet."""
 
     @property

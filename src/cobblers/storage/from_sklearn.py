@@ -23,7 +23,7 @@ from cobblers.columns.header import Header
 from cobblers.columns.schema import Schema
 from cobblers.columns.task import Task
 from cobblers.kernels.layout import MISSING_LEFT, RULE_SHIFT, Floats
-from cobblers.members.native import NativeMembers, Recipe, as_native
+from cobblers.members.native import NativeMembers, TreeSpec, as_native
 from cobblers.trees.base import FittedTree, TreeEstimator
 from cobblers.trees.from_sklearn import import_tree, split_nodes
 from cobblers.trees.packed import Trees
@@ -132,7 +132,7 @@ def _convert_members(model: Any, fitted: list[Any], coded: bool) -> NativeMember
         schema,
         task,
         Trees.join(trees, sum(task.widths)),
-        (Recipe(template, settings),) * len(trees),
+        (TreeSpec(template, settings),) * len(trees),
         subsets if has_subsets else (),
     )
 
@@ -190,4 +190,4 @@ def _adopt_rounds(converted: Stagewise, model: Any, members: NativeMembers, seed
     live = np.arange(sum(map(len, task.classes)))
     converted._model = BoostedModel(method, rounds, task, live, seed, len(model.estimator_weights_))
     converted.estimator_ = converted._template()
-    task.describe(members.header, converted)
+    task.set_fitted_attributes(members.header, converted)

@@ -58,7 +58,7 @@ class TreeEstimator(BaseEstimator):  # type: ignore[misc]
     def adopt(self, fitted: FittedTree) -> Self:
         """Become a tree that has been grown already."""
         self._fitted, self.max_features_ = fitted, fitted.settings.max_features
-        fitted.task.describe(fitted.schema.header, self)
+        fitted.task.set_fitted_attributes(fitted.schema.header, self)
         return self
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:

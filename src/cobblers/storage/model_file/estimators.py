@@ -94,7 +94,7 @@ class EstimatorRecord(NamedTuple):
             if self.family.subject:
                 task, header = self.family.subject(estimator)
                 consistency.check_estimator(estimator, task)
-                task.describe(header, estimator)
+                task.set_fitted_attributes(header, estimator)
             self.family.check(estimator)
         return estimator
 

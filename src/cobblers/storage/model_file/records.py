@@ -23,7 +23,7 @@ from cobblers.columns.values import Kind
 from cobblers.combining.judges import LOCAL_METHODS, Gate, Neighbourhood
 from cobblers.combining.standardiser import Standardiser
 from cobblers.members.foreign import ForeignMembers
-from cobblers.members.native import NativeMembers, Recipe
+from cobblers.members.native import NativeMembers, TreeSpec
 from cobblers.storage.model_file import consistency
 from cobblers.storage.model_file.fields import (
     Field,
@@ -135,14 +135,14 @@ RECORDS = {
         ),
         consistency.check_tree,
     ),
-    "recipe": Record(Recipe, fields(template=a(TreeEstimator), settings=a(TreeSettings))),
+    "recipe": Record(TreeSpec, fields(template=a(TreeEstimator), settings=a(TreeSettings))),
     "tree_members": Record(
         NativeMembers,
         fields(
             schema=a(Schema),
             task=a(Task),
             trees=a(dict),
-            recipes=each(a(Recipe)),
+            recipes=each(a(TreeSpec)),
             features=_FEATURES,
         ),
         consistency.check_native_members,
