@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.base import RegressorMixin, is_regressor
 
 from cobblers.base.parameters import CLASS_WEIGHT, one_of
+from cobblers.boosting.adaboost_r2 import LOSSES, AdaBoostR2
 from cobblers.boosting.classifier import StagewiseClassifier
-from cobblers.boosting.drucker import LOSSES, Drucker
 from cobblers.boosting.exponential import ALGORITHMS, Exponential
 from cobblers.boosting.protocol import Method
 from cobblers.boosting.stagewise import STAGEWISE_PARAMETERS, Stagewise
@@ -132,4 +132,4 @@ class AdaBoostRegressor(RegressorMixin, Stagewise):  # type: ignore[misc]
         return DecisionTreeRegressor(max_depth=3)
 
     def _choose_method(self, task: Task, rows: Rows, earlier: Method | None) -> Method:
-        return Drucker(self.loss, float(self.learning_rate))
+        return AdaBoostR2(self.loss, float(self.learning_rate))

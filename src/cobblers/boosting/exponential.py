@@ -11,7 +11,7 @@ from scipy.special import log_expit, softmax
 
 from cobblers.base.seeds import derive_seed
 from cobblers.boosting.additive import Additive
-from cobblers.boosting.protocol import Rounds, Standing, StopReason
+from cobblers.boosting.protocol import BoostingState, Rounds, StopReason
 from cobblers.boosting.stumps import StumpLoop
 from cobblers.columns.task import NUMBER, Rows, Task
 from cobblers.kernels.boost.adaboost import (
@@ -105,7 +105,7 @@ class Exponential(Additive):
             bounds[:] = np.nan  # a wrong row can have a small loss
         return bounds
 
-    def start(self, rows: Rows) -> Standing:
+    def start(self, rows: Rows) -> BoostingState:
         return OneAgainstRest(self, rows) if self.per_round > 1 else Reweighting(self, rows)
 
 
@@ -139,13 +139,13 @@ class Reweighting:
         fill_log_weights(self.tally, self.method.scale, weights)
         return np.exp(weights, out=weights)
 
-    def absorb(self, responses: Sequence[Response], alphas: Floats) -> float:
+    def add_round(self, responses: Sequence[Response], alphas: Floats) -> float:
         [(table, groups)] = responses
         self._alphas, self._log_loss = self._alphas + alphas[0], np.nan
         votes = self.method.votes(table, np.full(len(table), alphas[0]))
         return self._add(groups, votes)
 
-    def advance(
+    def fit_rounds(
         self, learner: Learner, seed: int, limit: int, target_error: float
     ) -> tuple[Rounds, StopReason | None]:
         method = self.method
@@ -220,12 +220,12 @@ class OneAgainstRest:
         mean: Floats = np.mean([weights / weights.sum() for weights in each], axis=0)
         return mean
 
-    def absorb(self, responses: Sequence[Response], alphas: Floats) -> float:
+    def add_round(self, responses: Sequence[Response], alphas: Floats) -> float:
         for label, part in enumerate(self.parts):
-            part.absorb(responses[label : label + 1], alphas[label : label + 1])
+            part.add_round(responses[label : label + 1], alphas[label : label + 1])
         return self._error()
 
-    def advance(
+    def fit_rounds(
         self, learner: Learner, seed: int, limit: int, target_error: float
     ) -> tuple[Rounds, StopReason | None]:
         fits = [

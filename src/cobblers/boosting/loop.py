@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cobblers.base.seeds import derive_seed
-from cobblers.boosting.protocol import Rounds, Standing, StopReason
+from cobblers.boosting.protocol import BoostingState, Rounds, StopReason
 from cobblers.columns.task import Rows
 from cobblers.kernels.layout import TIE
 from cobblers.members.protocol import Learner
@@ -15,7 +15,7 @@ from cobblers.members.protocol import Learner
 class Validation:
     """The ensemble's error on held-out rows, round by round."""
 
-    def __init__(self, standing: Standing, data: Any, patience: int, n_earlier: int) -> None:
+    def __init__(self, standing: BoostingState, data: Any, patience: int, n_earlier: int) -> None:
         self._standing, self._data, self._patience = standing, data, patience
         self._n_earlier = n_earlier  # rounds from before a warm start, which all stay
         self.errors: list[float] = []
@@ -27,7 +27,7 @@ class Validation:
 
     def follow(self, rounds: Rounds) -> None:
         for responses, alphas in rounds.responses(self._data):
-            self._standing.absorb(responses, alphas)
+            self._standing.add_round(responses, alphas)
             self.record(self._standing.smooth_error())
 
     def record(self, error: float) -> None:
@@ -49,7 +49,7 @@ class Limits(NamedTuple):
 
 
 def boost(
-    standing: Standing,
+    standing: BoostingState,
     learner: Learner,
     earlier: Rounds,
     limits: Limits,
@@ -60,7 +60,7 @@ def boost(
     validation = limits.validation
     target = -np.inf if limits.target_error is None else limits.target_error * (1 + TIE)
     for responses, alphas in earlier.responses(learner.data):
-        standing.absorb(responses, alphas)
+        standing.add_round(responses, alphas)
     new: list[Rounds] = []
     latest, done = earlier, 0
     reason: StopReason | None = None
@@ -80,7 +80,7 @@ def boost(
         limit = min(
             limits.n_rounds - done, validation.rounds_left if validation else limits.n_rounds
         )
-        latest, reason = standing.advance(learner, derive_seed(seed, done), limit, target)
+        latest, reason = standing.fit_rounds(learner, derive_seed(seed, done), limit, target)
         new.append(latest)
 
 

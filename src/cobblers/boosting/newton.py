@@ -9,7 +9,7 @@ import numpy as np
 from cobblers.base.seeds import derive_seed
 from cobblers.base.threads import map_threads
 from cobblers.boosting.additive import Additive
-from cobblers.boosting.protocol import Rounds, Standing, StopReason
+from cobblers.boosting.protocol import BoostingState, Rounds, StopReason
 from cobblers.columns.task import NUMBER, Rows
 from cobblers.kernels.boost.newton import (
     LEAST,
@@ -51,11 +51,11 @@ class Newton(Additive):
         counts[random.choice(n_rows, max(int(self.subsample * n_rows), 1), replace=False)] = 1
         return counts
 
-    def start(self, rows: Rows) -> Standing:
-        return Descent(self, rows)
+    def start(self, rows: Rows) -> BoostingState:
+        return NewtonState(self, rows)
 
 
-class Descent:
+class NewtonState:
     def __init__(self, method: Newton, rows: Rows) -> None:
         self._method, self._n_rows = method, len(rows)
         n_padded = -(-len(rows) // WIDTH) * WIDTH
@@ -71,7 +71,7 @@ class Descent:
         weights: Floats = np.maximum(pulls, LEAST * self._slope.prior)[: self._n_rows]
         return weights
 
-    def absorb(self, responses: Sequence[Response], alphas: Floats) -> float:
+    def add_round(self, responses: Sequence[Response], alphas: Floats) -> float:
         for column, (table, groups) in enumerate(responses):
             add_member(self._slope, column, table.flatten(), groups, alphas[column])
         self._loss = self._aim()
@@ -85,7 +85,7 @@ class Descent:
         slope = self._slope
         return slope.steps[column, : self._n_rows], slope.weights[column, : self._n_rows]
 
-    def advance(
+    def fit_rounds(
         self, learner: Learner, seed: int, limit: int, target_error: float
     ) -> tuple[Rounds, StopReason | None]:
         method, slope = self._method, self._slope

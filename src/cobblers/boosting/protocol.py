@@ -68,13 +68,13 @@ class Rounds(NamedTuple):
             yield list(islice(answers, len(alphas))), alphas
 
 
-class Standing(Protocol):
+class BoostingState(Protocol):
     """How the ensemble so far does on some labelled rows."""
 
-    def absorb(self, responses: Sequence[Response], alphas: Floats) -> float:
+    def add_round(self, responses: Sequence[Response], alphas: Floats) -> float:
         """Add a fitted round, and return the ensemble's error."""
 
-    def advance(
+    def fit_rounds(
         self, learner: Learner, seed: int, limit: int, target_error: float
     ) -> tuple[Rounds, StopReason | None]:
         """Fit and add a round, or up to `limit` where that is faster. Say why if it must stop."""
@@ -98,7 +98,7 @@ class Method(Protocol):
     @property
     def needs(self) -> LearnerOptions: ...
 
-    def start(self, rows: Rows) -> Standing: ...
+    def start(self, rows: Rows) -> BoostingState: ...
 
     def scores(self, rounds: Rounds, data: Any, n_threads: int) -> Floats:
         """The ensemble's output, [row, column]."""

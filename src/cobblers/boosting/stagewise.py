@@ -156,7 +156,7 @@ class Stagewise(Ensemble):
             if validation:
                 (rounds, reason), standing = validation.best_of(rounds, reason), method.start(rows)
                 for responses, alphas in rounds.responses(rounds.members.read(rows.X, owner)):
-                    standing.absorb(responses, alphas)
+                    standing.add_round(responses, alphas)
             weights = standing.row_weights()
         model = BoostedModel(method, rounds, task, live, seed, self.n_estimators)
         self._adopt(model, template, reason, train, validation)
@@ -190,7 +190,7 @@ class Stagewise(Ensemble):
             return
         standing = model.method.start(rows)
         for responses, alphas in model.rounds.responses(data):
-            standing.absorb(responses, alphas)
+            standing.add_round(responses, alphas)
             yield rows.spread(as_shares(standing.row_weights()), 0.0)
 
     def _fitted_members(self) -> Members:

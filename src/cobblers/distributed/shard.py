@@ -9,7 +9,7 @@ import numpy as np
 from cobblers.base.seeds import derive_seed
 from cobblers.base.threads import map_threads
 from cobblers.boosting.exponential import Exponential, OneAgainstRest, Reweighting
-from cobblers.boosting.newton import Descent, Newton
+from cobblers.boosting.newton import Newton, NewtonState
 from cobblers.distributed.blocks import Block, CodedRows
 from cobblers.distributed.messages import FIGURES, Count, Reply, Request, Round
 from cobblers.kernels.boost.adaboost import fill_log_weights
@@ -51,19 +51,19 @@ class Scores:
         self.weight, self.heaviest = float(rows.weights.sum()), float(coded.weights.max())
         self.error = math.nan
 
-    def absorb(self, latest: Round) -> None:
+    def add_round(self, latest: Round) -> None:
         responses = []
         for routes, table in zip(latest.routes, latest.tables, strict=True):
             nodes = np.zeros(self.codes.shape[1], np.int32)
             descend(self.codes, routes, nodes)
             # By node, which spares looking up each row's leaf.
             responses.append(Response(table[np.maximum(~routes.child, 0)], nodes))
-        self.error = self.standing.absorb(responses, latest.alphas)
+        self.error = self.standing.add_round(responses, latest.alphas)
 
     def targets(self, column: int) -> tuple[Targets, float]:
         """The next member's, and the log of the factor that their weights lack."""
         standing, n_rows = self.standing, self.codes.shape[1]
-        if isinstance(standing, Descent):
+        if isinstance(standing, NewtonState):
             steps, weights = standing.newton_step(column)
             return Targets(weights, _NO_LABELS, steps), math.log(self.weight / n_rows)
         part = standing.parts[column] if isinstance(standing, OneAgainstRest) else standing
@@ -82,16 +82,16 @@ class BoostedBlock:
         self._member: _Member | None = None
         self._held_error = 0.0
 
-    def absorb(self, latest: Round) -> None:
+    def add_round(self, latest: Round) -> None:
         self._n_rounds, self._member = self._n_rounds + 1, None
-        self._train.absorb(latest)
+        self._train.add_round(latest)
         if self._held:
-            self._held.absorb(latest)
+            self._held.add_round(latest)
             self._held_error = self._held.standing.smooth_error()
 
     def replay(self, past: list[Round]) -> None:
         for latest in past:
-            self.absorb(latest)
+            self.add_round(latest)
 
     def count(self, count: Count | None, chunk: Chunk, cells: Floats) -> tuple[float, ...]:
         """Add to the cells, and return the FIGURES."""
@@ -171,6 +171,6 @@ class Shard:
         chunk, figures = Chunk.empty(), []
         for block in team:
             if latest:
-                block.absorb(latest)
+                block.add_round(latest)
             figures.append(block.count(count, chunk, cells))
         return Reply(np.array(figures, FIGURES), cells[:, :, :n_bins].copy(), thread_time() - start)

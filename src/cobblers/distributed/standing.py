@@ -60,7 +60,7 @@ class RemoteStanding:
         self._root_sizes: Floats | None = None  # with classes they never change
         self.held_error = math.nan
 
-    def advance(
+    def fit_rounds(
         self, learner: Any, seed: int, limit: int, target_error: float
     ) -> tuple[Rounds, StopReason | None]:
         method = self._brief.method

@@ -8,7 +8,7 @@ from sklearn.base import is_classifier
 from cobblers.bagging.bags import MAX_DRAWS, Sampling
 from cobblers.bagging.model import BaggedModel
 from cobblers.base.parameters import N_JOBS
-from cobblers.boosting.drucker import Drucker
+from cobblers.boosting.adaboost_r2 import AdaBoostR2
 from cobblers.boosting.exponential import Exponential
 from cobblers.boosting.protocol import Rounds
 from cobblers.boosting.stagewise import BoostedModel
@@ -125,7 +125,7 @@ def check_boosted(model: BoostedModel) -> None:
         and (n_live != 1 or rounds.n_rounds == 0),
         "the boosted classes are not among the model's",
     )
-    if isinstance(method, Drucker):
+    if isinstance(method, AdaBoostR2):
         fits = n_live == 0 and rounds.n_rounds > 0
     else:
         own: Any = method

@@ -10,7 +10,7 @@ from scipy import sparse
 from cobblers.bagging.bags import Sampling
 from cobblers.bagging.model import BaggedModel
 from cobblers.base.parameters import BOOLEAN, ESTIMATOR, NONE, Allowed, integer, one_of
-from cobblers.boosting.drucker import LOSSES, Drucker
+from cobblers.boosting.adaboost_r2 import LOSSES, AdaBoostR2
 from cobblers.boosting.exponential import ALGORITHMS, Exponential
 from cobblers.boosting.newton import Newton
 from cobblers.boosting.protocol import Rounds
@@ -201,11 +201,11 @@ RECORDS = {
             sizes_by_weight=BOOLEAN,
         ),
     ),
-    "adaboost_r2": Record(Drucker, fields(loss=one_of(*LOSSES), learning_rate=a(float))),
+    "adaboost_r2": Record(AdaBoostR2, fields(loss=one_of(*LOSSES), learning_rate=a(float))),
     "boosted": Record(
         BoostedModel,
         fields(
-            method=a(Exponential, Newton, Drucker),
+            method=a(Exponential, Newton, AdaBoostR2),
             rounds=a(Rounds),
             task=a(Task),
             live=array(np.int64, 1) | array(np.int32, 1),

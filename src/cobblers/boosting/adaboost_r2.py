@@ -9,7 +9,7 @@ import numpy as np
 
 from cobblers.base.seeds import derive_seed
 from cobblers.base.threads import map_threads, slices
-from cobblers.boosting.protocol import Rounds, Standing, StopReason
+from cobblers.boosting.protocol import BoostingState, Rounds, StopReason
 from cobblers.columns.rows import count_rows, take_rows
 from cobblers.columns.task import NUMBER, Rows
 from cobblers.kernels.boost.adaboost import LOG_FLOOR
@@ -31,7 +31,7 @@ _CELLS_PER_BLOCK = 2**20
 
 
 @dataclass(frozen=True)
-class Drucker:
+class AdaBoostR2:
     loss: str
     learning_rate: float
 
@@ -39,7 +39,7 @@ class Drucker:
     member_task = NUMBER
     needs = LearnerOptions()
 
-    def start(self, rows: Rows) -> Standing:
+    def start(self, rows: Rows) -> BoostingState:
         return Resampling(self, rows)
 
     def scores(self, rounds: Rounds, data: Any, n_threads: int) -> Floats:
@@ -79,7 +79,7 @@ class RunningMedian:
 
 
 class Resampling:
-    def __init__(self, method: Drucker, rows: Rows) -> None:
+    def __init__(self, method: AdaBoostR2, rows: Rows) -> None:
         self._method, self._rows = method, rows
         self._log_weights, self._alphas = np.log(rows.weights), 0.0
         n_tracked = min(len(rows), MOST_TRACKED_ROWS)
@@ -91,14 +91,14 @@ class Resampling:
         weights: Floats = np.exp(np.maximum(self._log_weights - self._log_weights.max(), LOG_FLOOR))
         return weights
 
-    def absorb(self, responses: Sequence[Response], alphas: Floats) -> float:
+    def add_round(self, responses: Sequence[Response], alphas: Floats) -> float:
         predictions = responses[0].by_row[:, 0]
         return self._add(predictions, self._losses(predictions), alphas[0])
 
     def smooth_error(self) -> float:
         return self._error
 
-    def advance(
+    def fit_rounds(
         self, learner: Learner, seed: int, limit: int, target_error: float
     ) -> tuple[Rounds, StopReason | None]:
         weights = self.row_weights()
