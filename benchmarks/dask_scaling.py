@@ -29,8 +29,8 @@ from sklearn.metrics import roc_auc_score
 
 from cobblers import AdaBoostClassifier, LogitBoostClassifier, RandomForestClassifier
 from cobblers.distributed import fit, predict
-from cobblers.distributed.crew import Crew
-from cobblers.distributed.messages import Request
+from cobblers.distributed.boosting.actor_pool import Crew
+from cobblers.distributed.boosting.messages import Request
 
 N_FEATURES, PARTITION_ROWS = 28, 125_000
 LINK_BYTES_PER_SECOND, LINK_LATENCY = 1.25e9, 0.0005  # assumed: 10 Gbit/s, there and back

@@ -22,7 +22,7 @@ from cobblers import (
     RandomForestClassifier,
 )
 from cobblers.distributed import fit
-from cobblers.distributed.sampled_bags import class_quotas, spread_quotas
+from cobblers.distributed.bagging.sampled_bags import class_quotas, spread_quotas
 from reference.partitions import UNEVEN, cut, few_valued, from_parts
 
 

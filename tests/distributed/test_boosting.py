@@ -21,8 +21,8 @@ from cobblers import (
 )
 from cobblers.boosting.stagewise import ChanceWarning
 from cobblers.distributed import fit
+from cobblers.distributed.boosting.actor_pool import Crew
 from cobblers.distributed.cluster import Worker
-from cobblers.distributed.crew import Crew
 from reference.partitions import cut, few_valued, from_parts
 
 
@@ -132,7 +132,7 @@ def test_partitions_agree_on_levels_classes_and_empty_columns(client, tmp_path):
 
 @pytest.mark.parametrize("at", [(), (0.5,)])
 def test_too_many_levels_are_refused_before_they_reach_the_driver(client, monkeypatch, at):
-    monkeypatch.setattr("cobblers.distributed.census.Census", None)
+    monkeypatch.setattr("cobblers.distributed.summary.Census", None)
     table = pd.DataFrame({"id": pd.Categorical(range(2**16)), "y": np.arange(2**16) % 2})
     with pytest.raises(ValueError, match="'id' of X has over 65,535 levels"):
         fit(AdaBoostClassifier(), cut(table, at), "y", client=client)
@@ -186,7 +186,7 @@ def test_neither_workers_nor_threads_nor_sparse_blocks_change_a_bit(client, monk
     )
     on_two = fit(clone(estimator), cut(X), y, client=client)
     one = {min(client.nthreads()): Worker(3, np.inf)}
-    monkeypatch.setattr("cobblers.distributed.crew.live_workers", lambda _: one)
+    monkeypatch.setattr("cobblers.distributed.boosting.actor_pool.live_workers", lambda _: one)
     on_one = fit(estimator, cut(X).map_blocks(sparse.csr_array), y, client=client)
     assert np.array_equal(on_one.predict(X), on_two.predict(X))
 
@@ -208,7 +208,7 @@ def test_killing_a_worker_changes_nothing(client, monkeypatch, fatal_trip):
 
     monkeypatch.setattr(Crew, "ask", ask_after_a_death)
     if fatal_trip > 1:  # the survivor then takes over its rows
-        monkeypatch.setattr("cobblers.distributed.crew._SECONDS_FOR_A_RESTART", 0.01)
+        monkeypatch.setattr("cobblers.distributed.boosting.actor_pool._SECONDS_FOR_A_RESTART", 0.01)
     disturbed = fit(estimator, cut(X), cut(y), client=client)
     assert not before.keys() <= client.nthreads().keys()
     assert np.array_equal(disturbed.decision_function(X), calm.decision_function(X))

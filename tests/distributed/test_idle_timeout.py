@@ -10,7 +10,7 @@ from distributed import Client, LocalCluster
 from cobblers import AdaBoostClassifier
 from cobblers.cli.app import main
 from cobblers.distributed import fit
-from cobblers.distributed.crew import Crew
+from cobblers.distributed.boosting.actor_pool import Crew
 from cobblers.workflow.choosing import procedure
 from reference.partitions import cut, few_valued
 

@@ -104,7 +104,9 @@ def test_faults_in_the_table_are_named(client, monkeypatch):
         fit(AdaBoostClassifier(), X, y, client=client)
     with pytest.raises(TypeError, match="parallel_config"):
         fit(cobblers.VotingClassifier([]), cut(X), cut(y), client=client)
-    monkeypatch.setattr("cobblers.distributed.crew.live_workers", lambda _: {"": Worker(1, 99)})
+    monkeypatch.setattr(
+        "cobblers.distributed.boosting.actor_pool.live_workers", lambda _: {"": Worker(1, 99)}
+    )
     with pytest.raises(ValueError, match="Add workers"):
         fit(AdaBoostClassifier(), cut(X), cut(y), client=client)
 

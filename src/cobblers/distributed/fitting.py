@@ -8,8 +8,8 @@ from distributed import Client
 from cobblers.bagging.base import Bagged
 from cobblers.base.parameters import check_parameters, integer
 from cobblers.boosting.stagewise import Stagewise
-from cobblers.distributed.bagging import fit_bagging
-from cobblers.distributed.boosting import check_boosting, fit_boosting
+from cobblers.distributed.bagging.fitting import fit_bagging
+from cobblers.distributed.boosting.fitting import check_boosting, fit_boosting
 from cobblers.distributed.cluster import connect, live_workers
 from cobblers.distributed.partitions import split_up
 

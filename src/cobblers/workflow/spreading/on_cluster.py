@@ -15,10 +15,10 @@ from sklearn.base import clone
 
 from cobblers.bagging.base import Bagged
 from cobblers.base.errors import InputError, listed, quoted
+from cobblers.distributed.bagging.sampled_bags import spread_quotas
 from cobblers.distributed.cluster import as_future, lazy, live_workers, run_each
 from cobblers.distributed.fitting import check_estimator, fit_partitions
 from cobblers.distributed.partitions import Partition
-from cobblers.distributed.sampled_bags import spread_quotas
 from cobblers.tables import Layout, Reading, ReadOptions, read_table
 from cobblers.tables.levels import level_values
 from cobblers.tables.partitions import PartFile

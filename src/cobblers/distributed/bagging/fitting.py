@@ -12,10 +12,10 @@ from cobblers.bagging.model import BaggedModel
 from cobblers.base.progress import progress
 from cobblers.base.seeds import root_seed
 from cobblers.base.threads import slices
-from cobblers.distributed.census import Census, Questions, take_census
+from cobblers.distributed.bagging.sampled_bags import grow_on_samples
 from cobblers.distributed.cluster import live_workers
 from cobblers.distributed.partitions import Partition, join_partitions
-from cobblers.distributed.sampled_bags import grow_on_samples
+from cobblers.distributed.summary import Census, Questions, take_census
 from cobblers.members.native import as_native
 from cobblers.members.protocol import Drawer, Members
 

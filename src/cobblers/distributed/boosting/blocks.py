@@ -14,8 +14,8 @@ from cobblers.boosting.loop import hold_out
 from cobblers.columns.schema import Schema
 from cobblers.columns.task import Rows
 from cobblers.distributed.bins import Bins
-from cobblers.distributed.census import Census, Coder, by_column
 from cobblers.distributed.partitions import Partition
+from cobblers.distributed.summary import Census, Coder, by_column
 from cobblers.kernels.layout import Floats
 
 # Small enough to share a large partition among workers, and for temporaries to stay in cache.

@@ -11,11 +11,11 @@ from cobblers.boosting.exponential import Exponential, stop_reason
 from cobblers.boosting.loop import Validation
 from cobblers.boosting.protocol import Rounds, StopReason
 from cobblers.distributed.bins import Bins
-from cobblers.distributed.crew import Crew
-from cobblers.distributed.growing import Grower, Shape
-from cobblers.distributed.messages import ROOT_ONLY, Count, Grid, Reply, Round
-from cobblers.distributed.shard import Brief
-from cobblers.distributed.splits import Splitter
+from cobblers.distributed.boosting.actor_pool import Crew
+from cobblers.distributed.boosting.growing import Grower, Shape
+from cobblers.distributed.boosting.messages import ROOT_ONLY, Count, Grid, Reply, Round
+from cobblers.distributed.boosting.shard import Brief
+from cobblers.distributed.boosting.splits import Splitter
 from cobblers.kernels.boost.adaboost import CHANCE, judge_member
 from cobblers.kernels.layout import Floats
 from cobblers.kernels.remote.shard_counts import Routes

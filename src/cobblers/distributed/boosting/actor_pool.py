@@ -9,10 +9,10 @@ from typing import Any
 
 from distributed import Actor, wait
 
-from cobblers.distributed.blocks import LazyBlock
+from cobblers.distributed.boosting.blocks import LazyBlock
+from cobblers.distributed.boosting.messages import Count, Reply, Request, Round
+from cobblers.distributed.boosting.shard import Brief, Shard
 from cobblers.distributed.cluster import Worker, live_workers
-from cobblers.distributed.messages import Count, Reply, Request, Round
-from cobblers.distributed.shard import Brief, Shard
 
 _SECONDS_BETWEEN_CHECKS, _SECONDS_FOR_A_RESTART = 0.5, 15.0
 _MOST_REBUILDS = 4  # for one request

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cobblers.distributed.splits import Node, Splitter
+from cobblers.distributed.boosting.splits import Node, Splitter
 from cobblers.kernels.layout import NODE, Floats, Ints
 from cobblers.kernels.remote.shard_counts import Routes
 from cobblers.trees.settings import TreeSettings

@@ -10,8 +10,8 @@ from cobblers.base.seeds import derive_seed
 from cobblers.base.threads import map_threads
 from cobblers.boosting.exponential import Exponential, OneAgainstRest, Reweighting
 from cobblers.boosting.newton import Newton, NewtonState
-from cobblers.distributed.blocks import Block, CodedRows
-from cobblers.distributed.messages import FIGURES, Count, Reply, Request, Round
+from cobblers.distributed.boosting.blocks import Block, CodedRows
+from cobblers.distributed.boosting.messages import FIGURES, Count, Reply, Request, Round
 from cobblers.kernels.boost.adaboost import fill_log_weights
 from cobblers.kernels.layout import Floats, Longs
 from cobblers.kernels.remote.shard_counts import Chunk, Targets, count_nodes, descend

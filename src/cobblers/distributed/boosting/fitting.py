@@ -18,12 +18,12 @@ from cobblers.boosting.protocol import Rounds, StopReason
 from cobblers.boosting.stagewise import BoostedModel, Stagewise
 from cobblers.columns.task import Rows, Task
 from cobblers.distributed.bins import Bins
-from cobblers.distributed.blocks import Cutting, lazy_blocks
-from cobblers.distributed.census import Census, Questions, take_census
+from cobblers.distributed.boosting.actor_pool import Crew
+from cobblers.distributed.boosting.blocks import Cutting, lazy_blocks
+from cobblers.distributed.boosting.shard import Brief
+from cobblers.distributed.boosting.state import RemoteStanding, RemoteValidation
 from cobblers.distributed.cluster import keep_alive
-from cobblers.distributed.crew import Crew
-from cobblers.distributed.shard import Brief
-from cobblers.distributed.standing import RemoteStanding, RemoteValidation
+from cobblers.distributed.summary import Census, Questions, take_census
 from cobblers.members.native import NativeMembers, TreeSpec, as_native
 from cobblers.members.prepare import check_kind
 from cobblers.trees.base import TreeEstimator

@@ -15,9 +15,9 @@ from cobblers.base.seeds import derive_seed
 from cobblers.base.threads import slices
 from cobblers.columns.schema import Schema
 from cobblers.columns.task import Rows
-from cobblers.distributed.census import Census, Coder
 from cobblers.distributed.cluster import live_workers
 from cobblers.distributed.partitions import Partition, join_rows
+from cobblers.distributed.summary import Census, Coder
 from cobblers.kernels.layout import Floats, Longs
 from cobblers.members.native import NativeMembers, as_native
 from cobblers.members.prepare import prepare_learner

@@ -1,0 +1,1 @@
+"""Forests and bagging in parallel over members."""

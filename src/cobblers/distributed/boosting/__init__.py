@@ -1,0 +1,1 @@
+"""Boosting in parallel over rows."""
