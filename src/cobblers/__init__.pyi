@@ -20,7 +20,7 @@ from .storage.from_sklearn import from_sklearn as from_sklearn
 from .storage.model_file.files import load as load
 from .storage.model_file.files import read_notes as read_notes
 from .storage.model_file.files import save as save
-from .storage.onnx_export import to_onnx as to_onnx
+from .storage.onnx.export import to_onnx as to_onnx
 from .storage.shap_export import to_shap as to_shap
 from .trees.estimators import DecisionTreeClassifier as DecisionTreeClassifier
 from .trees.estimators import DecisionTreeRegressor as DecisionTreeRegressor

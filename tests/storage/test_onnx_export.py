@@ -23,7 +23,7 @@ import cobblers
 from cobblers.combining.calibration import TemperedClassifier
 from cobblers.combining.standardiser import Standardiser
 from cobblers.members.numbered import NumberedClassifier
-from cobblers.storage.onnx_export import to_onnx
+from cobblers.storage.onnx.export import to_onnx
 from storage.onnx_runs import run
 
 
@@ -212,9 +212,9 @@ def test_what_cannot_be_exported_is_named(model, cause):
 def test_a_tree_that_would_crash_the_runtime_is_refused(monkeypatch):
     X = np.arange(40.0)[:, None]
     model = cobblers.DecisionTreeClassifier().fit(X, np.arange(40) % 2)
-    monkeypatch.setattr("cobblers.storage.onnx_trees._LONGEST_PATH", model.get_depth() + 1)
+    monkeypatch.setattr("cobblers.storage.onnx.trees._LONGEST_PATH", model.get_depth() + 1)
     assert_agrees(model, X)
-    monkeypatch.setattr("cobblers.storage.onnx_trees._LONGEST_PATH", model.get_depth())
+    monkeypatch.setattr("cobblers.storage.onnx.trees._LONGEST_PATH", model.get_depth())
     with pytest.raises(ValueError, match="from root to leaf"):
         to_onnx(model)
 
@@ -227,7 +227,7 @@ def test_numbers_that_float64_would_merge():
 
 def test_without_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
-    monkeypatch.delitem(sys.modules, "cobblers.storage.onnx_graph", raising=False)
+    monkeypatch.delitem(sys.modules, "cobblers.storage.onnx.graph", raising=False)
     with pytest.raises(ImportError, match="pip install onnx"):
         to_onnx(cobblers.DecisionTreeRegressor(max_depth=1).fit(NUMBERS, VALUES))
 

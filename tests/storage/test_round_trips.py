@@ -24,13 +24,13 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 
 import cobblers
+from cobblers.storage.model_file.compression import expand, squeeze_floats, squeeze_integers
 from cobblers.storage.model_file.document import OURS
 from cobblers.storage.model_file.estimators import ESTIMATORS
 from cobblers.storage.model_file.fields import attributes_of
 from cobblers.storage.model_file.forms import FORMS
 from cobblers.storage.model_file.limits import Budget
 from cobblers.storage.model_file.records import RECORDS
-from cobblers.storage.model_file.squeezing import expand, squeeze_floats, squeeze_integers
 from cobblers.trees.packed import Trees
 from storage.specimens import (
     ESTIMATOR_NAMES,

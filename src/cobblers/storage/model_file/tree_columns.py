@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from cobblers.kernels.layout import NODE, TREE_START, VARIANCE, Longs, Packed, Records
 from cobblers.kernels.predict.node_assembly import FAULTS, SOUND, Leaves, Splits, assemble_nodes
+from cobblers.storage.model_file.compression import expand, squeeze_floats, squeeze_integers
 from cobblers.storage.model_file.errors import require
 from cobblers.storage.model_file.limits import MAX_COUNT, Budget
-from cobblers.storage.model_file.squeezing import expand, squeeze_floats, squeeze_integers
 from cobblers.trees.packed import Trees
 
 

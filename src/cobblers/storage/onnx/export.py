@@ -7,15 +7,15 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from cobblers.columns.header import Header
-from cobblers.storage.onnx_answers import Answer
-from cobblers.storage.onnx_columns import UnexportableError, declare_inputs
-from cobblers.storage.onnx_models import answer_of
+from cobblers.storage.onnx.answers import Answer
+from cobblers.storage.onnx.columns import UnexportableError, declare_inputs
+from cobblers.storage.onnx.models import answer_of
 from cobblers.storage.parts import input_schemas, outermost_fitted
 
 if TYPE_CHECKING:
     from onnx import ModelProto
 
-    from cobblers.storage.onnx_graph import Graph
+    from cobblers.storage.onnx.graph import Graph
 
 
 def to_onnx(model: Any) -> "ModelProto":
@@ -49,7 +49,7 @@ def to_onnx(model: Any) -> "ModelProto":
 
 def _new_graph() -> "Graph":
     try:
-        from cobblers.storage.onnx_graph import Graph
+        from cobblers.storage.onnx.graph import Graph
     except ImportError as error:
         raise ImportError("to_onnx needs the onnx package: pip install onnx.") from error
     return Graph()

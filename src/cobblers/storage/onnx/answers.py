@@ -9,7 +9,7 @@ from cobblers.columns.task import Task
 from cobblers.members.aligned import class_numbers
 
 if TYPE_CHECKING:
-    from cobblers.storage.onnx_graph import Graph
+    from cobblers.storage.onnx.graph import Graph
 
 
 class Answer(NamedTuple):

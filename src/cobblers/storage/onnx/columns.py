@@ -13,7 +13,7 @@ from cobblers.columns.schema import Schema
 from cobblers.columns.values import kinds_in
 
 if TYPE_CHECKING:
-    from cobblers.storage.onnx_graph import Graph
+    from cobblers.storage.onnx.graph import Graph
 
 
 class UnexportableError(ValueError):

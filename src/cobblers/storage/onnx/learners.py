@@ -10,11 +10,11 @@ from sklearn.preprocessing import StandardScaler
 
 from cobblers.columns.task import Task
 from cobblers.combining.standardiser import Standardiser
-from cobblers.storage.onnx_answers import Answer
-from cobblers.storage.onnx_columns import Columns, Numbers, UnexportableError
+from cobblers.storage.onnx.answers import Answer
+from cobblers.storage.onnx.columns import Columns, Numbers, UnexportableError
 
 if TYPE_CHECKING:
-    from cobblers.storage.onnx_graph import Graph
+    from cobblers.storage.onnx.graph import Graph
 
 # Types are matched exactly, since a subclass may predict in another way.
 _LOGISTIC = (linear_model.LogisticRegression, linear_model.LogisticRegressionCV)

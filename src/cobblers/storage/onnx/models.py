@@ -23,16 +23,16 @@ from cobblers.diagnostics.tree_sums import TreeSum, as_tree_sum, own_trees
 from cobblers.kernels.layout import TIE, Floats
 from cobblers.members.foreign import ForeignMembers
 from cobblers.members.numbered import NumberedClassifier
-from cobblers.storage.onnx_answers import Answer, aligned, one_hot_leaders
-from cobblers.storage.onnx_columns import Columns, Numbers, UnexportableError
-from cobblers.storage.onnx_learners import learner_answer, transformed
-from cobblers.storage.onnx_trees import leaf_finder
-from cobblers.storage.onnx_wrappers import calibrated, in_target_units, thresholded
+from cobblers.storage.onnx.answers import Answer, aligned, one_hot_leaders
+from cobblers.storage.onnx.columns import Columns, Numbers, UnexportableError
+from cobblers.storage.onnx.learners import learner_answer, transformed
+from cobblers.storage.onnx.trees import leaf_finder
+from cobblers.storage.onnx.wrappers import calibrated, in_target_units, thresholded
 from cobblers.storage.parts import applied_steps, wrapped_estimator
 from cobblers.trees.base import TreeEstimator
 
 if TYPE_CHECKING:
-    from cobblers.storage.onnx_graph import Graph
+    from cobblers.storage.onnx.graph import Graph
 
 
 def answer_of(graph: "Graph", model: Any, columns: Columns) -> Answer:

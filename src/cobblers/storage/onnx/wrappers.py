@@ -7,13 +7,13 @@ from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from cobblers.columns.task import Task
-from cobblers.storage.onnx_answers import Answer, aligned
-from cobblers.storage.onnx_columns import UnexportableError
-from cobblers.storage.onnx_learners import centre_and_scale
+from cobblers.storage.onnx.answers import Answer, aligned
+from cobblers.storage.onnx.columns import UnexportableError
+from cobblers.storage.onnx.learners import centre_and_scale
 from cobblers.storage.parts import wrapped_estimator
 
 if TYPE_CHECKING:
-    from cobblers.storage.onnx_graph import Graph
+    from cobblers.storage.onnx.graph import Graph
 
 _LOG_SMOOTHING = 1e-12  # scikit-learn adds this to a probability before taking its logarithm
 

@@ -1,0 +1,1 @@
+"""Export fitted models as ONNX graphs."""
