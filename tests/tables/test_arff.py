@@ -7,7 +7,7 @@ import pytest
 
 from cobblers.base.errors import InputError
 from cobblers.tables import ReadOptions, read_batches, read_table
-from cobblers.tables.formats import open_source
+from cobblers.tables.formats.opening import open_source
 
 HEAD = "% about\n@RELATION r\n@attribute 'a b' REAL % cm\n@attribute c{p,'q, 5%'}\n@data\n"
 

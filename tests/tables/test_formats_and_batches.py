@@ -7,14 +7,8 @@ import polars as pl
 import pytest
 
 from cobblers.base.errors import InputError
-from cobblers.tables import (
-    Layout,
-    ReadOptions,
-    memory,
-    read_batches,
-    read_table,
-    text,
-)
+from cobblers.tables import Layout, ReadOptions, memory, read_batches, read_table
+from cobblers.tables.formats import text
 
 LAYOUT = Layout.of_names(["y", "x", "c"], {"y": "category", "c": "category"})
 

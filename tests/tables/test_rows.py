@@ -8,9 +8,10 @@ import polars as pl
 import pytest
 
 from cobblers.base.errors import InputError
-from cobblers.tables import Layout, ReadOptions, read_batches, read_table, text
-from cobblers.tables.formats import open_source
-from cobblers.tables.records import records
+from cobblers.tables import Layout, ReadOptions, read_batches, read_table
+from cobblers.tables.formats import text
+from cobblers.tables.formats.opening import open_source
+from cobblers.tables.formats.records import records
 
 
 @pytest.fixture

@@ -6,8 +6,9 @@ import zipfile
 import pytest
 import xlsxwriter
 
-from cobblers.tables import ReadOptions, sheet_xml
-from cobblers.tables.formats import open_source
+from cobblers.tables import ReadOptions
+from cobblers.tables.formats import sheet_xml
+from cobblers.tables.formats.opening import open_source
 
 TIMES = [
     (0.5, "hh:mm:ss", "12:00:00"),

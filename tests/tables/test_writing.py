@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 from cobblers.base.errors import InputError
-from cobblers.tables.formats import open_source
+from cobblers.tables.formats.opening import open_source
 from cobblers.tables.options import ReadOptions
 from cobblers.tables.writing import write_table
 

@@ -11,7 +11,7 @@ from cobblers.columns.values import Column, Quantities, as_categories
 from cobblers.tables import Layout, ReadOptions
 from cobblers.tables.columns import ColumnReader
 from cobblers.tables.decimals import DecimalMarks
-from cobblers.tables.frames import from_objects
+from cobblers.tables.formats.frames import from_objects
 
 
 def reread(name: str, column: Column, layout: Layout) -> Column:

@@ -8,15 +8,15 @@ from typing import Any
 import polars as pl
 
 from cobblers.base.errors import InputError, NoRowsError, listed, quoted
-from cobblers.tables.cells import as_given
 from cobblers.tables.columns import ColumnReader
 from cobblers.tables.decimals import DecimalMarks
-from cobblers.tables.formats import explain_failures, open_source
+from cobblers.tables.formats.opening import explain_failures, open_source
 from cobblers.tables.layout import Layout
 from cobblers.tables.names import find_column, match_names, name_columns
 from cobblers.tables.options import DETECT_ALL, ReadOptions
 from cobblers.tables.source import Batch, Source
 from cobblers.tables.totals import without_totals
+from cobblers.tables.values.cells import as_given
 
 VERBATIM_PREFIX = "\0"  # no column's name can start with it
 

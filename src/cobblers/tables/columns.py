@@ -7,11 +7,13 @@ from dataclasses import dataclass
 import polars as pl
 
 from cobblers.base.errors import InputError, quoted
-from cobblers.tables.cells import as_values, blank_where, tidy, verbatim
 from cobblers.tables.decimals import DecimalMarks
-from cobblers.tables.durations import native_seconds, parse_durations
-from cobblers.tables.levels import read_levels
-from cobblers.tables.numbers import (
+from cobblers.tables.options import DateOrder, ReadOptions
+from cobblers.tables.reading import Reading
+from cobblers.tables.values.cells import as_values, blank_where, tidy, verbatim
+from cobblers.tables.values.durations import native_seconds, parse_durations
+from cobblers.tables.values.levels import read_levels
+from cobblers.tables.values.numbers import (
     expand_magnitudes,
     find_unit,
     may_be_rounded,
@@ -19,9 +21,7 @@ from cobblers.tables.numbers import (
     parse_numbers,
     strip_unit,
 )
-from cobblers.tables.options import DateOrder, ReadOptions
-from cobblers.tables.reading import Reading
-from cobblers.tables.times import native_times, needs_order, parse_times
+from cobblers.tables.values.times import native_times, needs_order, parse_times
 
 PLURALS = {"number": "numbers", "duration": "times of day or durations", "time": "dates"}
 

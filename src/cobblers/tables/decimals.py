@@ -8,9 +8,10 @@ from typing import get_args
 import polars as pl
 
 from cobblers.base.errors import InputError, quoted
-from cobblers.tables.cells import as_values, spread_sample, tidy
 from cobblers.tables.layout import Layout
-from cobblers.tables.numbers import (
+from cobblers.tables.options import DecimalMark
+from cobblers.tables.values.cells import as_values, spread_sample, tidy
+from cobblers.tables.values.numbers import (
     find_decimal_mark,
     find_unit,
     is_number,
@@ -19,7 +20,6 @@ from cobblers.tables.numbers import (
     strip_unit,
     two_readings,
 )
-from cobblers.tables.options import DecimalMark
 
 
 @dataclass(frozen=True)

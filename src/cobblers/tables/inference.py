@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from cobblers.base.errors import InputError, quoted
-from cobblers.tables.cells import SAMPLE_CELLS, spread_sample, trim
 from cobblers.tables.columns import PLURALS, ColumnReader, remedy
 from cobblers.tables.decimals import has_fractions
-from cobblers.tables.durations import holds_durations, starts_with_minutes
-from cobblers.tables.levels import learn_levels, loosely, read_levels
-from cobblers.tables.numbers import (
+from cobblers.tables.reading import Kind, Reading
+from cobblers.tables.source import Source
+from cobblers.tables.values.cells import SAMPLE_CELLS, spread_sample, trim
+from cobblers.tables.values.durations import holds_durations, starts_with_minutes
+from cobblers.tables.values.levels import learn_levels, loosely, read_levels
+from cobblers.tables.values.numbers import (
     LIKE_A_QUANTITY,
     ZERO_PADDED,
     expand_magnitudes,
@@ -21,9 +23,7 @@ from cobblers.tables.numbers import (
     span_of,
     strip_unit,
 )
-from cobblers.tables.reading import Kind, Reading
-from cobblers.tables.source import Source
-from cobblers.tables.times import (
+from cobblers.tables.values.times import (
     first_short_year,
     first_year_for,
     looks_like_period,

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal, Self, get_args
 
-from cobblers.tables.numbers import LARGEST_EXACT
 from cobblers.tables.options import DateOrder, DecimalMark
+from cobblers.tables.values.numbers import LARGEST_EXACT
 
 Kind = Literal["number", "duration", "time", "category", "text"]
 LevelType = Literal["text", "integer", "float", "boolean"]

@@ -8,19 +8,19 @@ from typing import Any
 import polars as pl
 
 from cobblers.base.errors import NoRowsError
-from cobblers.tables.cells import trim, verbatim
 from cobblers.tables.columns import ColumnReader
 from cobblers.tables.decimals import DecimalMarks
-from cobblers.tables.formats import explain_failures, open_source
+from cobblers.tables.formats.opening import explain_failures, open_source
 from cobblers.tables.inference import ReadingLearner
 from cobblers.tables.layout import Layout
 from cobblers.tables.memory import require_room
 from cobblers.tables.names import find_column, name_columns
-from cobblers.tables.numbers import may_be_rounded
 from cobblers.tables.options import DETECT_ALL, ReadOptions
 from cobblers.tables.reading import Kind, Reading
 from cobblers.tables.source import Batch, Source
 from cobblers.tables.totals import without_totals
+from cobblers.tables.values.cells import trim, verbatim
+from cobblers.tables.values.numbers import may_be_rounded
 
 _BYTES_A_TEXT_CELL = 16  # beside its characters
 

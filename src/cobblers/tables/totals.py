@@ -8,9 +8,9 @@ from functools import cache
 import numpy as np
 import polars as pl
 
-from cobblers.tables.numbers import parse_either
 from cobblers.tables.options import DecimalMark
 from cobblers.tables.source import Batch, Source
+from cobblers.tables.values.numbers import parse_either
 
 _CREDIT = r"(data )?(source|note)s?:.+|(quelle|(数据|资料)?来源|备?注)[:\uff1a].+"
 _SUMMARY = r"((grand )?totals?|sum|summe|gesamt|合计|总计|average|mean|mittelwert|平均值?):?"

@@ -30,7 +30,7 @@ from cobblers.tables import (
     peek,
     read_batches,
 )
-from cobblers.tables.levels import as_level_type
+from cobblers.tables.values.levels import as_level_type
 from cobblers.tables.writing import write_table
 from cobblers.workflow.applying.classes import class_reading
 from cobblers.workflow.applying.evaluation import Evaluation, evaluate_table

@@ -18,8 +18,8 @@ from cobblers.tables import (
     find_column,
     read_table,
 )
-from cobblers.tables.cells import trim, verbatim
-from cobblers.tables.levels import level_values
+from cobblers.tables.values.cells import trim, verbatim
+from cobblers.tables.values.levels import level_values
 from cobblers.workflow.comparing.copies import find_copies
 from cobblers.workflow.posing.labels import check_label, default_target, merged_classes
 from cobblers.workflow.posing.leaks import find_leaks

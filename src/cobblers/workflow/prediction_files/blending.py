@@ -17,7 +17,7 @@ from cobblers.diagnostics import prediction_tables
 from cobblers.diagnostics.positive import asked_positive
 from cobblers.kernels.layout import Floats
 from cobblers.tables import Reading, ReadOptions
-from cobblers.tables.levels import read_levels
+from cobblers.tables.values.levels import read_levels
 from cobblers.workflow.comparing.blending import Blend, blend
 from cobblers.workflow.comparing.lone_columns import find_lone_columns
 from cobblers.workflow.comparing.metrics import checked_scorer_name

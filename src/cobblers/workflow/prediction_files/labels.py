@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from cobblers.base.errors import InputError, listed, quoted
 from cobblers.tables import Reading
-from cobblers.tables.numbers import LARGEST_EXACT
+from cobblers.tables.values.numbers import LARGEST_EXACT
 from cobblers.workflow.prediction_files.files import File, count_ids
 
 _LABEL_NAMES = ("target", "label", "truth", "actual", "y", "y_true")

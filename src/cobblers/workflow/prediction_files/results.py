@@ -7,7 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from cobblers.tables import Reading
-from cobblers.tables.levels import as_level_type, read_levels
+from cobblers.tables.values.levels import as_level_type, read_levels
 from cobblers.workflow.comparing.blending import Blend
 from cobblers.workflow.prediction_files.members import Member
 

@@ -20,8 +20,8 @@ from cobblers.distributed.cluster import as_future, lazy, live_workers, run_each
 from cobblers.distributed.fitting import check_estimator, fit_partitions
 from cobblers.distributed.partitions import Partition
 from cobblers.tables import Layout, Reading, ReadOptions, read_table
-from cobblers.tables.levels import level_values
-from cobblers.tables.partitions import PartFile
+from cobblers.tables.formats.partitions import PartFile
+from cobblers.tables.values.levels import level_values
 from cobblers.tables.writing import write_table
 from cobblers.workflow.applying.table_model import TableModel
 from cobblers.workflow.choosing.candidates import ROWS_PER_LEAF_ROW, Candidate

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from cobblers.tables.cells import verbatim
 from cobblers.tables.names import name_columns
 from cobblers.tables.source import BATCH_CELLS, Batch, Source, number_rows
+from cobblers.tables.values.cells import verbatim
 
 # What pandas calls an unnamed index, in Parquet and after a round trip through CSV.
 _ROW_NAMES = {"__index_level_0__", "Unnamed: 0"}

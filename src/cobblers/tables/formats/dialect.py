@@ -6,9 +6,9 @@ from collections.abc import Collection
 from itertools import dropwhile
 
 from cobblers.base.errors import InputError, quoted
+from cobblers.tables.formats.records import records
 from cobblers.tables.memory import MOST_COLUMNS, require_few_columns
 from cobblers.tables.names import name_key
-from cobblers.tables.records import records
 
 # In order of preference. Commas and spaces come last because they also occur inside values.
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}

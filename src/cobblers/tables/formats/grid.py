@@ -9,13 +9,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from cobblers.base.errors import InputError, listed, quoted
-from cobblers.tables.cells import as_values, tidy
-from cobblers.tables.dialect import filled, usual_width
+from cobblers.tables.formats.dialect import filled, usual_width
 from cobblers.tables.layout import Layout
 from cobblers.tables.names import name_columns, name_key
-from cobblers.tables.numbers import LIKE_A_QUANTITY, ZERO_PADDED, is_number
 from cobblers.tables.options import ReadOptions
-from cobblers.tables.times import looks_like_time
+from cobblers.tables.values.cells import as_values, tidy
+from cobblers.tables.values.numbers import LIKE_A_QUANTITY, ZERO_PADDED, is_number
+from cobblers.tables.values.times import looks_like_time
 
 _FEW_LEVELS_SHARE = 0.5
 _ROWS_TO_TRUST_LEVELS = 20

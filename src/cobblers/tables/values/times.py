@@ -5,8 +5,8 @@ import datetime as dt
 import numpy as np
 import polars as pl
 
-from cobblers.tables.cells import rewrite
 from cobblers.tables.options import DateOrder
+from cobblers.tables.values.cells import rewrite
 
 TIME = pl.Datetime("us")
 

@@ -8,12 +8,12 @@ from itertools import islice
 import polars as pl
 
 from cobblers.base.errors import InputError, listed, quoted
-from cobblers.tables.java_dates import parse_date, strptime_format
+from cobblers.tables.formats.java_dates import parse_date, strptime_format
+from cobblers.tables.formats.text import TextFile
 from cobblers.tables.memory import require_few_columns
 from cobblers.tables.names import match_names, name_columns
 from cobblers.tables.reading import Kind
 from cobblers.tables.source import BATCH_CELLS, Batch, Source, frame_of
-from cobblers.tables.text import TextFile
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\{{|[a-z]+)(.*)", re.IGNORECASE)

@@ -11,15 +11,21 @@ import numpy as np
 import polars as pl
 
 from cobblers.base.errors import InputError, listed, quoted
-from cobblers.tables.grid import find_grid
+from cobblers.tables.formats.grid import find_grid
+from cobblers.tables.formats.sheet_xml import (
+    Merged,
+    filled_cells,
+    sheet_parts,
+    time_cells,
+    time_styles,
+)
 from cobblers.tables.layout import Layout
 from cobblers.tables.memory import require_modest_packing, require_room
 from cobblers.tables.names import match_names, name_columns
-from cobblers.tables.numbers import find_decimal_mark, span_of
 from cobblers.tables.options import DecimalMark, ReadOptions
 from cobblers.tables.reading import Reading
-from cobblers.tables.sheet_xml import Merged, filled_cells, sheet_parts, time_cells, time_styles
 from cobblers.tables.source import Batch, Source, number_rows
+from cobblers.tables.values.numbers import find_decimal_mark, span_of
 
 _SAMPLE_CELLS, _FEWEST_SAMPLE_ROWS = 20_000, 30
 _BYTES_A_CELL = 32

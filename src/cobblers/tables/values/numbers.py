@@ -5,8 +5,8 @@ from typing import cast
 
 import polars as pl
 
-from cobblers.tables.cells import rewrite
 from cobblers.tables.options import DecimalMark
+from cobblers.tables.values.cells import rewrite
 
 LARGEST_EXACT = 2.0**53
 LIKE_A_QUANTITY = r"^[-+(<>~]?\p{Sc}? ?[-+]?\d[\d.,' ]*(\p{Sc}|%|\)|°?\p{L}{1,3}| \p{L}+)?$"

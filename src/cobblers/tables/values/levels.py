@@ -8,8 +8,15 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from cobblers.tables.cells import MISSING, SAMPLE_CELLS, blank_where, normalise, trim, verbatim
 from cobblers.tables.reading import LevelType, Reading
+from cobblers.tables.values.cells import (
+    MISSING,
+    SAMPLE_CELLS,
+    blank_where,
+    normalise,
+    trim,
+    verbatim,
+)
 
 _NUMERAL = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)$|^[-+]?[0-9](\.[0-9]+)?[eE][-+][0-9]+$"
 _WHOLE = r"^-?[0-9]+$"

@@ -12,16 +12,16 @@ import polars as pl
 
 from cobblers.base.errors import InputError, NoRowsError, quoted
 from cobblers.base.paths import refuse_url
-from cobblers.tables.arff import is_arff, open_arff
-from cobblers.tables.delimited import open_delimited
-from cobblers.tables.frames import open_frame
+from cobblers.tables.formats.arff import is_arff, open_arff
+from cobblers.tables.formats.delimited import open_delimited
+from cobblers.tables.formats.frames import open_frame
+from cobblers.tables.formats.partitions import PartFile
+from cobblers.tables.formats.text import TextFile
+from cobblers.tables.formats.workbook import open_workbook
 from cobblers.tables.layout import Layout
 from cobblers.tables.memory import require_few_columns
 from cobblers.tables.options import ReadOptions
-from cobblers.tables.partitions import PartFile
 from cobblers.tables.source import Source
-from cobblers.tables.text import TextFile
-from cobblers.tables.workbook import open_workbook
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _OTHER_SIGNATURES = {
@@ -57,7 +57,7 @@ def _open_file(data: Path, options: ReadOptions, layout: Layout | None) -> Sourc
     if signature.startswith(_WORKBOOK_SIGNATURES):
         return open_workbook(data, options, layout)
     if signature.startswith(b"PAR1") and not signature[4:5].isalnum() and signature[4:5] != b",":
-        from cobblers.tables.parquet import open_parquet  # PyArrow is slow to import
+        from cobblers.tables.formats.parquet import open_parquet  # PyArrow is slow to import
 
         return open_parquet(data)
     for kind, pattern in _OTHER_SIGNATURES.items():

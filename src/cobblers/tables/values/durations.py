@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from cobblers.tables.cells import rewrite
+from cobblers.tables.values.cells import rewrite
 
 _DURATION = (
     r"^(?:(?P<days>-?\d+) days?,? \+?|(?P<sign>-))?(?P<first>\d+):(?P<second>[0-5]\d(?:\.\d+)?)"

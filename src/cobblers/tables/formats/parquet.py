@@ -13,9 +13,9 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from cobblers.tables.cells import verbatim
-from cobblers.tables.frames import typed_source
+from cobblers.tables.formats.frames import typed_source
 from cobblers.tables.source import Source
+from cobblers.tables.values.cells import verbatim
 
 _PERIOD = re.compile(r"period\[\d*([A-Za-z]+)(?:-([A-Z]{3}))?\]")
 _MONTHS_IN = {"Y": 12, "A": 12, "Q": 3, "M": 1}

@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 
 from cobblers.base.errors import InputError, quoted
-from cobblers.tables.cells import tidy
-from cobblers.tables.dialect import filled
+from cobblers.tables.formats.dialect import filled
+from cobblers.tables.formats.records import MisplacedQuoteError, records
+from cobblers.tables.formats.text import count_byte
 from cobblers.tables.formulas import unescape_formulas
-from cobblers.tables.numbers import is_number
-from cobblers.tables.records import MisplacedQuoteError, records
 from cobblers.tables.source import Batch, frame_of, number_rows, text_schema
-from cobblers.tables.text import count_byte
+from cobblers.tables.values.cells import tidy
+from cobblers.tables.values.numbers import is_number
 
 _END_OF_FILE = "\x1a"
 # psql and sqlcmd end their output with the number of rows.

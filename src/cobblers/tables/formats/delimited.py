@@ -10,21 +10,21 @@ import polars as pl
 from numpy.typing import NDArray
 
 from cobblers.base.errors import InputError, quoted
-from cobblers.tables.dialect import (
+from cobblers.tables.formats.dialect import (
     ONE_COLUMN,
     SEPARATORS,
     choose_separator,
     first_records,
     named_separator,
 )
+from cobblers.tables.formats.grid import Sample, find_grid, known_names
+from cobblers.tables.formats.splitting import Splitter
+from cobblers.tables.formats.text import TextFile
 from cobblers.tables.formulas import unescape_formulas
-from cobblers.tables.grid import Sample, find_grid, known_names
 from cobblers.tables.layout import Layout
-from cobblers.tables.numbers import find_decimal_mark
 from cobblers.tables.options import ReadOptions
 from cobblers.tables.source import Batch, Source
-from cobblers.tables.splitting import Splitter
-from cobblers.tables.text import TextFile
+from cobblers.tables.values.numbers import find_decimal_mark
 
 _ONE_VALUE = re.compile(r"[-+.\w]*\s*")  # rather than a row that failed to split
 _FRACTION = r"\.(\d\d?|\d{4,})$|^-?0?\.\d"  # with a point that cannot mark thousands

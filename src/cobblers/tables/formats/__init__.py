@@ -1,0 +1,1 @@
+"""Open each kind of file or frame as rows of cells."""
