@@ -5,7 +5,7 @@ import pytest
 from sklearn.metrics import accuracy_score, r2_score
 
 from cobblers.columns.task import NUMBER, Task
-from cobblers.diagnostics.scoring import Metric
+from cobblers.metrics.scoring import Metric
 
 
 @pytest.mark.parametrize("weights", [None, np.arange(30.0)])

@@ -23,7 +23,7 @@ from cobblers import RandomForestClassifier, TableModel, blend, compare, fit_tab
 from cobblers.base.errors import InputError
 from cobblers.cli.results import show_evaluation, show_problem, show_study
 from cobblers.diagnostics import size_curve
-from cobblers.diagnostics.positive import positive_class
+from cobblers.metrics.positive import positive_class
 from cobblers.workflow.findings import gather_findings, render_report
 
 RANDOM = np.random.default_rng(0)

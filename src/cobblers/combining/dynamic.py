@@ -16,8 +16,8 @@ from cobblers.combining.answers import answer, default_method
 from cobblers.combining.committee import COMMITTEE_PARAMETERS, NAMED_LIST, Committee
 from cobblers.combining.competence import worse_than_most
 from cobblers.combining.folds import CV
+from cobblers.combining.gating import LOCAL_METHODS, Gate, Neighbourhood
 from cobblers.combining.greedy import brier_loss, squared_error
-from cobblers.combining.judges import LOCAL_METHODS, Gate, Neighbourhood
 from cobblers.combining.out_of_fold import cross_fit
 from cobblers.combining.training import Training, fit_copy
 from cobblers.kernels.layout import Floats

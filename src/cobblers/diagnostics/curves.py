@@ -9,9 +9,9 @@ import numpy as np
 from cobblers.base.tables import format_table
 from cobblers.columns.rows import take_rows
 from cobblers.columns.task import Task
-from cobblers.diagnostics.scoring import SCORING_ERRORS, Metric, score_label
 from cobblers.diagnostics.sources import is_model, read_answers, read_truth, unwrap
 from cobblers.kernels.layout import Floats, Longs
+from cobblers.metrics.scoring import SCORING_ERRORS, Metric, score_label
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -11,11 +11,11 @@ from cobblers.diagnostics.curves import SizeCurve
 from cobblers.diagnostics.importances import Importances
 from cobblers.diagnostics.majority import majority_accuracy
 from cobblers.diagnostics.pairwise import Diversity
-from cobblers.diagnostics.scoring import score_label
 from cobblers.diagnostics.selection import SelectedMembers
 from cobblers.diagnostics.shapes import ShapeFunction, ShapeFunctions
 from cobblers.diagnostics.vote_margins import Margins
 from cobblers.kernels.layout import Floats
+from cobblers.metrics.scoring import score_label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -7,7 +7,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from cobblers.base.tables import plain
-from cobblers.diagnostics.scoring import score_label
+from cobblers.metrics.scoring import score_label
 
 UNDEFINED = "\N{EN DASH}"
 _MINUS = "\N{MINUS SIGN}"

@@ -15,7 +15,7 @@ from cobblers.combining.calibration import TemperedClassifier
 from cobblers.combining.clipping import ClippedRegressor
 from cobblers.combining.committee import Committee
 from cobblers.combining.dynamic import DynamicVotingClassifier, DynamicVotingRegressor
-from cobblers.combining.judges import Gate
+from cobblers.combining.gating import Gate
 from cobblers.combining.standardiser import Standardiser
 from cobblers.members.ensemble import Ensemble
 from cobblers.members.native import NativeMembers

@@ -18,7 +18,7 @@ from cobblers.columns.schema import Schema
 from cobblers.columns.task import Task
 from cobblers.combining.calibration import TEMPERATURE
 from cobblers.combining.clipping import MINIMUM
-from cobblers.combining.judges import Gate, Neighbourhood
+from cobblers.combining.gating import Gate, Neighbourhood
 from cobblers.kernels.boost.adaboost import GENTLE
 from cobblers.members.foreign import ForeignMembers
 from cobblers.members.native import NativeMembers

@@ -26,7 +26,7 @@ from cobblers.columns.task import Task
 from cobblers.combining.calibration import TemperedClassifier
 from cobblers.combining.clipping import ClippedRegressor
 from cobblers.combining.dynamic import DynamicVotingClassifier, DynamicVotingRegressor
-from cobblers.combining.judges import Gate, Neighbourhood
+from cobblers.combining.gating import Gate, Neighbourhood
 from cobblers.combining.stacking import StackingClassifier, StackingRegressor
 from cobblers.combining.standardiser import Standardiser
 from cobblers.combining.voting import VotingClassifier, VotingRegressor

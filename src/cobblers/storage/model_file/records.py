@@ -20,7 +20,7 @@ from cobblers.columns.header import Header
 from cobblers.columns.schema import Schema
 from cobblers.columns.task import Task
 from cobblers.columns.values import Kind
-from cobblers.combining.judges import LOCAL_METHODS, Gate, Neighbourhood
+from cobblers.combining.gating import LOCAL_METHODS, Gate, Neighbourhood
 from cobblers.combining.standardiser import Standardiser
 from cobblers.members.foreign import ForeignMembers
 from cobblers.members.native import NativeMembers, TreeSpec

@@ -14,10 +14,10 @@ from cobblers.base.tables import format_table
 from cobblers.columns.rows import take_rows
 from cobblers.columns.targets import check_weights
 from cobblers.columns.task import Task
-from cobblers.diagnostics.positive import named_class, positive_class
-from cobblers.diagnostics.scoring import SCORING_ERRORS, Metric
 from cobblers.kernels.layout import Floats
 from cobblers.members.stand_ins import Predictions
+from cobblers.metrics.positive import named_class, positive_class
+from cobblers.metrics.scoring import SCORING_ERRORS, Metric
 from cobblers.workflow.applying.classes import match_classes
 from cobblers.workflow.comparing.guessing import guessing
 

@@ -15,8 +15,9 @@ from sklearn.base import is_classifier
 from cobblers.base.errors import InputError, listed, quoted
 from cobblers.columns.task import Task
 from cobblers.combining.answers import VOTE, answer, default_method
-from cobblers.diagnostics.scoring import CUSTOM
 from cobblers.kernels.layout import Floats
+from cobblers.metrics.names import checked_scorer_name
+from cobblers.metrics.scoring import CUSTOM
 from cobblers.storage.model_file.files import load, read_notes, save
 from cobblers.storage.parts import outermost_fitted
 from cobblers.storage.stored_reading import TABLE_NOTE, attached_layout
@@ -43,7 +44,6 @@ from cobblers.workflow.applying.inspection import (
     predicts_likeliest_class,
     set_threads,
 )
-from cobblers.workflow.comparing.metrics import checked_scorer_name
 from cobblers.workflow.outputs import check_output
 from cobblers.workflow.posing.naming import as_source
 

@@ -15,8 +15,9 @@ from cobblers.base.progress import progress
 from cobblers.boosting.stagewise import ChanceWarning
 from cobblers.combining.calibration import tempered
 from cobblers.combining.training import Training
-from cobblers.diagnostics.positive import asked_positive, positive_class
-from cobblers.diagnostics.scoring import Metric
+from cobblers.metrics.names import checked_scorer_name, default_metric
+from cobblers.metrics.positive import asked_positive, positive_class
+from cobblers.metrics.scoring import Metric
 from cobblers.storage.stored_reading import attach_layout
 from cobblers.tables import ReadOptions
 from cobblers.workflow.applying.evaluation import Evaluation
@@ -36,7 +37,6 @@ from cobblers.workflow.choosing.splitting import split_problem
 from cobblers.workflow.choosing.study import Study
 from cobblers.workflow.comparing.comparison import compare
 from cobblers.workflow.comparing.guessing import guess_of
-from cobblers.workflow.comparing.metrics import checked_scorer_name, default_metric
 from cobblers.workflow.posing.problem import Problem, pose_problem
 
 if TYPE_CHECKING:

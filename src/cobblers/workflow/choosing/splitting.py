@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from cobblers.base.errors import InputError, quoted
 from cobblers.combining.folds import DEFAULT_FOLDS, Split
 from cobblers.combining.training import Training
-from cobblers.diagnostics.scoring import Metric
+from cobblers.metrics.scoring import Metric
 from cobblers.workflow.comparing.folds import forward_splits, shared_splits
 from cobblers.workflow.posing.problem import Problem
 

@@ -14,8 +14,8 @@ from cobblers.combining import rules
 from cobblers.combining.calibration import smooth_logs
 from cobblers.combining.greedy import brier_loss, greedy_weights, log_loss, squared_error
 from cobblers.combining.training import Training
-from cobblers.diagnostics.scoring import SCORING_ERRORS, Metric
 from cobblers.kernels.layout import Floats
+from cobblers.metrics.scoring import SCORING_ERRORS, Metric
 from cobblers.workflow.comparing.leaderboard import score_rows
 
 Positions: TypeAlias = NDArray[np.intp]

@@ -10,16 +10,16 @@ from cobblers.base.errors import listed
 from cobblers.columns.rows import count_rows, take_rows
 from cobblers.columns.task import Task
 from cobblers.combining.training import Training
-from cobblers.diagnostics.positive import asked_positive
 from cobblers.diagnostics.prediction_tables import (
     holds_labels,
     read_member,
     read_table,
     split_members,
 )
-from cobblers.diagnostics.scoring import Metric
 from cobblers.kernels.layout import Floats
 from cobblers.members.stand_ins import Predictions
+from cobblers.metrics.positive import asked_positive
+from cobblers.metrics.scoring import Metric
 from cobblers.workflow.comparing.blenders import BLENDERS, Blender, Stack, score_members
 from cobblers.workflow.comparing.folds import shared_splits
 from cobblers.workflow.comparing.leaderboard import Leaderboard, rank_candidates, score_folds

@@ -19,10 +19,10 @@ from cobblers.combining.answers import VOTE, answer, as_probabilities, shares_me
 from cobblers.combining.folds import Split
 from cobblers.combining.out_of_fold import OutOfFold, cross_fit, mean_over_splits
 from cobblers.combining.training import Training
-from cobblers.diagnostics.scoring import Metric
 from cobblers.kernels.layout import Floats
 from cobblers.members.fitting import parts
 from cobblers.members.stand_ins import Predictions
+from cobblers.metrics.scoring import Metric
 from cobblers.workflow.comparing.blenders import weigh_greedily
 from cobblers.workflow.comparing.copies import find_copies
 from cobblers.workflow.comparing.folds import is_automatic, shared_splits

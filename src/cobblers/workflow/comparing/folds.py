@@ -9,7 +9,7 @@ from sklearn.utils import check_random_state
 
 from cobblers.combining.folds import CV, DEFAULT_FOLDS, Split, make_splits
 from cobblers.combining.training import Training
-from cobblers.diagnostics.scoring import Metric
+from cobblers.metrics.scoring import Metric
 
 _MEANS_OVER_ROWS = ("accuracy", "neg_log_loss", "neg_brier_score", "top_k_accuracy")
 

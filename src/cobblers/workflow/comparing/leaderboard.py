@@ -13,9 +13,9 @@ from cobblers.base.tables import format_table
 from cobblers.columns.rows import take_rows
 from cobblers.combining.folds import DEFAULT_FOLDS, Split
 from cobblers.combining.training import Training
-from cobblers.diagnostics.scoring import SCORING_ERRORS, Metric, score_label
 from cobblers.kernels.layout import Floats
 from cobblers.members.stand_ins import Predictions
+from cobblers.metrics.scoring import SCORING_ERRORS, Metric, score_label
 from cobblers.workflow.comparing.folds import needs_every_class
 from cobblers.workflow.comparing.guessing import guess_of, guessing
 

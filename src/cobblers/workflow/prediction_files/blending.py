@@ -14,13 +14,13 @@ from numpy.typing import NDArray
 from cobblers.base.errors import InputError, quoted
 from cobblers.columns.task import Task
 from cobblers.diagnostics import prediction_tables
-from cobblers.diagnostics.positive import asked_positive
 from cobblers.kernels.layout import Floats
+from cobblers.metrics.names import checked_scorer_name
+from cobblers.metrics.positive import asked_positive
 from cobblers.tables import Reading, ReadOptions
 from cobblers.tables.values.levels import read_levels
 from cobblers.workflow.comparing.blending import Blend, blend
 from cobblers.workflow.comparing.lone_columns import find_lone_columns
-from cobblers.workflow.comparing.metrics import checked_scorer_name
 from cobblers.workflow.prediction_files import suspects
 from cobblers.workflow.prediction_files.files import File, check_same_ids, count_ids, read_files
 from cobblers.workflow.prediction_files.labels import (

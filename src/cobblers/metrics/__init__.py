@@ -1,0 +1,1 @@
+"""Scores: their names, scorers, and losses on tables of predictions."""
