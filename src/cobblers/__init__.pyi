@@ -16,6 +16,8 @@ from .combining.stacking import StackingClassifier as StackingClassifier
 from .combining.stacking import StackingRegressor as StackingRegressor
 from .combining.voting import VotingClassifier as VotingClassifier
 from .combining.voting import VotingRegressor as VotingRegressor
+from .selection.blending import blend as blend
+from .selection.comparison import compare as compare
 from .storage.from_sklearn import from_sklearn as from_sklearn
 from .storage.model_file.files import load as load
 from .storage.model_file.files import read_notes as read_notes
@@ -25,10 +27,8 @@ from .storage.shap_export import to_shap as to_shap
 from .trees.estimators import DecisionTreeClassifier as DecisionTreeClassifier
 from .trees.estimators import DecisionTreeRegressor as DecisionTreeRegressor
 from .trees.stump import StumpClassifier as StumpClassifier
-from .workflow.applying.table_model import TableModel as TableModel
-from .workflow.choosing.procedure import fit_table as fit_table
-from .workflow.comparing.blending import blend as blend
-from .workflow.comparing.comparison import compare as compare
-from .workflow.prediction_files import blend_files as blend_files
+from .workflow.blend_files import blend_files as blend_files
+from .workflow.study.procedure import fit_table as fit_table
+from .workflow.table_model.model import TableModel as TableModel
 
 __version__: str

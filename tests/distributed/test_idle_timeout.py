@@ -11,7 +11,7 @@ from cobblers import AdaBoostClassifier
 from cobblers.cli.app import main
 from cobblers.distributed import fit
 from cobblers.distributed.boosting.actor_pool import Crew
-from cobblers.workflow.choosing import procedure
+from cobblers.workflow.study import procedure
 from reference.partitions import cut, few_valued
 
 IDLE_SECONDS = 2

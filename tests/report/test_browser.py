@@ -6,7 +6,7 @@ import shutil
 import pytest
 from playwright.sync_api import Error, sync_playwright
 
-from cobblers.workflow.findings import render_report
+from cobblers.workflow.report_data import render_report
 
 QUIET = [
     "--disable-background-networking",

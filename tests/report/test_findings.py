@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from cobblers.workflow.choosing.procedure import fit_table
-from cobblers.workflow.findings import gather_findings, render_report
-from cobblers.workflow.findings.samples import Sample
+from cobblers.workflow.report_data import gather_findings, render_report
+from cobblers.workflow.report_data.samples import Sample
+from cobblers.workflow.study.procedure import fit_table
 
 
 def sections(page):

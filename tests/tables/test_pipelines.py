@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import cobblers
-from cobblers.workflow.applying.table_model import TableModel
+from cobblers.workflow.table_model.model import TableModel
 
 COLUMNS = {"c": ["red", None, "01", "red"], "d": ["True", "b", "b", "b"], "x": [1.0, 2, 4, 3]}
 

@@ -6,7 +6,7 @@ import pytest
 
 import cobblers
 from cobblers.cli.results import show_study
-from cobblers.workflow.comparing.copies import find_copies
+from cobblers.selection.copies import find_copies
 
 QUICK = {"method": "forest", "settings": {"n_estimators": 20}, "metric": "accuracy"}
 

@@ -1,6 +1,6 @@
 """Which files a folder or a pattern stands for."""
 
-from cobblers.workflow.spreading.part_files import find_parts
+from cobblers.workflow.cluster.part_files import find_parts
 
 
 def test_a_folder_stands_for_its_tables_in_every_format(tmp_path):

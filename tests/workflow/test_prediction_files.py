@@ -11,8 +11,8 @@ from scipy.special import expit, softmax
 
 from cobblers import blend
 from cobblers.base.errors import InputError
-from cobblers.workflow.prediction_files import blend_files
-from cobblers.workflow.prediction_files.names import sort_files
+from cobblers.workflow.blend_files import blend_files
+from cobblers.workflow.blend_files.names import sort_files
 
 RANDOM = np.random.default_rng(0)
 IDS, TEST_IDS = [f"{k:04}" for k in range(200)], [f"{k:04}" for k in range(299, 259, -1)]

@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 from cobblers.base.errors import InputError
-from cobblers.workflow.posing.labels import MAX_CLASSES
-from cobblers.workflow.posing.problem import pose_problem
+from cobblers.workflow.problem.labels import MAX_CLASSES
+from cobblers.workflow.problem.problem import pose_problem
 
 RANDOM = np.random.default_rng(0)
 

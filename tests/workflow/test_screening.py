@@ -7,8 +7,8 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from cobblers.workflow.posing.problem import pose_problem
-from cobblers.workflow.posing.screening import reason_to_drop
+from cobblers.workflow.problem.problem import pose_problem
+from cobblers.workflow.problem.screening import reason_to_drop
 
 N = 200
 RANDOM = np.random.default_rng(0)

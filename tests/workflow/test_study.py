@@ -12,8 +12,8 @@ import cobblers
 from cobblers import TableModel, fit_table
 from cobblers.base.errors import InputError
 from cobblers.combining.calibration import best_temperature, tempered
-from cobblers.workflow.choosing.settings import parse_settings
-from cobblers.workflow.comparing.folds import forward_splits
+from cobblers.selection.folds import forward_splits
+from cobblers.workflow.study.settings import parse_settings
 
 FEW = {"n_estimators": 5}
 TREES = ["tree", "linear", "bagging", "forest", "extra-trees", "adaboost"]

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from sklearn.datasets import load_digits, load_iris, make_blobs
 
-from cobblers.workflow.posing.problem import pose_problem
+from cobblers.workflow.problem.problem import pose_problem
 
 
 def task_of(X, y, **more):

@@ -24,7 +24,7 @@ from cobblers.base.errors import InputError
 from cobblers.cli.results import show_evaluation, show_problem, show_study
 from cobblers.diagnostics import size_curve
 from cobblers.metrics.positive import positive_class
-from cobblers.workflow.findings import gather_findings, render_report
+from cobblers.workflow.report_data import gather_findings, render_report
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(200, 3))

@@ -14,7 +14,7 @@ from cobblers.workflow.outputs import choose_output
 
 if TYPE_CHECKING:
     from cobblers.tables import ReadOptions
-    from cobblers.workflow.prediction_files import FileBlend
+    from cobblers.workflow.blend_files import FileBlend
 
 _BLENDED, _WEIGHTS = "blend.csv", "blend-weights.csv"
 
@@ -68,8 +68,8 @@ def blend(
 ) -> None:
     """Find the best blend of out-of-fold predictions, and apply it to test predictions."""
     from cobblers.tables.writing import write_table
-    from cobblers.workflow.prediction_files import blend_files
-    from cobblers.workflow.prediction_files.names import sort_files
+    from cobblers.workflow.blend_files import blend_files
+    from cobblers.workflow.blend_files.names import sort_files
 
     files, oof, test = map(all_files, (files, oof, test))
     truth = truth and one_file(truth)
@@ -114,7 +114,7 @@ def blend(
 
 
 def _summary(result: "FileBlend", output: Path | None, weights: Path | None) -> dict[str, Any]:
-    from cobblers.workflow.applying.evaluation import figure
+    from cobblers.workflow.table_model.evaluation import figure
 
     found = result.blend
     return {

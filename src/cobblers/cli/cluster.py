@@ -29,7 +29,7 @@ class Files(NamedTuple):
         if scheduler is None:
             path = one_file(data)
             return cls([path], path, [])
-        from cobblers.workflow.spreading.part_files import find_parts
+        from cobblers.workflow.cluster.part_files import find_parts
 
         notes: list[str] = []
         folder = folder_of(data).resolve()

@@ -9,7 +9,7 @@ from cobblers.cli import options
 from cobblers.cli.cluster import Files, Scheduler, open_client
 from cobblers.cli.paths import one_file
 from cobblers.cli.terminal import printing_cannot_fail, say, show_json
-from cobblers.workflow.choosing.methods import Learner, Method
+from cobblers.workflow.study.methods import Learner, Method
 
 if TYPE_CHECKING:
     from cobblers.tables import ReadOptions
@@ -75,8 +75,8 @@ def fit(
     reading: "ReadOptions",
 ) -> None:
     """Compare the methods on a table, and write the best model and a report."""
-    from cobblers.workflow.choosing.settings import parse_settings
     from cobblers.workflow.outputs import choose_output, choose_report, stem_of
+    from cobblers.workflow.study.settings import parse_settings
 
     settings, files = parse_settings(assignments or ()), Files.of(data, scheduler)
     test = test and one_file(test)
@@ -88,8 +88,8 @@ def fit(
     choose_report(report, choose_model(), inputs)  # a bad name is refused before the work
 
     from cobblers.cli.results import show_problem, show_study
-    from cobblers.workflow.choosing.procedure import fit_table
-    from cobblers.workflow.posing.problem import pose_problem
+    from cobblers.workflow.problem.problem import pose_problem
+    from cobblers.workflow.study.procedure import fit_table
 
     roles: dict[str, Any] = {
         "task": task,
@@ -104,7 +104,7 @@ def fit(
     spread = None
     if scheduler is not None:
         client = open_client(context, scheduler)
-        from cobblers.workflow.spreading.on_cluster import SpreadTable
+        from cobblers.workflow.cluster.on_cluster import SpreadTable
 
         spread = SpreadTable.read(
             client, files.paths, target, seed=seed, notes=files.notes, **roles
@@ -151,9 +151,9 @@ def demo(
 ) -> None:
     """Compare the methods on a data set that comes with scikit-learn."""
     from cobblers.cli.results import show_problem, show_study
-    from cobblers.workflow.choosing.demo import demo_problem
-    from cobblers.workflow.choosing.procedure import fit_table
     from cobblers.workflow.outputs import check_output
+    from cobblers.workflow.study.demo import demo_problem
+    from cobblers.workflow.study.procedure import fit_table
 
     if report:
         check_output(report, [])
@@ -172,7 +172,7 @@ def demo(
 
 def warmup() -> None:
     """Compile what the commands need now, so that later runs start at once."""
-    from cobblers.workflow.choosing.warmup import warm_up
+    from cobblers.workflow.study.warmup import warm_up
 
     warm_up(verbose=True)
     say("The compiled code is in the cache.")

@@ -40,8 +40,8 @@ def predict(
     reading: "ReadOptions",
 ) -> None:
     """Write a prediction, and a probability for each class, for each row of a table."""
-    from cobblers.workflow.applying.table_model import TableModel
     from cobblers.workflow.outputs import check_output
+    from cobblers.workflow.table_model.model import TableModel
 
     if output == Path("-"):
         output = None
@@ -54,7 +54,7 @@ def predict(
         )
     else:
         client, loaded = open_client(context, scheduler), TableModel.load(model, n_jobs=jobs or 1)
-        from cobblers.workflow.spreading.on_cluster import write_predictions
+        from cobblers.workflow.cluster.on_cluster import write_predictions
 
         n_rows = write_predictions(
             client, loaded, paths, output, id_column=id_column, reading=reading, notes=notes
@@ -80,7 +80,7 @@ def evaluate(
 ) -> None:
     """Score a model on a table that has the label."""
     from cobblers.cli.results import show_evaluation
-    from cobblers.workflow.applying.table_model import TableModel
+    from cobblers.workflow.table_model.model import TableModel
 
     data = one_file(data)
     notes: list[str] = []
@@ -97,7 +97,7 @@ def evaluate(
 def show(model: Model, as_json: options.Json = False) -> None:
     """Say what a model is, which columns it needs, and how it was chosen."""
     from cobblers.cli.results import show_model
-    from cobblers.workflow.applying.table_model import TableModel
+    from cobblers.workflow.table_model.model import TableModel
 
     overview = TableModel.load(model, n_jobs=None).overview()
     if as_json:

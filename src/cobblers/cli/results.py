@@ -12,9 +12,9 @@ from cobblers.cli.terminal import say, show_grid, show_notes
 from cobblers.report.wording import figure_like
 
 if TYPE_CHECKING:
-    from cobblers.workflow.applying.evaluation import Evaluation
-    from cobblers.workflow.choosing.study import Study
-    from cobblers.workflow.posing.problem import Problem
+    from cobblers.workflow.problem.problem import Problem
+    from cobblers.workflow.study.study import Study
+    from cobblers.workflow.table_model.evaluation import Evaluation
 
 _LONGEST_HEADINGS = 50
 _MOST_CLASSES_IN_A_MATRIX = 12

@@ -1,4 +1,4 @@
-from .applying.evaluation import Evaluation as Evaluation
-from .choosing.study import Study as Study
-from .posing.problem import pose_problem as pose_problem
+from .problem.problem import pose_problem as pose_problem
 from .read_options import ReadOptions as ReadOptions
+from .study.study import Study as Study
+from .table_model.evaluation import Evaluation as Evaluation

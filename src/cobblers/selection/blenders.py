@@ -1,0 +1,147 @@
+"""The ways to blend. Each learns from a table [row, member, column] for some training rows."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize, nnls
+from scipy.special import log_softmax, softmax
+
+from cobblers.combining import rules
+from cobblers.combining.calibration import smooth_logs
+from cobblers.combining.greedy import brier_loss, greedy_weights, log_loss, squared_error
+from cobblers.combining.training import Training
+from cobblers.kernels.layout import Floats
+from cobblers.metrics.scoring import SCORING_ERRORS, Metric
+from cobblers.selection.leaderboard import score_rows
+
+Positions: TypeAlias = NDArray[np.intp]
+
+
+class Blender(Protocol):
+    @property
+    def weights(self) -> Floats | None:
+        """Each member's share, where the blend is a mean."""
+
+    def apply(self, table: Floats) -> Floats: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Mean:
+    weights: Floats
+
+    def apply(self, table: Floats) -> Floats:
+        return rules.mean(table, self.weights)
+
+
+@dataclass(frozen=True, eq=False)
+class RankMean:
+    """Ranks are among the training rows, so a row's answer does not depend on its company."""
+
+    weights: Floats
+    reference: Floats
+    classify: bool
+
+    def apply(self, table: Floats) -> Floats:
+        blended = rules.rank_mean_in_units(table, self.weights, self.reference)
+        return rules.normalised(blended) if self.classify else blended
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """Linear in the values, or in the logarithms of the probabilities.
+
+    No coefficient is negative. A row's out-of-fold prediction leans away from its own label,
+    which its model did not see, and a negative coefficient would turn that into a false score.
+    """
+
+    coefficients: Floats  # [member]
+    intercepts: Floats  # [column]
+    classify: bool
+    weights: None = None
+
+    def apply(self, table: Floats) -> Floats:
+        scores = (
+            self.coefficients @ (smooth_logs(table) if self.classify else table) + self.intercepts
+        )
+        return np.asarray(softmax(scores, axis=1) if self.classify else scores)
+
+
+def score_members(table: Floats, training: Training, rows: Positions, metric: Metric) -> Floats:
+    """NaN for a member that the scorer refuses."""
+    scores = np.full(table.shape[1], np.nan)
+    for member in range(len(scores)):
+        with suppress(*SCORING_ERRORS):
+            scores[member] = score_rows(metric, table[:, member], rows, training)
+    return scores
+
+
+def weigh_greedily(table: Floats, training: Training, rows: Positions, metric: Metric) -> Floats:
+    """By a smooth loss, since a stepwise score such as accuracy is easy to overfit."""
+    for_classes = log_loss if metric.name == "neg_log_loss" else brier_loss
+    loss = for_classes if training.task.classes else squared_error
+    return greedy_weights(table, training.rows.y[0, rows], loss, training.rows.weights[rows])
+
+
+def _best_single(table: Floats, training: Training, rows: Positions, metric: Metric) -> Blender:
+    least = metric.least_prediction(training.rows.y[0])
+    scores = score_members(table if least is None else table.clip(least), training, rows, metric)
+    return Mean(1.0 * (np.arange(len(scores)) == np.nan_to_num(scores, nan=-np.inf).argmax()))
+
+
+def _mean(table: Floats, training: Training, rows: Positions, metric: Metric) -> Blender:
+    return Mean(_even(table))
+
+
+def _rank_mean(table: Floats, training: Training, rows: Positions, metric: Metric) -> Blender:
+    return RankMean(_even(table), table, bool(training.task.classes))
+
+
+def _greedy(table: Floats, training: Training, rows: Positions, metric: Metric) -> Blender:
+    return Mean(weigh_greedily(table, training, rows, metric))
+
+
+def _stack(table: Floats, training: Training, rows: Positions, metric: Metric) -> Blender:
+    y, shares = training.rows.y[0, rows], rules.normalised(training.rows.weights[rows])
+    if training.task.classes:
+        return _logistic_stack(smooth_logs(table), y, shares)
+    values, roots = table[:, :, 0], np.sqrt(shares)
+    centres, level = shares @ values, shares @ y
+    unit = np.abs(y - level).max() or 1
+    coefficients = nnls((values - centres) / unit * roots[:, None], (y - level) / unit * roots)[0]
+    return Stack(coefficients, np.array([level - centres @ coefficients]), classify=False)
+
+
+def _logistic_stack(logs: Floats, y: Positions, shares: Floats) -> Stack:
+    n_rows, n_members, n_classes = logs.shape
+    truth, start = np.eye(n_classes)[y], np.append(_even(logs), np.zeros(n_classes))
+
+    def loss_and_gradient(parameters: Floats) -> tuple[float, Floats]:
+        fitted = log_softmax(parameters[:n_members] @ logs + parameters[n_members:], axis=1)
+        slopes = (np.exp(fitted) - truth) * shares[:, None]
+        gradient = np.append(np.einsum("rmc,rc->m", logs, slopes), slopes.sum(axis=0))
+        # A ridge as heavy as one row keeps it finite where the members separate the classes.
+        shift = parameters - start
+        loss = shift @ shift / (2 * n_rows) - shares @ fitted[np.arange(n_rows), y]
+        return loss, gradient + shift / n_rows
+
+    bounds = [(0, None)] * n_members + [(None, None)] * n_classes
+    best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds).x
+    return Stack(best[:n_members], best[n_members:], classify=True)
+
+
+def _even(table: Floats) -> Floats:
+    return np.full(table.shape[1], 1 / table.shape[1])
+
+
+# Simplest first, which settles ties.
+BLENDERS: dict[str, Callable[[Floats, Training, Positions, Metric], Blender]] = {
+    "best single": _best_single,
+    "mean": _mean,
+    "rank mean": _rank_mean,
+    "greedy": _greedy,
+    "stack": _stack,
+}

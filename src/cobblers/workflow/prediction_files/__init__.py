@@ -1,5 +1,0 @@
-"""Blend files of out-of-fold and test predictions."""
-
-from cobblers.workflow.prediction_files.blending import FileBlend, blend_files
-
-__all__ = ["FileBlend", "blend_files"]

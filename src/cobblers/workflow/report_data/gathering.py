@@ -1,0 +1,83 @@
+"""Collect the report's contents."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cobblers.diagnostics.pairwise import Diversity, diversity
+from cobblers.report.contents import Candidate, Check, ClassResults, Contents, ErrorCurve, Ranking
+from cobblers.report.page import render_page
+from cobblers.workflow.report_data.columns import summarise_data
+from cobblers.workflow.report_data.effects import find_shapes
+from cobblers.workflow.report_data.explainers import find_hard_rows, find_influence
+from cobblers.workflow.table_model.evaluation import Evaluation
+
+if TYPE_CHECKING:
+    from cobblers.workflow.study.study import Study
+
+
+def render_report(study: "Study") -> str:
+    """One HTML page that needs no network, to be saved as UTF-8."""
+    return render_page(gather_findings(study))
+
+
+def gather_findings(study: "Study") -> Contents:
+    influence = find_influence(study)
+    return Contents(
+        verdict=study.verdict,
+        notes=study.notes,
+        seed=study.seed,
+        temperature=study.temperature,
+        data=summarise_data(study.problem),
+        ranking=_ranking(study),
+        curves=_curves(study),
+        validation=_check(study.validation),
+        test=None if study.test is None else _check(study.test),
+        test_overlap=study.test_overlap,
+        diversity=_diversity(study) if len(study.comparison.oof) > 1 else None,
+        influence=influence,
+        shapes=find_shapes(study, influence),
+        hardest=find_hard_rows(study, influence),
+    )
+
+
+def _diversity(study: "Study") -> Diversity:
+    answers, y, classes = study.comparison.oof, study.comparison.y, study.problem.classes
+    if classes is None:
+        return diversity(answers, y, task="regression")
+    # Only right or wrong counts, and the tested rows may lack a class.
+    hits = {name: 1 * (classes[own.argmax(axis=1)] == y) for name, own in answers.items()}
+    return diversity(hits, np.ones(len(y), int), task="classification")
+
+
+def _ranking(study: "Study") -> Ranking:
+    comparison = study.comparison
+    return Ranking(
+        comparison.scoring,
+        [Candidate(e.name, e.score, e.stderr, e.p_value, e.fit_seconds) for e in comparison],
+        study.chosen,
+        study.baseline,
+        len(comparison.splits),
+        comparison.weights,
+        comparison.positive,
+    )
+
+
+def _curves(study: "Study") -> list[ErrorCurve]:
+    return [
+        ErrorCurve(name, curve.sizes[known], curve.errors[known], curve.basis)
+        for name, curve in study.curves.items()
+        if (known := np.isfinite(curve.errors)).any()
+    ]
+
+
+def _check(found: Evaluation) -> Check:
+    weights = np.ones(len(found.y)) if found.weights is None else found.weights
+    truth, answers, classes = found.y, found.predictions, None
+    if found.classes is not None:
+        names = [str(label) for label in found.classes]
+        positive = 1 if found.positive is None else found.classes.tolist().index(found.positive)
+        measures = found.confusion, found.precision, found.recall, found.f1
+        classes = ClassResults(names, *measures, positive)
+        truth, answers = np.searchsorted(found.classes, found.y), found.table
+    return Check(found.scores, truth, answers, weights, classes, found.positives, found.baselines)
