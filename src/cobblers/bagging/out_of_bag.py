@@ -14,7 +14,7 @@ from cobblers.columns.task import Rows, Task
 from cobblers.kernels.layout import Floats, Longs
 from cobblers.kernels.predict.out_of_bag import OutOfBagSums, add_out_of_bag_answers
 from cobblers.members.protocol import Response
-from cobblers.members.stand_ins import Predictions, stand_in
+from cobblers.metrics.stand_ins import Predictions, stand_in
 
 # n_estimators="auto" stops once having finitely many members adds less than this share to the
 # squared error. Where the error is next to nothing, a share of the target's variance stands in.

@@ -13,8 +13,8 @@ from cobblers.base.errors import quoted
 from cobblers.columns.rows import take_rows
 from cobblers.columns.task import Task
 from cobblers.kernels.layout import Floats
-from cobblers.members.stand_ins import NoFeatures, Predictions, stand_in
 from cobblers.metrics.positive import named_class, positive_class
+from cobblers.metrics.stand_ins import NoFeatures, Predictions, stand_in
 
 CUSTOM = "score"  # the name of a scorer that was given as an object
 # What a scorer raises for predictions outside its domain, or for a model of another kind.

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from cobblers.columns.rows import count_rows
 from cobblers.combining.training import Training
 from cobblers.kernels.layout import Floats
-from cobblers.members.stand_ins import Predictions
+from cobblers.metrics.stand_ins import Predictions
 
 
 def guess_of(training: Training, rows: NDArray[np.intp] | slice = slice(None)) -> Floats:

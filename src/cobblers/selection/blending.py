@@ -17,9 +17,9 @@ from cobblers.diagnostics.prediction_tables import (
     split_members,
 )
 from cobblers.kernels.layout import Floats
-from cobblers.members.stand_ins import Predictions
 from cobblers.metrics.positive import asked_positive
 from cobblers.metrics.scoring import Metric
+from cobblers.metrics.stand_ins import Predictions
 from cobblers.selection.blenders import BLENDERS, Blender, Stack, score_members
 from cobblers.selection.folds import shared_splits
 from cobblers.selection.leaderboard import Leaderboard, rank_candidates, score_folds

@@ -21,8 +21,8 @@ from cobblers.combining.out_of_fold import OutOfFold, cross_fit, mean_over_split
 from cobblers.combining.training import Training
 from cobblers.kernels.layout import Floats
 from cobblers.members.fitting import parts
-from cobblers.members.stand_ins import Predictions
 from cobblers.metrics.scoring import Metric
+from cobblers.metrics.stand_ins import Predictions
 from cobblers.selection.blenders import weigh_greedily
 from cobblers.selection.copies import find_copies
 from cobblers.selection.folds import is_automatic, shared_splits

@@ -14,8 +14,8 @@ from cobblers.columns.rows import take_rows
 from cobblers.combining.folds import DEFAULT_FOLDS, Split
 from cobblers.combining.training import Training
 from cobblers.kernels.layout import Floats
-from cobblers.members.stand_ins import Predictions
 from cobblers.metrics.scoring import SCORING_ERRORS, Metric, score_label
+from cobblers.metrics.stand_ins import Predictions
 from cobblers.selection.baseline import guess_of, guessing
 from cobblers.selection.folds import needs_every_class
 

@@ -15,9 +15,9 @@ from cobblers.columns.rows import take_rows
 from cobblers.columns.targets import check_weights
 from cobblers.columns.task import Task
 from cobblers.kernels.layout import Floats
-from cobblers.members.stand_ins import Predictions
 from cobblers.metrics.positive import named_class, positive_class
 from cobblers.metrics.scoring import SCORING_ERRORS, Metric
+from cobblers.metrics.stand_ins import Predictions
 from cobblers.selection.baseline import guessing
 from cobblers.workflow.table_model.classes import match_classes
 
