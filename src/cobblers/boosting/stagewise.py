@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,7 +13,6 @@ from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
-from cobblers.base.caches import FieldsOnly
 from cobblers.base.parameters import (
     BOOLEAN,
     ESTIMATOR,
@@ -31,13 +29,13 @@ from cobblers.base.progress import progress
 from cobblers.base.seeds import derive_seed, root_seed
 from cobblers.boosting.additive import Additive, prior_log_odds
 from cobblers.boosting.loop import Limits, Validation, boost, hold_out
+from cobblers.boosting.model import BoostedModel
 from cobblers.boosting.protocol import Method, Rounds, StopReason
 from cobblers.columns.task import Rows, Task, read_rows
 from cobblers.kernels.layout import Floats
 from cobblers.members.ensemble import Ensemble
 from cobblers.members.prepare import prepare_learner
 from cobblers.members.protocol import Members
-from cobblers.trees.predictor import Predictor
 from cobblers.trees.statistics import as_shares
 
 STAGEWISE_PARAMETERS = {
@@ -57,20 +55,6 @@ STAGEWISE_PARAMETERS = {
 
 class ChanceWarning(UserWarning):
     """Not even the first member beats guessing."""
-
-
-@dataclass(frozen=True, eq=False)
-class BoostedModel(FieldsOnly):
-    method: Method
-    rounds: Rounds
-    task: Task
-    live: NDArray[np.intp]  # the classes that had any weight; the method knows no others
-    seed: int
-    most_rounds: int
-
-    @cached_property
-    def predictor(self) -> Predictor | None:
-        return self.method.predictor(self.rounds) if isinstance(self.method, Additive) else None
 
 
 @dataclass(eq=False, repr=False)

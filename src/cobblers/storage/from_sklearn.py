@@ -17,8 +17,9 @@ from cobblers.bagging.estimators import BaggingClassifier, BaggingRegressor
 from cobblers.bagging.model import BaggedModel
 from cobblers.base.seeds import root_seed
 from cobblers.boosting.adaboost import AdaBoostClassifier, AdaBoostRegressor
+from cobblers.boosting.model import BoostedModel
 from cobblers.boosting.protocol import Rounds
-from cobblers.boosting.stagewise import BoostedModel, Stagewise
+from cobblers.boosting.stagewise import Stagewise
 from cobblers.columns.header import Header
 from cobblers.columns.schema import Schema
 from cobblers.columns.task import Task

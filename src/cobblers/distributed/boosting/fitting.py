@@ -13,9 +13,10 @@ from cobblers.base.seeds import root_seed
 from cobblers.boosting.adaboost import AdaBoostRegressor
 from cobblers.boosting.exponential import Exponential
 from cobblers.boosting.loop import Limits, boost
+from cobblers.boosting.model import BoostedModel
 from cobblers.boosting.newton import Newton
 from cobblers.boosting.protocol import Rounds, StopReason
-from cobblers.boosting.stagewise import BoostedModel, Stagewise
+from cobblers.boosting.stagewise import Stagewise
 from cobblers.columns.task import Rows, Task
 from cobblers.distributed.bins import Bins
 from cobblers.distributed.boosting.actor_pool import Crew

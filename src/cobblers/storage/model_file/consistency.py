@@ -10,8 +10,8 @@ from cobblers.bagging.model import BaggedModel
 from cobblers.base.parameters import N_JOBS
 from cobblers.boosting.adaboost_r2 import AdaBoostR2
 from cobblers.boosting.exponential import Exponential
+from cobblers.boosting.model import BoostedModel
 from cobblers.boosting.protocol import Rounds
-from cobblers.boosting.stagewise import BoostedModel
 from cobblers.columns.codings import Coding
 from cobblers.columns.header import Header
 from cobblers.columns.schema import Schema

@@ -18,8 +18,8 @@ from cobblers.bagging.model import BaggedModel
 from cobblers.base.parameters import BOOLEAN, ESTIMATOR, NONE, Allowed, one_of
 from cobblers.boosting.adaboost import AdaBoostClassifier, AdaBoostRegressor
 from cobblers.boosting.gradient import L2BoostRegressor, LogitBoostClassifier
+from cobblers.boosting.model import BoostedModel
 from cobblers.boosting.protocol import StopReason
-from cobblers.boosting.stagewise import BoostedModel
 from cobblers.columns.header import Header
 from cobblers.columns.schema import Schema
 from cobblers.columns.task import Task

@@ -12,9 +12,9 @@ from cobblers.bagging.model import BaggedModel
 from cobblers.base.parameters import BOOLEAN, ESTIMATOR, NONE, Allowed, integer, one_of
 from cobblers.boosting.adaboost_r2 import LOSSES, AdaBoostR2
 from cobblers.boosting.exponential import ALGORITHMS, Exponential
+from cobblers.boosting.model import BoostedModel
 from cobblers.boosting.newton import Newton
 from cobblers.boosting.protocol import Rounds
-from cobblers.boosting.stagewise import BoostedModel
 from cobblers.columns.codings import Coding
 from cobblers.columns.header import Header
 from cobblers.columns.schema import Schema

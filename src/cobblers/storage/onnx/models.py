@@ -13,7 +13,8 @@ from cobblers.bagging.base import Bagged
 from cobblers.boosting.adaboost import AdaBoostRegressor
 from cobblers.boosting.additive import Additive
 from cobblers.boosting.exponential import Exponential
-from cobblers.boosting.stagewise import BoostedModel, Stagewise
+from cobblers.boosting.model import BoostedModel
+from cobblers.boosting.stagewise import Stagewise
 from cobblers.columns.task import Task
 from cobblers.combining.answers import VOTE
 from cobblers.combining.calibration import SMOOTHING, TemperedClassifier
