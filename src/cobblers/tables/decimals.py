@@ -112,5 +112,5 @@ class DecimalMarks:
 def has_fractions(numbers: pl.Series) -> bool:
     if not numbers.dtype.is_float():
         return False
-    # Most such columns show one at once.
-    return any((part != part.floor()).any() for part in (numbers.head(16), numbers))
+    # Most such columns show one in their first row.
+    return bool(len(numbers) and (numbers[0] or 0) % 1 > 0) or (numbers != numbers.floor()).any()

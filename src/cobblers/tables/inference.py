@@ -19,6 +19,7 @@ from cobblers.tables.values.numbers import (
     find_decimal_mark,
     find_unit,
     is_abbreviated,
+    is_number,
     parse_numbers,
     span_of,
     strip_unit,
@@ -89,7 +90,7 @@ class ReadingLearner:
     def _as_values(self, column: pl.Series, kind: Kind | None) -> tuple[pl.Series, Reading] | None:
         """Numbers, durations or dates, if the text holds those."""
         sample = self.reader.prepare(spread_sample(column)).drop_nulls()
-        if kind is None and len(sample) and not sample.str.contains(_MAY_BE_A_VALUE).any():
+        if kind is None and len(sample) and not _has_a_value(sample):
             return None
         text = self.reader.prepare(column)
         sample = spread_sample(text)
@@ -188,6 +189,14 @@ class ReadingLearner:
 def as_declared(values: pl.Series, reading: Reading) -> pl.Series:
     """Give an ordered category the type by which estimators know its order."""
     return values.cast(pl.Enum(reading.levels), strict=False) if reading.ordered else values
+
+
+def _has_a_value(sample: pl.Series) -> bool:
+    """A test on a few cells, which spares a column of words or ids from being parsed whole."""
+    if not sample.str.contains(_MAY_BE_A_VALUE).any():
+        return False
+    numbers = strip_unit(expand_magnitudes(sample), find_unit(sample))
+    return is_number(numbers).any() or _kind_of(sample) != "number"
 
 
 def _kind_of(sample: pl.Series) -> Kind:

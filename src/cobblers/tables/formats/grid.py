@@ -36,16 +36,16 @@ class Sample:
         return flags.fill_null(False).to_numpy().reshape(-1, self.width)
 
     def holds_value(self) -> NDArray[np.bool_]:
-        """Which cells are numbers, amounts or dates."""
+        """Which cells are numbers, prices or dates."""
         values = as_values(self.text)
         found = is_number(values)
         if not (found | values.is_null()).all():
-            is_amount = values.str.contains(LIKE_A_QUANTITY) & values.str.contains(r"[\p{Sc}%]")
-            found = found | is_amount | looks_like_time(values)
+            has_sign = values.str.contains(LIKE_A_QUANTITY) & values.str.contains(r"[\p{Sc}%]")
+            found = found | has_sign | looks_like_time(values)
         return self.as_grid(found)
 
     def mostly_values(self) -> NDArray[np.bool_]:
-        """Which columns hold more numbers, amounts and dates than words."""
+        """Which columns hold more numbers, prices and dates than words."""
         return np.asarray(2 * self.holds_value().sum(axis=0) > self.is_present.sum(axis=0))
 
     def plain_columns(self) -> NDArray[np.bool_]:

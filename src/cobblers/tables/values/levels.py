@@ -59,10 +59,13 @@ def read_levels(column: pl.Series, reading: Reading, missing: Sequence[str] = ()
         written = trim(distinct)
         written = blank_where(written, written.is_in(MISSING) & ~written.is_in(list(known)))
         looser = [_by_type_and_value, by_value] if reading.numeric_codes else [_as_programs_write]
-        for key in normalise, *looser:
-            levels = levels.fill_null(match_levels(written, reading.levels, key))
+        for key in [normalise, *looser] if reading.levels else []:
+            if levels.count() < written.count():
+                levels = levels.fill_null(match_levels(written, reading.levels, key))
         levels = levels.fill_null(written)
-    levels = blank_where(levels, _is_among(distinct, missing)).alias(cells.name)
+    levels = (blank_where(levels, _is_among(distinct, missing)) if missing else levels).alias(
+        cells.name
+    )
     if distinct is not cells:
         levels = cells if levels.equals(distinct) else cells.replace_strict(distinct, levels)
     return levels if reading.null_level is None else levels.fill_null(reading.null_level)
@@ -172,6 +175,8 @@ def _commonest_spellings(cells: pl.Series, distinct: pl.Series) -> pl.Series:
 def by_value(text: pl.Series) -> pl.Series:
     """A key that is the same for all ways to write a number or a truth value."""
     text = normalise(text).str.replace_all("\r\n?", "\n")
+    if not text.str.contains(f"^[-+.0-9]|{_TRUTH}").any():
+        return text
     text = text.str.replace(r"^([-+]?[0-9]+),([0-9]{1,2}|[0-9]{4,})$", "$1.$2")
     is_fraction = text.str.contains(_NUMERAL) & text.str.contains("[.eE]")
     shortest = text.cast(pl.Float64, strict=False).cast(pl.String)
