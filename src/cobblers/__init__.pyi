@@ -28,7 +28,7 @@ from .trees.estimators import DecisionTreeClassifier as DecisionTreeClassifier
 from .trees.estimators import DecisionTreeRegressor as DecisionTreeRegressor
 from .trees.stump import StumpClassifier as StumpClassifier
 from .workflow.blend_files import blend_files as blend_files
-from .workflow.study.procedure import fit_table as fit_table
+from .workflow.study.fitting import fit_table as fit_table
 from .workflow.table_model.model import TableModel as TableModel
 
 __version__: str

@@ -31,7 +31,7 @@ def write_parts(table, ends, suffix):
 
 
 def test_a_folder_gives_a_model_that_predicts_in_order_here_and_there(run, monkeypatch, tmp_path):
-    monkeypatch.setattr("cobblers.workflow.cluster.on_cluster.SAMPLE_ROWS", 400)
+    monkeypatch.setattr("cobblers.workflow.cluster.partitioned_table.SAMPLE_ROWS", 400)
     X, y = few_valued(1500, 2)
     table = X.assign(id=[f"row {n}" for n in range(len(y))], late=y == 1)
     write_parts(table, [100, 100, 1200], "csv")
@@ -55,7 +55,7 @@ def test_a_folder_gives_a_model_that_predicts_in_order_here_and_there(run, monke
 
 @pytest.mark.parametrize("task", ["regression", "classification"])
 def test_a_sample_poses_the_same_problem_and_misses_no_overlap(run, monkeypatch, task):
-    monkeypatch.setattr("cobblers.workflow.cluster.on_cluster.SAMPLE_ROWS", 500)
+    monkeypatch.setattr("cobblers.workflow.cluster.partitioned_table.SAMPLE_ROWS", 500)
     random = np.random.default_rng(0)
     y = random.integers(12, size=1600)
     centres = np.c_[:12, :12] / 2 if task == "regression" else random.normal(0, 4, (12, 2))

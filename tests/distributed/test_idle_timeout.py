@@ -11,7 +11,7 @@ from cobblers import AdaBoostClassifier
 from cobblers.cli.app import main
 from cobblers.distributed import fit
 from cobblers.distributed.boosting.actor_pool import Crew
-from cobblers.workflow.study import procedure
+from cobblers.workflow.study import fitting
 from reference.partitions import cut, few_valued
 
 IDLE_SECONDS = 2
@@ -60,7 +60,7 @@ def test_boosting_keeps_the_scheduler_open_and_then_lets_it_idle(cluster, monkey
 
 def test_so_does_the_command_while_it_compares_the_methods(cluster, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    calls = pause_once(monkeypatch, cluster, procedure, "fit_table", at_call=1)
+    calls = pause_once(monkeypatch, cluster, fitting, "fit_table", at_call=1)
     X, y = few_valued(200, 2)
     X.assign(y=y).to_csv("t.csv", index=False)
     options = ["--method", "adaboost", "--set", "n_estimators=3"]

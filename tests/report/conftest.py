@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from cobblers.workflow.study.procedure import fit_table
+from cobblers.workflow.study.fitting import fit_table
 
 N_ROWS = 240
 

@@ -13,7 +13,7 @@ from cobblers import TableModel, fit_table
 from cobblers.base.errors import InputError
 from cobblers.combining.calibration import best_temperature, tempered
 from cobblers.selection.folds import forward_splits
-from cobblers.workflow.study.settings import parse_settings
+from cobblers.workflow.candidates.settings import parse_settings
 
 FEW = {"n_estimators": 5}
 TREES = ["tree", "linear", "bagging", "forest", "extra-trees", "adaboost"]

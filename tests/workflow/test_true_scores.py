@@ -24,7 +24,7 @@ from cobblers.base.errors import InputError
 from cobblers.cli.results import show_evaluation, show_problem, show_study
 from cobblers.diagnostics import size_curve
 from cobblers.metrics.positive import positive_class
-from cobblers.workflow.report_data import gather_findings, render_report
+from cobblers.workflow.report_data import render_report, report_contents
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(200, 3))
@@ -183,7 +183,7 @@ def test_a_model_that_catches_no_bad_row_has_no_recall(tmp_path, capsys):
 
 
 def test_the_report_draws_only_real_effects_and_on_the_positive_class():
-    shapes = gather_findings(fit_table(frame(LOANS), method="linear")).shapes
+    shapes = report_contents(fit_table(frame(LOANS), method="linear")).shapes
     assert (shapes.outputs, [shape.name for shape in shapes.functions]) == (["bad"], ["b"])
     assert shapes.functions[0].values[-1] > 0 > shapes.functions[0].values[0]
 

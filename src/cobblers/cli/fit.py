@@ -9,7 +9,7 @@ from cobblers.cli import options
 from cobblers.cli.cluster import Files, Scheduler, open_client
 from cobblers.cli.paths import one_file
 from cobblers.cli.terminal import printing_cannot_fail, say, show_json
-from cobblers.workflow.study.methods import Learner, Method
+from cobblers.workflow.candidates.table import Learner, Method
 
 if TYPE_CHECKING:
     from cobblers.tables import ReadOptions
@@ -75,8 +75,8 @@ def fit(
     reading: "ReadOptions",
 ) -> None:
     """Compare the methods on a table, and write the best model and a report."""
+    from cobblers.workflow.candidates.settings import parse_settings
     from cobblers.workflow.outputs import choose_output, choose_report, stem_of
-    from cobblers.workflow.study.settings import parse_settings
 
     settings, files = parse_settings(assignments or ()), Files.of(data, scheduler)
     test = test and one_file(test)
@@ -89,7 +89,7 @@ def fit(
 
     from cobblers.cli.results import show_problem, show_study
     from cobblers.workflow.problem.problem import pose_problem
-    from cobblers.workflow.study.procedure import fit_table
+    from cobblers.workflow.study.fitting import fit_table
 
     roles: dict[str, Any] = {
         "task": task,
@@ -104,9 +104,9 @@ def fit(
     spread = None
     if scheduler is not None:
         client = open_client(context, scheduler)
-        from cobblers.workflow.cluster.on_cluster import SpreadTable
+        from cobblers.workflow.cluster.partitioned_table import PartitionedTable
 
-        spread = SpreadTable.read(
+        spread = PartitionedTable.read(
             client, files.paths, target, seed=seed, notes=files.notes, **roles
         )
     problem = spread.problem if spread else pose_problem(files.paths[0], target, **roles)
@@ -153,7 +153,7 @@ def demo(
     from cobblers.cli.results import show_problem, show_study
     from cobblers.workflow.outputs import check_output
     from cobblers.workflow.study.demo import demo_problem
-    from cobblers.workflow.study.procedure import fit_table
+    from cobblers.workflow.study.fitting import fit_table
 
     if report:
         check_output(report, [])

@@ -21,7 +21,7 @@ from cobblers.selection.blending import Blend, blend
 from cobblers.selection.lone_columns import find_lone_columns
 from cobblers.tables import Reading, ReadOptions
 from cobblers.tables.values.levels import read_levels
-from cobblers.workflow.blend_files import suspects
+from cobblers.workflow.blend_files import sanity_checks
 from cobblers.workflow.blend_files.files import File, check_same_ids, count_ids, read_files
 from cobblers.workflow.blend_files.labels import (
     MOST_CLASSES,
@@ -122,8 +122,10 @@ def blend_files(
     lone = find_lone_columns(table, answers, positive)
     stacked = lone.in_class_order(stacked, table)
     right = np.eye(kind.widths[0])[answers.y] if kind.classes else answers.y[:, None]
-    notes += suspects.too_good(names, stacked, right) + suspects.backwards(names, stacked, right)
-    notes += suspects.near_duplicates(names, stacked)
+    notes += sanity_checks.too_good(names, stacked, right) + sanity_checks.backwards(
+        names, stacked, right
+    )
+    notes += sanity_checks.near_duplicates(names, stacked)
 
     sources = {name: [member.file.path] for name, member in members.items()}
     if test:
@@ -133,7 +135,7 @@ def blend_files(
         with _in_terms_of_files(test_files[0].ids):
             tested = _read_test(table, test_table, kind)
         tested = lone.in_class_order(tested, {name: test_table[name] for name in names})
-        notes += suspects.shifted(names, stacked, tested)
+        notes += sanity_checks.shifted(names, stacked, tested)
         for name, member in partners.items():
             sources[name].append(member.file.path)
 

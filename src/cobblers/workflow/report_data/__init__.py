@@ -1,5 +1,5 @@
 """Turn a study into the report: what it holds, and what a few small models can add."""
 
-from cobblers.workflow.report_data.gathering import gather_findings, render_report
+from cobblers.workflow.report_data.contents import render_report, report_contents
 
-__all__ = ["gather_findings", "render_report"]
+__all__ = ["render_report", "report_contents"]

@@ -17,7 +17,7 @@ from cobblers.workflow.table_model.evaluation import Evaluation, evaluate_table
 from cobblers.workflow.table_model.model import TableModel
 
 if TYPE_CHECKING:
-    from cobblers.workflow.cluster.on_cluster import SpreadTable
+    from cobblers.workflow.cluster.partitioned_table import PartitionedTable
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class Holdout:
         reading: ReadOptions,
         metric: Any,
         notes: list[str],
-        spread: "SpreadTable | None" = None,
+        spread: "PartitionedTable | None" = None,
     ) -> Self:
         """Score a guess, so that a fault in these rows shows before the work and not after it."""
         weight, layout = problem.weight, problem.layout

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from cobblers.base.atomic import replacing
 from cobblers.selection.comparison import COMBINATION, Comparison
+from cobblers.workflow.candidates.sizing import Curve
 from cobblers.workflow.outputs import check_output
 from cobblers.workflow.problem.problem import Problem
-from cobblers.workflow.study.sizing import Curve
 from cobblers.workflow.study.verdict import verdict
 from cobblers.workflow.table_model.evaluation import Evaluation, figure
 from cobblers.workflow.table_model.model import TableModel

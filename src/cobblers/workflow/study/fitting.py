@@ -22,25 +22,25 @@ from cobblers.selection.baseline import guess_of
 from cobblers.selection.comparison import compare
 from cobblers.storage.stored_reading import attach_layout
 from cobblers.tables import ReadOptions
+from cobblers.workflow.candidates.candidate import make_candidates
+from cobblers.workflow.candidates.sizing import choose_sizes
+from cobblers.workflow.candidates.table import Learner, Method
 from cobblers.workflow.problem.problem import Problem, pose_problem
-from cobblers.workflow.study.candidates import make_candidates
-from cobblers.workflow.study.finishing import (
+from cobblers.workflow.study.final_model import (
     clipped,
     helpful_temperature,
     refit,
     refit_with,
     stack_of,
 )
+from cobblers.workflow.study.folds import split_problem
 from cobblers.workflow.study.holdout import Holdout
-from cobblers.workflow.study.methods import Learner, Method
-from cobblers.workflow.study.sizing import choose_sizes
-from cobblers.workflow.study.splitting import split_problem
 from cobblers.workflow.study.study import Study
 from cobblers.workflow.table_model.evaluation import Evaluation
 from cobblers.workflow.table_model.model import TableModel
 
 if TYPE_CHECKING:
-    from cobblers.workflow.cluster.on_cluster import SpreadTable
+    from cobblers.workflow.cluster.partitioned_table import PartitionedTable
 
 
 def fit_table(
@@ -57,7 +57,7 @@ def fit_table(
     seed: int = 0,
     n_jobs: int = -1,
     verbose: bool = False,
-    spread: "SpreadTable | None" = None,
+    spread: "PartitionedTable | None" = None,
     **roles: Any,
 ) -> Study:
     """Do what `cobblers fit` does, and write nothing until asked.

@@ -11,8 +11,8 @@ from sklearn.svm import SVC, SVR
 
 from cobblers.base.errors import InputError
 from cobblers.base.parameters import number
-from cobblers.workflow.study.methods import Learner
-from cobblers.workflow.study.settings import Settings
+from cobblers.workflow.candidates.settings import Settings
+from cobblers.workflow.candidates.table import Learner
 
 _MOST_NEIGHBOURS = 10
 _MOST_ROWS_IN_ONE_BATCH = 20_000

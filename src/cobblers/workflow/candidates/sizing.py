@@ -17,7 +17,7 @@ from cobblers.combining.pool import run_jobs
 from cobblers.combining.standardiser import Standardiser
 from cobblers.combining.training import Training
 from cobblers.kernels.layout import Floats
-from cobblers.workflow.study.candidates import Candidate
+from cobblers.workflow.candidates.candidate import Candidate
 
 _MOST_ROWS_FOR_BAGS = 5000  # the members that bagging needs hardly depend on the number of rows
 # Bagged ensembles stop where their members would have searched this many cells between them.

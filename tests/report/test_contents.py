@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from cobblers.workflow.report_data import gather_findings, render_report
+from cobblers.workflow.report_data import render_report, report_contents
 from cobblers.workflow.report_data.samples import Sample
-from cobblers.workflow.study.procedure import fit_table
+from cobblers.workflow.study.fitting import fit_table
 
 
 def sections(page):
@@ -40,13 +40,13 @@ def test_a_loss_is_shown_without_its_sign(amounts):
 
 
 def test_noise_has_no_importance(two_classes):
-    noise, signal = gather_findings(two_classes).influence.importances.mean
+    noise, signal = report_contents(two_classes).influence.importances.mean
     assert noise == pytest.approx(0, abs=0.02)
     assert signal == pytest.approx(0.5, abs=0.07)
 
 
 def test_the_wrongly_labelled_row_is_the_hardest(two_classes):
-    hardest = gather_findings(two_classes).hardest
+    hardest = report_contents(two_classes).hardest
     row = hardest.rows[0]
     assert (row.number, row.label, row.prediction) == (
         two_classes.problem.row_numbers[0],
@@ -61,13 +61,13 @@ def test_a_heavy_row_is_not_thereby_hard(amounts):
     y[5] += 3
     weights[9] = 100
     study = replace(amounts, problem=replace(amounts.problem, y=y, weights=weights))
-    numbers = [row.number for row in gather_findings(study).hardest.rows]
+    numbers = [row.number for row in report_contents(study).hardest.rows]
     assert numbers[0] == study.problem.row_numbers[5]
     assert study.problem.row_numbers[9] not in numbers
 
 
 def test_shapes_recover_the_effects(amounts):
-    shapes = gather_findings(amounts).shapes
+    shapes = report_contents(amounts).shapes
     step, place = shapes.functions
     assert step.values[step.edges.searchsorted([-1, 1]) - 1, 0] == pytest.approx([-5, 5], abs=1)
     effects = dict(zip(place.levels, place.values[:, 0], strict=True))
@@ -87,7 +87,7 @@ def test_times_and_missing_values_are_described(amounts):
     days = [dt.datetime(2020, 1, 1) + dt.timedelta(round(own * 100)) for own in step]
     features = pl.DataFrame({"day": [None] * 24 + days[24:]})
     study = replace(amounts, problem=replace(amounts.problem, features=features))
-    findings = gather_findings(study)
+    findings = report_contents(study)
     [column], [shape] = findings.data.columns, findings.shapes.functions
     assert (column.kind, column.missing) == ("time", 0.1)
     assert column.examples == [min(days[24:]), max(days[24:])]

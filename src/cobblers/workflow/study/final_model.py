@@ -17,7 +17,7 @@ from cobblers.combining.voting import VotingClassifier, VotingRegressor
 from cobblers.kernels.layout import Floats
 from cobblers.members.fitting import parts
 from cobblers.selection.comparison import COMBINATION
-from cobblers.workflow.study.candidates import Candidate
+from cobblers.workflow.candidates.candidate import Candidate
 
 _MOST_ROWS_TO_CALIBRATE_ON = 50_000
 _LEAST_GAIN = 0.005  # as a share of the log loss

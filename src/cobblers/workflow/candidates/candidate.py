@@ -14,10 +14,10 @@ from cobblers.base.errors import InputError
 from cobblers.combining.calibration import TemperedClassifier
 from cobblers.combining.standardiser import Standardiser
 from cobblers.members.fitting import parts
+from cobblers.workflow.candidates.learners import make_learner
+from cobblers.workflow.candidates.settings import Settings
+from cobblers.workflow.candidates.table import Learner, Method
 from cobblers.workflow.problem.problem import Problem
-from cobblers.workflow.study.learners import make_learner
-from cobblers.workflow.study.methods import Learner, Method
-from cobblers.workflow.study.settings import Settings
 
 ROWS_PER_LEAF_ROW = 60_000  # on larger tables leaves grow, so that forests stay in memory
 _BOOSTERS = (Method.LOGITBOOST, Method.L2BOOST)

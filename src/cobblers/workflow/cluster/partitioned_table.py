@@ -23,6 +23,9 @@ from cobblers.tables import Layout, Reading, ReadOptions, read_table
 from cobblers.tables.formats.partitions import PartFile
 from cobblers.tables.values.levels import level_values
 from cobblers.tables.writing import write_table
+from cobblers.workflow.candidates.candidate import ROWS_PER_LEAF_ROW, Candidate
+from cobblers.workflow.candidates.settings import Settings
+from cobblers.workflow.candidates.table import Method
 from cobblers.workflow.cluster.part_files import (
     common_layout,
     common_reading,
@@ -35,9 +38,6 @@ from cobblers.workflow.inputs import split_lists
 from cobblers.workflow.problem.labels import MAX_CLASSES
 from cobblers.workflow.problem.problem import Problem, pose_problem
 from cobblers.workflow.problem.screening import can_name_rows
-from cobblers.workflow.study.candidates import ROWS_PER_LEAF_ROW, Candidate
-from cobblers.workflow.study.methods import Method
-from cobblers.workflow.study.settings import Settings
 from cobblers.workflow.table_model.model import TableModel
 
 SAMPLE_ROWS, _SAMPLE_CELLS = 100_000, 10**7
@@ -92,7 +92,7 @@ class _Roles:
 
 
 @dataclass(frozen=True, eq=False)
-class SpreadTable:
+class PartitionedTable:
     """Files on a cluster, and the problem that a sample of their rows poses."""
 
     client: Any

@@ -8,8 +8,8 @@ from cobblers.diagnostics.pairwise import Diversity, diversity
 from cobblers.report.contents import Candidate, Check, ClassResults, Contents, ErrorCurve, Ranking
 from cobblers.report.page import render_page
 from cobblers.workflow.report_data.columns import summarise_data
-from cobblers.workflow.report_data.effects import find_shapes
 from cobblers.workflow.report_data.explainers import find_hard_rows, find_influence
+from cobblers.workflow.report_data.shapes import find_shapes
 from cobblers.workflow.table_model.evaluation import Evaluation
 
 if TYPE_CHECKING:
@@ -18,10 +18,10 @@ if TYPE_CHECKING:
 
 def render_report(study: "Study") -> str:
     """One HTML page that needs no network, to be saved as UTF-8."""
-    return render_page(gather_findings(study))
+    return render_page(report_contents(study))
 
 
-def gather_findings(study: "Study") -> Contents:
+def report_contents(study: "Study") -> Contents:
     influence = find_influence(study)
     return Contents(
         verdict=study.verdict,
