@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,7 @@ from cobblers.kernels.layout import Floats
 from cobblers.members.native import NativeMembers
 from cobblers.members.protocol import Members, Response, as_votes
 from cobblers.trees.predictor import Predictor
+from cobblers.trees.tree_sum import TreeSum
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,8 @@ class BaggedModel(FieldsOnly):
     hard: bool  # count votes, instead of averaging probabilities
     seed: int
     bags: tuple[tuple[Sampling, int], ...]  # each member's way of drawing rows, and its seed
+
+    is_sequential: ClassVar = False
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
@@ -56,14 +59,22 @@ class BaggedModel(FieldsOnly):
             Response(self.votes(table), groups) for table, groups in self.members.responses(data)
         )
 
+    def member_names(self) -> list[str]:
+        return [f"member {index}" for index in range(len(self.members))]
+
+    def read(self, X: Any, owner: str) -> Any:
+        return self.members.read(X, owner)
+
+    def tree_sum(self) -> TreeSum | None:
+        if not isinstance(self.members, NativeMembers):
+            return None
+        trees = self.members.trees
+        return TreeSum.mean(self.members.schema, self.task, trees, self.votes(trees.values))
+
     @cached_property
     def predictor(self) -> Predictor | None:
-        members = self.members
-        if not isinstance(members, NativeMembers):
-            return None
-        values = self.votes(members.trees.values)
-        columns, baseline = np.zeros(len(members), np.int64), np.zeros(values.shape[1])
-        return Predictor(members.trees, members.schema, values, columns, baseline, len(members))
+        summed = self.tree_sum()
+        return None if summed is None else summed.predictor()
 
     def mean(self, data: Any, n_threads: int) -> Floats:
         if self.predictor:

@@ -11,11 +11,8 @@ from scipy.special import expit, softmax
 from cobblers.boosting.protocol import Rounds
 from cobblers.columns.rows import count_rows
 from cobblers.kernels.layout import Floats, Longs
-from cobblers.members.native import NativeMembers
 from cobblers.members.protocol import Response
 from cobblers.trees.packed import Trees
-from cobblers.trees.predictor import Predictor
-from cobblers.trees.steps import are_stumps, as_search_tree, fold_stumps
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,19 +39,6 @@ class Additive(ABC):
         """The trees' value table as votes, and the first column of the score that each adds to."""
         alphas = np.repeat(rounds.alphas.ravel(), np.diff(trees.starts["value"]))
         return self.votes(trees.values, alphas), np.arange(len(trees)) % rounds.alphas.shape[1]
-
-    def predictor(self, rounds: Rounds) -> Predictor | None:
-        if not isinstance(rounds.members, NativeMembers):
-            return None
-        trees, schema, width = rounds.members.trees, rounds.members.schema, len(self.baseline)
-        votes, columns = self.leaf_votes(rounds, trees)
-        if not are_stumps(trees):
-            return Predictor(trees, schema, votes, columns, self.baseline)
-        constant, functions = fold_stumps(trees, votes, columns, width)
-        folded = Trees.join([as_search_tree(steps) for steps in functions], width)
-        return Predictor(
-            folded, schema, folded.values, np.zeros(len(folded), np.int64), self.baseline + constant
-        )
 
     def scores(self, rounds: Rounds, data: Any, n_threads: int) -> Floats:
         scores = np.tile(self.baseline, (count_rows(data), 1))

@@ -81,9 +81,6 @@ class Stagewise(Ensemble):
         """The method for these rows. With a warm start, it must be able to follow `earlier`."""
         raise NotImplementedError
 
-    def _predictions(self, scores: Floats) -> NDArray[Any]:
-        return scores[:, 0]
-
     def fit(
         self,
         X: Any,
@@ -149,11 +146,13 @@ class Stagewise(Ensemble):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The ensemble's prediction for each row."""
-        return self._predictions(self._scores(X))
+        scores = self._scores(X)
+        return self._model.predictions(scores)
 
     def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
         """Yield the predictions after each round."""
-        return map(self._predictions, self._staged_scores(X))
+        stages = self._staged_scores(X)
+        return map(self._model.predictions, stages)
 
     def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
         """Yield the accuracy, or R2, after each round."""
@@ -271,10 +270,8 @@ class Stagewise(Ensemble):
     def _scores(self, X: Any) -> Floats:
         if found := self._few_rows(X):
             return found[0]
-        data, model, n_threads = self._read(X), self._model, effective_n_jobs(self.n_jobs)
-        if model.predictor:
-            return model.predictor.table(data, n_threads)
-        return model.method.scores(model.rounds, data, n_threads)
+        data = self._read(X)
+        return self._model.scores(data, effective_n_jobs(self.n_jobs))
 
     def _staged_scores(self, X: Any) -> Iterator[Floats]:
         data = self._read(X)

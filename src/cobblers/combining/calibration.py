@@ -15,6 +15,7 @@ from cobblers.columns.header import Header
 from cobblers.combining.answers import answer, as_probabilities, shares_method
 from cobblers.combining.training import Training, fit_copy
 from cobblers.kernels.layout import Floats
+from cobblers.trees.fitted import Contents
 
 SMOOTHING = 1e-4  # a tree's 0 means "rare", and no temperature could move a true 0
 TEMPERATURE = number(0, ends="()")
@@ -69,3 +70,8 @@ class TemperedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
     def predict(self, X: Any) -> NDArray[Any]:
         probabilities = self.predict_proba(X)
         return self._task.predictions(probabilities)
+
+    def __cobblers_contents__(self) -> Contents:
+        check_is_fitted(self)
+        title = f"Calibrated with a temperature of {self.temperature:.3g}"
+        return Contents.wrapping(self.estimator_, title)

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from cobblers.base.parameters import ESTIMATOR, check_parameters, number
 from cobblers.combining.training import Training, fit_copy
 from cobblers.kernels.layout import Floats
+from cobblers.trees.fitted import Contents
 
 MINIMUM = number(-np.inf, ends="()")
 
@@ -30,6 +31,10 @@ class ClippedRegressor(RegressorMixin, MetaEstimatorMixin, BaseEstimator):  # ty
     def predict(self, X: Any) -> Floats:
         check_is_fitted(self)
         return np.asarray(np.maximum(self.estimator_.predict(X), self.minimum))
+
+    def __cobblers_contents__(self) -> Contents:
+        check_is_fitted(self)
+        return Contents.wrapping(self.estimator_, f"Clipped to predict at least {self.minimum:.4g}")
 
     @property
     def n_features_in_(self) -> int:

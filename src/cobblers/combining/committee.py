@@ -17,6 +17,7 @@ from cobblers.columns.header import Header
 from cobblers.combining.answers import answer
 from cobblers.combining.training import Training
 from cobblers.kernels.layout import Floats
+from cobblers.trees.fitted import Contents
 
 
 def _is_named_list(value: Any) -> bool:
@@ -103,6 +104,13 @@ class Committee(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
             mapping = MethodMapping().add(caller="fit", callee="fit")
             router.add(method_mapping=mapping, **{name: member})
         return router
+
+    def __cobblers_contents__(self) -> Contents:
+        check_is_fitted(self)
+        labels = [name for name, member in self.named_estimators_.items() if not is_dropped(member)]
+        for index, weight in enumerate(getattr(self, "weights_", ())):
+            labels[index] += f", weight {weight:.2f}"
+        return Contents(parts=list(self.estimators_), title=type(self).__name__, labels=labels)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

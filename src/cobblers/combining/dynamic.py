@@ -22,6 +22,7 @@ from cobblers.combining.out_of_fold import cross_fit
 from cobblers.combining.training import Training, fit_copy
 from cobblers.kernels.layout import Floats
 from cobblers.members.aligned import class_numbers
+from cobblers.trees.fitted import Contents
 
 _POOL = "pool"
 
@@ -54,6 +55,11 @@ class _DynamicVoting(Committee):
         """The weights [row, member]. Each row's sum to 1."""
         self._check_input(X)
         return rules.normalised(self._judge.weights(X))
+
+    def __cobblers_contents__(self) -> Contents:
+        held, gating = super().__cobblers_contents__(), self._judge
+        reader = gating.classifier if isinstance(gating, Gate) else gating.standardiser
+        return held._replace(parts=[*held.parts, reader])
 
     def _active(self) -> dict[str, Any]:
         is_pool = isinstance(self.estimators, Bagged)

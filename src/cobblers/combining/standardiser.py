@@ -7,10 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
 
 from cobblers.columns.codings import Coding
 from cobblers.columns.schema import Matrix, Schema
 from cobblers.columns.values import kind_of
+from cobblers.trees.fitted import Contents
 
 MOST_LEVELS = 64  # or a column of names would grow into a square matrix
 
@@ -54,6 +56,10 @@ class Standardiser(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
         if self.schema_.header.names is None:
             raise AttributeError("The columns have no names.")
         return self.schema_.header.names
+
+    def __cobblers_contents__(self) -> Contents:
+        check_is_fitted(self)
+        return Contents(schema=self.schema_)
 
     def transform(self, X: Any) -> Matrix:
         matrix, n_levels = self.schema_.encode(X), self.schema_.n_levels

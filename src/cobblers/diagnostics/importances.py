@@ -11,19 +11,17 @@ from typing import Any, TypeAlias
 import numpy as np
 from joblib import effective_n_jobs
 from numpy.typing import NDArray
-from sklearn.utils.validation import check_is_fitted
 
-from cobblers.bagging.base import Bagged
-from cobblers.bagging.model import BaggedModel
 from cobblers.base.seeds import derive_seed, root_seed
 from cobblers.base.tables import format_table
 from cobblers.base.threads import map_threads, slices
 from cobblers.columns.rows import count_rows, replace_column, take_rows
 from cobblers.columns.task import Task, read_rows
+from cobblers.diagnostics.capabilities import HasOutOfBagRows
 from cobblers.diagnostics.sources import unwrap
 from cobblers.kernels.layout import RULE_SHIFT, Floats, Longs
 from cobblers.members.aligned import class_numbers
-from cobblers.members.native import NativeMembers
+from cobblers.trees.fitted import contents
 from cobblers.trees.packed import Trees
 from cobblers.trees.paths import paths_to
 from cobblers.trees.statistics import statistics
@@ -72,22 +70,21 @@ def oob_importances(model: Any, X: Any, y: Any, *, random_state: Any = 0) -> Imp
     X, y : the data that it was fitted on, in the same order
     """
     model, X = unwrap(model, X)
-    if not isinstance(model, Bagged):
-        raise ValueError(f"oob_importances needs bagging or a forest, not {type(model).__name__}.")
-    check_is_fitted(model)
-    fitted, n_given = model._model, count_rows(X)
-    task, sampling = fitted.task, fitted.bags[0][0]
+    fitted, owner = contents(model).model, type(model).__name__
+    if not isinstance(fitted, HasOutOfBagRows):
+        raise ValueError(f"oob_importances needs bagging or a forest, not {owner}.")
+    task, sampling, n_given = fitted.task, fitted.bags[0][0], count_rows(X)
     given, rows = read_rows(X, y, None, None, classify=bool(task.classes), multi_output=True)
     for output, classes in enumerate(task.classes):
         rows.y[output] = class_numbers(classes, given.classes[output])[rows.y[output]]
     fitted.check_training_rows(rows.y)
     rows = rows if sampling.positions is None else rows.take(sampling.positions)
-    data, seed = fitted.as_unseen(model._read(rows.X)), root_seed(random_state)
+    data, seed = fitted.as_unseen(fitted.read(rows.X, owner)), root_seed(random_state)
     shape = n_folds, n_features = min(sampling.n_units, _MOST_FOLDS), model.n_features_in_
     folds = np.random.default_rng(seed).permutation(sampling.n_units) % n_folds
     folds = folds if sampling.groups is None else folds[sampling.groups]
-    if isinstance(fitted.members, NativeMembers):
-        measure = _by_split(fitted.members.trees, data, rows.y, task, shape)
+    if (summed := fitted.tree_sum()) is not None:
+        measure = _by_split(summed.trees, data, rows.y, task, shape)
     else:
         measure = _by_column(fitted, data, _as_table(rows.y, task), n_given, seed, shape)
 
@@ -155,7 +152,7 @@ def _by_split(trees: Trees, X: Any, y: NDArray[Any], task: Task, shape: tuple[in
 
 
 def _by_column(
-    model: BaggedModel, X: Any, truth: Floats, n_given: int, seed: int, shape: tuple[int, int]
+    model: HasOutOfBagRows, X: Any, truth: Floats, n_given: int, seed: int, shape: tuple[int, int]
 ) -> Measure:
     """For members that can only be asked to predict.
 
@@ -170,7 +167,7 @@ def _by_column(
         return np.asarray(model.respond(index, data).by_row - centre)
 
     covariance = variance = 0.0
-    for index in range(min(len(model.members), _MEMBERS_FOR_SLOPE)):
+    for index in range(min(len(model.bags), _MEMBERS_FOR_SLOPE)):
         if len(unseen := model.left_out(index, n_given)):
             predicted = predict(index, take_rows(X, unseen))
             covariance += (predicted * deviations[unseen]).sum()

@@ -7,12 +7,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils.validation import check_is_fitted
+from sklearn.pipeline import Pipeline
 
-from cobblers.bagging.base import Bagged
 from cobblers.base.parameters import NONE, integer, number, one_of
 from cobblers.base.tables import format_table
-from cobblers.boosting.stagewise import Stagewise
 from cobblers.columns.rows import count_rows
 from cobblers.combining.greedy import (
     Loss,
@@ -23,9 +21,11 @@ from cobblers.combining.greedy import (
     squared_error,
 )
 from cobblers.diagnostics.answers import Answers
+from cobblers.diagnostics.capabilities import HasMembers, HasOutOfBagRows
 from cobblers.diagnostics.pairwise import measure_diversity
 from cobblers.diagnostics.sources import is_model, read_answers, unwrap
 from cobblers.kernels.layout import Floats
+from cobblers.trees.fitted import FittedModel, contents
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -88,7 +88,9 @@ def select_members(
             raise ValueError(f"{name} must be {allowed.wording}. Got {value!r} instead.")
     whole, (source, X) = source, unwrap(source, X)
     out_of_bag = is_model(source) and not held_out
-    _check_source(source, X, out_of_bag)
+    fitted = contents(source).model
+    _check_source(source, fitted, X, out_of_bag)
+    can_prune = isinstance(fitted, HasOutOfBagRows)
     answers = read_answers(source, X, y, task, out_of_bag)
     if loss == "log" and not answers.task.classes:
         raise ValueError("Regression has no log loss.")
@@ -101,25 +103,24 @@ def select_members(
         answers.y,
         measure,
         n_steps=max_members,
-        replace=not isinstance(source, Bagged) if replace is None else replace,
+        replace=not can_prune if replace is None else replace,
         veto=None if max_correlation is None else _too_alike(answers, max_correlation),
     )
-    model = _pruned(whole, found.chosen) if isinstance(source, Bagged) else None
+    model = _pruned(whole, found.chosen) if can_prune else None
     return SelectedMembers(answers.names, found.weights, found.chosen, found.losses, model)
 
 
-def _check_source(source: Any, X: Any, out_of_bag: bool) -> None:
-    if isinstance(source, Stagewise):
+def _check_source(source: Any, fitted: FittedModel | None, X: Any, out_of_bag: bool) -> None:
+    if isinstance(fitted, HasMembers) and fitted.is_sequential:
         raise ValueError("Boosted members build on one another. Cut them short with size_curve.")
     if not out_of_bag or X is None:
         return
-    if not isinstance(source, Bagged):
+    if not isinstance(fitted, HasOutOfBagRows):
         raise ValueError(
             f"{type(source).__name__} has no out-of-bag rows. Pass rows that it never saw, with "
             "held_out=True, or a table of out-of-fold predictions."
         )
-    check_is_fitted(source)
-    sampling = source._model.bags[0][0]
+    sampling = fitted.bags[0][0]
     sampling.check_known()
     if (n_fitted := sampling.n_given) != count_rows(X):
         raise ValueError(
@@ -162,7 +163,7 @@ def _too_alike(answers: Answers, cap: float) -> Veto:
 
 
 def _pruned(model: Any, chosen: list[int]) -> Any:
-    if isinstance(model, Bagged):
+    if not isinstance(model, Pipeline):
         return model.with_members(chosen)
     pipeline, (name, last) = copy(model), model.steps[-1]
     pipeline.steps = [*model.steps[:-1], (name, _pruned(last, chosen))]

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from cobblers.base.tables import format_table
-from cobblers.boosting.classifier import StagewiseClassifier
 from cobblers.columns.codings import PLAIN, Coding
-from cobblers.columns.task import Task
-from cobblers.diagnostics.tree_sums import as_tree_sum
 from cobblers.kernels.layout import Floats
+from cobblers.trees.fitted import as_tree_sum
 from cobblers.trees.steps import Steps, are_stumps, fold_stumps
+from cobblers.trees.tree_sum import TreeSum
 
 _DECIMALS = range(2, 18)
 
@@ -93,13 +92,13 @@ def shape_functions(model: Any) -> ShapeFunctions:
     constant, folded = fold_stumps(
         summed.trees, summed.values / summed.divisor, summed.columns, len(summed.baseline)
     )
-    names, codings = summed.names, summed.schema.codings
+    names, codings = summed.feature_names, summed.schema.codings
     functions = [
         _in_users_terms(steps, names[steps.feature], codings.get(steps.feature, PLAIN))
         for steps in folded
     ]
     functions.sort(key=lambda function: -function.spread)
-    return ShapeFunctions(_output_names(model, summed.task), summed.baseline + constant, functions)
+    return ShapeFunctions(_output_names(summed), summed.baseline + constant, functions)
 
 
 def _in_users_terms(steps: Steps, name: str, coding: Coding) -> ShapeFunction:
@@ -113,10 +112,10 @@ def _in_users_terms(steps: Steps, name: str, coding: Coding) -> ShapeFunction:
     return ShapeFunction(name, thresholds, steps.values[rows], steps.missing, coding)
 
 
-def _output_names(model: Any, task: Task) -> list[str]:
-    if isinstance(model, StagewiseClassifier):
-        live = task.classes[0][model._model.live]
-        return [f"votes for {label}" for label in (live[1:] if len(live) == 2 else live)]
+def _output_names(summed: TreeSum) -> list[str]:
+    if summed.votes_for is not None:
+        return [f"votes for {label}" for label in summed.votes_for]
+    task = summed.task
     prefixes = [f"y{k}" for k in range(task.n_outputs)] if task.n_outputs > 1 else ["y"]
     if not task.classes:
         return prefixes

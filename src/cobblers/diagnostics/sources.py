@@ -10,17 +10,15 @@ from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from cobblers.bagging.base import Bagged
-from cobblers.boosting.additive import Additive
-from cobblers.boosting.classifier import StagewiseClassifier
-from cobblers.boosting.stagewise import Stagewise
-from cobblers.columns.rows import count_rows, take_columns
+from cobblers.columns.rows import take_columns
 from cobblers.columns.task import Task, read_rows
 from cobblers.combining.answers import VOTE, answer, default_method
 from cobblers.diagnostics.answers import Answers
+from cobblers.diagnostics.capabilities import HasMembers, HasOutOfBagRows
 from cobblers.diagnostics.prediction_tables import read_table
 from cobblers.members.aligned import class_numbers
 from cobblers.members.protocol import Response
+from cobblers.trees.fitted import contents
 
 # These give their members bare arrays in place of frames.
 _ON_ARRAYS = (
@@ -65,33 +63,29 @@ def read_truth(model: Any, X: Any, y: Any) -> tuple[Task, NDArray[Any]]:
 def read_answers(source: Any, X: Any, y: Any, task: str | None, out_of_bag: bool) -> Answers:
     """From (ensemble, X, y) or (table, y)."""
     source, X = unwrap(source, X)
-    if out_of_bag and not isinstance(source, Bagged):
+    if out_of_bag and not isinstance(contents(source).model, HasOutOfBagRows):
         raise ValueError(f"Out-of-bag needs bagging or a forest, not {type(source).__name__}.")
     if not is_model(source):
         if (X is None) == (y is None):
             raise ValueError("A prediction table needs y, and no X.")
         return read_table(source, X if y is None else y, task)
-    if isinstance(getattr(source, "estimators", None), Bagged):  # dynamic voting on a pool
+    if is_model(getattr(source, "estimators", None)):  # dynamic voting among one model's members
         check_is_fitted(source)
         [source] = source.estimators_
     kind, truth = read_truth(source, X, y)
-    if isinstance(source, Stagewise):
-        n_rounds = source._model.rounds.n_rounds
-        if n_rounds == 0:
-            raise ValueError(f"The model has no members: it stopped with {source.stop_reason_!r}.")
-        names = [f"round {index + 1}" for index in range(n_rounds)]
-        return Answers(names, kind, truth, _round_by_round(source, X))
-    if not isinstance(source, Bagged):
+    model = contents(source).model
+    if not isinstance(model, HasMembers):
         return _ask_estimators(source, X, kind, truth)
-    model, data = source._model, source._read(X)
-    names = [f"member {index}" for index in range(len(source))]
-    unseen = _left_out(source, truth) if out_of_bag else None
-    data = model.as_unseen(data) if out_of_bag else data
+    if not (names := model.member_names()):
+        raise ValueError(f"The model has no members: it stopped with {source.stop_reason_!r}.")
+    data, unseen = model.read(X, type(source).__name__), None
+    if out_of_bag and isinstance(model, HasOutOfBagRows):
+        unseen, data = _left_out(model, truth), model.as_unseen(data)
     return Answers(names, kind, truth, lambda index: model.respond(index, data), unseen=unseen)
 
 
-def _left_out(bagged: Bagged, truth: NDArray[Any]) -> Callable[[int], NDArray[np.bool_]]:
-    model, n_rows = bagged._model, len(truth)
+def _left_out(model: HasOutOfBagRows, truth: NDArray[Any]) -> Callable[[int], NDArray[np.bool_]]:
+    n_rows = len(truth)
     model.check_training_rows(truth[None])
 
     def unseen(index: int) -> NDArray[np.bool_]:
@@ -100,25 +94,6 @@ def _left_out(bagged: Bagged, truth: NDArray[Any]) -> Callable[[int], NDArray[np
         return mask
 
     return unseen
-
-
-def _round_by_round(boosted: Stagewise, X: Any) -> Callable[[int], Response]:
-    """A round's answer is the model's if it had no other, as its members may fit mere residuals."""
-    method, rounds, data = boosted._model.method, boosted._model.rounds, boosted._read(X)
-    n_rows, per_round = count_rows(X), rounds.alphas.shape[1]
-
-    def respond(index: int) -> Response:
-        own = range(index * per_round, (index + 1) * per_round)
-        responses = [rounds.members.respond(member, data) for member in own]
-        if not isinstance(method, Additive):
-            return responses[0]
-        scores = np.tile(method.baseline, (n_rows, 1))
-        method.add_round(scores, responses, rounds.alphas[index])
-        if isinstance(boosted, StagewiseClassifier):
-            scores = boosted._probabilities(scores)
-        return Response(scores, np.arange(n_rows, dtype=np.int32))
-
-    return respond
 
 
 def _ask_estimators(model: Any, X: Any, task: Task, truth: NDArray[Any]) -> Answers:

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from joblib import effective_n_jobs
 from sklearn.ensemble import AdaBoostClassifier
 
 from cobblers.base.tables import format_table
-from cobblers.boosting.additive import Additive
-from cobblers.boosting.classifier import StagewiseClassifier
+from cobblers.diagnostics.capabilities import HasVoteShares
 from cobblers.diagnostics.sources import is_model, read_answers, read_truth, unwrap
 from cobblers.kernels.layout import Floats
+from cobblers.trees.fitted import contents
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,8 +50,9 @@ def margins(source: Any, X: Any = None, y: Any = None, *, out_of_bag: bool = Fal
         and not read_truth(source, X, y)[0].classes
     ):
         raise ValueError("Margins need a classifier.")
-    if isinstance(source, StagewiseClassifier) and not out_of_bag:
-        truth, shares = read_truth(source, X, y)[1], _boosted_shares(source, X)
+    if isinstance(model := contents(source).model, HasVoteShares) and not out_of_bag:
+        truth, data = read_truth(source, X, y)[1], model.read(X, type(source).__name__)
+        shares = model.vote_shares(data, effective_n_jobs(source.n_jobs))
     elif hasattr(source, "predict_proba") and not (
         out_of_bag or isinstance(source, AdaBoostClassifier)
     ):
@@ -62,21 +64,3 @@ def margins(source: Any, X: Any = None, y: Any = None, *, out_of_bag: bool = Fal
     own = shares[rows, truth]
     shares[rows, truth] = -np.inf
     return Margins((own - shares.max(axis=1)).clip(-1, 1))
-
-
-def _boosted_shares(model: StagewiseClassifier, X: Any) -> Floats:
-    """Scores by class, in units of the largest lead that one class could have over another."""
-    method, rounds = model._model.method, model._model.rounds
-    assert isinstance(method, Additive)
-
-    def reach(votes: Floats) -> float:
-        # With two classes, the one column is the lead itself.
-        return float(np.abs(votes).max() if len(method.baseline) == 1 else np.ptp(votes))
-
-    total = reach(method.baseline)
-    for responses, alphas in rounds.responses(model._read(X)):
-        pairs = zip(responses, alphas, strict=True)
-        votes = [method.votes(table, np.full(len(table), alpha)) for (table, _), alpha in pairs]
-        total += reach(np.concatenate(votes, axis=None))
-    scores = model._scores(X) / (total or 1)
-    return model._widen(scores * [-0.5, 0.5] if len(model._model.live) == 2 else scores, -np.inf)

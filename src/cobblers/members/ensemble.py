@@ -6,8 +6,9 @@ from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.utils import Tags, get_tags
 
 from cobblers.kernels.layout import Floats
-from cobblers.members.native import as_native
+from cobblers.members.native import NativeMembers, as_native
 from cobblers.members.protocol import Members
+from cobblers.trees.fitted import Contents
 
 
 class _FixedList(list[Any]):
@@ -46,6 +47,14 @@ class Ensemble(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
 
     def __getitem__(self, index: Any) -> Any:
         return self._fitted_members().estimators[index]
+
+    def __cobblers_contents__(self) -> Contents:
+        members = self._fitted_members()
+        if isinstance(members, NativeMembers):
+            return Contents(self._model, members.schema)
+        return Contents(
+            self._model, parts=members.estimators, splits_columns=bool(members.features)
+        )
 
     def __sklearn_tags__(self) -> Tags:
         tags, template = super().__sklearn_tags__(), self._template()

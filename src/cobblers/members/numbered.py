@@ -6,10 +6,12 @@ from typing import Any, Self
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
 from cobblers.columns.rows import count_rows
 from cobblers.columns.targets import read_labels
 from cobblers.columns.task import Task
+from cobblers.trees.fitted import Contents
 
 
 def _when_offered(method: str) -> Any:
@@ -42,6 +44,10 @@ class NumberedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
     @_when_offered("decision_function")  # type: ignore[untyped-decorator]
     def decision_function(self, X: Any) -> Any:
         return self.estimator_.decision_function(X)
+
+    def __cobblers_contents__(self) -> Contents:
+        check_is_fitted(self)
+        return Contents.wrapping(self.estimator_, type(self).__name__)
 
     def __getattr__(self, name: str) -> Any:
         if name.endswith("_") and not name.startswith("_") and "estimator_" in vars(self):

@@ -1,6 +1,10 @@
-"""The parts of a fitted model that are handed the caller's table, however they are wrapped."""
+"""The parts of a fitted model that are handed the caller's table, however they are wrapped.
 
-from collections.abc import Iterator, Sequence
+Our estimators say what they hold themselves. This is the one place that knows the same of
+scikit-learn's wrappers.
+"""
+
+from collections.abc import Iterator
 from typing import Any
 
 from sklearn.calibration import CalibratedClassifierCV
@@ -11,16 +15,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import FeatureUnion, Pipeline
 
 from cobblers.columns.schema import Schema
-from cobblers.combining.calibration import TemperedClassifier
-from cobblers.combining.clipping import ClippedRegressor
-from cobblers.combining.committee import Committee
-from cobblers.combining.dynamic import DynamicVotingClassifier, DynamicVotingRegressor
-from cobblers.combining.gating import Gate
-from cobblers.combining.standardiser import Standardiser
-from cobblers.members.ensemble import Ensemble
-from cobblers.members.native import NativeMembers
-from cobblers.members.numbered import NumberedClassifier
-from cobblers.trees.base import TreeEstimator
+from cobblers.trees.fitted import Contents, contents
 
 
 def input_schemas(model: Any, *, subsets: bool = True) -> Iterator[Schema]:
@@ -29,38 +24,23 @@ def input_schemas(model: Any, *, subsets: bool = True) -> Iterator[Schema]:
     A part that gets only some of the columns numbers them afresh, so match its columns by name,
     or leave such parts out with `subsets=False`.
     """
-    for part in input_parts(model, subsets=subsets):
-        if isinstance(part, TreeEstimator):
-            yield part._fitted.schema
-        elif isinstance(part, Standardiser):
-            yield part.schema_
-        elif isinstance(part, Ensemble):
-            members = part._fitted_members()
-            if isinstance(members, NativeMembers):
-                yield members.schema
+    schemas = (contents_of(part).schema for part in input_parts(model, subsets=subsets))
+    return (schema for schema in schemas if schema is not None)
 
 
 def input_parts(model: Any, *, subsets: bool = True) -> Iterator[Any]:
     """The model, and every fitted estimator inside it that is given the columns unchanged."""
     yield model
-    for part in _direct_parts(model, subsets):
-        yield from input_parts(part, subsets=subsets)
+    held = contents_of(model)
+    if subsets or not held.splits_columns:
+        for part in held.parts:
+            yield from input_parts(part, subsets=subsets)
 
 
 def wrapped_estimator(model: Any) -> Any | None:
     """The one fitted estimator that a wrapper passes X to, or None for any other model."""
-    if isinstance(model, FrozenEstimator):  # first, since it has its estimator's attributes too
-        return model.estimator
-    if isinstance(model, FixedThresholdClassifier):
-        return getattr(model, "estimator_", model.estimator)
-    if isinstance(
-        model,
-        ClippedRegressor | NumberedClassifier | TemperedClassifier | TunedThresholdClassifierCV,
-    ):
-        return model.estimator_
-    if isinstance(model, TransformedTargetRegressor):
-        return model.regressor_
-    return getattr(model, "best_estimator_", None)  # searches have no public base class
+    held = contents_of(model)
+    return held.parts[0] if held.is_wrapper else None
 
 
 def outermost_fitted(model: Any) -> Any:
@@ -75,27 +55,35 @@ def applied_steps(pipeline: Pipeline) -> list[Any]:
     return [step for step in steps if not hasattr(step, "fit_resample")]
 
 
-def _direct_parts(model: Any, subsets: bool) -> Sequence[Any]:
-    if (inner := wrapped_estimator(model)) is not None:
-        return [inner]
-    if isinstance(model, CalibratedClassifierCV):
-        return [fold.estimator for fold in model.calibrated_classifiers_]
-    if isinstance(model, Pipeline):
-        return applied_steps(model)[:1]
-    if isinstance(model, FeatureUnion):
-        return [branch for _, branch in model.transformer_list]
-    if isinstance(model, ColumnTransformer) and subsets:
-        # A branch that was given no columns is never fitted.
-        outputs = model.output_indices_
-        return [step for name, step, _ in model.transformers_ if outputs[name].stop]
-    if isinstance(model, DynamicVotingClassifier | DynamicVotingRegressor):
-        judge = model._judge
-        reader = judge.classifier if isinstance(judge, Gate) else judge.standardiser
-        return [*model.estimators_, reader]
-    if isinstance(model, Committee | OneVsRestClassifier):
-        return list(model.estimators_)
-    if isinstance(model, Ensemble):
-        members = model._fitted_members()
-        if not isinstance(members, NativeMembers) and (subsets or not members.features):
-            return members.estimators
-    return []
+def contents_of(model: Any) -> Contents:
+    """What a fitted estimator holds, whether it is ours or one of scikit-learn's wrappers."""
+    kind = type(model).__name__
+    match model:
+        case FrozenEstimator():
+            return Contents.wrapping(model.estimator, kind)
+        case FixedThresholdClassifier():
+            inner = getattr(model, "estimator_", model.estimator)
+            return Contents.wrapping(inner, f"With a threshold of {model.threshold}")
+        case TunedThresholdClassifierCV():
+            title = f"With a threshold of {model.best_threshold_:.4g}"
+            return Contents.wrapping(model.estimator_, title)
+        case TransformedTargetRegressor():
+            return Contents.wrapping(model.regressor_, kind)
+        case CalibratedClassifierCV():
+            folds = [fold.estimator for fold in model.calibrated_classifiers_]
+            return Contents(parts=folds, title=f"Calibrated by the {model.method} method")
+        case Pipeline():
+            return Contents(parts=applied_steps(model)[:1])
+        case FeatureUnion():
+            return Contents(parts=[branch for _, branch in model.transformer_list])
+        case ColumnTransformer():
+            # A branch that was given no columns is never fitted.
+            outputs = model.output_indices_
+            branches = [step for name, step, _ in model.transformers_ if outputs[name].stop]
+            return Contents(parts=branches, splits_columns=True)
+        case OneVsRestClassifier():
+            return Contents(parts=model.estimators_)
+    held = contents(model)
+    if not held.is_wrapper and hasattr(model, "best_estimator_"):  # searches share no public class
+        return Contents.wrapping(model.best_estimator_, kind)
+    return held

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from cobblers.boosting.stagewise import Stagewise
-from cobblers.diagnostics.tree_sums import TreeSum, as_tree_sum
 from cobblers.kernels.layout import MISSING_LEFT, RULE_SHIFT, Floats
+from cobblers.trees.fitted import as_tree_sum
 from cobblers.trees.packed import Trees
 from cobblers.trees.statistics import statistics
+from cobblers.trees.tree_sum import TreeSum
 
 
 def to_shap(model: Any) -> dict[str, Any]:
@@ -20,13 +20,15 @@ def to_shap(model: Any) -> dict[str, Any]:
     """
     summed = as_tree_sum(model, "to_shap")
     _refuse_coded_columns(summed)
-    is_boosted, width = isinstance(model, Stagewise), len(summed.baseline)
+    width = len(summed.baseline)
     tables = np.split(summed.values / summed.divisor, summed.trees.starts["value"][1:-1])
     trees = []
     for tree, table, column in zip(summed.trees.each(), tables, summed.columns, strict=True):
         values = np.zeros((len(table), width))
         values[:, column : column + table.shape[1]] = table
-        trees.append(_describe_tree(_weighed_by_rows(tree) if is_boosted else tree, values))
+        trees.append(
+            _describe_tree(_weighed_by_rows(tree) if summed.is_reweighted else tree, values)
+        )
     described = {
         "trees": trees,
         "base_offset": summed.baseline.copy(),
@@ -36,7 +38,7 @@ def to_shap(model: Any) -> dict[str, Any]:
     if not summed.task.classes:
         return described | {"tree_output": "raw_value", "objective": "squared_error"}
     # Boosting's votes are not log odds in general, so shap is given no link to apply to them.
-    return described if is_boosted else described | {"tree_output": "probability"}
+    return described | ({"tree_output": "probability"} if summed.votes_for is None else {})
 
 
 def _refuse_coded_columns(summed: TreeSum) -> None:

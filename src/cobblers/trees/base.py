@@ -16,12 +16,14 @@ from cobblers.columns.schema import Matrix, Schema
 from cobblers.columns.task import Task, read_rows
 from cobblers.kernels.layout import Floats, Longs
 from cobblers.trees.builder import TreeBuilder
+from cobblers.trees.fitted import Contents
 from cobblers.trees.packed import Trees
 from cobblers.trees.paths import paths_to
 from cobblers.trees.settings import TreeSettings
 from cobblers.trees.statistics import importances
 from cobblers.trees.structure import TreeStructure
 from cobblers.trees.text import tree_text
+from cobblers.trees.tree_sum import TreeSum
 
 
 class FittedTree:
@@ -40,6 +42,12 @@ class FittedTree:
             criterion, n_levels = self.settings.criterion, self.schema.n_levels
             self._structure = TreeStructure(self.tree, criterion, self.task, n_levels)
         return self._structure
+
+    def read(self, X: Any, owner: str) -> Matrix:
+        return self.schema.encode(X, owner)
+
+    def tree_sum(self) -> TreeSum:
+        return TreeSum.mean(self.schema, self.task, self.tree, self.tree.values)
 
 
 class TreeEstimator(BaseEstimator):  # type: ignore[misc]
@@ -134,11 +142,15 @@ class TreeEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _read(self, X: Any) -> Matrix:
         check_is_fitted(self)
-        return self._fitted.schema.encode(X, type(self).__name__)
+        return self._fitted.read(X, type(self).__name__)
 
     def _leaf_values(self, matrix: Matrix) -> Floats:
         tree = self._fitted.tree
         return tree.values.take(tree.value_rows(0, matrix), axis=0)
+
+    def __cobblers_contents__(self) -> Contents:
+        check_is_fitted(self)
+        return Contents(self._fitted, self._fitted.schema)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

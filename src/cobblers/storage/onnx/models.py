@@ -20,9 +20,9 @@ from cobblers.combining.answers import VOTE
 from cobblers.combining.calibration import SMOOTHING, TemperedClassifier
 from cobblers.combining.clipping import ClippedRegressor
 from cobblers.combining.voting import VotingClassifier, VotingRegressor
-from cobblers.diagnostics.tree_sums import TreeSum, as_tree_sum, own_trees
 from cobblers.kernels.layout import TIE, Floats
 from cobblers.members.foreign import ForeignMembers
+from cobblers.members.native import NativeMembers
 from cobblers.members.numbered import NumberedClassifier
 from cobblers.storage.onnx.answers import Answer, aligned, one_hot_leaders
 from cobblers.storage.onnx.columns import Columns, Numbers, UnexportableError
@@ -31,6 +31,8 @@ from cobblers.storage.onnx.trees import leaf_finder
 from cobblers.storage.onnx.wrappers import calibrated, in_target_units, thresholded
 from cobblers.storage.parts import applied_steps, wrapped_estimator
 from cobblers.trees.base import TreeEstimator
+from cobblers.trees.fitted import as_tree_sum
+from cobblers.trees.tree_sum import TreeSum
 
 if TYPE_CHECKING:
     from cobblers.storage.onnx.graph import Graph
@@ -146,8 +148,9 @@ def _member_tables(
 def _boosted(graph: "Graph", model: Stagewise, columns: Columns) -> Answer:
     fitted = model._model
     if isinstance(model, AdaBoostRegressor):
-        if _is_of_trees(model):
-            leaf_values = _leaf_values(graph, own_trees(model, "to_onnx"), columns)
+        if isinstance(members := fitted.members, NativeMembers):
+            summed = TreeSum.mean(members.schema, fitted.task, members.trees, members.trees.values)
+            leaf_values = _leaf_values(graph, summed, columns)
             predictions = graph.apply("Squeeze", leaf_values, [2])
         else:
             tables = _member_tables(graph, _foreign(model), columns, hard=False)

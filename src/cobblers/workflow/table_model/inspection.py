@@ -8,11 +8,13 @@ from sklearn.compose import ColumnTransformer
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline
 
-from cobblers.combining.calibration import TemperedClassifier
-from cobblers.combining.clipping import ClippedRegressor
-from cobblers.combining.committee import Committee
-from cobblers.members.ensemble import Ensemble
-from cobblers.storage.parts import applied_steps, input_parts, input_schemas, wrapped_estimator
+from cobblers.storage.parts import (
+    applied_steps,
+    contents_of,
+    input_parts,
+    input_schemas,
+    wrapped_estimator,
+)
 
 
 def known_levels(model: Any) -> dict[str, list[str]]:
@@ -63,44 +65,28 @@ def predicts_likeliest_class(model: Any) -> bool:
 
 def describe(model: Any, indent: str = "") -> Iterator[str]:
     """A line for the model, and indented lines for its parts."""
-    kind, deeper = type(model).__name__, indent + "  "
-    if isinstance(model, TemperedClassifier):
-        yield f"{indent}Calibrated with a temperature of {model.temperature:.3g}"
-        yield from describe(model.estimator_, deeper)
-    elif isinstance(model, ClippedRegressor):
-        yield f"{indent}Clipped to predict at least {model.minimum:.4g}"
-        yield from describe(model.estimator_, deeper)
-    elif isinstance(model, Committee) and hasattr(model, "estimators_"):
-        yield f"{indent}{kind}"
-        weights = iter(getattr(model, "weights_", ()))
-        for name, member in model.named_estimators_.items():
-            if not isinstance(member, str):  # as a dropped one is
-                weight = next(weights, None)
-                yield f"{deeper}{name}" + ("" if weight is None else f", weight {weight:.2f}")
-                yield from describe(member, deeper + "  ")
-    elif isinstance(model, Pipeline):
+    held, deeper = contents_of(model), indent + "  "
+    if isinstance(model, Pipeline):
         for _, step in model.steps:
             yield from describe(step, indent)
-    elif isinstance(model, CalibratedClassifierCV):
-        yield f"{indent}Calibrated by the {model.method} method"
-        yield from describe(model.calibrated_classifiers_[0].estimator, deeper)
-    elif isinstance(model, FixedThresholdClassifier | TunedThresholdClassifierCV):
-        is_fixed = isinstance(model, FixedThresholdClassifier)
-        threshold = model.threshold if is_fixed else f"{model.best_threshold_:.4g}"
-        yield f"{indent}With a threshold of {threshold}"
-        yield from describe(wrapped_estimator(model), deeper)
-    elif (inner := wrapped_estimator(model)) is not None:
-        yield f"{indent}{kind}"
-        yield from describe(inner, deeper)
-    else:
+    elif held.title is None:
         yield indent + " ".join(repr(model).split())
+    elif held.labels:
+        yield indent + held.title
+        for label, member in zip(held.labels, held.parts, strict=False):
+            yield deeper + label
+            yield from describe(member, deeper + "  ")
+    else:  # it has one part, or a copy of one for each fold
+        yield indent + held.title
+        yield from describe(held.parts[0], deeper)
 
 
 def set_threads(model: Any, n_jobs: int) -> None:
     """Let each fitted ensemble predict on this many threads, which its members then share."""
     members: set[int] = set()
     for part in input_parts(model):
-        if isinstance(part, Ensemble) and id(part) not in members:
+        has_threads = contents_of(part).model is not None and hasattr(part, "n_jobs")
+        if has_threads and id(part) not in members:
             part.set_params(n_jobs=n_jobs)
             members.update(map(id, input_parts(part)))
 
