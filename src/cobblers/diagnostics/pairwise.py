@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from cobblers.base.tables import format_table
 from cobblers.base.threads import slices
-from cobblers.diagnostics.answers import Answers
+from cobblers.combining.member_answers import Answers
 from cobblers.diagnostics.sources import read_answers
 from cobblers.kernels.layout import Floats
 

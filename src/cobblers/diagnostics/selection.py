@@ -20,7 +20,7 @@ from cobblers.combining.greedy import (
     log_loss,
     squared_error,
 )
-from cobblers.diagnostics.answers import Answers
+from cobblers.combining.member_answers import Answers
 from cobblers.diagnostics.capabilities import HasMembers, HasOutOfBagRows
 from cobblers.diagnostics.pairwise import measure_diversity
 from cobblers.diagnostics.sources import is_model, read_answers, unwrap
@@ -135,7 +135,7 @@ def _out_of_bag(answers: Answers, loss: Loss) -> tuple[Floats, Loss]:
     Answers to seen rows are zeroed, and a last column marks the others. Dividing a mean of
     members by its last column then gives the mean of those that count.
     """
-    marks = np.column_stack([answers.say(member) for member in range(len(answers))])
+    marks = np.column_stack([answers.row_weights(member) for member in range(len(answers))])
     table = np.empty((*marks.shape, answers.task.widths[0] + 1))
     table[:, :, -1] = marks
     for member in range(len(answers)):

@@ -13,9 +13,9 @@ from sklearn.utils.validation import check_is_fitted
 from cobblers.columns.rows import take_columns
 from cobblers.columns.task import Task, read_rows
 from cobblers.combining.answers import VOTE, answer, default_method
-from cobblers.diagnostics.answers import Answers
+from cobblers.combining.member_answers import Answers
+from cobblers.combining.prediction_tables import read_table
 from cobblers.diagnostics.capabilities import HasMembers, HasOutOfBagRows
-from cobblers.diagnostics.prediction_tables import read_table
 from cobblers.members.aligned import class_numbers
 from cobblers.members.protocol import Response
 from cobblers.trees.fitted import contents

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from cobblers.base.errors import listed
 from cobblers.columns.rows import count_rows, take_rows
 from cobblers.columns.task import Task
-from cobblers.combining.training import Training
-from cobblers.diagnostics.prediction_tables import (
+from cobblers.combining.prediction_tables import (
     holds_labels,
     read_member,
     read_table,
     split_members,
 )
+from cobblers.combining.training import Training
 from cobblers.kernels.layout import Floats
 from cobblers.metrics.positive import asked_positive
 from cobblers.metrics.scoring import Metric

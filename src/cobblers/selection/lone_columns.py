@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cobblers.base.errors import InputError, listed, quoted
-from cobblers.diagnostics.answers import Answers
-from cobblers.diagnostics.prediction_tables import holds_labels
+from cobblers.combining.member_answers import Answers
+from cobblers.combining.prediction_tables import holds_labels
 from cobblers.kernels.layout import Floats
 
 # In standard errors of a correlation with the labels.

@@ -10,7 +10,7 @@ from cobblers.base.threads import slices
 from cobblers.columns.containers import frame_column, frame_library
 from cobblers.columns.rows import count_rows
 from cobblers.columns.task import Task, read_rows
-from cobblers.diagnostics.answers import Answers
+from cobblers.combining.member_answers import Answers
 from cobblers.members.aligned import class_numbers
 from cobblers.members.protocol import Response
 
@@ -43,8 +43,8 @@ def split_members(table: Any) -> dict[str, Any]:
     elif frame_library(table):
         pairs = [(name, frame_column(table, j)) for j, name in enumerate(_column_names(table))]
     else:
-        pairs = [(f"member {j}", own) for j, own in enumerate(_by_member(table))]
-    members = {str(name): own for name, own in pairs}
+        pairs = [(f"member {j}", column) for j, column in enumerate(_by_member(table))]
+    members = {str(name): predictions for name, predictions in pairs}
     if not members:
         raise ValueError("The prediction table has no members.")
     if len(members) < len(pairs):
@@ -114,10 +114,10 @@ def _holds_classes(members: Mapping[str, Any], y: Any) -> bool:
     levels = np.unique(truth)
     if (levels != np.round(levels)).any():
         return False
-    if len(levels) <= 2 or any(np.shape(own)[1:] > (1,) for own in members.values()):
+    if len(levels) <= 2 or any(np.shape(member)[1:] > (1,) for member in members.values()):
         return True
     return len(levels) <= _MOST_INFERRED_CLASSES and all(
-        _as_class_numbers(np.ravel(own), levels) is not None for own in members.values()
+        _as_class_numbers(np.ravel(member), levels) is not None for member in members.values()
     )
 
 
@@ -125,7 +125,7 @@ def _with_other_classes(only: NDArray[Any], members: Mapping[str, Any]) -> NDArr
     """Where y has one class, the wrong answers must come from the members."""
     if only[0] in (0, 1):
         return np.array([0, 1], only.dtype)
-    labels = [own for own in map(np.asarray, members.values()) if own.dtype.kind != "f"]
+    labels = [member for member in map(np.asarray, members.values()) if member.dtype.kind != "f"]
     return np.unique(np.concatenate([only, *labels], axis=None))
 
 

@@ -21,7 +21,7 @@ class Answers:
     task: Task
     y: NDArray[Any]  # [row]: class numbers or values
     respond: Callable[[int], Response]
-    weights: Floats | None = None  # [member]: its say in the ensemble, if not equal
+    weights: Floats | None = None  # [member]: its weight in the ensemble, if not equal
     unseen: Callable[[int], NDArray[np.bool_]] | None = None  # the rows that count, if not all
 
     def __len__(self) -> int:
@@ -29,18 +29,18 @@ class Answers:
 
     def errors(self, member: int) -> NDArray[Any]:
         """By row: whether the class is wrong, or the residual."""
-        table, groups = self.respond(member)
+        table, leaf_index = self.respond(member)
         if not self.task.classes:
-            return np.asarray(table[:, 0].take(groups) - self.y)
+            return np.asarray(table[:, 0].take(leaf_index) - self.y)
         # With two classes, a comparison is ten times faster than argmax.
         choices = table[:, 1] > table[:, 0] if table.shape[1] == 2 else table.argmax(axis=1)
-        return np.asarray(choices.take(groups) != self.y)
+        return np.asarray(choices.take(leaf_index) != self.y)
 
     def stacked(self) -> Floats:
         """[row, member, class or output]."""
         return np.stack([self.respond(member).by_row for member in range(len(self))], axis=1)
 
-    def say(self, member: int) -> Floats:
+    def row_weights(self, member: int) -> Floats:
         """By row: the member's weight in the ensemble's mean."""
         weight = 1.0 if self.weights is None else self.weights[member]
         return np.asarray(weight * (self.unseen(member) if self.unseen else np.ones(len(self.y))))
@@ -49,9 +49,9 @@ class Answers:
         """The mean answer of the first member, the first two, and so on; NaN where none counts."""
         sums, totals = np.zeros((len(self.y), self.task.widths[0])), np.zeros((len(self.y), 1))
         for member in range(len(self)):
-            say = self.say(member)[:, None]
-            sums += say * self.respond(member).by_row
-            totals += say
+            weights = self.row_weights(member)[:, None]
+            sums += weights * self.respond(member).by_row
+            totals += weights
             yield sums / np.where(totals > 0, totals, np.nan)
 
     def mean(self) -> Floats:
