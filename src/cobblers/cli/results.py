@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from cobblers.base.errors import listed, quoted
-from cobblers.base.tables import format_number
+from cobblers.base.text import format_number
 from cobblers.cli.terminal import say, show_grid, show_notes
 from cobblers.report.wording import figure_like
 

@@ -16,7 +16,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from cobblers.base.tables import escape_controls
+from cobblers.base.text import escape_controls
 
 _UNLIMITED_WIDTH = 100_000
 

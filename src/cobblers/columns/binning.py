@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cobblers.base.threads import map_threads, slices
+from cobblers.columns.matrix import by_column
 from cobblers.columns.schema import Matrix
-from cobblers.columns.tables import by_column
 from cobblers.kernels.coding import HASH_BITS, code_few_values, code_many_values, copy_by_row
 from cobblers.kernels.layout import FEATURE, MAX_BINS, BinnedColumns, Bytes, Floats, Longs
 from cobblers.kernels.sorting import MOST_DIGITS

@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from cobblers.columns.codings import EMPTY, PLAIN, Coding
 from cobblers.columns.containers import EXACT_INTEGER_LIMIT, only_row
 from cobblers.columns.header import Header
-from cobblers.columns.tables import Matrix, as_table, convert_numbers, read_column
+from cobblers.columns.matrix import Matrix, as_table, convert_numbers, read_column
 from cobblers.columns.values import Column, naming, parse_numbers, read_array
 
 __all__ = ["Matrix", "Schema"]
 
 
-class ColumnReader(Protocol):
+class CellReader(Protocol):
     """Turns cells into values as was done for the file that a model was fitted on."""
 
     @property
@@ -42,7 +42,7 @@ class Schema:
     header: Header
     # By position. Plain numeric columns have no entry, so wide tables cost nothing here.
     codings: dict[int, Coding]
-    reader: ColumnReader | None = None
+    reader: CellReader | None = None
 
     @classmethod
     def learn(cls, X: Any) -> tuple["Schema", Matrix]:
@@ -99,7 +99,7 @@ class Schema:
         _refuse_infinity(matrix, self.header)
         return matrix
 
-    def set_reader(self, reader: ColumnReader) -> None:
+    def set_reader(self, reader: CellReader) -> None:
         """The one change to a schema: the file is known only to the caller of `fit`."""
         object.__setattr__(self, "reader", reader)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cobblers.base.tables import format_table
+from cobblers.base.text import format_table
 from cobblers.columns.rows import take_rows
 from cobblers.columns.task import Task
 from cobblers.diagnostics.sources import is_model, read_answers, read_truth, unwrap

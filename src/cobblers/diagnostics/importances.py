@@ -13,7 +13,7 @@ from joblib import effective_n_jobs
 from numpy.typing import NDArray
 
 from cobblers.base.seeds import derive_seed, root_seed
-from cobblers.base.tables import format_table
+from cobblers.base.text import format_table
 from cobblers.base.threads import map_threads, slices
 from cobblers.columns.rows import count_rows, replace_column, take_rows
 from cobblers.columns.task import Task, read_rows

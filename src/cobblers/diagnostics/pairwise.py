@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cobblers.base.tables import format_table
+from cobblers.base.text import format_table
 from cobblers.base.threads import slices
 from cobblers.combining.member_answers import Answers
 from cobblers.diagnostics.sources import read_answers

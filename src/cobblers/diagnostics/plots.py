@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cobblers.base.tables import plain
+from cobblers.base.text import plain
 from cobblers.columns.codings import PLAIN
 from cobblers.diagnostics.curves import SizeCurve
 from cobblers.diagnostics.importances import Importances

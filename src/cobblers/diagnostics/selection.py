@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 
 from cobblers.base.parameters import NONE, integer, number, one_of
-from cobblers.base.tables import format_table
+from cobblers.base.text import format_table
 from cobblers.columns.rows import count_rows
 from cobblers.combining.greedy import (
     Loss,

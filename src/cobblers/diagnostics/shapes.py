@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cobblers.base.tables import format_table
+from cobblers.base.text import format_table
 from cobblers.columns.codings import PLAIN, Coding
 from cobblers.kernels.layout import Floats
 from cobblers.trees.fitted import as_tree_sum

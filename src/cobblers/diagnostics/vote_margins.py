@@ -7,7 +7,7 @@ import numpy as np
 from joblib import effective_n_jobs
 from sklearn.ensemble import AdaBoostClassifier
 
-from cobblers.base.tables import format_table
+from cobblers.base.text import format_table
 from cobblers.diagnostics.capabilities import HasVoteShares
 from cobblers.diagnostics.sources import is_model, read_answers, read_truth, unwrap
 from cobblers.kernels.layout import Floats

@@ -13,8 +13,8 @@ from sklearn import tree as sklearn_tree
 from cobblers.base.caches import FieldsOnly
 from cobblers.base.threads import map_threads, slices
 from cobblers.columns.header import Header
+from cobblers.columns.matrix import by_column
 from cobblers.columns.schema import Matrix, Schema
-from cobblers.columns.tables import by_column
 from cobblers.columns.targets import Labels, apply_class_weight
 from cobblers.columns.task import Task
 from cobblers.kernels.layout import Floats, Ints

@@ -6,7 +6,7 @@ import re
 from numbers import Integral, Real
 from typing import Any
 
-from cobblers.base.tables import plain
+from cobblers.base.text import plain
 from cobblers.metrics.scoring import score_label
 
 UNDEFINED = "\N{EN DASH}"

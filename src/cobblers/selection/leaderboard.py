@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import stats
 
 from cobblers.base.errors import listed, quoted
-from cobblers.base.tables import format_table
+from cobblers.base.text import format_table
 from cobblers.columns.rows import take_rows
 from cobblers.combining.folds import DEFAULT_FOLDS, Split
 from cobblers.combining.training import Training

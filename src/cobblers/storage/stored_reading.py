@@ -19,7 +19,7 @@ TABLE_NOTE = "cobblers.table"  # the key, in a model file's notes, of what `cobb
 # The reader is imported late, since it brings Polars, which other models do not need.
 @dataclass(frozen=True, eq=False)
 class StoredReading(FieldsOnly):
-    """The `ColumnReader` of a schema. `record` is the JSON of a `Layout`."""
+    """The `CellReader` of a schema. `record` is the JSON of a `Layout`."""
 
     record: str
 

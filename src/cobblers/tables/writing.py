@@ -12,7 +12,7 @@ import polars as pl
 
 from cobblers.base.atomic import replacing
 from cobblers.base.errors import InputError, quoted
-from cobblers.base.tables import escape_controls
+from cobblers.base.text import escape_controls
 from cobblers.tables.formulas import escape_formulas
 
 _OTHER_FORMATS = (

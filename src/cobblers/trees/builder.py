@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from cobblers.columns.binning import bin_columns
 from cobblers.columns.entries import list_entries
+from cobblers.columns.matrix import by_column
 from cobblers.columns.schema import Matrix
-from cobblers.columns.tables import by_column
 from cobblers.columns.task import Task
 from cobblers.kernels.layout import BinnedColumns, Floats, Ints, Longs
 from cobblers.trees.grid import GridGrower

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from cobblers.base.tables import plain
+from cobblers.base.text import plain
 from cobblers.columns.schema import Schema
 from cobblers.columns.task import Task
 from cobblers.trees.structure import TreeStructure

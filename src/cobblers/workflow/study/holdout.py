@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from cobblers.base.errors import InputError, quoted
-from cobblers.base.tables import format_number
+from cobblers.base.text import format_number
 from cobblers.selection.copies import find_overlap
 from cobblers.tables import ReadOptions, read_batches
 from cobblers.workflow.inputs import as_source, has_column

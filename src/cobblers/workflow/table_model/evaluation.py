@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from cobblers.base.errors import InputError, quoted
-from cobblers.base.tables import format_table
+from cobblers.base.text import format_table
 from cobblers.columns.rows import take_rows
 from cobblers.columns.targets import check_weights
 from cobblers.columns.task import Task
