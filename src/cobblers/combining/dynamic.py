@@ -13,11 +13,11 @@ from cobblers.base.parameters import ESTIMATOR, NONE, instance, integer, one_of
 from cobblers.columns.task import Task
 from cobblers.combining import rules
 from cobblers.combining.answers import answer, default_method
-from cobblers.combining.committee import COMMITTEE_PARAMETERS, NAMED_LIST, Committee
 from cobblers.combining.competence import worse_than_most
 from cobblers.combining.folds import CV
 from cobblers.combining.gating import LOCAL_METHODS, Gate, Neighbourhood
 from cobblers.combining.greedy import brier_loss, squared_error
+from cobblers.combining.named_ensemble import COMMON_PARAMETERS, NAMED_LIST, NamedEnsemble
 from cobblers.combining.out_of_fold import cross_fit
 from cobblers.combining.training import Training, fit_copy
 from cobblers.kernels.layout import Floats
@@ -28,7 +28,7 @@ _POOL = "pool"
 
 
 @dataclass(eq=False, repr=False)
-class _DynamicVoting(Committee):
+class _DynamicVoting(NamedEnsemble):
     estimators: Any
     _: KW_ONLY
     method: str = "knora_u"
@@ -38,7 +38,7 @@ class _DynamicVoting(Committee):
     n_jobs: int | None = None
     verbose: bool = False
 
-    allowed_parameters: ClassVar = COMMITTEE_PARAMETERS | {
+    allowed_parameters: ClassVar = COMMON_PARAMETERS | {
         "estimators": NAMED_LIST | instance("a bagging or forest estimator of cobblers", Bagged),
         "method": one_of(*LOCAL_METHODS, "gate"),
         "n_neighbors": integer(1),
@@ -54,10 +54,10 @@ class _DynamicVoting(Committee):
     def member_weights(self, X: Any) -> Floats:
         """The weights [row, member]. Each row's sum to 1."""
         self._check_input(X)
-        return rules.normalised(self._judge.weights(X))
+        return rules.normalised(self._gating.weights(X))
 
     def __cobblers_contents__(self) -> Contents:
-        held, gating = super().__cobblers_contents__(), self._judge
+        held, gating = super().__cobblers_contents__(), self._gating
         reader = gating.classifier if isinstance(gating, Gate) else gating.standardiser
         return held._replace(parts=[*held.parts, reader])
 
@@ -82,7 +82,7 @@ class _DynamicVoting(Committee):
             "oof_predictions_": training.rows.spread(table, np.nan),
             "_methods": methods,
             "_is_pool": is_pool,
-            "_judge": self._learn_judge(training.take(known), table[known]),
+            "_gating": self._learn_gating(training.take(known), table[known]),
         }
 
     def _fit_pool(self, training: Training) -> tuple[list[Any], Floats]:
@@ -97,7 +97,7 @@ class _DynamicVoting(Committee):
             raise ValueError("No row is out of bag: the pool needs more members, or over 1 sample.")
         return [pool], table
 
-    def _learn_judge(self, training: Training, table: Floats) -> Gate | Neighbourhood:
+    def _learn_gating(self, training: Training, table: Floats) -> Gate | Neighbourhood:
         y, classify = training.rows.y[0], bool(training.task.classes)
         losses = (brier_loss if classify else squared_error)(table, y)
         if self.method == "gate":

@@ -27,9 +27,9 @@ from cobblers.columns.containers import frame_library
 from cobblers.columns.header import Header
 from cobblers.columns.task import Task
 from cobblers.combining.answers import answer
-from cobblers.combining.committee import COMMITTEE_PARAMETERS, Committee
 from cobblers.combining.folds import CV
 from cobblers.combining.meta_features import distinct_from, meta_features
+from cobblers.combining.named_ensemble import COMMON_PARAMETERS, NamedEnsemble
 from cobblers.combining.out_of_fold import cross_fit
 from cobblers.combining.standardiser import Standardiser
 from cobblers.combining.training import Training, fit_copy
@@ -37,7 +37,7 @@ from cobblers.kernels.layout import Floats
 
 _METHODS = ("predict_proba", "decision_function", "predict")  # in order of preference
 _PENALTIES = np.array([0.1, 1.0, 10.0])
-_SHARED = COMMITTEE_PARAMETERS | {
+_SHARED = COMMON_PARAMETERS | {
     "final_estimator": NONE | ESTIMATOR,
     "cv": CV | one_of("prefit", "oob"),
     "passthrough": BOOLEAN,
@@ -45,7 +45,7 @@ _SHARED = COMMITTEE_PARAMETERS | {
 
 
 @dataclass(eq=False, repr=False)
-class _Stacking(TransformerMixin, Committee):  # type: ignore[misc]
+class _Stacking(TransformerMixin, NamedEnsemble):  # type: ignore[misc]
     estimators: Any
     final_estimator: Any = None
     _: KW_ONLY

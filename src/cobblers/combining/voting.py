@@ -14,16 +14,16 @@ from sklearn.utils.validation import check_is_fitted
 from cobblers.base.parameters import BOOLEAN, NONE, Allowed, one_of
 from cobblers.combining import rules
 from cobblers.combining.answers import VOTE
-from cobblers.combining.committee import COMMITTEE_PARAMETERS, Committee, is_dropped
 from cobblers.combining.folds import CV
 from cobblers.combining.greedy import brier_loss, greedy_weights, squared_error
+from cobblers.combining.named_ensemble import COMMON_PARAMETERS, NamedEnsemble, is_dropped
 from cobblers.combining.out_of_fold import cross_fit, fit_members
 from cobblers.combining.training import Training
 from cobblers.kernels.layout import Floats
 
 _RULES = {"mean": rules.mean, "median": rules.median, "geometric": rules.geometric_mean}
 _NUMBERS = Allowed(lambda value: np.ndim(value) == 1, "a number for each estimator")
-_SHARED = COMMITTEE_PARAMETERS | {
+_SHARED = COMMON_PARAMETERS | {
     "weights": NONE | one_of("auto") | _NUMBERS,
     "rule": one_of(*_RULES, "rank"),
     "cv": CV | one_of("oob"),
@@ -31,7 +31,7 @@ _SHARED = COMMITTEE_PARAMETERS | {
 
 
 @dataclass(eq=False, repr=False)
-class _Voting(TransformerMixin, Committee):  # type: ignore[misc]
+class _Voting(TransformerMixin, NamedEnsemble):  # type: ignore[misc]
     estimators: Any
     _: KW_ONLY
     weights: Any = None

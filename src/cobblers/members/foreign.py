@@ -18,7 +18,7 @@ from cobblers.columns.task import Task
 from cobblers.kernels.layout import Floats, Ints
 from cobblers.members.aligned import aligned_probabilities, class_numbers
 from cobblers.members.fitting import fit_member
-from cobblers.members.protocol import Drawer, LearnerOptions, Response, joined_features
+from cobblers.members.protocol import BagSampler, LearnerOptions, Response, joined_features
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,19 +82,19 @@ class ForeignMembers:
 
 
 class ForeignLearner:
-    def __init__(self, template: Any, X: Any, task: Task, needs: LearnerOptions) -> None:
-        if needs.soft and task.classes and not hasattr(template, "predict_proba"):
+    def __init__(self, template: Any, X: Any, task: Task, options: LearnerOptions) -> None:
+        if options.soft and task.classes and not hasattr(template, "predict_proba"):
             raise ValueError(f"This needs members with predict_proba, which {template!r} lacks.")
         header = Header.of(X)
-        self.template, self.data, self._needs = template, _for_members(X, header), needs
-        self.n_threads = needs.n_threads
-        self.empty_members = ForeignMembers(header, task, needs.soft, [])
+        self.template, self.data, self._options = template, _for_members(X, header), options
+        self.n_threads = options.n_threads
+        self.empty_members = ForeignMembers(header, task, options.soft, [])
 
     def fit(
         self, y: NDArray[Any], weights: Floats | None, seed: int, counts: Floats | None = None
     ) -> tuple[ForeignMembers, Response]:
         y = y.copy()  # a member may keep it, and the next round overwrites it
-        if weights is not None and not (self._needs.even_weights or np.ptp(weights)):
+        if weights is not None and not (self._options.even_weights or np.ptp(weights)):
             weights = None
         member = fit_member(
             self.template, self.data, y, self.empty_members.task, weights, counts, seed, {}
@@ -103,18 +103,18 @@ class ForeignLearner:
         return members, members.respond(0, self.data)
 
     def fit_bags(
-        self, y: NDArray[Any], draw: Drawer, wanted: range, report: Callable[[int], None]
+        self, y: NDArray[Any], draw: BagSampler, wanted: range, report: Callable[[int], None]
     ) -> ForeignMembers:
         features: list[Ints] = []
 
         def job(index: int) -> Any:
             counts, weights, columns, [seed], groups = draw(range(index, index + 1))
-            even = np.ones(y.shape[1]) if self._needs.even_weights else None
+            even = np.ones(y.shape[1]) if self._options.even_weights else None
             X, row_weights = self.data, even if weights is None else weights.ravel()
             if columns is not None:
                 features.append(np.unique(columns[0]) if frame_library(X) else columns[0])
                 X = take_columns(X, features[-1])
-            task, metadata = self.empty_members.task, self._needs.metadata or {}
+            task, metadata = self.empty_members.task, self._options.metadata or {}
             return delayed(fit_member)(
                 self.template, X, y, task, row_weights, counts[0], seed, metadata, groups
             )

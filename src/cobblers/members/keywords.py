@@ -33,7 +33,7 @@ def weight_parameter(estimator: Any) -> str | None:
         for name, part in estimator.get_params().items()
         if "__" not in name and hasattr(part, "predict")
     ]
-    if len(keywords) == 1 and not _is_committee(estimator):
+    if len(keywords) == 1 and not _has_named_estimators(estimator):
         return keywords[0]
     return _WEIGHTS if set(keywords) <= {_WEIGHTS} else None
 
@@ -47,8 +47,8 @@ def _passes_keywords_on(estimator: Any) -> bool:
     # scikit-learn's other estimators take keywords only under metadata routing.
     is_search = hasattr(estimator, "param_grid") or hasattr(estimator, "param_distributions")
     is_wrapper = isinstance(estimator, TransformedTargetRegressor) or type(estimator) is RFE
-    return is_search or is_wrapper or _is_committee(estimator)
+    return is_search or is_wrapper or _has_named_estimators(estimator)
 
 
-def _is_committee(estimator: Any) -> bool:
+def _has_named_estimators(estimator: Any) -> bool:
     return hasattr(estimator, "named_estimators")

@@ -18,7 +18,7 @@ from cobblers.columns.schema import Matrix, Schema
 from cobblers.columns.targets import Labels, apply_class_weight
 from cobblers.columns.task import Task
 from cobblers.kernels.layout import Floats, Ints
-from cobblers.members.protocol import Drawer, LearnerOptions, Response, joined_features
+from cobblers.members.protocol import BagSampler, LearnerOptions, Response, joined_features
 from cobblers.trees.base import FittedTree, TreeEstimator
 from cobblers.trees.builder import TreeBuilder
 from cobblers.trees.collector import TreeCollector
@@ -68,7 +68,7 @@ class NativeMembers(FieldsOnly):
     schema: Schema
     task: Task
     trees: Trees  # on the features of the whole table
-    recipes: tuple[TreeSpec, ...] = ()  # by member, since a warm start may change the parameters
+    specs: tuple[TreeSpec, ...] = ()  # by member, since a warm start may change the parameters
     features: tuple[Ints | None, ...] = ()
 
     @property
@@ -80,7 +80,7 @@ class NativeMembers(FieldsOnly):
         """Made on demand, because an object per tree can cost more than growing it."""
         made = []
         for tree, (template, settings), own in zip(
-            self.trees.each(), self.recipes, self.features or repeat(None), strict=False
+            self.trees.each(), self.specs, self.features or repeat(None), strict=False
         ):
             schema = self.schema if own is None else self.schema.select(own.tolist())
             fitted = FittedTree(
@@ -101,15 +101,15 @@ class NativeMembers(FieldsOnly):
         return replace(
             self,
             trees=trees,
-            recipes=tuple(self.recipes[index] for index in indices),
+            specs=tuple(self.specs[index] for index in indices),
             features=features,
         )
 
     def followed_by(self, others: Sequence[Self]) -> Self:
         parts = [members for members in (self, *others) if len(members)]
         trees = Trees.join([part.trees for part in parts], sum(self.task.widths))
-        recipes = tuple(recipe for part in parts for recipe in part.recipes)
-        return replace(self, trees=trees, recipes=recipes, features=joined_features(parts))
+        specs = tuple(spec for part in parts for spec in part.specs)
+        return replace(self, trees=trees, specs=specs, features=joined_features(parts))
 
     def read(self, X: Any, owner: str) -> Matrix:
         return self.schema.encode(X, owner)
@@ -125,7 +125,7 @@ class NativeMembers(FieldsOnly):
 
     def importances(self) -> Floats:
         table, first = np.empty((len(self), self.header.n_features or 0)), 0
-        for criterion, alike in groupby(recipe.settings.criterion for recipe in self.recipes):
+        for criterion, alike in groupby(spec.settings.criterion for spec in self.specs):
             last = first + len(list(alike))
             table[first:last] = importances(self.trees.part(first, last), criterion, table.shape[1])
             first = last
@@ -139,13 +139,13 @@ class NativeLearner:
         schema: Schema,
         matrix: Matrix,
         task: Task,
-        needs: LearnerOptions,
+        options: LearnerOptions,
     ) -> None:
         n_levels, matrix = schema.n_levels, by_column(matrix)
         settings = replace(
-            template.resolve(matrix.shape[0], n_levels[: needs.n_features], task),
-            sizes_by_weight=needs.sizes_by_weight,
-            has_subsets=needs.n_features is not None,
+            template.resolve(matrix.shape[0], n_levels[: options.n_features], task),
+            sizes_by_weight=options.sizes_by_weight,
+            has_subsets=options.n_features is not None,
         )
         self.builder = TreeBuilder(
             matrix,
@@ -153,16 +153,16 @@ class NativeLearner:
             settings,
             task,
             exact=False,
-            track_rows=not needs.bagging,
-            resampled=needs.resampled,
-            n_threads=needs.n_threads,
+            track_rows=not options.bagging,
+            resampled=options.resampled,
+            n_threads=options.n_threads,
         )
-        self.data: Any = None if needs.bagging else matrix
+        self.data: Any = None if options.bagging else matrix
         self.empty_members = NativeMembers(schema, task, Trees.join([], sum(task.widths)))
-        self._recipe = TreeSpec(template, settings)
+        self._spec = TreeSpec(template, settings)
         self.class_weight, self.n_threads = (
             getattr(template, "class_weight", None),
-            needs.n_threads,
+            options.n_threads,
         )
 
     def fit(
@@ -179,7 +179,7 @@ class NativeLearner:
         return self.as_members(tree), Response(tree.values, groups)
 
     def fit_bags(
-        self, y: NDArray[Any], draw: Drawer, wanted: range, report: Callable[[int], None]
+        self, y: NDArray[Any], draw: BagSampler, wanted: range, report: Callable[[int], None]
     ) -> NativeMembers:
         collector, features = TreeCollector(len(wanted)), {}
 
@@ -200,7 +200,7 @@ class NativeLearner:
     def as_members(self, trees: Trees, features: tuple[Ints, ...] = ()) -> NativeMembers:
         empty_members = self.empty_members
         return NativeMembers(
-            empty_members.schema, empty_members.task, trees, (self._recipe,) * len(trees), features
+            empty_members.schema, empty_members.task, trees, (self._spec,) * len(trees), features
         )
 
     def _weigh(self, y: NDArray[Any], weights: Floats | None, counts: Floats) -> Floats:

@@ -15,16 +15,16 @@ from cobblers.trees.builder import is_borrowed
 
 
 def prepare_learner(
-    estimator: Any, X: Any, task: Task, needs: LearnerOptions, earlier: Members | None
+    estimator: Any, X: Any, task: Task, options: LearnerOptions, earlier: Members | None
 ) -> Learner:
     """Prepare for members that answer `task`, and that can follow the `earlier` ones."""
     check_kind(estimator, task)
-    learner = _native_learner(estimator, X, task, needs, earlier)
+    learner = _native_learner(estimator, X, task, options, earlier)
     if earlier is not None and isinstance(earlier, NativeMembers) != (learner is not None):
         raise ValueError("warm_start cannot change between trees and other estimators.")
     if earlier is not None and learner is None:
         earlier.read(X, "the warm-started model")
-    return learner or ForeignLearner(estimator, X, task, needs)
+    return learner or ForeignLearner(estimator, X, task, options)
 
 
 def check_kind(estimator: Any, task: Task) -> None:
@@ -35,7 +35,7 @@ def check_kind(estimator: Any, task: Task) -> None:
 
 
 def _native_learner(
-    estimator: Any, X: Any, task: Task, needs: LearnerOptions, earlier: Members | None
+    estimator: Any, X: Any, task: Task, options: LearnerOptions, earlier: Members | None
 ) -> NativeLearner | None:
     tree = as_native(estimator)
     if tree is None:
@@ -48,13 +48,13 @@ def _native_learner(
             warnings.warn(message, stacklevel=4)
     else:
         schema, matrix = Schema.learn(X)
-    if needs.n_features:  # only our own grower can leave out features of a shared table
+    if options.n_features:  # only our own grower can leave out features of a shared table
         if getattr(tree, "monotonic_cst", None) is not None:
             return None
         settings = tree.resolve(matrix.shape[0], schema.n_levels, task)
         if settings.n_steps or is_borrowed(matrix, settings):
             return None
-    return NativeLearner(tree, schema, matrix, task, needs)
+    return NativeLearner(tree, schema, matrix, task, options)
 
 
 def _has_new_levels(schema: Schema, X: Any) -> bool:

@@ -56,7 +56,7 @@ class Bags(NamedTuple):
     groups: Ints | None  # [row]: for members that hold rows out themselves
 
 
-class Drawer(Protocol):
+class BagSampler(Protocol):
     def __call__(self, members: range) -> Bags: ...
 
 
@@ -113,6 +113,6 @@ class Learner(Protocol):
         """
 
     def fit_bags(
-        self, y: NDArray[Any], draw: Drawer, wanted: range, report: Callable[[int], None]
+        self, y: NDArray[Any], draw: BagSampler, wanted: range, report: Callable[[int], None]
     ) -> Members:
         """Fit the wanted members in parallel, reporting how many exist so far."""

@@ -64,9 +64,7 @@ def from_sklearn(model: Any) -> Any:
     check_is_fitted(model)
     if type(model) in _TREES:
         members = _convert_members(model, [model], coded=False)
-        fitted = FittedTree(
-            members.trees, members.schema, members.task, members.recipes[0].settings
-        )
+        fitted = FittedTree(members.trees, members.schema, members.task, members.specs[0].settings)
         return _unfitted_tree(model).adopt(fitted)
 
     kind = _ENSEMBLES[type(model)]

@@ -17,7 +17,7 @@ from cobblers.distributed.cluster import live_workers
 from cobblers.distributed.partitions import Partition, join_partitions
 from cobblers.distributed.summary import Census, Questions, take_census
 from cobblers.members.native import as_native
-from cobblers.members.protocol import Drawer, Members
+from cobblers.members.protocol import BagSampler, Members
 
 # Beside the table itself: floats, ranks, distinct values and codes; and a growing tree's scratch.
 _BYTES_PER_CELL, _BYTES_PER_ROW = 26, 200
@@ -104,7 +104,7 @@ class _Grown:
     def __init__(self, members: Members) -> None:
         self._members = members
 
-    def fit_bags(self, y: Any, draw: Drawer, wanted: range, report: Any) -> Members:
+    def fit_bags(self, y: Any, draw: BagSampler, wanted: range, report: Any) -> Members:
         if wanted.stop > len(self._members):
             raise _TooFewError
         return self._members.take(wanted)

@@ -76,7 +76,7 @@ class RemoteStanding:
         figures = reply.figures
         error = _mean(figures["error"], figures["weight"])
         self.held_error = _mean(figures["held_error"], figures["held_weight"])
-        each = [replace(self._nobody, trees=tree, recipes=(self._recipe,)) for tree in trees]
+        each = [replace(self._nobody, trees=tree, specs=(self._recipe,)) for tree in trees]
         if not isinstance(method, Exponential):
             self._check_finite(error)
             return Rounds.one(each, errors, alphas, error), None

@@ -72,8 +72,8 @@ def check_members(members: NativeMembers | ForeignMembers) -> None:
 
 def check_native_members(members: NativeMembers) -> None:
     check_members(members)
-    require(len(members.recipes) == len(members), "trees and their recipes disagree")
-    for template, _ in {id(recipe): recipe for recipe in members.recipes}.values():
+    require(len(members.specs) == len(members), "trees and their recipes disagree")
+    for template, _ in {id(recipe): recipe for recipe in members.specs}.values():
         require(not hasattr(template, "n_outputs_"), "a recipe's template is fitted")
     for index, own in enumerate(members.features):
         if own is not None:
@@ -184,7 +184,7 @@ def check_voting(voting: Any) -> None:
 
 def check_dynamic_voting(voting: Any) -> None:
     check_committee(voting)
-    judge, members = voting._judge, voting.estimators_
+    judge, members = voting._gating, voting.estimators_
     n_judged = judge.n_members if isinstance(judge, Gate) else judge.losses.shape[1]
     n_members = getattr(members[0], "n_estimators_", 1) if voting._is_pool else len(members)
     require(n_judged == n_members, "members and their judge disagree")

@@ -165,7 +165,7 @@ _STACKING = _committee(
 _DYNAMIC_VOTING = _committee(
     consistency.check_dynamic_voting,
     is_pool=Field(BOOLEAN, "_is_pool"),
-    judge=Field(a(Gate, Neighbourhood), "_judge"),
+    judge=Field(a(Gate, Neighbourhood), "_gating"),
 )
 _STANDARDISER = Family(
     fields(

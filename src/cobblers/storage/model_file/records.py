@@ -142,7 +142,7 @@ RECORDS = {
             schema=a(Schema),
             task=a(Task),
             trees=a(dict),
-            recipes=each(a(TreeSpec)),
+            recipes=Field(each(a(TreeSpec)), "specs"),
             features=_FEATURES,
         ),
         consistency.check_native_members,

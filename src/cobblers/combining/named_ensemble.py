@@ -32,10 +32,10 @@ def is_dropped(estimator: Any) -> bool:
 
 
 NAMED_LIST = Allowed(_is_named_list, "a list of (name, estimator) pairs")
-COMMITTEE_PARAMETERS = {"estimators": NAMED_LIST, "n_jobs": N_JOBS, "verbose": VERBOSE}
+COMMON_PARAMETERS = {"estimators": NAMED_LIST, "n_jobs": N_JOBS, "verbose": VERBOSE}
 
 
-class Committee(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+class NamedEnsemble(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     """Its members are reached as `name` and `name__parameter`, and "drop" leaves one out."""
 
     estimators: Any
