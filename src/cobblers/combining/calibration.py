@@ -12,9 +12,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from cobblers.base.parameters import ESTIMATOR, check_parameters, number
 from cobblers.columns.header import Header
-from cobblers.combining.answers import answer, as_probabilities, shares_method
 from cobblers.combining.training import Training, fit_copy
 from cobblers.kernels.layout import Floats
+from cobblers.members.responses import (
+    as_probabilities,
+    probability_method,
+    response_table,
+)
 from cobblers.trees.fitted import Contents
 
 SMOOTHING = 1e-4  # a tree's 0 means "rare", and no temperature could move a true 0
@@ -63,8 +67,8 @@ class TemperedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
 
     def predict_proba(self, X: Any) -> Floats:
         check_is_fitted(self)
-        method = shares_method(self.estimator_, self._task)
-        table = answer(self.estimator_, method, X, self._task)
+        method = probability_method(self.estimator_, self._task)
+        table = response_table(self.estimator_, method, X, self._task)
         return tempered(as_probabilities(table, method), self.temperature)
 
     def predict(self, X: Any) -> NDArray[Any]:

@@ -12,7 +12,6 @@ from cobblers.bagging.forests import RandomForestClassifier
 from cobblers.base.parameters import ESTIMATOR, NONE, instance, integer, one_of
 from cobblers.columns.task import Task
 from cobblers.combining import rules
-from cobblers.combining.answers import answer, default_method
 from cobblers.combining.competence import worse_than_most
 from cobblers.combining.folds import CV
 from cobblers.combining.gating import LOCAL_METHODS, Gate, Neighbourhood
@@ -22,6 +21,10 @@ from cobblers.combining.out_of_fold import cross_fit
 from cobblers.combining.training import Training, fit_copy
 from cobblers.kernels.layout import Floats
 from cobblers.members.aligned import class_numbers
+from cobblers.members.responses import (
+    default_method,
+    response_table,
+)
 from cobblers.trees.fitted import Contents
 
 _POOL = "pool"
@@ -119,7 +122,7 @@ class _DynamicVoting(NamedEnsemble):
 def _pool_table(pool: Any, X: Any, task: Task, only: str | None = None) -> Floats:
     """[row, member, column], with NaN for the entries that `only` hides."""
     if not isinstance(pool, Bagged):  # with one class, a constant model stands in for it
-        return answer(pool, "predict_proba", X, task)[:, None]
+        return response_table(pool, "predict_proba", X, task)[:, None]
     own = np.ma.filled(pool.member_predictions(X, only=only, proba=bool(task.classes)), np.nan)
     if not task.classes:
         return np.asarray(own[:, :, None])

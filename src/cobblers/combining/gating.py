@@ -9,11 +9,11 @@ from sklearn.neighbors import NearestNeighbors
 from cobblers.base.threads import slices
 from cobblers.columns.schema import Matrix
 from cobblers.columns.task import Task
-from cobblers.combining.answers import answer, default_method
 from cobblers.combining.competence import knora_eliminate, knora_union, least, local_accuracy
 from cobblers.combining.standardiser import Standardiser
 from cobblers.combining.training import Training, fit_copy
 from cobblers.kernels.layout import Floats
+from cobblers.members.responses import default_method, response_table
 
 LOCAL_METHODS = {
     "knora_u": knora_union,
@@ -77,7 +77,7 @@ class Gate:
 
     def weights(self, X: Any) -> Floats:
         task = _choice_among(self.n_members)
-        return answer(self.classifier, default_method(self.classifier, task), X, task)
+        return response_table(self.classifier, default_method(self.classifier, task), X, task)
 
 
 def _choice_among(n_members: int) -> Task:

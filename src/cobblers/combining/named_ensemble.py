@@ -14,9 +14,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from cobblers.base.parameters import ESTIMATOR, N_JOBS, VERBOSE, Allowed, check_parameters
 from cobblers.columns.header import Header
-from cobblers.combining.answers import answer
 from cobblers.combining.training import Training
 from cobblers.kernels.layout import Floats
+from cobblers.members.responses import (
+    response_table,
+)
 from cobblers.trees.fitted import Contents
 
 
@@ -174,7 +176,7 @@ class NamedEnsemble(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     def _answers(self, X: Any) -> list[Floats]:
         self._check_input(X)
         pairs = zip(self.estimators_, self._methods, strict=True)
-        return [answer(member, method, X, self._member_task) for member, method in pairs]
+        return [response_table(member, method, X, self._member_task) for member, method in pairs]
 
     def _column_names(self, widths: Sequence[int], names: Sequence[str]) -> list[str]:
         prefix = type(self).__name__.lower()

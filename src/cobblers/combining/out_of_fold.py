@@ -13,13 +13,13 @@ from sklearn.base import clone, is_classifier
 
 from cobblers.bagging.base import Bagged
 from cobblers.columns.rows import take_rows
-from cobblers.combining.answers import answer, default_method
 from cobblers.combining.folds import Split, make_splits
 from cobblers.combining.pool import run_jobs, single_threaded
 from cobblers.combining.training import Training, fit_copy
 from cobblers.kernels.layout import Floats
 from cobblers.members.aligned import class_numbers
 from cobblers.members.numbered import NumberedClassifier
+from cobblers.members.responses import default_method, response_table
 
 Named: TypeAlias = Mapping[str, Any]
 
@@ -170,7 +170,7 @@ def _fit(
     member = fit_copy(template, training.take(train), name, is_fold=True)
     seconds = perf_counter() - start
     X = take_rows(training.rows.X, test)
-    answers = [answer(member, method, X, training.task) for method in methods]
+    answers = [response_table(member, method, X, training.task) for method in methods]
     return Fit(member if keep else None, answers, seconds)
 
 

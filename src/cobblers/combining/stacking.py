@@ -26,7 +26,6 @@ from cobblers.base.parameters import BOOLEAN, ESTIMATOR, NONE, one_of
 from cobblers.columns.containers import frame_library
 from cobblers.columns.header import Header
 from cobblers.columns.task import Task
-from cobblers.combining.answers import answer
 from cobblers.combining.folds import CV
 from cobblers.combining.meta_features import distinct_from, meta_features
 from cobblers.combining.named_ensemble import COMMON_PARAMETERS, NamedEnsemble
@@ -34,6 +33,7 @@ from cobblers.combining.out_of_fold import cross_fit
 from cobblers.combining.standardiser import Standardiser
 from cobblers.combining.training import Training, fit_copy
 from cobblers.kernels.layout import Floats
+from cobblers.members.responses import response_table
 
 _METHODS = ("predict_proba", "decision_function", "predict")  # in order of preference
 _PENALTIES = np.array([0.1, 1.0, 10.0])
@@ -100,7 +100,8 @@ class _Stacking(TransformerMixin, NamedEnsemble):  # type: ignore[misc]
             for member in members:
                 check_is_fitted(member)
             answers = [
-                answer(m, how, rows.X, task) for m, how in zip(members, methods, strict=True)
+                response_table(m, how, rows.X, task)
+                for m, how in zip(members, methods, strict=True)
             ]
         else:
             held_out = cross_fit(
@@ -195,13 +196,13 @@ class StackingClassifier(ClassifierMixin, _Stacking):  # type: ignore[misc]
     def predict_proba(self, X: Any) -> Floats:
         """The meta-learner's probabilities; with several labels, that each is present."""
         features = self._features(X)
-        return answer(self.final_estimator_, "predict_proba", features, self._task)
+        return response_table(self.final_estimator_, "predict_proba", features, self._task)
 
     @available_if(_final_has("decision_function"))  # type: ignore[untyped-decorator]
     def decision_function(self, X: Any) -> Floats:
         """The meta-learner's decision function."""
         features = self._features(X)
-        scores = answer(self.final_estimator_, "decision_function", features, self._task)
+        scores = response_table(self.final_estimator_, "decision_function", features, self._task)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def _takes_several_outputs(self, y: Any) -> bool:

@@ -13,13 +13,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from cobblers.base.parameters import BOOLEAN, NONE, Allowed, one_of
 from cobblers.combining import rules
-from cobblers.combining.answers import VOTE
 from cobblers.combining.folds import CV
 from cobblers.combining.greedy import brier_loss, greedy_weights, squared_error
 from cobblers.combining.named_ensemble import COMMON_PARAMETERS, NamedEnsemble, is_dropped
 from cobblers.combining.out_of_fold import cross_fit, fit_members
 from cobblers.combining.training import Training
 from cobblers.kernels.layout import Floats
+from cobblers.members.responses import VOTE
 
 _RULES = {"mean": rules.mean, "median": rules.median, "geometric": rules.geometric_mean}
 _NUMBERS = Allowed(lambda value: np.ndim(value) == 1, "a number for each estimator")

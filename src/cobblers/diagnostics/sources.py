@@ -12,12 +12,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from cobblers.columns.rows import take_columns
 from cobblers.columns.task import Task, read_rows
-from cobblers.combining.answers import VOTE, answer, default_method
 from cobblers.combining.member_answers import Answers
 from cobblers.combining.prediction_tables import read_table
 from cobblers.diagnostics.capabilities import HasMembers, HasOutOfBagRows
 from cobblers.members.aligned import class_numbers
 from cobblers.members.protocol import Response
+from cobblers.members.responses import VOTE, default_method, response_table
 from cobblers.trees.fitted import contents
 
 # These give their members bare arrays in place of frames.
@@ -119,7 +119,9 @@ def _ask_estimators(model: Any, X: Any, task: Task, truth: NDArray[Any]) -> Answ
 
     def respond(index: int) -> Response:
         member, own = members[index], X if features is None else take_columns(X, features[index])
-        table = answer(member, VOTE if hard else default_method(member, task), own, member_task)
+        table = response_table(
+            member, VOTE if hard else default_method(member, task), own, member_task
+        )
         if table.shape[1] != task.widths[0]:
             raise ValueError(f"{names[index]!r} does not predict the ensemble's classes.")
         return Response(table, np.arange(len(table), dtype=np.int32))

@@ -16,9 +16,10 @@ from cobblers.columns.header import Header
 from cobblers.columns.rows import take_columns
 from cobblers.columns.task import Task
 from cobblers.kernels.layout import Floats, Ints
-from cobblers.members.aligned import aligned_probabilities, class_numbers
+from cobblers.members.aligned import class_numbers
 from cobblers.members.fitting import fit_member
 from cobblers.members.protocol import BagSampler, LearnerOptions, Response, joined_features
+from cobblers.members.responses import response_table
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,14 +56,9 @@ class ForeignMembers:
 
     def respond(self, index: int, data: Any) -> Response:
         member, X, classes = self.estimators[index], self.input_of(index, data), self.task.classes
-        if not classes:
-            table = np.array(member.predict(X), np.float64).reshape(-1, self.task.n_outputs)
-        elif self.soft:
-            table = aligned_probabilities(member, X, classes[0])
-        else:
+        if classes and not self.soft:
             return Response(np.eye(len(classes[0])), class_numbers(classes[0], member.predict(X)))
-        if not np.isfinite(table).all():
-            raise ValueError(f"{type(member).__name__} predicted NaN or infinity.")
+        table = response_table(member, "predict_proba" if classes else "predict", X, self.task)
         return Response(table, np.arange(len(table), dtype=np.int32))
 
     def responses(self, data: Any) -> Iterator[Response]:

@@ -15,12 +15,12 @@ from cobblers.base.errors import listed
 from cobblers.base.parameters import ESTIMATOR
 from cobblers.columns.task import Task
 from cobblers.combining import rules
-from cobblers.combining.answers import VOTE, answer, as_probabilities, shares_method
 from cobblers.combining.folds import Split
 from cobblers.combining.out_of_fold import OutOfFold, cross_fit, mean_over_splits
 from cobblers.combining.training import Training
 from cobblers.kernels.layout import Floats
 from cobblers.members.fitting import parts
+from cobblers.members.responses import VOTE, as_probabilities, probability_method, response_table
 from cobblers.metrics.scoring import Metric
 from cobblers.metrics.stand_ins import Predictions
 from cobblers.selection.blenders import weigh_greedily
@@ -81,7 +81,7 @@ def compare(
     copies = find_copies(rows.X, rows.y[0]) if is_automatic(cv) and groups is None else None
     splits = shared_splits(cv, training, metric, random_state, copies)
     given_splits = [(rows.positions[train], rows.positions[test]) for train, test in splits]
-    methods = [shares_method(own, task) for own in named.values()]
+    methods = [probability_method(own, task) for own in named.values()]
     fits = cross_fit(
         named,
         training,
@@ -154,7 +154,7 @@ def _by_fold(fits: OutOfFold, name: str, method: str) -> list[Predictions]:
 
 
 def _table_of(member: Any, method: str, task: Task, X: Any) -> Floats:
-    return as_probabilities(answer(member, method, X, task), method)
+    return as_probabilities(response_table(member, method, X, task), method)
 
 
 def _mixture(members: Sequence[Predictions], weights: Floats) -> Predictions:

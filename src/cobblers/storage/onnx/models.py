@@ -16,7 +16,6 @@ from cobblers.boosting.exponential import Exponential
 from cobblers.boosting.model import BoostedModel
 from cobblers.boosting.stagewise import Stagewise
 from cobblers.columns.task import Task
-from cobblers.combining.answers import VOTE
 from cobblers.combining.calibration import SMOOTHING, TemperedClassifier
 from cobblers.combining.clipping import ClippedRegressor
 from cobblers.combining.voting import VotingClassifier, VotingRegressor
@@ -24,6 +23,7 @@ from cobblers.kernels.layout import TIE, Floats
 from cobblers.members.foreign import ForeignMembers
 from cobblers.members.native import NativeMembers
 from cobblers.members.numbered import NumberedClassifier
+from cobblers.members.responses import VOTE
 from cobblers.storage.onnx.answers import Answer, aligned, one_hot_leaders
 from cobblers.storage.onnx.columns import Columns, Numbers, UnexportableError
 from cobblers.storage.onnx.learners import learner_answer, transformed

@@ -14,8 +14,8 @@ from sklearn.base import is_classifier
 
 from cobblers.base.errors import InputError, listed, quoted
 from cobblers.columns.task import Task
-from cobblers.combining.answers import VOTE, answer, default_method
 from cobblers.kernels.layout import Floats
+from cobblers.members.responses import VOTE, default_method, response_table
 from cobblers.metrics.names import checked_scorer_name
 from cobblers.metrics.scoring import CUSTOM
 from cobblers.storage.model_file.files import load, read_notes, save
@@ -212,7 +212,7 @@ class TableModel:
             return np.empty((0, task.widths[0]))
         X = X.with_columns(_gaps_as_nan(X[name]) for name in expects_nan(self.estimator))
         rows = X if self._has_names else X.to_numpy()
-        return answer(self.estimator, method, rows, task)
+        return response_table(self.estimator, method, rows, task)
 
     def _locate(
         self, data: Any, reading: ReadOptions | None, extras: list[str]

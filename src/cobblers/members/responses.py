@@ -22,8 +22,8 @@ def default_method(estimator: Any, task: Task) -> str:
     return "predict_proba" if hasattr(estimator, "predict_proba") else VOTE
 
 
-def shares_method(estimator: Any, task: Task) -> str:
-    """Bare votes would understate a model's ranking of the rows, and so its AUC."""
+def probability_method(estimator: Any, task: Task) -> str:
+    """The method to derive probabilities from. Scores rank the rows better than votes do."""
     method = default_method(estimator, task)
     has_scores = hasattr(estimator, "decision_function") and task.widths[0] > 1
     # One-vs-one scores have a column for each pair of classes, and not for each class.
@@ -35,15 +35,20 @@ def shares_method(estimator: Any, task: Task) -> str:
 
 
 def as_probabilities(table: Floats, method: str) -> Floats:
+    """Decision scores go through a softmax. Anything else is returned as it is."""
     if method != "decision_function":
         return table
     return np.asarray(softmax(table * [0, 1] if table.shape[1] == 1 else table, axis=1))
 
 
-def answer(member: Any, method: str, X: Any, task: Task) -> Floats:
-    """A classifier's `predict` gives class numbers, and two classes have one decision column."""
-    if not task.classes or is_regressor(member):
-        table = member.predict(X)
+def response_table(member: Any, method: str, X: Any, task: Task) -> Floats:
+    """The result of a fitted member's `method`, as [row, column].
+
+    A classifier's `predict` gives class numbers, and two classes have one decision column.
+    """
+    # A stack of classifiers may include a regressor, which predicts the class number.
+    if not task.classes or (not hasattr(member, "classes_") and is_regressor(member)):
+        table = np.array(member.predict(X), np.float64)
     elif method in ("predict", VOTE):
         labels = np.asarray(member.predict(X)).reshape(-1, task.n_outputs)
         table = np.column_stack(list(map(class_numbers, task.classes, labels.T)))
@@ -63,9 +68,9 @@ def answer(member: Any, method: str, X: Any, task: Task) -> Floats:
 
 def _label_probabilities(member: Any, X: Any) -> Any:
     """With several yes-or-no labels, the probability that each one is present."""
-    shares = member.predict_proba(X)
-    if not isinstance(shares, list):
-        return shares
+    probabilities = member.predict_proba(X)
+    if not isinstance(probabilities, list):
+        return probabilities
     return np.column_stack(
-        [own @ (seen != 0) for own, seen in zip(shares, member.classes_, strict=True)]
+        [label @ (seen != 0) for label, seen in zip(probabilities, member.classes_, strict=True)]
     )
