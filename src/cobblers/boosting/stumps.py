@@ -20,7 +20,7 @@ from cobblers.kernels.boost.stump_search import StumpScratch, Weighing
 from cobblers.kernels.grow.histograms import LIST_SLACK
 from cobblers.kernels.layout import NODE, TREE_START, BinnedColumns, Longs, aligned
 from cobblers.kernels.simd import WIDTH
-from cobblers.members.native import NativeLearner
+from cobblers.members.native_learner import NativeLearner
 from cobblers.members.protocol import Learner
 from cobblers.trees.packed import NO_VARIANCES, Trees
 

@@ -13,7 +13,7 @@ from cobblers.base.progress import progress
 from cobblers.base.threads import map_threads
 from cobblers.members.fitting import parts
 from cobblers.members.foreign import run_in_order
-from cobblers.members.native import as_native
+from cobblers.members.native_learner import as_native
 
 Result = TypeVar("Result")
 

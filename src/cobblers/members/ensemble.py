@@ -6,7 +6,8 @@ from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.utils import Tags, get_tags
 
 from cobblers.kernels.layout import Floats
-from cobblers.members.native import NativeMembers, as_native
+from cobblers.members.native import NativeMembers
+from cobblers.members.native_learner import as_native
 from cobblers.members.protocol import Members
 from cobblers.trees.fitted import Contents
 

@@ -18,7 +18,7 @@ from cobblers.columns.task import Task
 from cobblers.kernels.layout import Floats, Ints
 from cobblers.members.aligned import class_numbers
 from cobblers.members.fitting import fit_member
-from cobblers.members.protocol import BagSampler, LearnerOptions, Response, joined_features
+from cobblers.members.protocol import BagSampler, LearnerOptions, Members, Response, joined_features
 from cobblers.members.responses import response_table
 
 
@@ -120,6 +120,14 @@ class ForeignLearner:
             estimators.append(member)
             report(wanted.start + len(estimators))
         return replace(self.empty_members, estimators=estimators, features=tuple(features))
+
+
+def prepare_foreign(
+    estimator: Any, X: Any, task: Task, options: LearnerOptions, earlier: Members | None
+) -> ForeignLearner:
+    if isinstance(earlier, ForeignMembers):
+        earlier.header.check(X, "the warm-started model")
+    return ForeignLearner(estimator, X, task, options)
 
 
 def _for_members(X: Any, header: Header) -> Any:

@@ -1,7 +1,7 @@
 """What the ensemble methods ask of a learner and of the members that it makes."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,8 +56,8 @@ class Bags(NamedTuple):
     groups: Ints | None  # [row]: for members that hold rows out themselves
 
 
-class BagSampler(Protocol):
-    def __call__(self, members: range) -> Bags: ...
+# Draws the bags of the members with these numbers.
+BagSampler: TypeAlias = Callable[[range], Bags]
 
 
 class Members(Protocol):
@@ -116,3 +116,10 @@ class Learner(Protocol):
         self, y: NDArray[Any], draw: BagSampler, wanted: range, report: Callable[[int], None]
     ) -> Members:
         """Fit the wanted members in parallel, reporting how many exist so far."""
+
+
+# From the estimator, X, the task, the options and a warm start's earlier members to a learner, or
+# to None if it is not one for this estimator. `prepare.LEARNERS` lists these functions.
+PrepareLearner: TypeAlias = Callable[
+    [Any, Any, Task, LearnerOptions, Members | None], Learner | None
+]

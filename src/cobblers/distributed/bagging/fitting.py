@@ -16,7 +16,7 @@ from cobblers.distributed.bagging.sampled_bags import grow_on_samples
 from cobblers.distributed.cluster import live_workers
 from cobblers.distributed.partitions import Partition, join_partitions
 from cobblers.distributed.summary import Census, Questions, take_census
-from cobblers.members.native import as_native
+from cobblers.members.native_learner import as_native
 from cobblers.members.protocol import BagSampler, Members
 
 # Beside the table itself: floats, ranks, distinct values and codes; and a growing tree's scratch.

@@ -19,7 +19,8 @@ from cobblers.distributed.cluster import live_workers
 from cobblers.distributed.partitions import Partition, join_rows
 from cobblers.distributed.summary import Census, Coder
 from cobblers.kernels.layout import Floats, Longs
-from cobblers.members.native import NativeMembers, as_native
+from cobblers.members.native import NativeMembers
+from cobblers.members.native_learner import as_native
 from cobblers.members.prepare import prepare_learner
 from cobblers.trees.packed import Trees
 

@@ -25,7 +25,8 @@ from cobblers.distributed.boosting.shard import Brief
 from cobblers.distributed.boosting.state import RemoteStanding, RemoteValidation
 from cobblers.distributed.cluster import keep_alive
 from cobblers.distributed.summary import Census, Questions, take_census
-from cobblers.members.native import NativeMembers, TreeSpec, as_native
+from cobblers.members.native import NativeMembers, TreeSpec
+from cobblers.members.native_learner import as_native
 from cobblers.members.prepare import check_kind
 from cobblers.trees.base import TreeEstimator
 from cobblers.trees.packed import Trees

@@ -1,0 +1,169 @@
+"""The learner for our trees, which all grow on one binned copy of the data."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn import tree as sklearn_tree
+
+from cobblers.base.parameters import check_parameters
+from cobblers.base.threads import map_threads, slices
+from cobblers.columns.matrix import by_column
+from cobblers.columns.schema import Matrix, Schema
+from cobblers.columns.targets import Labels, apply_class_weight
+from cobblers.columns.task import Task
+from cobblers.kernels.layout import Floats, Ints
+from cobblers.members.native import NativeMembers, TreeSpec
+from cobblers.members.protocol import BagSampler, LearnerOptions, Members, Response
+from cobblers.trees.base import TreeEstimator
+from cobblers.trees.builder import TreeBuilder, is_borrowed
+from cobblers.trees.collector import TreeCollector
+from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
+from cobblers.trees.packed import Trees
+from cobblers.trees.stump import StumpClassifier
+
+_ROWS_PER_BATCH = 2**14
+
+# By exact type: a subclass may have a `fit` of its own.
+_NATIVE: dict[type, type[TreeEstimator]] = {
+    DecisionTreeClassifier: DecisionTreeClassifier,
+    DecisionTreeRegressor: DecisionTreeRegressor,
+    StumpClassifier: StumpClassifier,
+    sklearn_tree.DecisionTreeClassifier: DecisionTreeClassifier,
+    sklearn_tree.DecisionTreeRegressor: DecisionTreeRegressor,
+    sklearn_tree.ExtraTreeClassifier: DecisionTreeClassifier,
+    sklearn_tree.ExtraTreeRegressor: DecisionTreeRegressor,
+}
+
+
+def as_native(estimator: Any) -> TreeEstimator | None:
+    """A new tree of ours with the estimator's parameters, if one can stand in for it."""
+    kind = _NATIVE.get(type(estimator))
+    if kind is None:
+        return None
+    tree = kind()
+    if type(estimator) is not kind:
+        given = estimator.get_params(deep=False)
+        unknown = given.keys() - vars(tree).keys()
+        if any(given[name] is not None for name in unknown) or not isinstance(
+            given["criterion"], str
+        ):
+            return None
+    return kind(**{name: getattr(estimator, name) for name in vars(tree)})
+
+
+class NativeLearner:
+    def __init__(
+        self,
+        template: TreeEstimator,
+        schema: Schema,
+        matrix: Matrix,
+        task: Task,
+        options: LearnerOptions,
+    ) -> None:
+        n_levels, matrix = schema.n_levels, by_column(matrix)
+        settings = replace(
+            template.resolve(matrix.shape[0], n_levels[: options.n_features], task),
+            sizes_by_weight=options.sizes_by_weight,
+            has_subsets=options.n_features is not None,
+        )
+        self.builder = TreeBuilder(
+            matrix,
+            n_levels,
+            settings,
+            task,
+            exact=False,
+            track_rows=not options.bagging,
+            resampled=options.resampled,
+            n_threads=options.n_threads,
+        )
+        self.data: Any = None if options.bagging else matrix
+        self.empty_members = NativeMembers(schema, task, Trees.join([], sum(task.widths)))
+        self._spec = TreeSpec(template, settings)
+        self.class_weight, self.n_threads = (
+            getattr(template, "class_weight", None),
+            options.n_threads,
+        )
+
+    def fit(
+        self, y: NDArray[Any], weights: Floats | None, seed: int, counts: Floats | None = None
+    ) -> tuple[NativeMembers, Response]:
+        if weights is None or counts is not None or self.class_weight is not None:
+            weights = self._weigh(y, weights, np.ones(y.shape[1]) if counts is None else counts)
+        tree, groups = self.builder.grow(y, weights[None], [seed])
+        groups = (
+            groups.copy()
+            if groups is not None and weights.min() > 0
+            else tree.value_rows(0, self.data)
+        )
+        return self.as_members(tree), Response(tree.values, groups)
+
+    def fit_bags(
+        self, y: NDArray[Any], draw: BagSampler, wanted: range, report: Callable[[int], None]
+    ) -> NativeMembers:
+        collector, features = TreeCollector(len(wanted)), {}
+
+        def grow(part: slice) -> None:
+            bags = draw(wanted[part])
+            weights = self._weigh(y, bags.weights, bags.counts)
+            collector.add(part.start, self.builder.grow(y, weights, bags.seeds, bags.features).tree)
+            features[part.start] = () if bags.features is None else tuple(bags.features)
+            report(wanted.start + collector.n_collected)
+
+        # Small trees come in batches, to spread the cost of a call, as many for each thread.
+        n_rounds = -(-len(wanted) * y.shape[1] // (_ROWS_PER_BATCH * self.n_threads))
+        size = -(-len(wanted) // (n_rounds * self.n_threads))
+        map_threads(grow, slices(len(wanted), size), self.n_threads)
+        in_order = tuple(own for start in sorted(features) for own in features[start])
+        return self.as_members(collector.result(), in_order)
+
+    def as_members(self, trees: Trees, features: tuple[Ints, ...] = ()) -> NativeMembers:
+        empty_members = self.empty_members
+        return NativeMembers(
+            empty_members.schema, empty_members.task, trees, (self._spec,) * len(trees), features
+        )
+
+    def _weigh(self, y: NDArray[Any], weights: Floats | None, counts: Floats) -> Floats:
+        combined: Floats = counts if weights is None else weights * counts
+        if self.class_weight is None:
+            return combined
+        labels = Labels(self.empty_members.task.classes, y)
+        combined = np.multiply(
+            combined, np.array(apply_class_weight(self.class_weight, labels, None), np.float64)
+        )
+        if not combined.any(axis=-1).all():
+            raise ValueError("The estimator's class_weight leaves a member with no weight at all.")
+        return combined
+
+
+def prepare_native(
+    estimator: Any, X: Any, task: Task, options: LearnerOptions, earlier: Members | None
+) -> NativeLearner | None:
+    """None unless our tree can take the estimator's place."""
+    tree = as_native(estimator)
+    if tree is None:
+        return None
+    check_parameters(tree, tree.allowed_parameters)
+    if isinstance(earlier, NativeMembers):
+        schema, matrix = earlier.schema, earlier.schema.encode(X, "the warm-started model")
+        if _has_new_levels(schema, X):
+            message = "X has levels that the first fit did not; warm_start takes them as missing."
+            warnings.warn(message, stacklevel=4)
+    else:
+        schema, matrix = Schema.learn(X)
+    if options.n_features:  # only our own grower can leave out features of a shared table
+        if getattr(tree, "monotonic_cst", None) is not None:
+            return None
+        settings = tree.resolve(matrix.shape[0], schema.n_levels, task)
+        if settings.n_steps or is_borrowed(matrix, settings):
+            return None
+    return NativeLearner(tree, schema, matrix, task, options)
+
+
+def _has_new_levels(schema: Schema, X: Any) -> bool:
+    categories = [column for column, coding in schema.codings.items() if coding.levels]
+    fresh = Schema.learn(X)[0] if categories else schema
+    return any(not set(fresh.levels(j)) <= set(schema.levels(j)) for j in categories)
