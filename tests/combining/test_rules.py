@@ -3,13 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from cobblers.combining import competence, rules
-from cobblers.combining.greedy import (
-    brier_loss,
-    greedy_selection,
-    greedy_weights,
-    log_loss,
-    squared_error,
-)
+from cobblers.combining.greedy import greedy_selection, greedy_weights
+from cobblers.metrics.losses import brier_loss, log_loss, squared_error
 
 VALUES = np.array([1.0, 2.0, 32.0]).reshape(1, 3, 1)
 
@@ -40,7 +35,7 @@ def test_values(rule, weights, expected):
 )
 def test_different_voters_beat_similar_ones(voters, accuracy):
     votes = np.array([list(map(int, voter)) for voter in voters]).T
-    assert rules.majority(np.eye(2)[votes]).argmax(axis=1).mean() == accuracy
+    assert rules.mean(np.eye(2)[votes]).argmax(axis=1).mean() == accuracy
 
 
 def test_ranks_ignore_each_members_scale():

@@ -15,7 +15,6 @@ from cobblers.combining import rules
 from cobblers.combining.competence import worse_than_most
 from cobblers.combining.folds import CV
 from cobblers.combining.gating import LOCAL_METHODS, Gate, Neighbourhood
-from cobblers.combining.greedy import brier_loss, squared_error
 from cobblers.combining.named_ensemble import COMMON_PARAMETERS, NAMED_LIST, NamedEnsemble
 from cobblers.combining.out_of_fold import cross_fit
 from cobblers.combining.training import Training, fit_copy
@@ -25,6 +24,7 @@ from cobblers.members.responses import (
     default_method,
     response_table,
 )
+from cobblers.metrics.losses import loss_for
 from cobblers.trees.fitted import Contents
 
 _POOL = "pool"
@@ -102,7 +102,7 @@ class _DynamicVoting(NamedEnsemble):
 
     def _learn_gating(self, training: Training, table: Floats) -> Gate | Neighbourhood:
         y, classify = training.rows.y[0], bool(training.task.classes)
-        losses = (brier_loss if classify else squared_error)(table, y)
+        losses = loss_for(training.task)(table, y)
         if self.method == "gate":
             default = RandomForestClassifier(min_samples_leaf=5, random_state=0)
             return Gate.learn(default if self.gate is None else self.gate, training, losses)

@@ -1,4 +1,4 @@
-"""Greedy ensemble selection (Caruana et al. 2004), and the losses that it minimises."""
+"""Greedy ensemble selection (Caruana et al. 2004)."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,33 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cobblers.base.threads import slices
-from cobblers.combining.rules import LEAST_PROBABILITY
 from cobblers.kernels.layout import Floats
+from cobblers.metrics.losses import Loss
 
-# From a table [row, candidate, column] and y [row] to the losses [row, candidate].
-Loss: TypeAlias = Callable[[Floats, NDArray[Any]], Floats]
 # From the members chosen so far to a mask of those that may not come next.
 Veto: TypeAlias = Callable[[Sequence[int]], NDArray[np.bool_]]
 
 _CELLS_PER_BLOCK = 2**18
 _FEW_COLUMNS = 4
-
-
-def log_loss(table: Floats, y: NDArray[Any]) -> Floats:
-    """y holds class numbers."""
-    return np.asarray(-np.log(table[np.arange(len(y)), :, y].clip(LEAST_PROBABILITY)))
-
-
-def brier_loss(table: Floats, y: NDArray[Any]) -> Floats:
-    """y holds class numbers."""
-    return squared_error(table, np.eye(table.shape[2])[y])
-
-
-def squared_error(table: Floats, y: NDArray[Any]) -> Floats:
-    truth = np.empty_like(table[:, :1], np.float64)  # in the table's memory order
-    truth[:] = y.reshape(len(y), 1, -1)
-    errors = table - truth
-    return np.asarray(np.einsum("rmc,rmc->rm", errors, errors))
 
 
 @dataclass(frozen=True, eq=False)

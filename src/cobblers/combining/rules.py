@@ -7,9 +7,6 @@ import numpy as np
 
 from cobblers.kernels.layout import Floats
 
-# One member's zero should not veto a class whatever the others say.
-LEAST_PROBABILITY = 1e-15
-
 
 def mean(table: Floats, weights: Floats | None = None) -> Floats:
     return np.asarray(np.einsum("rmc,rm->rc", table, _shares(table, weights)))
@@ -25,15 +22,10 @@ def median(table: Floats, weights: Floats | None = None) -> Floats:
 
 
 def geometric_mean(table: Floats, weights: Floats | None = None) -> Floats:
-    """For probabilities, floor them at `LEAST_PROBABILITY` first and normalise the result."""
+    """For probabilities, the caller clips zeros beforehand and normalises the result."""
     if (table < 0).any():
         raise ValueError("A geometric mean needs predictions that are not negative.")
     return np.asarray((table ** _shares(table, weights)[:, :, None]).prod(axis=1))
-
-
-def majority(table: Floats, weights: Floats | None = None) -> Floats:
-    """Each column's share of the votes, where a member votes for its largest column."""
-    return mean(np.eye(table.shape[2])[table.argmax(axis=2)], weights)
 
 
 def rank_mean(

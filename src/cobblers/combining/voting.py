@@ -14,12 +14,13 @@ from sklearn.utils.validation import check_is_fitted
 from cobblers.base.parameters import BOOLEAN, NONE, Allowed, one_of
 from cobblers.combining import rules
 from cobblers.combining.folds import CV
-from cobblers.combining.greedy import brier_loss, greedy_weights, squared_error
+from cobblers.combining.greedy import greedy_weights
 from cobblers.combining.named_ensemble import COMMON_PARAMETERS, NamedEnsemble, is_dropped
 from cobblers.combining.out_of_fold import cross_fit, fit_members
 from cobblers.combining.training import Training
 from cobblers.kernels.layout import Floats
 from cobblers.members.responses import VOTE
+from cobblers.metrics.losses import LEAST_PROBABILITY, loss_for
 
 _RULES = {"mean": rules.mean, "median": rules.median, "geometric": rules.geometric_mean}
 _NUMBERS = Allowed(lambda value: np.ndim(value) == 1, "a number for each estimator")
@@ -84,7 +85,7 @@ class _Voting(TransformerMixin, NamedEnsemble):  # type: ignore[misc]
             members, known, table = held_out.members, held_out.covered, held_out.table
             if weights is None:
                 # Unlike log loss, Brier's also suits hard votes and members that answer 0 or 1.
-                loss = brier_loss if training.task.classes else squared_error
+                loss = loss_for(training.task)
                 weights = greedy_weights(table[known], rows.y[0, known], loss, rows.weights[known])
             if self.rule == "rank":
                 learned["_reference"] = table[known]
@@ -121,7 +122,7 @@ class _Voting(TransformerMixin, NamedEnsemble):  # type: ignore[misc]
             combined = rules.rank_mean_in_units(table, self.weights_, self._reference)
         else:
             if self._rule == "geometric":  # a regressor may undershoot a y that is never negative
-                table = table.clip(rules.LEAST_PROBABILITY if self._task.classes else 0)
+                table = table.clip(LEAST_PROBABILITY if self._task.classes else 0)
             combined = _RULES[self._rule](table, self.weights_)
         # Rounding must not break a tie between votes, which goes to the first class.
         if self._methods[0] == VOTE:

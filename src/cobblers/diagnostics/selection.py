@@ -12,19 +12,13 @@ from sklearn.pipeline import Pipeline
 from cobblers.base.parameters import NONE, integer, number, one_of
 from cobblers.base.text import format_table
 from cobblers.columns.rows import count_rows
-from cobblers.combining.greedy import (
-    Loss,
-    Veto,
-    brier_loss,
-    greedy_selection,
-    log_loss,
-    squared_error,
-)
+from cobblers.combining.greedy import Veto, greedy_selection
 from cobblers.combining.member_answers import Answers
 from cobblers.diagnostics.capabilities import HasMembers, HasOutOfBagRows
 from cobblers.diagnostics.pairwise import measure_diversity
 from cobblers.diagnostics.sources import is_model, read_answers, unwrap
 from cobblers.kernels.layout import Floats
+from cobblers.metrics.losses import Loss, loss_for
 from cobblers.trees.fitted import FittedModel, contents
 
 
@@ -94,9 +88,7 @@ def select_members(
     answers = read_answers(source, X, y, task, out_of_bag)
     if loss == "log" and not answers.task.classes:
         raise ValueError("Regression has no log loss.")
-    measure: Loss = (
-        log_loss if loss == "log" else brier_loss if answers.task.classes else squared_error
-    )
+    measure = loss_for(answers.task, logarithmic=loss == "log")
     table, measure = _out_of_bag(answers, measure) if out_of_bag else (answers.stacked(), measure)
     found = greedy_selection(
         table,

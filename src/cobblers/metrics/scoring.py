@@ -29,6 +29,7 @@ _ONE_SIDED = (
     "precision",
     "recall",
 )
+_MEANS_OVER_ROWS = ("accuracy", "neg_log_loss", "neg_brier_score", "top_k_accuracy")
 _OF_LOGARITHMS = ("neg_mean_squared_log_error", "neg_root_mean_squared_log_error")
 _OF_POSITIVE_AMOUNTS = ("neg_mean_poisson_deviance", "neg_mean_gamma_deviance")
 _LEAST_SHARE_OF_THE_MEAN = 0.01
@@ -87,6 +88,16 @@ class Metric:
     def is_custom(self) -> bool:
         """Whether the scorer is the user's, and so may look at X and at the estimator."""
         return self.name == CUSTOM
+
+    @property
+    def needs_every_class(self) -> bool:
+        """Whether a fold that lacks a class may have no score, or a false one such as 0."""
+        return bool(self.task.classes) and self.name not in _MEANS_OVER_ROWS
+
+    @property
+    def can_pool_folds(self) -> bool:
+        """Whether it sets errors against the spread of y, so that folds can be scored as one."""
+        return self.name in ("r2", "d2_absolute_error_score")
 
     def least_prediction(self, y: Floats) -> float | None:
         """Where to clip predictions of these amounts, if the metric cannot score low ones."""

@@ -12,9 +12,10 @@ from scipy.special import log_softmax, softmax
 
 from cobblers.combining import rules
 from cobblers.combining.calibration import smooth_logs
-from cobblers.combining.greedy import brier_loss, greedy_weights, log_loss, squared_error
+from cobblers.combining.greedy import greedy_weights
 from cobblers.combining.training import Training
 from cobblers.kernels.layout import Floats
+from cobblers.metrics.losses import loss_for
 from cobblers.metrics.scoring import SCORING_ERRORS, Metric
 from cobblers.selection.leaderboard import score_rows
 
@@ -81,8 +82,7 @@ def score_members(table: Floats, training: Training, rows: Positions, metric: Me
 
 def weigh_greedily(table: Floats, training: Training, rows: Positions, metric: Metric) -> Floats:
     """By a smooth loss, since a stepwise score such as accuracy is easy to overfit."""
-    for_classes = log_loss if metric.name == "neg_log_loss" else brier_loss
-    loss = for_classes if training.task.classes else squared_error
+    loss = loss_for(training.task, logarithmic=metric.name == "neg_log_loss")
     return greedy_weights(table, training.rows.y[0, rows], loss, training.rows.weights[rows])
 
 

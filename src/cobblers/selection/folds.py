@@ -11,16 +11,9 @@ from cobblers.combining.folds import CV, DEFAULT_FOLDS, Split, make_splits
 from cobblers.combining.training import Training
 from cobblers.metrics.scoring import Metric
 
-_MEANS_OVER_ROWS = ("accuracy", "neg_log_loss", "neg_brier_score", "top_k_accuracy")
-
 
 def is_automatic(cv: Any) -> bool:
     return cv is None or (isinstance(cv, Integral) and CV.accepts(cv))
-
-
-def needs_every_class(metric: Metric) -> bool:
-    """Whether a fold that lacks a class may have no score, or a false one such as a recall of 0."""
-    return bool(metric.task.classes) and metric.name not in _MEANS_OVER_ROWS
 
 
 def shared_splits(
@@ -43,7 +36,7 @@ def shared_splits(
     n_folds, classes = cv or DEFAULT_FOLDS, np.zeros(len(sizes))
     if training.task.classes:
         classes, n_units = _rarest_classes(units, rows.y[0])
-        if cv is None and needs_every_class(metric):
+        if cv is None and metric.needs_every_class:
             # No number of folds could give each of them a class that only one unit has.
             n_folds = n_units[n_units > 1].min(initial=n_folds)
     # Dealing out by class and then by size gives each fold its share of both.

@@ -17,11 +17,8 @@ from cobblers.kernels.layout import Floats
 from cobblers.metrics.scoring import SCORING_ERRORS, Metric, score_label
 from cobblers.metrics.stand_ins import Predictions
 from cobblers.selection.baseline import guess_of, guessing
-from cobblers.selection.folds import needs_every_class
 
 _MOST_JACKKNIFE_PARTS = 20
-# These set each row's error against the spread of y, so rows from several models can be pooled.
-_POOLED_SCORES = ("r2", "d2_absolute_error_score")
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,7 +136,7 @@ def rank_candidates(
     defined = ~np.isnan(list(scores.values())).any(axis=0)
     if defined.all():
         notes += _incomplete_folds(tests, training, metric)
-    elif metric.name in _POOLED_SCORES:
+    elif metric.can_pool_folds:
         scores = {name: _pooled(predictions[name], tests, training, metric) for name in scores}
         baseline = _pooled(guesses, tests, training, metric)
         notes.append(f"Some folds are too small for {metric.name}, so their rows were pooled.")
@@ -188,7 +185,7 @@ def _fold_scores(
 def _incomplete_folds(
     tests: Sequence[NDArray[np.intp]], training: Training, metric: Metric
 ) -> list[str]:
-    if not needs_every_class(metric):
+    if not metric.needs_every_class:
         return []
     y = training.rows.y[0]
     if min(len(np.unique(y[test])) for test in tests) == len(np.unique(y)):

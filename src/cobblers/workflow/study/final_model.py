@@ -9,13 +9,13 @@ from sklearn.base import clone
 
 from cobblers.combining.calibration import TemperedClassifier, best_temperature, tempered
 from cobblers.combining.clipping import ClippedRegressor
-from cobblers.combining.greedy import log_loss
 from cobblers.combining.pool import is_ours
 from cobblers.combining.stacking import StackingClassifier, StackingRegressor
 from cobblers.combining.training import Training, fit_copy
 from cobblers.combining.voting import VotingClassifier, VotingRegressor
 from cobblers.kernels.layout import Floats
 from cobblers.members.fitting import parts
+from cobblers.metrics.losses import log_loss
 from cobblers.selection.comparison import COMBINATION
 from cobblers.workflow.candidates.candidate import Candidate
 

@@ -1,0 +1,38 @@
+"""Each row's loss for several candidates at once. For classes, y holds class numbers."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cobblers.columns.task import Task
+from cobblers.kernels.layout import Floats
+
+# From a table [row, candidate, column] and y [row] to the losses [row, candidate].
+Loss: TypeAlias = Callable[[Floats, NDArray[Any]], Floats]
+
+# Probabilities are clipped here, so that one zero cannot outweigh everything else.
+LEAST_PROBABILITY = 1e-15
+
+
+def loss_for(task: Task, *, logarithmic: bool = False) -> Loss:
+    """Squared error, which for classes is the Brier score; or for classes only, log loss."""
+    if not task.classes:
+        return squared_error
+    return log_loss if logarithmic else brier_loss
+
+
+def log_loss(table: Floats, y: NDArray[Any]) -> Floats:
+    return np.asarray(-np.log(table[np.arange(len(y)), :, y].clip(LEAST_PROBABILITY)))
+
+
+def brier_loss(table: Floats, y: NDArray[Any]) -> Floats:
+    return squared_error(table, np.eye(table.shape[2])[y])
+
+
+def squared_error(table: Floats, y: NDArray[Any]) -> Floats:
+    truth = np.empty_like(table[:, :1], np.float64)  # in the table's memory order
+    truth[:] = y.reshape(len(y), 1, -1)
+    errors = table - truth
+    return np.asarray(np.einsum("rmc,rmc->rm", errors, errors))
