@@ -48,7 +48,7 @@ def test_adaboost_s_margins_are_shares_of_the_alphas(library, y):
     model = library.AdaBoostClassifier(n_estimators=6, random_state=0).fit(X, y)
     pairs = zip(model.estimators_, model.estimator_weights_, strict=True)
     votes = sum(alpha * np.eye(y.max() + 1)[member.predict(X)] for member, alpha in pairs)
-    leads = [own[truth] - np.delete(own, truth).max() for own, truth in zip(votes, y, strict=True)]
+    leads = [row[truth] - np.delete(row, truth).max() for row, truth in zip(votes, y, strict=True)]
     assert margins(model, X, y).values == pytest.approx(leads / model.estimator_weights_.sum())
 
 

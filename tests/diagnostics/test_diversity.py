@@ -33,7 +33,7 @@ def count_pair(first, second):
 
 
 def at(result, first, second):
-    return {name: own[first, second] for name, own in result.measures.items()}
+    return {name: values[first, second] for name, values in result.measures.items()}
 
 
 def test_weaker_but_different_voters_win():
@@ -114,8 +114,8 @@ def test_ensembles_of_both_libraries(library):
         library.StackingClassifier(members),
     ):
         result = diversity(make_pipeline(StandardScaler(), model).fit(X[:, :2], Y), X[:, :2], Y)
-        said = [own.predict(scaled) for own in model.estimators_[:2]]
-        wrong = [own != (CODES if own.dtype.kind in "if" else Y) for own in said]
+        said = [member.predict(scaled) for member in model.estimators_[:2]]
+        wrong = [labels != (CODES if labels.dtype.kind in "if" else Y) for labels in said]
         assert at(result, 0, 1) == pytest.approx(count_pair(*wrong))
     assert result.names == ["linear", "bayes"]
 

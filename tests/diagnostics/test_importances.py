@@ -41,18 +41,20 @@ def noise_of(kind, rng, n_rows):
 
 
 @pytest.mark.parametrize("noise", ["correlated", "duplicated", "rare flags", "many levels"])
-@pytest.mark.parametrize("label", ["rare class", "shuffled rare class", "even classes", "amount"])
+@pytest.mark.parametrize(
+    "label", ["rare class", "shuffled rare class", "even classes", "regression"]
+)
 def test_noise_is_seldom_two_standard_errors_above_zero(noise, label):
     ratios = []
     for seed in range(4):
         rng = np.random.default_rng(seed)
         X = noise_of(noise, rng, 800).add_prefix("noise").assign(signal=rng.normal(size=800))
         y = 3 * X["signal"].to_numpy() + rng.logistic(size=800)
-        if label != "amount":
+        if label != "regression":
             y = y > np.quantile(y, 0.5 if label == "even classes" else 0.94)
         if label == "shuffled rare class":
             y = rng.permutation(y)
-        forest = RandomForestRegressor if label == "amount" else RandomForestClassifier
+        forest = RandomForestRegressor if label == "regression" else RandomForestClassifier
         found = oob_importances(forest(40, max_features=4, random_state=seed).fit(X, y), X, y)
         ratios.extend(found.mean[:-1] / found.stderr[:-1])
         if label != "shuffled rare class":

@@ -26,7 +26,7 @@ def test_errors_that_cancel_are_chosen_and_the_cap_bars_near_copies():
     assert (np.count_nonzero(capped[:2]), capped[2]) == (1, pytest.approx(0.5, abs=0.1))
 
 
-def test_a_forest_is_judged_only_out_of_bag():
+def test_a_forest_is_scored_only_out_of_bag():
     forest = cobblers.RandomForestRegressor(30, random_state=0).fit(X, Y)
     result = select_members(forest, X, Y, max_members=8)
     table = forest.member_predictions(X, only="out_of_bag")

@@ -51,7 +51,9 @@ def specimen(name: str, **parameters: Any) -> Any:
     else:
         model = kind()
     small = {"n_estimators": 4, "random_state": 0}
-    model.set_params(**{key: own for key, own in small.items() if key in vars(model)} | parameters)
+    model.set_params(
+        **{key: value for key, value in small.items() if key in vars(model)} | parameters
+    )
     return model.fit(X, classes if classifies else values)
 
 

@@ -186,7 +186,7 @@ def test_limit_on_size(path):
 
 def test_limit_on_counts(path):
     def ask_for_more_trees(document):
-        holder, key = next((own, at) for own, at in places_in(document) if own[at] == "n_trees")
+        holder, key = next((node, at) for node, at in places_in(document) if node[at] == "n_trees")
         holder[key + 1] = 2**40
 
     edit_json(path, ask_for_more_trees)

@@ -102,8 +102,8 @@ def test_a_member_that_never_saw_a_class_and_has_its_own_columns():
     model.estimators_[0].fit(X[seen][:, columns], codes)
     ours = from_sklearn(model)
     assert_array_equal(ours.predict_proba(X), model.predict_proba(X))
-    own = ours[0].predict_proba(X[:, ours.estimators_features_[0]])
-    assert_array_equal(own[:, 1:], model[0].predict_proba(X[:, columns]))
+    shares = ours[0].predict_proba(X[:, ours.estimators_features_[0]])
+    assert_array_equal(shares[:, 1:], model[0].predict_proba(X[:, columns]))
 
 
 def test_names_and_parameters_carry_over():

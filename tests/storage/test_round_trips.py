@@ -24,7 +24,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 
 import cobblers
-from cobblers.storage.model_file.compression import expand, squeeze_floats, squeeze_integers
+from cobblers.storage.model_file.compression import compress_floats, compress_integers, decompress
 from cobblers.storage.model_file.document import OURS
 from cobblers.storage.model_file.estimators import ESTIMATORS
 from cobblers.storage.model_file.fields import attributes_of
@@ -171,7 +171,7 @@ def test_other_values(reloaded):
 )
 def test_warm_start_carries_on_alike(name, reloaded):
     model, y = specimen(name, warm_start=True), CLASSES if "Class" in name else VALUES
-    both = [own.set_params(n_estimators=7).fit(X, y) for own in (reloaded(model), model)]
+    both = [each.set_params(n_estimators=7).fit(X, y) for each in (reloaded(model), model)]
     assert len(both[0]) == 7
     assert_same(*both)
 
@@ -181,7 +181,7 @@ def test_bags_are_drawn_alike(reloaded):
     forest.fit(X, VALUES, np.arange(len(X)) % 4, groups=np.arange(len(X)) // 3)
     loaded = reloaded(forest, X)
     assert_same(loaded.estimators_samples_, forest.estimators_samples_)
-    tables = [own.member_predictions(X, only="out_of_bag").filled(-1) for own in (loaded, forest)]
+    tables = [each.member_predictions(X, only="out_of_bag").filled(-1) for each in (loaded, forest)]
     assert_same(*tables)
     reloaded(forest.with_members([3, 3, 1]), X)
     reloaded(forest[2], X)
@@ -205,7 +205,7 @@ def test_calibrated_stack_of_pipelines(method, reloaded):
         neighbors.KNeighborsClassifier(algorithm="kd_tree"),
         cobblers.AdaBoostClassifier(n_estimators=3),
     ]
-    members = [(f"m{i}", make_pipeline(columns, own)) for i, own in enumerate(learners)]
+    members = [(f"m{i}", make_pipeline(columns, learner)) for i, learner in enumerate(learners)]
     stack = cobblers.StackingClassifier(members, cv=2).fit(X, CLASSES)
     calibrated = CalibratedClassifierCV(FrozenEstimator(stack), method=method, cv=2)
     loaded = reloaded(calibrated.fit(X, CLASSES), X).estimator.estimator
@@ -214,7 +214,7 @@ def test_calibrated_stack_of_pipelines(method, reloaded):
 
 def test_regressors_of_scikit_learn(reloaded):
     learners = [svm.SVR(), neighbors.KNeighborsRegressor(), linear_model.LassoCV(cv=2)]
-    voting = cobblers.VotingRegressor([(f"m{i}", own) for i, own in enumerate(learners)])
+    voting = cobblers.VotingRegressor([(f"m{i}", learner) for i, learner in enumerate(learners)])
     reloaded(voting.set_output(transform="pandas").fit(NUMBERS, VALUES), NUMBERS)
 
 
@@ -258,10 +258,10 @@ def test_an_unlisted_attribute_stops_the_save(tmp_path):
 
 def test_every_name_is_documented():
     page = (Path(__file__).parents[2] / "docs" / "model-file.md").read_text()
-    fields = [own.fields for own in RECORDS.values()] + [
+    fields = [record.fields for record in RECORDS.values()] + [
         e.family.fields for e in ESTIMATORS.values()
     ]
-    names = {*FORMS, *OURS, *(name for own in fields for name in own)} - set(ESTIMATOR_NAMES)
+    names = {*FORMS, *OURS, *(name for listed in fields for name in listed)} - set(ESTIMATOR_NAMES)
     assert [name for name in sorted(names) if f"`{name}`" not in page] == []
 
 
@@ -269,9 +269,11 @@ def test_columns_of_numbers_come_back_exactly():
     random, budget = np.random.default_rng(0), Budget(2**30)
     steps = np.where(random.random(500) < 0.02, 10**6, random.integers(-9, 9, 500))
     for column in (steps, steps.cumsum(), steps * 0, steps[:0], random.integers(0, 2**31, 500)):
-        assert_same(expand(squeeze_integers(column), len(column), np.int64, budget), column)
+        assert_same(decompress(compress_integers(column), len(column), np.int64, budget), column)
         for floats in (column * 1.0, column * -0.0, column / 7, np.append(column, np.nan)):
-            assert_same(expand(squeeze_floats(floats), len(floats), np.float64, budget), floats)
+            assert_same(
+                decompress(compress_floats(floats), len(floats), np.float64, budget), floats
+            )
 
 
 @pytest.mark.parametrize("name", ["RandomForestRegressor", "ExtraTreesRegressor"])

@@ -26,7 +26,7 @@ from cobblers.trees.packed import Trees
 from cobblers.trees.paths import paths_to
 from cobblers.trees.statistics import statistics
 
-_MOST_FOLDS = 100
+_MOST_FOLDS = 100  # rows are grouped into folds only to estimate the standard errors
 _MEMBERS_FOR_SLOPE = 10
 
 # From a member's number, its out-of-bag rows and their folds, to the summed rise in squared
@@ -61,7 +61,7 @@ def oob_importances(model: Any, X: Any, y: Any, *, random_state: Any = 0) -> Imp
 
     In a tree, a feature is shuffled at each split on it, among the rows that reach that split.
     So noise gets about 0, also with many values, a rare class or correlated columns. The standard
-    errors cover the luck of the rows (of the groups, if `fit` had any) and of the members, so
+    errors cover the sampling of the rows (of the groups, if `fit` had any) and of the members, so
     they do not vanish with more members.
 
     Parameters
@@ -105,7 +105,7 @@ def oob_importances(model: Any, X: Any, y: Any, *, random_state: Any = 0) -> Imp
             by_member[index], member_sizes[index] = rises.sum(axis=0), sizes.sum()
     with np.errstate(invalid="ignore", divide="ignore"):
         mean = by_fold.sum(axis=0) / fold_sizes.sum()
-        # A row's luck counts twice: it judges some members, and the others learned from it.
+        # The rows' variance counts twice, since a row tests some members and trains the others.
         stderr = np.sqrt(2 * _variance(by_fold, fold_sizes) + _variance(by_member, member_sizes))
     # A wrong class has a squared error of 2, summed over the classes.
     unit = task.n_outputs * (2 if task.classes else 1)
@@ -115,15 +115,15 @@ def oob_importances(model: Any, X: Any, y: Any, *, random_state: Any = 0) -> Imp
 
 
 def _by_split(trees: Trees, X: Any, y: NDArray[Any], task: Task, shape: tuple[int, int]) -> Measure:
-    """Each split is judged as a stump that predicts its children's values.
+    """Each split is scored as a stump that predicts its children's values.
 
     The mean rise over all shuffles of its rows is twice the covariance of their y with those
     predictions, so none needs to be drawn.
     """
-    # Each row's answer as columns of the value table and the amounts in them: [output, row].
+    # For each [output, row], the column of the value table that y belongs to, and y's value there.
     starts = np.cumsum([0, *task.widths[:-1]])[:, None]
     columns = starts + y if task.classes else np.broadcast_to(starts, y.shape)
-    amounts = np.ones(y.shape) if task.classes else y - y.mean(axis=1, keepdims=True)
+    targets = np.ones(y.shape) if task.classes else y - y.mean(axis=1, keepdims=True)
 
     def measure(index: int, rows: Longs, folds: Longs) -> Floats:
         tree = trees.part(index, index + 1)
@@ -135,15 +135,15 @@ def _by_split(trees: Trees, X: Any, y: NDArray[Any], task: Task, shape: tuple[in
         n_steps = np.diff(paths.indptr) - 1
         lefts = child.clip(0)
         gaps = values[lefts] - values[(lefts + 1).clip(max=len(child) - 1)]
-        leanings = np.zeros(len(splits))  # how far the row's y is towards the left child's value
-        for column, amount in zip(columns[:, rows], amounts[:, rows], strict=True):
+        products = np.zeros(len(splits))  # y times (the left child's value - the right child's)
+        for column, target in zip(columns[:, rows], targets[:, rows], strict=True):
             cells = splits * np.int64(gaps.shape[1]) + column.repeat(n_steps)
-            leanings += gaps.take(cells) * amount.repeat(n_steps)
+            products += gaps.take(cells) * target.repeat(n_steps)
         counts = np.bincount(paths.indices, minlength=len(child)).clip(1)
-        leanings -= (np.bincount(splits, leanings, len(child)) / counts).take(splits)
+        products -= (np.bincount(splits, products, len(child)) / counts).take(splits)
         is_left = nodes == lefts.take(splits)
         sides = is_left - (np.bincount(splits, is_left, len(child)) / counts).take(splits)
-        rises = leanings * sides * (2 * counts / (counts - 1).clip(1)).take(splits)
+        rises = products * sides * (2 * counts / (counts - 1).clip(1)).take(splits)
         features = (tree.nodes["rule"] >> RULE_SHIFT).take(splits)
         cells = (folds * shape[1]).repeat(n_steps) + features
         return np.bincount(cells, rises, shape[0] * shape[1]).astype(np.float64).reshape(shape)

@@ -10,8 +10,8 @@ from scipy.stats import binom
 def majority_accuracy(p: ArrayLike, n: ArrayLike) -> Any:
     """How often most of `n` independent voters are right, if each is with probability `p`.
 
-    A coin settles a tie. Arrays broadcast. Real members are correlated, so this is a hope and
-    `size_curve` is the fact.
+    A coin settles a tie. Arrays broadcast. Real members are correlated, so they usually do worse;
+    `size_curve` measures what they achieve.
     """
     chances, voters = np.asarray(p, np.float64), np.asarray(n, np.float64)
     if not ((chances >= 0) & (chances <= 1)).all():

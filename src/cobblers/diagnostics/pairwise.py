@@ -28,16 +28,18 @@ class Diversity:
 
     @property
     def measures(self) -> dict[str, Floats]:
-        return {name: own for name, own in vars(self).items() if isinstance(own, np.ndarray)}
+        return {
+            name: values for name, values in vars(self).items() if isinstance(values, np.ndarray)
+        }
 
     @property
     def means(self) -> dict[str, float]:
         """Each measure's mean over the pairs of different members."""
-        return {name: float(_pairs(own).mean()) for name, own in self.measures.items()}
+        return {name: float(_pairs(values).mean()) for name, values in self.measures.items()}
 
     def __repr__(self) -> str:
-        pairs = {name: _pairs(own) for name, own in self.measures.items()}
-        rows = [(name, own.mean(), own.min(), own.max()) for name, own in pairs.items()]
+        pairs = {name: _pairs(values) for name, values in self.measures.items()}
+        rows = [(name, values.mean(), values.min(), values.max()) for name, values in pairs.items()]
         return format_table([f"pairs of {len(self.names)}", "mean", "lowest", "highest"], rows)
 
 
@@ -62,7 +64,7 @@ def measure_diversity(answers: Answers) -> Diversity:
     classify, shape = bool(answers.task.classes), (len(answers), len(answers.y))
     errors = np.empty(shape, bool if classify else np.float32)
     for member in range(len(answers)):
-        errors[member] = answers.errors(member) if classify else _standard(answers.errors(member))
+        errors[member] = answers.errors(member) if classify else _rescaled(answers.errors(member))
     n_rows: Any
     if answers.unseen:
         counted = np.array([answers.unseen(member) for member in range(len(answers))])
@@ -104,7 +106,7 @@ def products(left: NDArray[Any], right: NDArray[Any] | None = None) -> Floats:
     return total
 
 
-def _standard(residuals: Floats) -> Floats:
+def _rescaled(residuals: Floats) -> Floats:
     """Centred and scaled, so that single precision holds them whatever the unit of y."""
     centred: Floats = residuals - residuals.mean()
     largest = max(centred.max(), -centred.min())

@@ -24,7 +24,7 @@ from cobblers.trees.fitted import FittedModel, contents
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SelectedMembers:
-    """`losses` are on the rows that made the choice, so they flatter it."""
+    """`losses` are on the rows that made the choice, so they are optimistic."""
 
     names: list[str]  # of all the members
     weights: Floats  # [member], summing to 1
@@ -69,7 +69,7 @@ def select_members(
         For classes, "squared" is the Brier score.
     held_out : bool
         No member was fitted on these rows. Otherwise they must be a bagged model's training rows,
-        in the same order, and each member is judged only on those that it never saw.
+        in the same order, and each member is scored only on those that it never saw.
     task : {None, "classification", "regression"}
         For a table whose y could be either.
     """
@@ -122,7 +122,7 @@ def _check_source(source: Any, fitted: FittedModel | None, X: Any, out_of_bag: b
 
 
 def _out_of_bag(answers: Answers, loss: Loss) -> tuple[Floats, Loss]:
-    """A table and a loss by which each row is judged on the members that never saw it.
+    """A table and a loss by which each row is scored on the members that never saw it.
 
     Answers to seen rows are zeroed, and a last column marks the others. Dividing a mean of
     members by its last column then gives the mean of those that count.

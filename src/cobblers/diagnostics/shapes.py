@@ -94,14 +94,14 @@ def shape_functions(model: Any) -> ShapeFunctions:
     )
     names, codings = summed.feature_names, summed.schema.codings
     functions = [
-        _in_users_terms(steps, names[steps.feature], codings.get(steps.feature, PLAIN))
+        _shape_function(steps, names[steps.feature], codings.get(steps.feature, PLAIN))
         for steps in folded
     ]
     functions.sort(key=lambda function: -function.spread)
     return ShapeFunctions(_output_names(summed), summed.baseline + constant, functions)
 
 
-def _in_users_terms(steps: Steps, name: str, coding: Coding) -> ShapeFunction:
+def _shape_function(steps: Steps, name: str, coding: Coding) -> ShapeFunction:
     if coding.levels:
         thresholds = np.empty(0)
         rows = steps.thresholds.searchsorted(np.arange(len(coding.levels)))

@@ -37,6 +37,11 @@ def is_model(source: Any) -> bool:
     return hasattr(type(source), "fit")
 
 
+def is_sklearn_adaboost(model: Any) -> bool:
+    """Its members cast hard votes, and its probabilities are not their shares of the vote."""
+    return isinstance(model, ensemble.AdaBoostClassifier)
+
+
 def unwrap(source: Any, X: Any) -> tuple[Any, Any]:
     """A pipeline's last step, and the rows as they reach it."""
     while isinstance(source, Pipeline) and X is not None:
@@ -61,7 +66,7 @@ def read_truth(model: Any, X: Any, y: Any) -> tuple[Task, NDArray[Any]]:
 
 
 def read_answers(source: Any, X: Any, y: Any, task: str | None, out_of_bag: bool) -> Answers:
-    """From (ensemble, X, y) or (table, y)."""
+    """The members' answers, from the arguments (ensemble, X, y) or (table, y)."""
     source, X = unwrap(source, X)
     if out_of_bag and not isinstance(contents(source).model, HasOutOfBagRows):
         raise ValueError(f"Out-of-bag needs bagging or a forest, not {type(source).__name__}.")
@@ -97,7 +102,7 @@ def _left_out(model: HasOutOfBagRows, truth: NDArray[Any]) -> Callable[[int], ND
 
 
 def _ask_estimators(model: Any, X: Any, task: Task, truth: NDArray[Any]) -> Answers:
-    """Voting, stacking, and scikit-learn's ensembles."""
+    """Answers from the public `estimators_` of voting, stacking or a scikit-learn ensemble."""
     members = getattr(model, "estimators_", None)
     if not isinstance(members, list):
         raise ValueError(f"{type(model).__name__} has no members that predict on their own.")
@@ -110,17 +115,18 @@ def _ask_estimators(model: Any, X: Any, task: Task, truth: NDArray[Any]) -> Answ
         weights = np.compress(kept, weights)
     weights = getattr(model, "estimator_weights_", None if isinstance(weights, str) else weights)
     features = getattr(model, "estimators_features_", None)
-    is_adaboost = isinstance(model, ensemble.AdaBoostClassifier)
+    is_adaboost = is_sklearn_adaboost(model)
     hard = is_adaboost or getattr(model, "voting", None) == "hard"
+    # scikit-learn's other ensembles fit their members to class numbers, and not to the labels.
     is_coded = type(model).__module__.startswith("sklearn.") and not is_adaboost
-    member_task = Task([np.arange(len(own)) for own in task.classes]) if is_coded else task
+    member_task = Task([np.arange(len(classes)) for classes in task.classes]) if is_coded else task
     if isinstance(model, _ON_ARRAYS) and hasattr(X, "columns"):
         X = np.asarray(X)
 
     def respond(index: int) -> Response:
-        member, own = members[index], X if features is None else take_columns(X, features[index])
+        member, given = members[index], X if features is None else take_columns(X, features[index])
         table = response_table(
-            member, VOTE if hard else default_method(member, task), own, member_task
+            member, VOTE if hard else default_method(member, task), given, member_task
         )
         if table.shape[1] != task.widths[0]:
             raise ValueError(f"{names[index]!r} does not predict the ensemble's classes.")

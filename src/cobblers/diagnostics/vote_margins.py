@@ -5,18 +5,23 @@ from typing import Any
 
 import numpy as np
 from joblib import effective_n_jobs
-from sklearn.ensemble import AdaBoostClassifier
 
 from cobblers.base.text import format_table
 from cobblers.diagnostics.capabilities import HasVoteShares
-from cobblers.diagnostics.sources import is_model, read_answers, read_truth, unwrap
+from cobblers.diagnostics.sources import (
+    is_model,
+    is_sklearn_adaboost,
+    read_answers,
+    read_truth,
+    unwrap,
+)
 from cobblers.kernels.layout import Floats
 from cobblers.trees.fitted import contents
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Margins:
-    """By row, from -1 to 1 and negative where the ensemble is wrong; NaN where nobody voted."""
+    """By row, from -1 to 1 and negative where the ensemble is wrong; NaN where no member voted."""
 
     values: Floats
 
@@ -53,14 +58,12 @@ def margins(source: Any, X: Any = None, y: Any = None, *, out_of_bag: bool = Fal
     if isinstance(model := contents(source).model, HasVoteShares) and not out_of_bag:
         truth, data = read_truth(source, X, y)[1], model.read(X, type(source).__name__)
         shares = model.vote_shares(data, effective_n_jobs(source.n_jobs))
-    elif hasattr(source, "predict_proba") and not (
-        out_of_bag or isinstance(source, AdaBoostClassifier)
-    ):
+    elif hasattr(source, "predict_proba") and not (out_of_bag or is_sklearn_adaboost(source)):
         truth, shares = read_truth(source, X, y)[1], np.array(source.predict_proba(X))
     else:
         answers = read_answers(source, X, y, "classification", out_of_bag)
         truth, shares = answers.y, answers.mean()
     rows = np.arange(len(truth))
-    own = shares[rows, truth]
+    true_shares = shares[rows, truth]
     shares[rows, truth] = -np.inf
-    return Margins((own - shares.max(axis=1)).clip(-1, 1))
+    return Margins((true_shares - shares.max(axis=1)).clip(-1, 1))

@@ -120,13 +120,13 @@ def _convert_members(model: Any, fitted: list[Any], coded: bool) -> NativeMember
     known = [np.arange(len(classes)) for classes in task.classes] if coded else task.classes
 
     features = getattr(model, "estimators_features_", [np.arange(n_features)] * len(fitted))
-    subsets = tuple(np.sort(own).astype(np.int32) for own in features)
+    subsets = tuple(np.sort(columns).astype(np.int32) for columns in features)
     has_subsets = not all(np.array_equal(own, np.arange(n_features)) for own in subsets)
     n_rows, n_levels = int(first.tree_.n_node_samples[0]), schema.n_levels[: first.n_features_in_]
     settings = replace(template.resolve(n_rows, n_levels, task), has_subsets=has_subsets)
     trees = [
-        _convert_tree(member, own, known, settings)
-        for member, own in zip(fitted, features, strict=True)
+        _convert_tree(member, columns, known, settings)
+        for member, columns in zip(fitted, features, strict=True)
     ]
     return NativeMembers(
         schema,
@@ -171,8 +171,8 @@ def _node_values(member: Any, known: list[NDArray[Any]]) -> Floats:
     if not known:
         return values[:, :, 0]
     tables = [np.zeros((len(values), len(classes))) for classes in known]
-    for output, own in enumerate(_classes(member, len(known))):
-        tables[output][:, known[output].searchsorted(own)] = values[:, output, : len(own)]
+    for output, seen in enumerate(_classes(member, len(known))):
+        tables[output][:, known[output].searchsorted(seen)] = values[:, output, : len(seen)]
     return np.hstack(tables)
 
 

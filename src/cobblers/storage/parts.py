@@ -49,6 +49,16 @@ def outermost_fitted(model: Any) -> Any:
     return model.estimator if is_bare else model
 
 
+def predicts_likeliest_class(model: Any) -> bool:
+    """Whether `predict` is known to follow the probabilities, and so need not be called too."""
+    if isinstance(model, FixedThresholdClassifier | TunedThresholdClassifierCV):
+        return False
+    if isinstance(model, CalibratedClassifierCV) or type(model).__module__.startswith("cobblers."):
+        return True
+    inner = model[-1] if isinstance(model, Pipeline) else wrapped_estimator(model)
+    return inner is not None and predicts_likeliest_class(inner)
+
+
 def applied_steps(pipeline: Pipeline) -> list[Any]:
     """The steps that act in `predict`, which imbalanced-learn's samplers do not."""
     steps = (step for _, step in pipeline.steps if step not in (None, "passthrough"))

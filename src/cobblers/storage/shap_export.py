@@ -27,7 +27,7 @@ def to_shap(model: Any) -> dict[str, Any]:
         values = np.zeros((len(table), width))
         values[:, column : column + table.shape[1]] = table
         trees.append(
-            _describe_tree(_weighed_by_rows(tree) if summed.is_reweighted else tree, values)
+            _describe_tree(_weighted_by_row_counts(tree) if summed.is_reweighted else tree, values)
         )
     described = {
         "trees": trees,
@@ -53,8 +53,8 @@ def _refuse_coded_columns(summed: TreeSum) -> None:
             )
 
 
-def _weighed_by_rows(tree: Trees) -> Trees:
-    """Boosting's weights favour hard rows, but a feature left out should follow the data."""
+def _weighted_by_row_counts(tree: Trees) -> Trees:
+    """SHAP should average over the data, and not over boosting's weights for hard rows."""
     nodes, is_leaf = tree.nodes.copy(), tree.nodes["child"] < 0
     nodes["threshold"][is_leaf] = np.maximum(nodes["rule"][is_leaf], 1)
     return replace(tree, nodes=nodes)

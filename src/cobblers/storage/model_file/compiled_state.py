@@ -57,6 +57,6 @@ def _check_neighbours(state: dict[str, Any]) -> None:
         is_sound &= state["_tree"].data.shape == shape
     if "classes_" in state:
         classes = state["classes_"] if y.ndim == 2 else [state["classes_"]]
-        for codes, own in zip(y.reshape(len(y), -1).T, classes, strict=True):
-            is_sound &= np.isin(codes, np.arange(len(own))).all()
+        for codes, labels in zip(y.reshape(len(y), -1).T, classes, strict=True):
+            is_sound &= np.isin(codes, np.arange(len(labels))).all()
     require(is_sound, "the arrays of a nearest-neighbour model disagree")

@@ -1,4 +1,4 @@
-"""Lossless codes for a long column of numbers, each undone by one pass of NumPy."""
+"""Lossless compression of a long column of numbers. One pass of NumPy undoes each code."""
 
 from typing import Any
 
@@ -12,18 +12,18 @@ from cobblers.storage.model_file.limits import Budget
 # A code's name, then its parts: numbers, arrays and other codes.
 Code = list[Any]
 
-_ESCAPE = 255
-_MOST_ESCAPED = 0.1  # of a column; more would slow the decoding for little gain
+_ESCAPE = 255  # marks a number that does not fit in a byte, and is stored separately
+_MOST_ESCAPED = 0.1  # as a share of the column; more would slow the decoding for little gain
 
 
-def squeeze_integers(column: NDArray[Any]) -> Code:
+def compress_integers(column: NDArray[Any]) -> Code:
     column = column.astype(np.int64)
     steps = ["differences", _narrow(np.diff(column, prepend=0))]
     return min(_narrow(column), steps, key=_size)
 
 
-def squeeze_floats(column: Floats) -> Code:
-    bits = np.ascontiguousarray(column).view(np.int64)  # which tell -0.0 from 0.0
+def compress_floats(column: Floats) -> Code:
+    bits = np.ascontiguousarray(column).view(np.int64)  # unlike values, bits tell -0.0 from 0.0
     with np.errstate(invalid="ignore"):
         whole = column.astype(np.int32)
     if np.array_equal(whole.astype(np.float64).view(np.int64), bits):
@@ -35,7 +35,7 @@ def squeeze_floats(column: Floats) -> Code:
     return min(["plain", bits.view(np.float64)], listed, key=_size)
 
 
-def expand(code: Code, length: int, dtype: type[np.generic], budget: Budget) -> NDArray[Any]:
+def decompress(code: Code, length: int, dtype: type[np.generic], budget: Budget) -> NDArray[Any]:
     """Undo a code. Integers may wrap around, so the caller must check what they come to."""
     budget.spend(length * np.dtype(dtype).itemsize)
     column: NDArray[Any]
@@ -46,12 +46,12 @@ def expand(code: Code, length: int, dtype: type[np.generic], budget: Budget) -> 
             column = stored.astype(dtype, copy=False)
         case ["bytes", int(base), np.ndarray() as stored, others] if stored.dtype == np.uint8:
             column, escaped = np.add(stored, base, dtype=dtype), np.flatnonzero(stored == _ESCAPE)
-            column[escaped] = expand(others, len(escaped), dtype, budget)
+            column[escaped] = decompress(others, len(escaped), dtype, budget)
         case ["differences", steps]:
-            column = expand(steps, length, dtype, budget)
+            column = decompress(steps, length, dtype, budget)
             np.cumsum(column, out=column)
         case ["dictionary", np.ndarray() as distinct, places] if distinct.dtype == dtype:
-            column = distinct.take(expand(places, length, np.intp, budget))
+            column = distinct.take(decompress(places, length, np.intp, budget))
         case _:
             raise DamagedError("a column of the trees has an unknown code")
     require(column.shape == (length,), "a column of the trees has the wrong length")
@@ -63,7 +63,9 @@ def _narrow(column: NDArray[np.int64]) -> Code:
     if low == high:
         return ["constant", low]
     widths = ("u1", "i1", "u2", "i2", "i4", "i8")
-    dtype = next(own for own in widths if np.iinfo(own).min <= low and high <= np.iinfo(own).max)
+    dtype = next(
+        width for width in widths if np.iinfo(width).min <= low and high <= np.iinfo(width).max
+    )
     plain, base = ["plain", column.astype(dtype)], max(low, -127)
     escapes = (column < base) | (column >= base + _ESCAPE)
     if escapes.mean() > _MOST_ESCAPED:

@@ -23,7 +23,7 @@ from cobblers.kernels.boost.adaboost import GENTLE
 from cobblers.members.foreign import ForeignMembers
 from cobblers.members.native import NativeMembers
 from cobblers.storage.model_file.errors import require
-from cobblers.storage.model_file.tree_columns import are_places
+from cobblers.storage.model_file.tree_columns import are_ascending_indices
 from cobblers.storage.stored_reading import StoredReading
 from cobblers.trees.base import FittedTree
 
@@ -55,7 +55,9 @@ def check_schema(schema: Schema) -> None:
 
 def check_task(task: Task) -> None:
     require(len(task.classes) in (0, task.n_outputs), "the classes and outputs disagree")
-    require(all(own.ndim == 1 and len(own) for own in task.classes), "an output has no classes")
+    require(
+        all(labels.ndim == 1 and len(labels) for labels in task.classes), "an output has no classes"
+    )
 
 
 def check_tree(fitted: FittedTree) -> None:
@@ -64,9 +66,13 @@ def check_tree(fitted: FittedTree) -> None:
 
 def check_members(members: NativeMembers | ForeignMembers) -> None:
     require(len(members.features) in (0, len(members)), "members and their features disagree")
-    for own in members.features:
-        if own is not None:
-            is_inside = len(own) and own.min() >= 0 and own.max() < (members.header.n_features or 0)
+    for columns in members.features:
+        if columns is not None:
+            is_inside = (
+                len(columns)
+                and columns.min() >= 0
+                and columns.max() < (members.header.n_features or 0)
+            )
             require(is_inside, "a member has a feature that the table lacks")
 
 
@@ -75,11 +81,11 @@ def check_native_members(members: NativeMembers) -> None:
     require(len(members.specs) == len(members), "trees and their recipes disagree")
     for template, _ in {id(recipe): recipe for recipe in members.specs}.values():
         require(not hasattr(template, "n_outputs_"), "a recipe's template is fitted")
-    for index, own in enumerate(members.features):
-        if own is not None:
+    for index, columns in enumerate(members.features):
+        if columns is not None:
             tree = members.trees.part(index, index + 1)
             used = tree.used_features(members.header.n_features or 0)
-            is_covered = (own[1:] >= own[:-1]).all() and np.isin(used, own).all()
+            is_covered = (columns[1:] >= columns[:-1]).all() and np.isin(used, columns).all()
             require(is_covered, "a tree splits on a feature that it was not given")
 
 
@@ -88,7 +94,10 @@ def check_sampling(sampling: Sampling) -> None:
     # A bag that another library drew has neither.
     require(bool(sampling.n_given) == bool(sampling.n_draws), "a bag has no rows or no draws")
     if positions is not None:
-        require(len(positions) and are_places(positions, sampling.n_given), "a bag has stray rows")
+        require(
+            len(positions) and are_ascending_indices(positions, sampling.n_given),
+            "a bag has stray rows",
+        )
     if groups is not None:
         is_numbered = len(groups) == sampling.n_rows and groups.min() >= 0
         require(is_numbered and groups.max() < len(groups), "a bag has stray groups")
@@ -120,7 +129,7 @@ def check_boosted(model: BoostedModel) -> None:
     n_classes = sum(map(len, model.task.classes))
     require(
         model.task.n_outputs == 1
-        and are_places(model.live, n_classes)
+        and are_ascending_indices(model.live, n_classes)
         and bool(n_live) == bool(n_classes)
         and (n_live != 1 or rounds.n_rounds == 0),
         "the boosted classes are not among the model's",

@@ -72,7 +72,7 @@ class DocumentReader:
         allowed = audit_skops(list(files.values()), self._trusted, budget)
         for index, described in enumerate(objects):
             name, self._depth, self._size = described["type"], 0, 1
-            fields = {key: self._value(own, 1) for key, own in described["fields"].items()}
+            fields = {key: self._value(stored, 1) for key, stored in described["fields"].items()}
             if index in files:
                 value = build_foreign(files.pop(index), fields, allowed)
             else:
@@ -94,9 +94,9 @@ class DocumentReader:
             return read_array(parts, self._archive)
         if name == "object":
             require(0 <= parts < len(self._objects), "an object refers to itself or a later one")
-            value, own_depth, own_size = self._objects[parts]
-            self._reach(depth + own_depth)
-            self._size += own_size
+            value, object_depth, object_size = self._objects[parts]
+            self._reach(depth + object_depth)
+            self._size += object_size
             limit(self._size, MAX_OBJECTS, "objects")
             return value
         require(name in FORMS, f"a value has the unknown form {name!r}")

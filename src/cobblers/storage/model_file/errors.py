@@ -2,11 +2,11 @@
 
 
 class DamagedError(ValueError):
-    """A fault in a model file's contents. The message is a clause; `load` names the file."""
+    """A fault in a model file's contents. The message follows "FILE is damaged:"."""
 
 
 class RefusedError(ValueError):
-    """A file that may well be whole. The message is a predicate; `load` supplies its subject."""
+    """A file that is refused, though it may be undamaged. The message follows the file's name."""
 
 
 def require(holds: object, fault: str) -> None:

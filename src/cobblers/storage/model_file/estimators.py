@@ -1,4 +1,4 @@
-"""Our estimators: their parameters, and what each family learns in `fit`."""
+"""The model file's registry of our estimators: what each family learns in `fit`."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple, get_args
@@ -50,8 +50,8 @@ from cobblers.trees.base import FittedTree
 from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
 from cobblers.trees.stump import StumpClassifier
 
-# `Task.describe` sets these again, so they cannot disagree with the model.
-_DESCRIBED = {"n_features_in_", "feature_names_in_", "n_outputs_", "classes_", "n_classes_"}
+# `Task.set_fitted_attributes` sets these again, so they cannot disagree with the model.
+_DERIVED = {"n_features_in_", "feature_names_in_", "n_outputs_", "classes_", "n_classes_"}
 
 # What `set_output` and `set_fit_request` leave on an estimator, fitted or not.
 _CONFIGURATION = fields(
@@ -61,8 +61,10 @@ _CONFIGURATION = fields(
 
 
 class Family(NamedTuple):
+    """The fitted state that some estimator classes share, and how to check it on loading."""
+
     fields: Fields
-    subject: Callable[[Any], tuple[Task, Header]] | None
+    task_and_header: Callable[[Any], tuple[Task, Header]] | None
     check: Callable[[Any], None] = lambda _: None
 
 
@@ -72,7 +74,7 @@ class EstimatorRecord(NamedTuple):
 
     def split(self, estimator: Any) -> dict[str, Any]:
         parameters, learned = estimator.get_params(deep=False), attributes_of(self.family.fields)
-        known = parameters.keys() | learned | attributes_of(_CONFIGURATION) | _DESCRIBED
+        known = parameters.keys() | learned | attributes_of(_CONFIGURATION) | _DERIVED
         if unknown := sorted(vars(estimator).keys() - known):
             raise ValueError(
                 f"A model file has no place for the attributes {unknown} of "
@@ -91,8 +93,8 @@ class EstimatorRecord(NamedTuple):
         vars(estimator).update(from_stored(_CONFIGURATION, stored["configuration"], name))
         if stored["fitted"] is not None:
             vars(estimator).update(from_stored(self.family.fields, stored["fitted"], name))
-            if self.family.subject:
-                task, header = self.family.subject(estimator)
+            if self.family.task_and_header:
+                task, header = self.family.task_and_header(estimator)
                 consistency.check_estimator(estimator, task)
                 task.set_fitted_attributes(header, estimator)
             self.family.check(estimator)
@@ -103,7 +105,7 @@ def _optional(allowed: Allowed, attribute: str) -> Field:
     return Field(allowed, attribute, is_optional=True)
 
 
-def _committee(check: Callable[[Any], None], **own: Field) -> Family:
+def _committee(check: Callable[[Any], None], **specific: Field) -> Family:
     shared = fields(
         members=Field(each(ESTIMATOR, list), "estimators_"),
         named_members=Field(a(Bunch), "named_estimators_"),
@@ -114,7 +116,7 @@ def _committee(check: Callable[[Any], None], **own: Field) -> Family:
         member_task=Field(a(Task), "_member_task"),
         out_of_fold=_optional(a(np.ndarray), "oof_predictions_"),
     )
-    return Family(shared | own, lambda model: (model._task, model._header), check)
+    return Family(shared | specific, lambda model: (model._task, model._header), check)
 
 
 _METHODS = each(one_of("predict", "predict_proba", "decision_function", "vote"), list)

@@ -14,7 +14,7 @@ class Field(NamedTuple):
     """Fields are listed by their name in the file, which never changes. `attribute` may."""
 
     allowed: Allowed
-    attribute: str | None = None  # where it is not that name
+    attribute: str | None = None  # on the object, if it differs from the name in the file
     is_optional: bool = False
     names: Mapping[str, Any] | None = None  # the file has a name where the object has its value
 
@@ -23,7 +23,9 @@ Fields = Mapping[str, Field]
 
 
 def fields(**given: Allowed | Field) -> dict[str, Field]:
-    return {name: own if isinstance(own, Field) else Field(own) for name, own in given.items()}
+    return {
+        name: field if isinstance(field, Field) else Field(field) for name, field in given.items()
+    }
 
 
 def attributes_of(listed: Fields) -> set[str]:
@@ -34,8 +36,8 @@ def to_stored(listed: Fields, value: Any) -> dict[str, Any]:
     stored = {}
     for name, field in listed.items():
         if not field.is_optional or hasattr(value, field.attribute or name):
-            own = getattr(value, field.attribute or name)
-            stored[name] = {v: k for k, v in field.names.items()}[own] if field.names else own
+            held = getattr(value, field.attribute or name)
+            stored[name] = {v: k for k, v in field.names.items()}[held] if field.names else held
     return stored
 
 

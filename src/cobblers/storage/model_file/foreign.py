@@ -1,7 +1,7 @@
 """Other libraries' objects, through skops.
 
-Each goes alone, with only its numbers, text and plain arrays. Its other attributes are lifted out
-and saved like any value of ours, so our estimators keep their own format wherever they are nested.
+Each object is a skops file with only its numbers, text and plain arrays. Other attributes are
+saved like any value of ours, so our estimators keep their own format wherever they are nested.
 """
 
 from importlib import import_module
@@ -30,11 +30,11 @@ def split_foreign(value: Any) -> tuple[bytes, dict[str, Any]]:
             "Define it with def or class at the top level of a module"
         )
     lifted: dict[str, Any] = {}
-    if _is_its_attributes(value):
-        lifted = {name: own for name, own in vars(value).items() if not _is_plain(own)}
-        for name, own in lifted.items():
-            if isinstance(own, KDTree | BallTree) and hasattr(value, "effective_metric_"):
-                lifted[name] = _search_index(own, value)
+    if _keeps_state_in_vars(value):
+        lifted = {name: part for name, part in vars(value).items() if not _is_plain(part)}
+        for name, part in lifted.items():
+            if isinstance(part, KDTree | BallTree) and hasattr(value, "effective_metric_"):
+                lifted[name] = _search_index(part, value)
         shell = object.__new__(type(value))
         vars(shell).update(vars(value) | dict.fromkeys(lifted))
         value = shell
@@ -48,7 +48,7 @@ def build_foreign(content: bytes, lifted: dict[str, Any], trusted: set[str]) -> 
     """`trusted` comes from `audit_skops`."""
     value = _skops().loads(content, trusted=sorted(trusted))
     if lifted:
-        require(_is_its_attributes(value), "attributes belong to something that has none")
+        require(_keeps_state_in_vars(value), "attributes belong to something that has none")
         vars(value).update(lifted)
     if is_listed(full_name(type(value))):
         _check_methods(value)
@@ -82,7 +82,7 @@ def _is_plain(value: Any) -> bool:
     return value is None or type(value) in (bool, int, float, str)
 
 
-def _is_its_attributes(value: Any) -> bool:
+def _keeps_state_in_vars(value: Any) -> bool:
     """Whether copying `vars` copies the object."""
     kind: Any = type(value)
     return (

@@ -126,8 +126,8 @@ def _search_tree(*parts: Any) -> Any:
 
 def _requests_of(request: Any) -> list[Any]:
     owner = request.owner if isinstance(request.owner, str) else type(request.owner).__name__
-    methods = {name: own for name, own in vars(request).items() if hasattr(own, "add_request")}
-    return [owner, {name: own.requests for name, own in methods.items()}]
+    methods = {name: part for name, part in vars(request).items() if hasattr(part, "add_request")}
+    return [owner, {name: method.requests for name, method in methods.items()}]
 
 
 def _request(owner: str, methods: dict[str, dict[str, Any]]) -> Any:

@@ -8,11 +8,11 @@ MAX_ENTRIES = 2**20
 MAX_DEPTH = 100
 MAX_OBJECTS = 2**24  # counting a shared one at each use, which is what predicting may cost
 MAX_COUNT = 2**31 - 1  # of rows, draws, or nodes in a tree
-MAX_FEATURES = 2**29  # what a node has bits for
+MAX_FEATURES = 2**29  # the most that a node's bits can number
 
 
-def limit(amount: int, most: int, what: str) -> None:
-    if amount > most:
+def limit(size: int, most: int, what: str) -> None:
+    if size > most:
         raise RefusedError(f"is over the limit of {most:,} {what}")
 
 

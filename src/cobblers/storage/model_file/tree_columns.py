@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from cobblers.kernels.layout import NODE, TREE_START, VARIANCE, Longs, Packed, Records
 from cobblers.kernels.predict.node_assembly import FAULTS, SOUND, Leaves, Splits, assemble_nodes
-from cobblers.storage.model_file.compression import expand, squeeze_floats, squeeze_integers
+from cobblers.storage.model_file.compression import compress_floats, compress_integers, decompress
 from cobblers.storage.model_file.errors import require
 from cobblers.storage.model_file.limits import MAX_COUNT, Budget
 from cobblers.trees.packed import Trees
@@ -18,22 +18,22 @@ def as_columns(trees: Trees) -> dict[str, Any]:
     splits, leaves = trees.nodes[is_split], trees.nodes[~is_split]
     return {
         "n_trees": len(trees),
-        "n_nodes": squeeze_integers(np.diff(trees.starts["node"])),
-        "n_value_rows": squeeze_integers(np.diff(trees.starts["value"])),
-        "n_set_entries": squeeze_integers(np.diff(trees.starts["level"])),
+        "n_nodes": compress_integers(np.diff(trees.starts["node"])),
+        "n_value_rows": compress_integers(np.diff(trees.starts["value"])),
+        "n_set_entries": compress_integers(np.diff(trees.starts["level"])),
         "is_split": np.packbits(is_split),
-        "pairs": squeeze_integers(splits["child"] >> 1),
-        "rules": squeeze_integers(splits["rule"]),
-        "thresholds": squeeze_floats(splits["threshold"]),
-        "value_rows": squeeze_integers(~leaves["child"]),
-        "counts": squeeze_integers(leaves["rule"]),
-        "weights": squeeze_floats(leaves["threshold"]),
-        "sets": squeeze_integers(trees.levels),
-        "values": squeeze_floats(trees.values.ravel()),
+        "pairs": compress_integers(splits["child"] >> 1),
+        "rules": compress_integers(splits["rule"]),
+        "thresholds": compress_floats(splits["threshold"]),
+        "value_rows": compress_integers(~leaves["child"]),
+        "counts": compress_integers(leaves["rule"]),
+        "weights": compress_floats(leaves["threshold"]),
+        "sets": compress_integers(trees.levels),
+        "values": compress_floats(trees.values.ravel()),
         "n_variances": len(trees.variances),
-        "variance_rows": squeeze_integers(trees.variances["value"]),
-        "variances": squeeze_floats(trees.variances["variance"]),
-        "recorded": None if trees.recorded is None else squeeze_floats(trees.recorded.ravel()),
+        "variance_rows": compress_integers(trees.variances["value"]),
+        "variances": compress_floats(trees.variances["variance"]),
+        "recorded": None if trees.recorded is None else compress_floats(trees.recorded.ravel()),
     }
 
 
@@ -58,7 +58,7 @@ class TreeReader:
 
     def _column(self, name: str, length: int, dtype: type[np.generic]) -> NDArray[Any]:
         require(type(length) is int and length >= 0, f"the trees' {name} have no valid length")
-        return expand(self._columns[name], length, dtype, self._budget)
+        return decompress(self._columns[name], length, dtype, self._budget)
 
     def _table(self, name: str, n_rows: int, width: int) -> NDArray[Any]:
         return self._column(name, n_rows * width, np.float64).reshape(n_rows, width)
@@ -99,13 +99,13 @@ class TreeReader:
 
     def _variances(self, n_rows: int) -> Records:
         rows = self._column("variance_rows", self._columns["n_variances"], np.int64)
-        require(are_places(rows, n_rows), "a variance belongs to no value row")
+        require(are_ascending_indices(rows, n_rows), "a variance belongs to no value row")
         variances = np.empty(len(rows), VARIANCE)
         variances["value"] = rows
         variances["variance"] = self._column("variances", len(rows), np.float64)
         return variances
 
 
-def are_places(numbers: NDArray[Any], size: int) -> bool:
-    """Whether they are distinct, ascending indices into so many items."""
+def are_ascending_indices(numbers: NDArray[Any], size: int) -> bool:
+    """Whether they are distinct, ascending indices into `size` items."""
     return bool(((numbers >= 0) & (numbers < size)).all() and (numbers[1:] > numbers[:-1]).all())

@@ -1,4 +1,4 @@
-"""The types and functions of other libraries that load without the caller's say-so."""
+"""The types and functions of other libraries that load without being named in `trusted`."""
 
 from collections.abc import Callable, Iterable
 from importlib import import_module

@@ -28,7 +28,7 @@ def aligned(graph: "Graph", answer: Answer, task: Task) -> str:
     return graph.apply("MatMul", answer.table, np.eye(task.widths[0])[seen])
 
 
-def one_hot_leaders(graph: "Graph", scores: str, classes: NDArray[Any], task: Task) -> str:
+def one_hot_argmax(graph: "Graph", scores: str, classes: NDArray[Any], task: Task) -> str:
     """[row, class of the task], with a 1 for whichever of `classes` scores highest."""
     units = np.eye(task.widths[0])[class_numbers(task.classes[0], classes)]
     return graph.apply("Gather", units, graph.apply("ArgMax", scores, axis=1, keepdims=0))

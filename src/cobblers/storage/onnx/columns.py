@@ -17,10 +17,10 @@ if TYPE_CHECKING:
 
 
 class UnexportableError(ValueError):
-    """It says what a model is or does, to follow "cannot export"."""
+    """The message names the part of the model, and follows "to_onnx cannot export"."""
 
 
-class Columns(Protocol):
+class GraphColumns(Protocol):
     def matrix(self, schema: Schema | None = None) -> str:
         """[row, column] as `schema` encodes them; without one, as the numbers that they are."""
 
@@ -64,27 +64,30 @@ class NamedInputs:
         return self._coded[key]
 
 
-def declare_inputs(graph: "Graph", header: Header, schemas: Sequence[Schema]) -> Columns:
+def declare_inputs(graph: "Graph", header: Header, schemas: Sequence[Schema]) -> GraphColumns:
     """`schemas` are those of all members that read the user's columns."""
     n_columns = header.n_features or 0
     names = [f"x{j}" for j in range(n_columns)] if header.names is None else list(header.names)
     reader = next((schema.reader for schema in schemas if schema.reader), None)
     missing = [reader.missing_numbers.get(name, ()) if reader else () for name in names]
     if all(map(_is_plain, schemas)):
-        return Numbers(_blank(graph, graph.input("X", np.float64, n_columns), missing))
+        return Numbers(_missing_as_nan(graph, graph.input("X", np.float64, n_columns), missing))
     types: list[type] = [np.float64] * n_columns
     for schema in schemas:
         for column, coding in schema.codings.items():
             if _input_type(coding, header.describe(column)) is object:
                 types[column] = object
     inputs = list(map(graph.input, names, types))
-    inputs = [_blank(graph, values, [codes]) for values, codes in zip(inputs, missing, strict=True)]
+    inputs = [
+        _missing_as_nan(graph, values, [codes])
+        for values, codes in zip(inputs, missing, strict=True)
+    ]
     texts = [column for column in range(n_columns) if types[column] is object]
     spellings = {column: reader.spellings(names[column]) for column in texts} if reader else {}
     return NamedInputs(graph, inputs, types, spellings)
 
 
-def _blank(graph: "Graph", values: str, missing: Sequence[Sequence[float]]) -> str:
+def _missing_as_nan(graph: "Graph", values: str, missing: Sequence[Sequence[float]]) -> str:
     """Turn each column's numbers for "no value" into NaN."""
     for codes in zip_longest(*missing, fillvalue=np.nan):
         values = graph.apply("Where", graph.apply("Equal", values, codes), np.nan, values)

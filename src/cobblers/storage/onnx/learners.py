@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from cobblers.columns.task import Task
 from cobblers.combining.standardiser import Standardiser
 from cobblers.storage.onnx.answers import Answer
-from cobblers.storage.onnx.columns import Columns, Numbers, UnexportableError
+from cobblers.storage.onnx.columns import GraphColumns, Numbers, UnexportableError
 
 if TYPE_CHECKING:
     from cobblers.storage.onnx.graph import Graph
@@ -39,7 +39,7 @@ _ACTIVATIONS = {
 }
 
 
-def transformed(graph: "Graph", step: Any, columns: Columns) -> Columns:
+def transformed(graph: "Graph", step: Any, columns: GraphColumns) -> GraphColumns:
     """The columns that a step of a pipeline hands on."""
     if type(step) is Standardiser:
         return Numbers(_standardised(graph, step, columns.matrix(step.schema_)))
@@ -49,7 +49,7 @@ def transformed(graph: "Graph", step: Any, columns: Columns) -> Columns:
     raise UnexportableError(f"the step {type(step).__name__}")
 
 
-def learner_answer(graph: "Graph", model: Any, columns: Columns) -> Answer:
+def learner_answer(graph: "Graph", model: Any, columns: GraphColumns) -> Answer:
     kind = type(model)
     if kind in _LINEAR or kind in _LOGISTIC:
         weights = np.atleast_2d(model.coef_).T

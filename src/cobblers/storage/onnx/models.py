@@ -1,4 +1,4 @@
-"""A model's answer as a value in a graph, built from the answers of its members."""
+"""The ONNX export's registry: how each kind of model builds its answer from those of its parts."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -9,12 +9,11 @@ from sklearn.compose import TransformedTargetRegressor
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline
 
-from cobblers.bagging.base import Bagged
-from cobblers.boosting.adaboost import AdaBoostRegressor
+from cobblers.bagging.model import BaggedModel
+from cobblers.boosting.adaboost_r2 import AdaBoostR2
 from cobblers.boosting.additive import Additive
 from cobblers.boosting.exponential import Exponential
 from cobblers.boosting.model import BoostedModel
-from cobblers.boosting.stagewise import Stagewise
 from cobblers.columns.task import Task
 from cobblers.combining.calibration import SMOOTHING, TemperedClassifier
 from cobblers.combining.clipping import ClippedRegressor
@@ -23,61 +22,48 @@ from cobblers.kernels.layout import TIE, Floats
 from cobblers.members.foreign import ForeignMembers
 from cobblers.members.native import NativeMembers
 from cobblers.members.numbered import NumberedClassifier
+from cobblers.members.protocol import Members
 from cobblers.members.responses import VOTE
-from cobblers.storage.onnx.answers import Answer, aligned, one_hot_leaders
-from cobblers.storage.onnx.columns import Columns, Numbers, UnexportableError
+from cobblers.storage.onnx.answers import Answer, aligned, one_hot_argmax
+from cobblers.storage.onnx.columns import GraphColumns, Numbers, UnexportableError
 from cobblers.storage.onnx.learners import learner_answer, transformed
 from cobblers.storage.onnx.trees import leaf_finder
 from cobblers.storage.onnx.wrappers import calibrated, in_target_units, thresholded
 from cobblers.storage.parts import applied_steps, wrapped_estimator
-from cobblers.trees.base import TreeEstimator
-from cobblers.trees.fitted import as_tree_sum
+from cobblers.trees.fitted import as_tree_sum, contents
 from cobblers.trees.tree_sum import TreeSum
 
 if TYPE_CHECKING:
     from cobblers.storage.onnx.graph import Graph
 
 
-def answer_of(graph: "Graph", model: Any, columns: Columns) -> Answer:
+def answer_of(graph: "Graph", model: Any, columns: GraphColumns) -> Answer:
     if (inner := wrapped_estimator(model)) is not None:
         return _rewrapped(graph, model, answer_of(graph, inner, columns))
-    if isinstance(model, Pipeline):
-        *steps, last = applied_steps(model)
-        for step in steps:
-            columns = transformed(graph, step, columns)
-        return answer_of(graph, last, columns)
-    if isinstance(model, CalibratedClassifierCV):
-        task = Task([model.classes_])
-        tables = [
-            calibrated(graph, fold, answer_of(graph, fold.estimator, columns), task)
-            for fold in model.calibrated_classifiers_
-        ]
-        return _mean(graph, tables, task)
-    if isinstance(model, VotingClassifier | VotingRegressor):
-        return _vote(graph, model, columns)
-    if isinstance(model, Stagewise):
-        return _boosted(graph, model, columns)
-    if _is_of_trees(model):
-        summed = as_tree_sum(model, "to_onnx")
-        return Answer(_sum_of_trees(graph, summed, columns), summed.task)
-    if isinstance(model, Bagged):
-        members = _foreign(model)
-        return _mean(
-            graph, _member_tables(graph, members, columns, model._model.hard), members.task
-        )
-    return learner_answer(graph, model, columns)
-
-
-def _is_of_trees(model: Any) -> bool:
-    if isinstance(model, Bagged | Stagewise):
-        return not isinstance(model._fitted_members(), ForeignMembers)
-    return isinstance(model, TreeEstimator)
-
-
-def _foreign(model: Bagged | Stagewise) -> ForeignMembers:
-    members = model._fitted_members()
-    assert isinstance(members, ForeignMembers)
-    return members
+    match model:
+        case Pipeline():
+            *steps, last = applied_steps(model)
+            for step in steps:
+                columns = transformed(graph, step, columns)
+            return answer_of(graph, last, columns)
+        case CalibratedClassifierCV():
+            task = Task([model.classes_])
+            tables = [
+                calibrated(graph, fold, answer_of(graph, fold.estimator, columns), task)
+                for fold in model.calibrated_classifiers_
+            ]
+            return _mean(graph, tables, task)
+        case VotingClassifier() | VotingRegressor():
+            return _vote(graph, model, columns)
+    match contents(model).model:
+        case BoostedModel() as boosted:
+            return _boosted(graph, boosted, columns)
+        case BaggedModel(members=ForeignMembers() as members, hard=hard):
+            return _mean(graph, _member_tables(graph, members, columns, hard), members.task)
+        case None:
+            return learner_answer(graph, model, columns)
+    summed = as_tree_sum(model, "to_onnx")
+    return Answer(_sum_of_trees(graph, summed, columns), summed.task)
 
 
 def _rewrapped(graph: "Graph", model: Any, inner: Answer) -> Answer:
@@ -103,7 +89,7 @@ def _tempered(graph: "Graph", model: TemperedClassifier, inner: Answer) -> Answe
     return Answer(graph.apply("Softmax", scores, axis=1), model._task)
 
 
-def _vote(graph: "Graph", model: Any, columns: Columns) -> Answer:
+def _vote(graph: "Graph", model: Any, columns: GraphColumns) -> Answer:
     if model._methods[0] == VOTE or model._rule != "mean":
         setting = "voting='hard'" if model._methods[0] == VOTE else f"rule={model._rule!r}"
         raise UnexportableError(f"{type(model).__name__} with {setting}")
@@ -128,7 +114,7 @@ def _sum_of_products(graph: "Graph", tables: Sequence[str], maps: Sequence[Float
 
 
 def _member_tables(
-    graph: "Graph", members: ForeignMembers, columns: Columns, hard: bool
+    graph: "Graph", members: ForeignMembers, columns: GraphColumns, hard: bool
 ) -> list[str]:
     tables, task = [], members.task
     for place, member in enumerate(members.estimators):
@@ -139,38 +125,39 @@ def _member_tables(
         if not task.classes or (members.soft and not hard):
             tables.append(aligned(graph, answer, task))
         elif answer.ranking and not members.soft:  # the member's own `predict` votes
-            tables.append(one_hot_leaders(graph, *answer.ranking, task))
+            tables.append(one_hot_argmax(graph, *answer.ranking, task))
         else:
-            tables.append(one_hot_leaders(graph, answer.table, answer.task.classes[0], task))
+            tables.append(one_hot_argmax(graph, answer.table, answer.task.classes[0], task))
     return tables
 
 
-def _boosted(graph: "Graph", model: Stagewise, columns: Columns) -> Answer:
-    fitted = model._model
-    if isinstance(model, AdaBoostRegressor):
-        if isinstance(members := fitted.members, NativeMembers):
-            summed = TreeSum.mean(members.schema, fitted.task, members.trees, members.trees.values)
-            leaf_values = _leaf_values(graph, summed, columns)
-            predictions = graph.apply("Squeeze", leaf_values, [2])
-        else:
-            tables = _member_tables(graph, _foreign(model), columns, hard=False)
-            predictions = graph.apply("Concat", *tables, axis=1)
-        scores = _weighted_median(graph, predictions, fitted.rounds.alphas[:, 0])
-    elif _is_of_trees(model):
-        scores = _sum_of_trees(graph, as_tree_sum(model, "to_onnx"), columns)
+def _boosted(graph: "Graph", model: BoostedModel, columns: GraphColumns) -> Answer:
+    if (summed := model.tree_sum()) is not None:
+        scores = _sum_of_trees(graph, summed, columns)
+    elif isinstance(model.method, AdaBoostR2):
+        predictions = _member_predictions(graph, model.members, columns)
+        scores = _weighted_median(graph, predictions, model.rounds.alphas[:, 0])
     else:
         scores = _sum_of_votes(graph, model, columns)
-    return (
-        _boosted_classes(graph, scores, fitted)
-        if fitted.task.classes
-        else Answer(scores, fitted.task)
-    )
+    if model.task.classes:
+        return _boosted_classes(graph, scores, model)
+    return Answer(scores, model.task)
 
 
-def _sum_of_votes(graph: "Graph", model: Stagewise, columns: Columns) -> str:
+def _member_predictions(graph: "Graph", members: Members, columns: GraphColumns) -> str:
+    """[row, member], for regressors."""
+    if isinstance(members, NativeMembers):
+        summed = TreeSum.mean(members.schema, members.task, members.trees, members.trees.values)
+        return graph.apply("Squeeze", _leaf_values(graph, summed, columns), [2])
+    assert isinstance(members, ForeignMembers)
+    return graph.apply("Concat", *_member_tables(graph, members, columns, hard=False), axis=1)
+
+
+def _sum_of_votes(graph: "Graph", model: BoostedModel, columns: GraphColumns) -> str:
     """For methods whose votes are linear in a member's value or one-hot class."""
-    method, members, alphas = model._model.method, _foreign(model), model._model.rounds.alphas
+    method, members, alphas = model.method, model.members, model.rounds.alphas
     assert isinstance(method, Additive)
+    assert isinstance(members, ForeignMembers)
     if isinstance(method, Exponential) and method.needs.soft:
         raise UnexportableError("SAMME.R or gentle boosting of members that are not trees")
     width, units = len(method.baseline), np.eye(members.task.widths[0])
@@ -184,7 +171,7 @@ def _sum_of_votes(graph: "Graph", model: Stagewise, columns: Columns) -> str:
     return graph.apply("Add", _sum_of_products(graph, tables, maps), method.baseline)
 
 
-def _leaf_values(graph: "Graph", summed: TreeSum, columns: Columns) -> str:
+def _leaf_values(graph: "Graph", summed: TreeSum, columns: GraphColumns) -> str:
     """[row, tree, column of the value table]"""
     matrix = columns.matrix(summed.schema)
     leaves = graph.apply("TreeEnsembleRegressor", matrix, **leaf_finder(summed.trees))
@@ -192,7 +179,7 @@ def _leaf_values(graph: "Graph", summed: TreeSum, columns: Columns) -> str:
     return graph.apply("Gather", summed.values, rows)
 
 
-def _sum_of_trees(graph: "Graph", summed: TreeSum, columns: Columns) -> str:
+def _sum_of_trees(graph: "Graph", summed: TreeSum, columns: GraphColumns) -> str:
     leaf_values = _leaf_values(graph, summed, columns)
     # Where a round has a tree for each class, this puts them side by side.
     width = len(summed.baseline)

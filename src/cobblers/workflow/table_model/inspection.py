@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer
-from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline
 
 from cobblers.storage.parts import (
@@ -13,7 +11,6 @@ from cobblers.storage.parts import (
     contents_of,
     input_parts,
     input_schemas,
-    wrapped_estimator,
 )
 
 
@@ -29,7 +26,7 @@ def known_levels(model: Any) -> dict[str, list[str]]:
 
 
 def encoded_columns(model: Any) -> Iterator[tuple[str, list[str], bool]]:
-    """For each column of text that scikit-learn encodes: its name, levels and if a gap is None."""
+    """The text columns that scikit-learn encodes, as (name, levels, None means missing)."""
     for part in input_parts(model):
         steps = applied_steps(part) if isinstance(part, Pipeline) else [part]
         if not steps or isinstance(steps[0], ColumnTransformer):  # its branches come in turn
@@ -43,24 +40,14 @@ def encoded_columns(model: Any) -> Iterator[tuple[str, list[str], bool]]:
 
 
 def expects_nan(model: Any) -> set[str]:
-    """Columns of text in which a gap must be NaN, as in pandas, to be taken for one."""
-    return {name for name, _, gap_is_none in encoded_columns(model) if not gap_is_none}
+    """Columns of text whose encoder takes only NaN for a missing value, as pandas gives it."""
+    return {name for name, _, takes_none in encoded_columns(model) if not takes_none}
 
 
 def column_kinds(model: Any) -> dict[str, Any]:
     """How to read the columns that are not numbers."""
     times = {name: "time" for name, coding in _codings(model) if coding.kind == "datetimes"}
     return times | dict.fromkeys(known_levels(model), "category")
-
-
-def predicts_likeliest_class(model: Any) -> bool:
-    """Whether `predict` is known to follow the probabilities, and so need not be called too."""
-    if isinstance(model, FixedThresholdClassifier | TunedThresholdClassifierCV):
-        return False
-    if isinstance(model, CalibratedClassifierCV) or type(model).__module__.startswith("cobblers."):
-        return True
-    inner = model[-1] if isinstance(model, Pipeline) else wrapped_estimator(model)
-    return inner is not None and predicts_likeliest_class(inner)
 
 
 def describe(model: Any, indent: str = "") -> Iterator[str]:

@@ -19,7 +19,7 @@ from cobblers.members.responses import VOTE, default_method, response_table
 from cobblers.metrics.names import checked_scorer_name
 from cobblers.metrics.scoring import CUSTOM
 from cobblers.storage.model_file.files import load, read_notes, save
-from cobblers.storage.parts import outermost_fitted
+from cobblers.storage.parts import outermost_fitted, predicts_likeliest_class
 from cobblers.storage.stored_reading import TABLE_NOTE, attached_layout
 from cobblers.tables import (
     VERBATIM_PREFIX,
@@ -43,7 +43,6 @@ from cobblers.workflow.table_model.inspection import (
     encoded_columns,
     expects_nan,
     known_levels,
-    predicts_likeliest_class,
     set_threads,
 )
 
