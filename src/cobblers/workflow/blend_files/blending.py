@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from cobblers.base.errors import InputError, quoted
 from cobblers.columns.task import Task
-from cobblers.diagnostics import prediction_tables
+from cobblers.combining import prediction_tables
 from cobblers.kernels.layout import Floats
 from cobblers.metrics.names import checked_scorer_name
 from cobblers.metrics.positive import asked_positive
