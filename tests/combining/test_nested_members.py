@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from sklearn import config_context
+from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
@@ -53,7 +54,7 @@ def test_copies_in_a_bag_stay_in_one_inner_fold():
 
 def test_a_bag_s_inner_folds_follow_the_user_s_groups():
     counts, task = np.arange(500.0) % 3, Task([np.arange(2)])
-    member = fit_member(STACK, X, Y[None], task, None, counts, 0, {}, GROUPS)
+    member = fit_member(clone(STACK), X, Y[None], task, counts=counts, groups=GROUPS)
     assert held_out_auc(member, np.repeat(Y, counts.astype(int))) < 0.65
 
 
@@ -76,7 +77,7 @@ def test_a_member_may_name_a_class_that_its_rows_lack(member, weight):
 
 def test_the_remaining_priors_keep_their_ratio():
     bayes, task = GaussianNB(priors=[0.2, 0.6, 0.2]), Task([np.arange(3)])
-    member = fit_member(bayes, X, Y[None], task, None, None, 0, {})
+    member = fit_member(bayes, X, Y[None], task)
     assert member.class_prior_ == pytest.approx([0.25, 0.75])
 
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import is_classifier
 from sklearn.datasets import load_iris
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import Ridge
@@ -8,9 +9,15 @@ from sklearn.model_selection import KFold, PredefinedSplit, RepeatedKFold, cross
 from sklearn.naive_bayes import GaussianNB
 
 from cobblers import ExtraTreesClassifier, RandomForestClassifier
-from cobblers.combining.out_of_fold import out_of_fold
+from cobblers.combining.out_of_fold import cross_fit
+from cobblers.combining.training import Training
 
 X, y = load_iris(return_X_y=True)
+
+
+def out_of_fold(named, X, y, cv=None, sample_weight=None, refit=False, n_jobs=None):
+    training = Training.read(X, y, sample_weight, classify=any(map(is_classifier, named.values())))
+    return cross_fit(named, training, cv, refit=refit, n_jobs=n_jobs)
 
 
 def test_equals_cross_val_predict():

@@ -31,6 +31,7 @@ from cobblers.base.parameters import (
 from cobblers.base.progress import progress
 from cobblers.base.seeds import root_seed
 from cobblers.columns.header import Header
+from cobblers.columns.rows import take_metadata
 from cobblers.columns.targets import Labels, apply_class_weight, read_groups
 from cobblers.columns.task import Rows, Task, read_rows
 from cobblers.kernels.layout import Floats
@@ -104,7 +105,7 @@ class Bagged(Ensemble):
 
         needs = self._needs(drawing.n_drawn_features, effective_n_jobs(self.n_jobs))._replace(
             even_weights=rows.is_weighted,
-            metadata={name: rows.own_part(value) for name, value in self._route(metadata).items()},
+            metadata=take_metadata(self._route(metadata), rows.positions, rows.n_given),
         )
         template, hard = self._template(), not needs.soft
         learner = prepare_learner(

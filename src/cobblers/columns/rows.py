@@ -1,5 +1,6 @@
 """Count and pick rows, or columns, of any container."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,16 @@ def take_rows(X: Any, rows: ArrayLike) -> Any:
         return np.asanyarray(X)[positions]
     taken = [X[position] for position in positions.tolist()]
     return tuple(taken) if isinstance(X, tuple) else taken
+
+
+def take_metadata(metadata: Mapping[str, Any], rows: ArrayLike, n_rows: int) -> dict[str, Any]:
+    """Pick rows from each argument that has `n_rows` entries, and pass the others on whole."""
+    taken = dict(metadata)
+    for name, value in metadata.items():
+        is_sequence = isinstance(value, list | tuple | range) or series_library(value)
+        if (is_sequence or getattr(value, "shape", ())) and count_rows(value) == n_rows:
+            taken[name] = take_rows(value, rows)
+    return taken
 
 
 def _take_arrow(data: Any, positions: NDArray[np.intp]) -> Any:

@@ -90,11 +90,6 @@ class Rows:
             self, X=X, y=y, weights=self.weights[chosen], positions=self.positions[chosen]
         )
 
-    def own_part(self, value: Any) -> Any:
-        """These rows' entries of something that has one for each of the user's; else all of it."""
-        is_by_row = len(self) < self.n_given and np.shape(value)[:1] == (self.n_given,)
-        return take_rows(value, self.positions) if is_by_row else value
-
     def unitless(self) -> "Rows":
         """Count weights in units of the lightest, so that their scale cannot change a tie."""
         unit = max(self.weights.min(), self.weights.max() * 2.0**-200)

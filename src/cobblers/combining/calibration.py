@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from cobblers.base.parameters import ESTIMATOR, check_parameters, number
 from cobblers.columns.header import Header
-from cobblers.combining.training import Training, fit_copy
+from cobblers.combining.training import Training
 from cobblers.kernels.layout import Floats
 from cobblers.members.responses import (
     as_probabilities,
@@ -60,7 +60,7 @@ class TemperedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
         check_parameters(self, {"estimator": ESTIMATOR, "temperature": TEMPERATURE})
         training = Training.read(X, y, sample_weight, groups, classify=True)
-        self.estimator_ = fit_copy(self.estimator, training)
+        self.estimator_ = training.fit(self.estimator)
         self._task, self._header = training.task, Header.of(X)
         self._task.set_fitted_attributes(self._header, self)
         return self

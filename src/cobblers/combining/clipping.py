@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, MetaEstimatorMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from cobblers.base.parameters import ESTIMATOR, check_parameters, number
-from cobblers.combining.training import Training, fit_copy
+from cobblers.combining.training import Training
 from cobblers.kernels.layout import Floats
 from cobblers.trees.fitted import Contents
 
@@ -25,7 +25,7 @@ class ClippedRegressor(RegressorMixin, MetaEstimatorMixin, BaseEstimator):  # ty
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
         check_parameters(self, {"estimator": ESTIMATOR, "minimum": MINIMUM})
         training = Training.read(X, y, sample_weight, groups, classify=False)
-        self.estimator_ = fit_copy(self.estimator, training)
+        self.estimator_ = training.fit(self.estimator)
         return self
 
     def predict(self, X: Any) -> Floats:

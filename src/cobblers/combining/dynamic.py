@@ -17,7 +17,7 @@ from cobblers.combining.folds import CV
 from cobblers.combining.gating import LOCAL_METHODS, Gate, Neighbourhood
 from cobblers.combining.named_ensemble import COMMON_PARAMETERS, NAMED_LIST, NamedEnsemble
 from cobblers.combining.out_of_fold import cross_fit
-from cobblers.combining.training import Training, fit_copy
+from cobblers.combining.training import Training
 from cobblers.kernels.layout import Floats
 from cobblers.members.aligned import class_numbers
 from cobblers.members.responses import (
@@ -94,7 +94,7 @@ class _DynamicVoting(NamedEnsemble):
         template = clone(self.estimators).set_params(oob_score=self.estimators.oob_score or True)
         if self.n_jobs is not None:
             template.set_params(n_jobs=self.n_jobs)
-        pool = fit_copy(template, training, _POOL)
+        pool = training.fit(template, _POOL)
         table = _pool_table(pool, training.rows.X, training.task, only="out_of_bag")
         if np.isnan(table).all():
             raise ValueError("No row is out of bag: the pool needs more members, or over 1 sample.")

@@ -11,7 +11,7 @@ from cobblers.columns.schema import Matrix
 from cobblers.columns.task import Task
 from cobblers.combining.competence import knora_eliminate, knora_union, least, local_accuracy
 from cobblers.combining.standardiser import Standardiser
-from cobblers.combining.training import Training, fit_copy
+from cobblers.combining.training import Training
 from cobblers.kernels.layout import Floats
 from cobblers.members.responses import default_method, response_table
 
@@ -73,7 +73,7 @@ class Gate:
         weights = training.rows.weights * (gains if gains.any() else 1)
         rows = replace(training.rows, y=best[None], weights=weights / weights[weights > 0].mean())
         choices = Training(_choice_among(losses.shape[1]), rows, training.groups).take(weights > 0)
-        return cls(fit_copy(template, choices, is_fold=True), losses.shape[1])
+        return cls(choices.fit(template, is_fold=True), losses.shape[1])
 
     def weights(self, X: Any) -> Floats:
         task = _choice_among(self.n_members)

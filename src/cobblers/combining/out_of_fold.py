@@ -9,13 +9,13 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from joblib import effective_n_jobs
 from numpy.typing import NDArray
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone
 
 from cobblers.bagging.base import Bagged
 from cobblers.columns.rows import take_rows
 from cobblers.combining.folds import Split, make_splits
 from cobblers.combining.pool import run_jobs, single_threaded
-from cobblers.combining.training import Training, fit_copy
+from cobblers.combining.training import Training
 from cobblers.kernels.layout import Floats
 from cobblers.members.aligned import class_numbers
 from cobblers.members.numbered import NumberedClassifier
@@ -55,26 +55,6 @@ class OutOfFold:
         return np.stack(self.predictions, axis=1)
 
 
-def out_of_fold(
-    estimators: Named | Sequence[tuple[str, Any]],
-    X: Any,
-    y: Any,
-    *,
-    cv: Any = None,
-    groups: Any = None,
-    sample_weight: Any = None,
-    n_jobs: int | None = None,
-    refit: bool = False,
-) -> OutOfFold:
-    """Each estimator's values or probabilities (its votes, if it has none) on shared folds."""
-    named = dict(estimators)
-    kinds = set(map(is_classifier, named.values()))
-    if len(kinds) != 1:
-        raise ValueError("Give at least one estimator, and only classifiers or only regressors.")
-    training = Training.read(X, y, sample_weight, groups, classify=kinds.pop())
-    return cross_fit(named, training, cv, n_jobs=n_jobs, refit=refit)
-
-
 def cross_fit(
     named: Named,
     training: Training,
@@ -87,7 +67,10 @@ def cross_fit(
     keep_fold_members: bool = False,
     verbose: bool = False,
 ) -> OutOfFold:
-    """`out_of_fold` for data that has been read. With cv="oob", bagged members need no folds."""
+    """Fit every estimator on the same folds, and collect its predictions for their test rows.
+
+    `methods` default to values or probabilities. With cv="oob", bagged members need no folds.
+    """
     methods = methods or [default_method(own, training.task) for own in named.values()]
     method_of = dict(zip(named, methods, strict=True))
     use_bags = isinstance(cv, str) and cv == "oob"
@@ -161,13 +144,13 @@ def _fit(
 ) -> Fit:
     start = perf_counter()
     if fold is None:
-        member = fit_copy(template, training, name)
+        member = training.fit(template, name)
         fitted = member.estimator_ if isinstance(member, NumberedClassifier) else member
         if own_threads and isinstance(fitted, type(template)):
             fitted.set_params(**own_threads)
         return Fit(member, [], perf_counter() - start)
     (train, test), methods = fold
-    member = fit_copy(template, training.take(train), name, is_fold=True)
+    member = training.take(train).fit(template, name, is_fold=True)
     seconds = perf_counter() - start
     X = take_rows(training.rows.X, test)
     answers = [response_table(member, method, X, training.task) for method in methods]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import count
+from operator import call
 from typing import Any, TypeVar
 
 from joblib.parallel import get_active_backend
@@ -35,7 +36,7 @@ def run_jobs(
 
         if n_workers == 1 or (all(map(_is_native, estimators)) and not _is_on_dask()):
             return map_threads(lambda job: counted(job()), jobs, n_workers)
-        return list(map(counted, run_in_order((delayed(_call)(job) for job in jobs), n_workers)))
+        return list(map(counted, run_in_order((delayed(call)(job) for job in jobs), n_workers)))
 
 
 def single_threaded(estimator: Any) -> tuple[Any, dict[str, Any]]:
@@ -48,10 +49,6 @@ def single_threaded(estimator: Any) -> tuple[Any, dict[str, Any]]:
         if name.split("__")[-1] == "n_jobs" and value not in (None, 1)
     }
     return clone(estimator).set_params(**dict.fromkeys(own, 1)) if own else estimator, own
-
-
-def _call(job: Callable[[], Result]) -> Result:
-    return job()
 
 
 def _is_on_dask() -> bool:

@@ -31,7 +31,7 @@ from cobblers.combining.meta_features import distinct_from, meta_features
 from cobblers.combining.named_ensemble import COMMON_PARAMETERS, NamedEnsemble
 from cobblers.combining.out_of_fold import cross_fit
 from cobblers.combining.standardiser import Standardiser
-from cobblers.combining.training import Training, fit_copy
+from cobblers.combining.training import Training
 from cobblers.kernels.layout import Floats
 from cobblers.members.responses import response_table
 
@@ -119,7 +119,7 @@ class _Stacking(TransformerMixin, NamedEnsemble):  # type: ignore[misc]
         )
         learned = {
             "estimators_": members,
-            "final_estimator_": fit_copy(final, meta_training),
+            "final_estimator_": meta_training.fit(final),
             "stack_method_": methods,
             "_methods": methods,
             "_member_task": task,

@@ -1,4 +1,4 @@
-"""Fit an estimator as the user configured it, on all the training rows or on some of them."""
+"""The training data of an ensemble of different estimators, which fits each as configured."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -10,16 +10,10 @@ from sklearn.base import clone, is_regressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from cobblers.columns.rows import count_rows, take_rows
+from cobblers.columns.rows import take_metadata
 from cobblers.columns.targets import read_groups
 from cobblers.columns.task import Rows, Task, read_rows
-from cobblers.members.fitting import (
-    fit_clone,
-    groups_of_sample,
-    tolerate_new_levels,
-)
-from cobblers.members.keywords import weight_parameter
-from cobblers.members.sampling import draw_counts
+from cobblers.members.fitting import fit_member, tolerate_new_levels
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +25,7 @@ class Training:
     groups: NDArray[Any] | None = None  # for each of `rows`
     # Each member's arguments to `fit`, by name, where metadata routing decides them.
     routed: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    given_classes: NDArray[Any] | None = None  # where `task` has forgotten some of them
+    given_classes: NDArray[Any] | None = None  # all classes, if `task` lacks those of no weight
 
     @classmethod
     def read(
@@ -59,7 +53,7 @@ class Training:
         return replace(self, rows=replace(self.rows, X=X))
 
     def without_absent_classes(self) -> Self:
-        """Forget the classes whose rows all had zero weight."""
+        """Drop the classes whose rows all had zero weight."""
         if len(self.task.classes) != 1:
             return self
         present, codes = np.unique(self.rows.y[0], return_inverse=True)
@@ -71,44 +65,28 @@ class Training:
     def has_one_class(self) -> bool:
         return len(self.task.classes) == 1 and bool(self.rows.y.min() == self.rows.y.max())
 
-
-def fit_copy(
-    template: Any, training: Training, name: str | None = None, *, is_fold: bool = False
-) -> Any:
-    """A fitted clone. Weights reach it unscaled; if it takes none, rows are drawn by weight."""
-    if isinstance(template, FrozenEstimator):
-        check_is_fitted(template)
-        return template
-    member, metadata = clone(template), {}
-    weights, own_weights = training.rows.weights, None
-    if name in training.routed:
-        given = training.routed[str(name)]
-        metadata = {key: _own_part(value, training.rows) for key, value in given.items()}
-    elif weight_parameter(member) and (training.rows.is_weighted or (weights != 1).any()):
-        own_weights = weights.copy()
-    elif weights.min() < weights.max():
-        drawn = np.repeat(np.arange(len(weights)), draw_counts(weights, 0).astype(np.intp))
-        groups = groups_of_sample(drawn, training.groups)
-        training, is_fold = replace(training.take(drawn), groups=groups), True
-    if is_fold:
-        tolerate_new_levels(member)
-    task, rows = training.task, training.rows
-    if task.classes and is_regressor(member):  # in a stack, it may predict the class number
-        task = Task([], task.n_outputs)
-    return fit_clone(
-        member,
-        rows.X,
-        rows.y.copy(),
-        task,
-        weights=own_weights,
-        groups=training.groups,
-        metadata=metadata,
-        classes=training.given_classes,
-    )
-
-
-def _own_part(value: Any, rows: Rows) -> Any:
-    """Unlike `Rows.own_part`, this also follows a split that keeps the number of rows."""
-    is_sequence = isinstance(value, list | tuple) or len(getattr(value, "shape", ())) > 0
-    is_by_row = is_sequence and count_rows(value) == rows.n_given
-    return take_rows(value, rows.positions) if is_by_row else value
+    def fit(self, template: Any, name: str | None = None, *, is_fold: bool = False) -> Any:
+        """A clone of `template` fitted to these rows, with its seed and the weights as given."""
+        if isinstance(template, FrozenEstimator):
+            check_is_fitted(template)
+            return template
+        member, task, rows = clone(template), self.task, self.rows
+        weights, metadata = None, None
+        if name is not None and name in self.routed:
+            metadata = take_metadata(self.routed[name], rows.positions, rows.n_given)
+        elif rows.is_weighted or (rows.weights != 1).any():
+            weights = rows.weights.copy()
+        if is_fold:
+            tolerate_new_levels(member)
+        if task.classes and is_regressor(member):  # in a stack, it may predict the class number
+            task = Task([], task.n_outputs)
+        return fit_member(
+            member,
+            rows.X,
+            rows.y.copy(),
+            task,
+            weights=weights,
+            groups=self.groups,
+            metadata=metadata,
+            classes=self.given_classes,
+        )

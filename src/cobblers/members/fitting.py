@@ -19,14 +19,14 @@ from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
 from sklearn.utils.validation import has_fit_parameter
 
 from cobblers.base.seeds import derive_seed
-from cobblers.columns.rows import take_rows
+from cobblers.columns.rows import take_metadata, take_rows
 from cobblers.columns.task import Task
 from cobblers.kernels.layout import Floats
 from cobblers.members.keywords import changes_rows, weight_parameter
 from cobblers.members.numbered import NumberedClassifier
 from cobblers.members.sampling import draw_counts
 
-# Their parts are fitted to labels of the wrapper's own making.
+# These wrappers recode the labels, so the estimators inside them never see the user's classes.
 RELABELLERS = (
     OneVsOneClassifier,
     OneVsRestClassifier,
@@ -70,7 +70,7 @@ def _keep_classes(member: Any, classes: NDArray[Any], seen: NDArray[Any]) -> Non
     for part in parts(member, (FrozenEstimator, *RELABELLERS)):
         for name, value in part.get_params(deep=False).items():
             if name == "class_weight" and isinstance(value, Mapping):
-                kept = {label: own for label, own in value.items() if label not in absent}
+                kept = {label: weight for label, weight in value.items() if label not in absent}
                 part.set_params(class_weight=kept or None)
             elif name in ("priors", "class_prior") and np.shape(value) == classes.shape:
                 priors = np.asarray(value, np.float64)[present]
@@ -102,8 +102,8 @@ def _needs_distinct_rows(estimator: Any) -> bool:
     return is_ungrouped and weight_parameter(estimator) is not None
 
 
-def groups_of_sample(rows: NDArray[np.intp], groups: NDArray[Any] | None) -> NDArray[Any] | None:
-    """What a member's own folds must keep together: the user's groups, else copies of a row."""
+def _groups_of_sample(rows: NDArray[np.intp], groups: NDArray[Any] | None) -> NDArray[Any] | None:
+    """What a member's inner folds must keep together: the user's groups, else copies of a row."""
     if groups is not None and len(np.unique(groups[rows])) > 1:
         return np.asarray(groups[rows])
     return rows if 1 < len(np.unique(rows)) < len(rows) else None
@@ -115,30 +115,27 @@ def _typed(classes: NDArray[Any]) -> NDArray[Any]:
     return np.array(classes.tolist()) if is_boxed else classes
 
 
-def fit_clone(
+def _fit_to_labels(
     member: Any,
     X: Any,
     y: NDArray[Any],
     task: Task,
-    *,
     weights: Floats | None,
     groups: NDArray[Any] | None,
     metadata: Mapping[str, Any],
-    classes: NDArray[Any] | None = None,
+    classes: NDArray[Any] | None,
 ) -> Any:
-    """Fit `member`, whose parameters may be changed, to rows that may lack some of the classes.
-
-    `classes` are those that its parameters were written for, if not the task's.
-    """
+    """Call `fit` with the user's labels, on rows that may lack some of the classes."""
     if len(task.classes) == 1:
         seen = task.classes[0][np.bincount(y[0], minlength=task.widths[0]) > 0]
-        if len(seen) == 1:  # which many estimators refuse
+        if len(seen) == 1:  # many estimators refuse a single class
             return DummyClassifier().fit(np.zeros((y.shape[1], 1)), task.decode(y))
         _keep_classes(member, task.classes[0] if classes is None else classes, seen)
     arguments, is_routed = dict(metadata), bool(metadata)
     if weights is not None:
         arguments["sample_weight" if is_routed else str(weight_parameter(member))] = weights
-    # Without routed metadata, all that is passed is the ensemble's own, which nobody requested.
+    # Routing stays off unless the user routed metadata, since no member has requested the weights
+    # and groups that the ensemble passes.
     with config_context(enable_metadata_routing=is_routed):
         for keyword, taker in _group_takers(member) if groups is not None else ():
             if is_routed and taker is not member:
@@ -157,44 +154,43 @@ def fit_clone(
 
 
 def _resample(weights: Floats, counts: Floats | None, seed: int) -> Floats:
-    """Draw from the rows that `counts` has, by weight, as many as it has."""
+    """New counts: a sample of the same size, drawn by weight from the one in `counts`."""
     rows = np.repeat(np.arange(len(weights)), 1 if counts is None else counts.astype(np.intp))
     return np.bincount(rows, draw_counts(weights[rows], seed), len(weights)).astype(np.float64)
 
 
 def fit_member(
-    template: Any,
+    member: Any,
     X: Any,
     y: NDArray[Any],
     task: Task,
-    weights: Floats | None,
-    counts: Floats | None,
-    seed: int,
-    metadata: Mapping[str, Any],
+    *,
+    weights: Floats | None = None,
+    counts: Floats | None = None,
     groups: NDArray[Any] | None = None,
+    metadata: Mapping[str, Any] | None = None,
+    classes: NDArray[Any] | None = None,
+    seed: int = 0,
+    normalise_weights: bool = False,
 ) -> Any:
-    """Use each row `counts` times, with weights of mean 1; resample if it takes no weights.
+    """Fit a new clone, whose parameters may be changed to suit the rows, and return the model.
 
-    `groups` has an entry for each row of X.
+    Each row is used `counts` times. If the member takes no weights, rows are drawn by weight from
+    `seed`. `classes` are those that its parameters were written for, if not the task's.
     """
-    n_rows = y.shape[1]
-    if weights is not None and not metadata and weight_parameter(template) is None:
+    n_rows, metadata, mean_weight = y.shape[1], metadata or {}, 1.0
+    if weights is not None and not metadata and weight_parameter(member) is None:
         counts = _resample(weights, counts, seed) if np.ptp(weights) else counts
         weights = None
-    member, mean_weight = seeded_clone(template, seed), 1.0
     if counts is not None:
-        if not metadata and counts.max() > 1 and _needs_distinct_rows(template):
+        if not metadata and counts.max() > 1 and _needs_distinct_rows(member):
             weights = counts if weights is None else counts * weights
             counts, mean_weight = np.minimum(counts, 1), counts[counts > 0].mean()
         rows = np.repeat(np.arange(n_rows), counts.astype(np.intp))
-        X, y, groups = take_rows(X, rows), y[:, rows], groups_of_sample(rows, groups)
-        if weights is not None:
-            weights = weights[rows]
-        metadata = {
-            name: take_rows(value, rows) if np.shape(value)[:1] == (n_rows,) else value
-            for name, value in metadata.items()
-        }
+        X, y, groups = take_rows(X, rows), y[:, rows], _groups_of_sample(rows, groups)
+        weights = None if weights is None else weights[rows]
+        metadata = take_metadata(metadata, rows, n_rows)
         tolerate_new_levels(member)
-    if weights is not None:
+    if weights is not None and normalise_weights:
         weights = weights / weights.mean() * mean_weight
-    return fit_clone(member, X, y, task, weights=weights, groups=groups, metadata=metadata)
+    return _fit_to_labels(member, X, y, task, weights, groups, metadata, classes)

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import zip_longest
+from operator import call
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +19,7 @@ from cobblers.columns.rows import take_columns
 from cobblers.columns.task import Task
 from cobblers.kernels.layout import Floats, Ints
 from cobblers.members.aligned import class_numbers
-from cobblers.members.fitting import fit_member
+from cobblers.members.fitting import fit_member, seeded_clone
 from cobblers.members.protocol import BagSampler, LearnerOptions, Members, Response, joined_features
 from cobblers.members.responses import response_table
 
@@ -51,8 +53,8 @@ class ForeignMembers:
         return _for_members(X, self.header)
 
     def input_of(self, index: int, data: Any) -> Any:
-        own = self.features[index] if self.features else None
-        return data if own is None else take_columns(data, own)
+        columns = self.features[index] if self.features else None
+        return data if columns is None else take_columns(data, columns)
 
     def respond(self, index: int, data: Any) -> Response:
         member, X, classes = self.estimators[index], self.input_of(index, data), self.task.classes
@@ -66,13 +68,15 @@ class ForeignMembers:
 
     def importances(self) -> Floats:
         rows: list[Any] = []
-        for member, own in zip_longest(self.estimators, self.features):
+        for member, columns in zip_longest(self.estimators, self.features):
             if isinstance(member, DummyClassifier):  # it stood in where a sample had one class
                 rows.append(np.zeros(self.header.n_features or 0))
                 continue
             values = member.feature_importances_
             rows.append(
-                values if own is None else np.bincount(own, values, self.header.n_features or 0)
+                values
+                if columns is None
+                else np.bincount(columns, values, self.header.n_features or 0)
             )
         return np.array(rows)
 
@@ -92,9 +96,7 @@ class ForeignLearner:
         y = y.copy()  # a member may keep it, and the next round overwrites it
         if weights is not None and not (self._options.even_weights or np.ptp(weights)):
             weights = None
-        member = fit_member(
-            self.template, self.data, y, self.empty_members.task, weights, counts, seed, {}
-        )
+        member = self._prepare_fit(self.data, y, weights, counts, seed)()
         members = replace(self.empty_members, estimators=[member])
         return members, members.respond(0, self.data)
 
@@ -110,16 +112,37 @@ class ForeignLearner:
             if columns is not None:
                 features.append(np.unique(columns[0]) if frame_library(X) else columns[0])
                 X = take_columns(X, features[-1])
-            task, metadata = self.empty_members.task, self._options.metadata or {}
-            return delayed(fit_member)(
-                self.template, X, y, task, row_weights, counts[0], seed, metadata, groups
-            )
+            return delayed(call)(self._prepare_fit(X, y, row_weights, counts[0], seed, groups))
 
         estimators = []
         for member in run_in_order(map(job, wanted), self.n_threads):
             estimators.append(member)
             report(wanted.start + len(estimators))
         return replace(self.empty_members, estimators=estimators, features=tuple(features))
+
+    def _prepare_fit(
+        self,
+        X: Any,
+        y: NDArray[Any],
+        weights: Floats | None,
+        counts: Floats | None,
+        seed: int,
+        groups: Ints | None = None,
+    ) -> Callable[[], Any]:
+        """A call that fits one member, and that can be sent to another process."""
+        return partial(
+            fit_member,
+            seeded_clone(self.template, seed),
+            X,
+            y,
+            self.empty_members.task,
+            weights=weights,
+            counts=counts,
+            groups=groups,
+            metadata=self._options.metadata,
+            seed=seed,
+            normalise_weights=True,
+        )
 
 
 def prepare_foreign(

@@ -11,7 +11,7 @@ from cobblers.combining.calibration import TemperedClassifier, best_temperature,
 from cobblers.combining.clipping import ClippedRegressor
 from cobblers.combining.pool import is_ours
 from cobblers.combining.stacking import StackingClassifier, StackingRegressor
-from cobblers.combining.training import Training, fit_copy
+from cobblers.combining.training import Training
 from cobblers.combining.voting import VotingClassifier, VotingRegressor
 from cobblers.kernels.layout import Floats
 from cobblers.members.fitting import parts
@@ -91,4 +91,4 @@ def refit(
     for part in parts(model):
         if is_ours(part) and hasattr(part, "n_jobs"):
             part.set_params(n_jobs=n_jobs)
-    return fit_copy(model, training)
+    return training.fit(model)
