@@ -114,7 +114,8 @@ def blend(
 
 
 def _summary(result: "FileBlend", output: Path | None, weights: Path | None) -> dict[str, Any]:
-    from cobblers.workflow.table_model.evaluation import figure
+    from cobblers.workflow.results import leaderboard_summary
+    from cobblers.workflow.table_model.evaluation import finite_or_none
 
     found = result.blend
     return {
@@ -123,11 +124,13 @@ def _summary(result: "FileBlend", output: Path | None, weights: Path | None) -> 
         "metric": found.scoring,
         "positive": found.positive,
         "chosen": found.method,
-        "leaderboard": [
-            {"name": e.name, "score": figure(e.score), "stderr": figure(e.stderr)} for e in found
-        ],
+        "leaderboard": leaderboard_summary(found),
         "members": [
-            {"name": name, "score": figure(score), "files": list(map(str, result.sources[name]))}
+            {
+                "name": name,
+                "score": finite_or_none(score),
+                "files": list(map(str, result.sources[name])),
+            }
             for name, score in found.member_scores.items()
         ],
         "weights": found.weights,

@@ -1,7 +1,7 @@
 """The commands that train."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -9,10 +9,13 @@ from cobblers.cli import options
 from cobblers.cli.cluster import Files, Scheduler, open_client
 from cobblers.cli.paths import one_file
 from cobblers.cli.terminal import printing_cannot_fail, say, show_json
-from cobblers.workflow.candidates.table import Learner, Method
+from cobblers.workflow.candidates.table import AUTO, LEARNERS, method_names
 
 if TYPE_CHECKING:
     from cobblers.tables import ReadOptions
+
+_Method: Any = Literal[method_names()]
+_Learner: Any = Literal[LEARNERS]
 
 
 def _column(help_text: str) -> Any:
@@ -28,9 +31,9 @@ def fit(
     ] = None,
     task: options.Task = None,
     method: Annotated[
-        Method, typer.Option(metavar="NAME", help=f"One of: {', '.join(Method)}.")
-    ] = Method.AUTO,
-    learner: Annotated[Learner, typer.Option(help="What ensembles are made of.")] = Learner.TREE,
+        _Method, typer.Option(metavar="NAME", help=f"One of: {', '.join(method_names())}.")
+    ] = AUTO,
+    learner: Annotated[_Learner, typer.Option(help="What ensembles are made of.")] = "tree",
     assignments: Annotated[
         list[str] | None,
         typer.Option(

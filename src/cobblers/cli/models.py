@@ -54,7 +54,7 @@ def predict(
         )
     else:
         client, loaded = open_client(context, scheduler), TableModel.load(model, n_jobs=jobs or 1)
-        from cobblers.workflow.cluster.partitioned_table import write_predictions
+        from cobblers.workflow.cluster.prediction import write_predictions
 
         n_rows = write_predictions(
             client, loaded, paths, output, id_column=id_column, reading=reading, notes=notes

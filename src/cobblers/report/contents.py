@@ -30,10 +30,11 @@ class Ranking:
 
 
 class ErrorCurve(NamedTuple):
-    name: str
+    """The error rate, or 1 - R2, at some ensemble sizes up to the chosen one."""
+
     sizes: NDArray[Any]
     errors: Floats
-    basis: str
+    basis: str  # "out of bag" or "held out"
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,7 +152,7 @@ class Contents:
     temperature: float | None
     data: DataSummary
     ranking: Ranking
-    curves: list[ErrorCurve]
+    curves: dict[str, ErrorCurve]
     validation: Check
     test: Check | None
     diversity: Diversity | None

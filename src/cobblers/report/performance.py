@@ -37,17 +37,17 @@ def score_axis(ranking: Ranking) -> Axis:
     return linear_axis(ends)
 
 
-def size_chart(curves: list[ErrorCurve], error_name: str) -> Chart:
-    sizes = np.concatenate([curve.sizes for curve in curves])
-    errors = np.concatenate([curve.errors for curve in curves])
+def size_chart(curves: dict[str, ErrorCurve], error_name: str) -> Chart:
+    sizes = np.concatenate([curve.sizes for curve in curves.values()])
+    errors = np.concatenate([curve.errors for curve in curves.values()])
     # One slow starter runs off the top, so that it does not flatten the others.
-    usual_peak = np.median([curve.errors.max() for curve in curves])
-    ceiling = 1.5 * max(usual_peak, *(curve.errors[-1] for curve in curves))
+    usual_peak = np.median([curve.errors.max() for curve in curves.values()])
+    ceiling = 1.5 * max(usual_peak, *(curve.errors[-1] for curve in curves.values()))
     chart = Chart(
         count_axis(int(sizes.min()), int(sizes.max()), "members or rounds"),
         linear_axis(errors.clip(max=ceiling or np.inf), error_name),
     )
-    for index, (name, sizes, errors, basis) in enumerate(curves):
+    for index, (name, (sizes, errors, basis)) in enumerate(curves.items()):
         style = colour(index) + (" dashed" if basis == "held out" else "")
         remark = f"{figure(errors[-1], 3)} at {sizes[-1]:,}, {basis}"
         # A short tail lets a curve of one point show.

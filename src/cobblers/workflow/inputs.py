@@ -7,6 +7,8 @@ from typing import Any
 
 from cobblers.tables import Layout, ReadOptions, match_names, peek
 
+__all__ = ["ReadOptions", "as_source", "has_column", "split_lists"]
+
 
 def as_source(data: Any) -> Any:
     """A `Path` for a file's name, and a frame as it is."""

@@ -1,5 +1,6 @@
-"""The learners other than trees, which are scikit-learn's. They work on standardised columns."""
+"""The base learners of --learner. All but the tree are scikit-learn's, on standardised columns."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from sklearn.compose import TransformedTargetRegressor
@@ -11,38 +12,57 @@ from sklearn.svm import SVC, SVR
 
 from cobblers.base.errors import InputError
 from cobblers.base.parameters import number
+from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
 from cobblers.workflow.candidates.settings import Settings
-from cobblers.workflow.candidates.table import Learner
+from cobblers.workflow.problem.problem import Problem
 
 _MOST_NEIGHBOURS = 10
-_MOST_ROWS_IN_ONE_BATCH = 20_000
+_MOST_ROWS_FOR_LBFGS = 20_000
 
 
-def make_learner(
-    learner: Learner, classify: bool, n_rows: int, spread: float, settings: Settings, owner: str
-) -> Any:
-    """An unfitted model. `spread` is the standard deviation of the amounts that it is to fit."""
-    model: Any
-    if learner is Learner.LINEAR:
-        penalty, strength = settings.take(owner, "penalty", "ridge"), settings.take(owner, "alpha")
-        return _linear(classify, penalty or "none", strength, spread)
-    if learner is Learner.KNN:
-        kind = KNeighborsClassifier if classify else KNeighborsRegressor
-        return kind(min(max(n_rows // 8, 1), _MOST_NEIGHBOURS))
-    if learner is Learner.NET:
-        # Late in boosting the loss is nearly flat, and L-BFGS would give up at once.
-        solver, tolerance = ("lbfgs", 1e-7) if n_rows <= _MOST_ROWS_IN_ONE_BATCH else ("adam", 1e-4)
-        kind = MLPClassifier if classify else MLPRegressor
-        model = kind(
-            hidden_layer_sizes=(10,), alpha=1.0, solver=solver, max_iter=100, tol=tolerance
-        )
-    else:
-        model = SVC() if classify else SVR()
-    # These two regress well only on amounts of about 1.
-    return model if classify else TransformedTargetRegressor(model, transformer=StandardScaler())
+@dataclass(frozen=True)
+class BuildContext:
+    """What a candidate's builder is given."""
+
+    name: str  # of the candidate
+    problem: Problem
+    learner: str
+    settings: Settings
+
+    @property
+    def classify(self) -> bool:
+        return self.problem.classes is not None
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.problem.y)
+
+    def base_learner(self, *, regress: bool = False, **tree_params: Any) -> Any:
+        """An unfitted learner for the task, or with `regress` one that fits gradients."""
+        classify = self.classify and not regress
+        if self.learner == "tree":
+            return (DecisionTreeClassifier if classify else DecisionTreeRegressor)(**tree_params)
+        if self.learner == "linear":
+            penalty = self.settings.take(self.name, "penalty", "ridge") or "none"
+            target_std = 1.0 if self.classify else float(self.problem.y.std())
+            return _linear(classify, penalty, self.settings.take(self.name, "alpha"), target_std)
+        if self.learner == "knn":
+            kind = KNeighborsClassifier if classify else KNeighborsRegressor
+            return kind(min(max(self.n_rows // 8, 1), _MOST_NEIGHBOURS))
+        if self.learner == "net":
+            # Late in boosting the loss is nearly flat, and L-BFGS would give up at once.
+            solver, tol = ("lbfgs", 1e-7) if self.n_rows <= _MOST_ROWS_FOR_LBFGS else ("adam", 1e-4)
+            kind = MLPClassifier if classify else MLPRegressor
+            model = kind(hidden_layer_sizes=(10,), alpha=1.0, solver=solver, max_iter=100, tol=tol)
+        else:
+            model = SVC() if classify else SVR()
+        if classify:
+            return model
+        # Networks and SVMs regress well only on a target whose scale is about 1.
+        return TransformedTargetRegressor(model, transformer=StandardScaler())
 
 
-def _linear(classify: bool, penalty: Any, strength: Any, spread: float) -> Any:
+def _linear(classify: bool, penalty: Any, strength: Any, target_std: float) -> Any:
     if penalty not in ("ridge", "lasso", "none"):
         raise InputError(f"The penalty must be ridge, lasso or none, not {penalty!r}.")
     if strength is not None and not number(0, ends="()").accepts(strength):
@@ -55,5 +75,5 @@ def _linear(classify: bool, penalty: Any, strength: Any, spread: float) -> Any:
             return model.set_params(alpha=alpha)
         return model.set_params(C=1 / alpha if alpha else float("inf"))
     if penalty == "lasso":  # whose penalty, unlike ridge's, is in the units of the target
-        return Lasso(strength or 0.01 * spread)
+        return Lasso(strength or 0.01 * target_std)
     return Ridge(strength or 1.0) if penalty == "ridge" else LinearRegression()

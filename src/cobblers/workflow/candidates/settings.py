@@ -17,7 +17,7 @@ _OPTIONS = {"random_state": "--seed", "seed": "--seed", "n_jobs": "--jobs"}
 def parse_settings(assignments: Iterable[str]) -> dict[str, Any]:
     """Read NAME=VALUE. A value is a Python literal where it can be, and else text."""
     settings = {}
-    for assignment in (part for own in assignments for part in _BEFORE_A_NAME.split(own)):
+    for assignment in (part for line in assignments for part in _BEFORE_A_NAME.split(line)):
         name, equals, text = (part.strip() for part in assignment.partition("="))
         if not (name and equals and text):
             raise InputError(
@@ -37,25 +37,26 @@ class Settings:
         self._given, self._used, self._offered = dict(given), set[str](), set[str]()
         self._taken: set[tuple[str, str]] = set()
 
-    def has(self, owner: str, name: str) -> bool:
-        return name in self._given or f"{owner}.{name}" in self._given
+    def names(self, candidate: str) -> set[str]:
+        """The parameters that are set for this candidate, alone or with all the others."""
+        return {key.removeprefix(f"{candidate}.") for key in self._given}
 
-    def take(self, owner: str, name: str, default: Any = None) -> Any:
+    def take(self, candidate: str, name: str, default: Any = None) -> Any:
         """The value for this candidate, which `apply` then leaves alone."""
-        keys = (f"{owner}.{name}", name)
+        keys = (f"{candidate}.{name}", name)
         self._offered.update(keys)
         self._used.update(keys)
-        self._taken.add((owner, name))
+        self._taken.add((candidate, name))
         return next((self._given[key] for key in keys if key in self._given), default)
 
-    def apply(self, owner: str, estimator: Any) -> Any:
+    def apply(self, candidate: str, estimator: Any) -> Any:
         """Set each name on the estimator, or else on the outermost part of it that has it."""
         for path in sorted(estimator.get_params(), key=lambda path: path.count("__")):
             for name in (path.rpartition("__")[2], path):
-                if (owner, name) in self._taken or name.endswith(_NOT_FOR_SETTING):
+                if (candidate, name) in self._taken or name.endswith(_NOT_FOR_SETTING):
                     continue
-                value = self.take(owner, name)
-                if self.has(owner, name):
+                value = self.take(candidate, name)
+                if name in self.names(candidate):
                     estimator.set_params(**{path: value})
         return estimator
 

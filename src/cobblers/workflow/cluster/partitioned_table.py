@@ -1,105 +1,49 @@
-"""The command's work on a Dask cluster: choose on a sample, fit on all rows, and predict."""
+"""Choose a model on a sample of files that are on a Dask cluster, and fit it on all their rows."""
 
-from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from sklearn.base import clone
 
-from cobblers.bagging.base import Bagged
 from cobblers.base.errors import InputError, listed, quoted
 from cobblers.distributed.bagging.sampled_bags import spread_quotas
-from cobblers.distributed.cluster import as_future, lazy, live_workers, run_each
+from cobblers.distributed.cluster import as_future, lazy, run_each
 from cobblers.distributed.fitting import check_estimator, fit_partitions
-from cobblers.distributed.partitions import Partition
-from cobblers.tables import Layout, Reading, ReadOptions, read_table
+from cobblers.tables import Layout, Reading, ReadOptions
 from cobblers.tables.formats.partitions import PartFile
 from cobblers.tables.values.levels import level_values
-from cobblers.tables.writing import write_table
-from cobblers.workflow.candidates.candidate import ROWS_PER_LEAF_ROW, Candidate
-from cobblers.workflow.candidates.settings import Settings
-from cobblers.workflow.candidates.table import Method
+from cobblers.workflow.candidates.builders import ROWS_PER_LEAF_ROW
+from cobblers.workflow.candidates.candidate import Candidate
+from cobblers.workflow.candidates.table import COMBINING_METHODS, Sizing
 from cobblers.workflow.cluster.part_files import (
     common_layout,
     common_reading,
     inspect_part,
     notes_by_file,
     read_part,
-    reading_part,
 )
+from cobblers.workflow.cluster.part_reader import PartReader
 from cobblers.workflow.inputs import split_lists
 from cobblers.workflow.problem.labels import MAX_CLASSES
 from cobblers.workflow.problem.problem import Problem, pose_problem
 from cobblers.workflow.problem.screening import can_name_rows
-from cobblers.workflow.table_model.model import TableModel
 
 SAMPLE_ROWS, _SAMPLE_CELLS = 100_000, 10**7
 
 
 @dataclass(frozen=True, eq=False)
-class _Roles:
-    """What a worker needs to know to turn a file into training rows."""
-
-    layout: Layout
-    reading: ReadOptions
-    features: list[str]
-    target: str
-    weight: str | None
-
-    def read(self, path: Path, features: Sequence[str]) -> pl.DataFrame:
-        columns = list(dict.fromkeys([*features, self.target, *filter(None, [self.weight])]))
-        rows = read_part(path, self.layout, columns, self.reading).drop_nulls(self.target)
-        if self.weight is None:
-            return rows
-        with reading_part(path):
-            if rows[self.weight].null_count() or (rows[self.weight] < 0).any():
-                raise InputError(f"{quoted(self.weight)} needs numbers that are not negative.")
-        return rows.filter(rows[self.weight] > 0)
-
-    def count_rows(self, path: Path) -> int:
-        return self.read(path, []).height
-
-    def class_reading(self, path: Path) -> Reading:
-        """The label's levels in one file, as they are written there."""
-        others = [name for name in self.layout.names if name != self.target]
-        with reading_part(path):
-            table = read_table(
-                PartFile(path), self.reading, categorical=[self.target], as_text=others
-            )
-        return table.layout.readings[self.target]
-
-    def labels(self, column: pl.Series) -> NDArray[Any]:
-        reading = self.layout.readings[self.target]
-        return level_values(column, reading) if reading.levels else column.to_numpy()
-
-    def partition(self, path: Path) -> Partition:
-        rows = self.read(path, self.features)
-        y = self.labels(rows[self.target])
-        weights = rows[self.weight].to_numpy() if self.weight else None
-        return Partition(rows.select(self.features).to_pandas(), y, weights)
-
-    def equal_rows(self, path: Path, wanted: pl.DataFrame) -> pl.DataFrame:
-        """The file's distinct rows that have the same features as a wanted one."""
-        rows = self.read(path, self.features)
-        return rows.join(wanted, on=self.features, how="semi", nulls_equal=True).unique()
-
-
-@dataclass(frozen=True, eq=False)
 class PartitionedTable:
-    """Files on a cluster, and the problem that a sample of their rows poses."""
+    """Files on a cluster, and the problem that is defined by a sample of their rows."""
 
     client: Any
     paths: list[Path]
     problem: Problem
     n_rows: int
-    roles: _Roles
+    reader: PartReader
 
     @classmethod
     def read(
@@ -114,12 +58,12 @@ class PartitionedTable:
         **roles: Any,
     ) -> Self:
         """`roles` are those of `pose_problem`."""
-        wishes = (roles.pop(name, ()) for name in ("categorical", "ignore"))
+        requested = (roles.pop(name, ()) for name in ("categorical", "ignore"))
         categorical, ignore = split_lists(
-            PartFile(max(paths, key=lambda p: p.stat().st_size)), reading, *wishes
+            PartFile(max(paths, key=lambda p: p.stat().st_size)), reading, *requested
         )
         special = (roles.get("weight"), roles.get("time"))
-        as_text = [own for own in [*ignore, roles.get("group")] if own and own not in special]
+        as_text = [name for name in [*ignore, roles.get("group")] if name and name not in special]
         inspected = run_each(
             client, inspect_part, [(p, reading, categorical, as_text) for p in paths]
         )
@@ -129,22 +73,26 @@ class PartitionedTable:
         sizes = np.array([part.n_rows for part in parts])
         draw = partial(_draw_sample, client, paths, sizes, reading, seed)
         sample, places = draw(layout, layout.names)
-        words = [name for name in layout.names if layout.readings[name].kind == "category"]
+        categories = [name for name in layout.names if layout.readings[name].kind == "category"]
         indexes = {part.row_name_column for part in parts if part.row_name_column}
         ignore += sorted(name for name in indexes if can_name_rows(sample[name]))
-        problem = pose_problem(sample, target, categorical=words, ignore=ignore, **roles)
+        problem = pose_problem(sample, target, categorical=categories, ignore=ignore, **roles)
 
-        own = _Roles(layout, reading, problem.features.columns, problem.target, problem.weight)
+        reader = PartReader(
+            layout, reading, problem.features.columns, problem.target, problem.weight
+        )
         notes = [*notes, *notes_by_file({part.path: part.notes for part in parts})]
         if problem.classes is not None:
-            labelled = [part.path for part in parts if part.has(own.target)]
-            found = run_each(client, _Roles.class_reading, [(own, path) for path in labelled])
-            classes = common_reading(own.target, dict(zip(labelled, found, strict=True)))
-            layout = layout.with_readings({own.target: classes})
-            own = replace(own, layout=layout)
-            labels = draw(layout, [own.target])[0].to_series().gather(problem.row_numbers - 1)
+            labelled = [part.path for part in parts if part.has(reader.target)]
+            found = run_each(
+                client, PartReader.class_reading, [(reader, path) for path in labelled]
+            )
+            classes = common_reading(reader.target, dict(zip(labelled, found, strict=True)))
+            layout = layout.with_readings({reader.target: classes})
+            reader = replace(reader, layout=layout)
+            labels = draw(layout, [reader.target])[0].to_series().gather(problem.row_numbers - 1)
             problem = _with_classes(problem, labels, classes, notes)
-        counts = run_each(client, _Roles.count_rows, [(own, path) for path in paths])
+        counts = run_each(client, PartReader.count_rows, [(reader, path) for path in paths])
         source = f"{len(paths):,} {'file' if len(paths) == 1 else 'files'}"
         if len(problem.y) < sum(counts):
             source = f"a sample of the {sum(counts):,} rows in {source}"
@@ -159,26 +107,27 @@ class PartitionedTable:
         problem = replace(
             problem,
             source=source,
-            layout=layout.only_for([*own.features, own.target]),
+            layout=layout.only_for([*reader.features, reader.target]),
             row_numbers=places[problem.row_numbers - 1] + 1,
             notes=notes + problem.notes,
         )
-        return cls(client, paths, problem, sum(counts), own)
+        return cls(client, paths, problem, sum(counts), reader)
 
-    def keep_possible(
-        self, candidates: dict[str, Candidate], method: Method, notes: list[str]
+    def supported(
+        self, candidates: dict[str, Candidate], method: str, notes: list[str]
     ) -> dict[str, Candidate]:
         """The candidates that can be fitted over partitions."""
-        if method in (Method.COMBINATION, Method.STACKING):
+        if method in COMBINING_METHODS:
             raise InputError(f"--scheduler fits one method, and so not --method {method}.")
         kept, refusals = {}, {}
-        for name, own in candidates.items():
-            try:
-                check_estimator(own.estimator())
-                kept[name] = own
-            except TypeError:
+        for name, candidate in candidates.items():
+            if candidate.is_standardised or not candidate.spec.on_cluster:
                 refusals[name] = "It fits only boosted or bagged trees, with --learner tree."
-            except ValueError as error:
+                continue
+            try:
+                check_estimator(candidate.estimator())
+                kept[name] = candidate
+            except (TypeError, ValueError) as error:  # one of the user's settings needs one machine
                 refusals[name] = str(error)
         if not kept:
             name, reason = refusals.popitem()
@@ -192,62 +141,22 @@ class PartitionedTable:
     def rows_to_compare(self, tested: pl.DataFrame) -> tuple[pl.DataFrame, NDArray[Any]]:
         """The sample and those rows of all files that equal a tested one, with their labels."""
         shared = as_future(self.client, tested)
-        jobs = [(self.roles, path, shared) for path in self.paths]
-        rows = pl.concat(run_each(self.client, _Roles.equal_rows, jobs))
-        features = [self.problem.features, rows.select(self.roles.features)]
-        y = np.concatenate([self.problem.y, self.roles.labels(rows[self.roles.target])])
+        jobs = [(self.reader, path, shared) for path in self.paths]
+        rows = pl.concat(run_each(self.client, PartReader.equal_rows, jobs))
+        features = [self.problem.features, rows.select(self.reader.features)]
+        y = np.concatenate([self.problem.y, self.reader.labels(rows[self.reader.target])])
         return pl.concat(features, how="vertical_relaxed"), y
 
-    def refit(self, name: str, estimator: Any, settings: Mapping[str, Any]) -> Any:
-        estimator = clone(estimator)
+    def refit(self, candidate: Candidate, n_members: int | None) -> Any:
+        estimator = candidate.estimator(n_members)
         leaf = [key for key in estimator.get_params() if key.endswith("min_samples_leaf")]
-        is_set = any(Settings(settings).has(name, own) for own in ("min_samples_leaf", *leaf))
-        if (
-            isinstance(estimator, Bagged) and not is_set
-        ):  # leaves grow with a bag, as they do locally
+        is_default = candidate.user_params.isdisjoint(["min_samples_leaf", *leaf])
+        if candidate.spec.sizing is Sizing.OUT_OF_BAG and is_default:
+            # The leaf size was set for the sample. As a fraction, it follows the size of a bag.
             estimator.set_params(**dict.fromkeys(leaf, 1 / ROWS_PER_LEAF_ROW))
-        parts = [lazy(_Roles.partition, self.roles, path) for path in self.paths]
+        parts = [lazy(PartReader.partition, self.reader, path) for path in self.paths]
         fit_partitions(self.client, estimator, parts, None)
         return estimator
-
-
-def write_predictions(
-    client: Any,
-    model: TableModel,
-    paths: list[Path],
-    output: Path | None,
-    *,
-    notes: list[str],
-    **options: Any,
-) -> int:
-    """As `TableModel.write_predictions`, with only a few files' answers in memory at once."""
-    shared, remarks = as_future(client, model), dict[Path, list[str]]()
-    ahead = 2 * sum(worker.n_threads for worker in live_workers(client).values())
-
-    def in_order() -> Iterator[pl.DataFrame]:
-        futures = (client.submit(_predict_part, shared, own, options, pure=False) for own in paths)
-        waiting = deque(islice(futures, ahead))
-        for path in paths:
-            answers = waiting.popleft().result()
-            waiting.extend(islice(futures, 1))
-            if answers:
-                frame, remarks[path] = answers
-                yield frame
-        if not remarks:
-            raise InputError("None of the files has any rows.")
-
-    n_rows = write_table(in_order(), output, notes)
-    notes += notes_by_file(remarks)
-    return n_rows
-
-
-def _predict_part(
-    model: TableModel, path: Path, options: dict[str, Any]
-) -> tuple[pl.DataFrame, list[str]] | None:
-    notes: list[str] = []
-    with reading_part(path):
-        return model.predict(PartFile(path), notes=notes, **options), notes
-    return None
 
 
 def _draw_sample(
@@ -261,10 +170,8 @@ def _draw_sample(
 ) -> tuple[pl.DataFrame, NDArray[np.intp]]:
     """Rows of each file in proportion to its size, and their places among all rows."""
     size = min(int(sizes.sum()), SAMPLE_ROWS, _SAMPLE_CELLS // len(layout.names))
-    quotas, random = (
-        spread_quotas(sizes[:, None], np.array([size]), seed),
-        np.random.default_rng(seed),
-    )
+    quotas = spread_quotas(sizes[:, None], np.array([size]), seed)
+    random = np.random.default_rng(seed)
     chosen = [
         np.sort(random.choice(n, k, replace=False)) for n, [k] in zip(sizes, quotas, strict=True)
     ]

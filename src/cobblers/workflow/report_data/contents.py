@@ -1,7 +1,5 @@
 """Collect the report's contents."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from cobblers.diagnostics.pairwise import Diversity, diversity
@@ -10,18 +8,16 @@ from cobblers.report.page import render_page
 from cobblers.workflow.report_data.columns import summarise_data
 from cobblers.workflow.report_data.explainers import find_hard_rows, find_influence
 from cobblers.workflow.report_data.shapes import find_shapes
+from cobblers.workflow.results import StudyResults
 from cobblers.workflow.table_model.evaluation import Evaluation
 
-if TYPE_CHECKING:
-    from cobblers.workflow.study.study import Study
 
-
-def render_report(study: "Study") -> str:
+def render_report(study: StudyResults) -> str:
     """One HTML page that needs no network, to be saved as UTF-8."""
     return render_page(report_contents(study))
 
 
-def report_contents(study: "Study") -> Contents:
+def report_contents(study: StudyResults) -> Contents:
     influence = find_influence(study)
     return Contents(
         verdict=study.verdict,
@@ -41,7 +37,7 @@ def report_contents(study: "Study") -> Contents:
     )
 
 
-def _diversity(study: "Study") -> Diversity:
+def _diversity(study: StudyResults) -> Diversity:
     answers, y, classes = study.comparison.oof, study.comparison.y, study.problem.classes
     if classes is None:
         return diversity(answers, y, task="regression")
@@ -50,7 +46,7 @@ def _diversity(study: "Study") -> Diversity:
     return diversity(hits, np.ones(len(y), int), task="classification")
 
 
-def _ranking(study: "Study") -> Ranking:
+def _ranking(study: StudyResults) -> Ranking:
     comparison = study.comparison
     return Ranking(
         comparison.scoring,
@@ -63,12 +59,12 @@ def _ranking(study: "Study") -> Ranking:
     )
 
 
-def _curves(study: "Study") -> list[ErrorCurve]:
-    return [
-        ErrorCurve(name, curve.sizes[known], curve.errors[known], curve.basis)
-        for name, curve in study.curves.items()
-        if (known := np.isfinite(curve.errors)).any()
-    ]
+def _curves(study: StudyResults) -> dict[str, ErrorCurve]:
+    return {
+        name: ErrorCurve(sizes[is_known], errors[is_known], basis)
+        for name, (sizes, errors, basis) in study.curves.items()
+        if (is_known := np.isfinite(errors)).any()
+    }
 
 
 def _check(found: Evaluation) -> Check:

@@ -3,7 +3,7 @@
 import math
 import warnings
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -15,9 +15,7 @@ from cobblers.diagnostics.importances import oob_importances
 from cobblers.report.contents import Explainer, HardRow, HardRows, Influence
 from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
 from cobblers.workflow.report_data.samples import Sample, out_of_fold
-
-if TYPE_CHECKING:
-    from cobblers.workflow.study.study import Study
+from cobblers.workflow.results import StudyResults
 
 _FOREST_ROWS, _TREES = 10_000, 60
 _BOOSTED_ROWS, _ROUNDS = 20_000, 50
@@ -25,7 +23,7 @@ _HARD_ROWS, _VALUES_SHOWN = 10, 4
 _LEAST_HARD = 1.05  # times the mean weight; after a perfect fit, no row stands out
 
 
-def find_influence(study: "Study") -> Influence | None:
+def find_influence(study: StudyResults) -> Influence | None:
     """None if the rows or groups are too few to leave any out of a bag."""
     problem, sample = study.problem, Sample.draw(study, _FOREST_ROWS)
     forest = (RandomForestRegressor if problem.classes is None else RandomForestClassifier)(
@@ -47,7 +45,7 @@ def find_influence(study: "Study") -> Influence | None:
     return Influence(Explainer(_TREES, len(sample.y), forest.oob_score_), importances)
 
 
-def find_hard_rows(study: "Study", influence: Influence | None) -> HardRows | None:
+def find_hard_rows(study: StudyResults, influence: Influence | None) -> HardRows | None:
     """The heaviest rows after boosting, with their values of the most important features."""
     problem, sample = study.problem, Sample.draw(study, _BOOSTED_ROWS)
     with warnings.catch_warnings():
@@ -75,7 +73,7 @@ def find_hard_rows(study: "Study", influence: Influence | None) -> HardRows | No
     return HardRows(len(sample.y), [own.name for own in columns], [HardRow(*own) for own in facts])
 
 
-def _booster(study: "Study") -> Any:
+def _booster(study: StudyResults) -> Any:
     """Its trees are too small to learn an odd row by heart, yet have a leaf for each class."""
     classes = study.problem.classes
     kind: Any

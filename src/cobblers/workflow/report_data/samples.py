@@ -1,7 +1,7 @@
 """The rows that the explaining models learn from: few enough to be quick on any table."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -9,9 +9,7 @@ from numpy.typing import NDArray
 
 from cobblers.kernels.layout import Floats
 from cobblers.workflow.report_data.columns import as_numbers, holds_levels
-
-if TYPE_CHECKING:
-    from cobblers.workflow.study.study import Study
+from cobblers.workflow.results import StudyResults
 
 _MOST_CELLS = 1_000_000
 _FEWEST_ROWS = 300
@@ -26,7 +24,7 @@ class Sample:
     weights: Floats | None
 
     @classmethod
-    def draw(cls, study: "Study", most: int, among: NDArray[np.intp] | None = None) -> Self:
+    def draw(cls, study: StudyResults, most: int, among: NDArray[np.intp] | None = None) -> Self:
         """About `most` rows, or fewer if the table is wide. No class is lost by chance."""
         problem = study.problem
         y = coded_labels(study)
@@ -47,12 +45,12 @@ class Sample:
         return cls(rows, pl.DataFrame(columns), y[rows], weights)
 
 
-def coded_labels(study: "Study") -> NDArray[Any]:
+def coded_labels(study: StudyResults) -> NDArray[Any]:
     classes, y = study.problem.classes, study.problem.y
     return y if classes is None else np.searchsorted(classes, y)
 
 
-def out_of_fold(study: "Study", rows: NDArray[np.intp]) -> list[Any]:
+def out_of_fold(study: StudyResults, rows: NDArray[np.intp]) -> list[Any]:
     """The chosen model's prediction for each row, or None if no fold tested it."""
     places = np.full(len(study.problem.y), -1)
     places[study.comparison.rows] = np.arange(len(study.comparison.rows))

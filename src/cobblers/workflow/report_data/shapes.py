@@ -1,7 +1,7 @@
 """What each feature does to the prediction, by boosted stumps."""
 
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,9 +15,7 @@ from cobblers.report.drawing import N_COLOURS
 from cobblers.trees.estimators import DecisionTreeRegressor
 from cobblers.workflow.report_data.columns import commonest_levels
 from cobblers.workflow.report_data.samples import Sample, coded_labels, out_of_fold
-
-if TYPE_CHECKING:
-    from cobblers.workflow.study.study import Study
+from cobblers.workflow.results import StudyResults
 
 _MOST_ROWS = 10_000
 _MOST_STUMPS, _MOST_CELLS_READ = 400, 150_000_000
@@ -26,7 +24,7 @@ _MOST_SHAPES, _MOST_LEVELS = 6, 8
 _TAIL = 0.01  # of the rows, at each end, would take up a chart with a flat line
 
 
-def find_shapes(study: "Study", influence: Influence | None) -> Shapes | None:
+def find_shapes(study: StudyResults, influence: Influence | None) -> Shapes | None:
     """For the features that are clearly important, since stumps draw shapes for noise too.
 
     The stumps learn from one fold, so their score respects groups and time as the others do.
@@ -66,7 +64,7 @@ def find_shapes(study: "Study", influence: Influence | None) -> Shapes | None:
     return Shapes(stumps, chosen_score, outputs, shown)
 
 
-def _fold(study: "Study") -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+def _fold(study: StudyResults) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """The last fold's rows, of no more classes than a chart can tell apart."""
     (train, test), y = study.comparison.splits[-1], coded_labels(study)
     if study.problem.classes is None or len(study.problem.classes) <= N_COLOURS:
@@ -80,7 +78,7 @@ def _count_rounds(sample: Sample, n_outputs: int) -> int:
     return min(max(n_stumps // n_outputs, _FEWEST_ROUNDS), _MOST_ROUNDS, len(sample.y))
 
 
-def _scores(study: "Study", model: Any, test: NDArray[np.intp]) -> tuple[float, float]:
+def _scores(study: StudyResults, model: Any, test: NDArray[np.intp]) -> tuple[float, float]:
     if len(test) < 2:
         return np.nan, np.nan
     held = Sample.draw(study, _MOST_ROWS, test)

@@ -1,6 +1,6 @@
 """Turn the winner of a comparison into the final model."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,45 +8,18 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from cobblers.combining.calibration import TemperedClassifier, best_temperature, tempered
-from cobblers.combining.clipping import ClippedRegressor
 from cobblers.combining.pool import is_ours
-from cobblers.combining.stacking import StackingClassifier, StackingRegressor
 from cobblers.combining.training import Training
 from cobblers.combining.voting import VotingClassifier, VotingRegressor
 from cobblers.kernels.layout import Floats
 from cobblers.members.fitting import parts
 from cobblers.metrics.losses import log_loss
 from cobblers.selection.comparison import COMBINATION
-from cobblers.workflow.candidates.candidate import Candidate
 
 _MOST_ROWS_TO_CALIBRATE_ON = 50_000
 _LEAST_GAIN = 0.005  # as a share of the log loss
-_FEWEST_MISTAKES_TO_SHARPEN = 10  # with none, the best temperature is 0: certainty about every row
-
-
-def stack_of(named: Mapping[str, Any], classify: bool) -> Any:
-    kind = StackingClassifier if classify else StackingRegressor
-    return kind(list(named.items()), cv="oob")
-
-
-def clipped(
-    named: Mapping[str, Any], candidates: Mapping[str, Candidate], minimum: float, y: Floats
-) -> dict[str, Any]:
-    """The estimators, of which those that could predict less than `minimum` are clipped at it."""
-    is_safe = {name: y.min() >= minimum and not c.extrapolates for name, c in candidates.items()}
-    return {
-        name: estimator if is_safe.get(name) else ClippedRegressor(estimator, minimum)
-        for name, estimator in named.items()
-    }
-
-
-def refit_with(fit: Callable[[Any], Any], estimator: Any) -> Any:
-    """Apply a way of fitting that knows nothing of clipping."""
-    if not isinstance(estimator, ClippedRegressor):
-        return fit(estimator)
-    fitted = clone(estimator)
-    fitted.estimator_ = fit(estimator.estimator)
-    return fitted
+# Without mistakes to learn from, the best temperature is 0, which claims certainty for every row.
+_FEWEST_MISTAKES_TO_SHARPEN = 10
 
 
 def helpful_temperature(probabilities: Floats, y: NDArray[Any], weights: Floats) -> float | None:
@@ -69,7 +42,7 @@ def helpful_temperature(probabilities: Floats, y: NDArray[Any], weights: Floats)
 
 
 def refit(
-    named: Mapping[str, Any],
+    estimators: Mapping[str, Any],
     chosen: str,
     weights: Mapping[str, float],
     temperature: float | None,
@@ -78,7 +51,7 @@ def refit(
 ) -> Any:
     """The chosen estimator, or the weighted mean of some, fitted on all rows."""
     if chosen == COMBINATION:
-        members = [(name, own) for name, own in named.items() if weights.get(name)]
+        members = [(name, member) for name, member in estimators.items() if weights.get(name)]
         shares = [weights[name] for name, _ in members]
         model = (
             VotingClassifier(members, voting="soft", weights=shares)
@@ -86,7 +59,7 @@ def refit(
             else VotingRegressor(members, weights=shares)
         )
     else:
-        model = named[chosen]
+        model = estimators[chosen]
     model = clone(TemperedClassifier(model, temperature) if temperature else model)
     for part in parts(model):
         if is_ours(part) and hasattr(part, "n_jobs"):

@@ -1,4 +1,4 @@
-"""The whole job: compare the methods on a table, choose one, calibrate it and refit it."""
+"""Compare the methods on a table, choose one, calibrate it and refit it."""
 
 import warnings
 from collections.abc import Iterator, Mapping
@@ -14,6 +14,8 @@ from cobblers.base.errors import InputError, quoted
 from cobblers.base.progress import progress
 from cobblers.boosting.stagewise import ChanceWarning
 from cobblers.combining.calibration import tempered
+from cobblers.combining.clipping import ClippedRegressor
+from cobblers.combining.stacking import StackingClassifier, StackingRegressor
 from cobblers.combining.training import Training
 from cobblers.metrics.names import checked_scorer_name, default_metric
 from cobblers.metrics.positive import asked_positive, positive_class
@@ -22,16 +24,13 @@ from cobblers.selection.baseline import guess_of
 from cobblers.selection.comparison import compare
 from cobblers.storage.stored_reading import attach_layout
 from cobblers.tables import ReadOptions
-from cobblers.workflow.candidates.candidate import make_candidates
+from cobblers.workflow.candidates.candidate import Candidate, make_candidates
 from cobblers.workflow.candidates.sizing import choose_sizes
-from cobblers.workflow.candidates.table import Learner, Method
+from cobblers.workflow.candidates.table import COMBINING_METHODS
 from cobblers.workflow.problem.problem import Problem, pose_problem
 from cobblers.workflow.study.final_model import (
-    clipped,
     helpful_temperature,
     refit,
-    refit_with,
-    stack_of,
 )
 from cobblers.workflow.study.folds import split_problem
 from cobblers.workflow.study.holdout import Holdout
@@ -75,13 +74,12 @@ def fit_table(
     verbose : show progress on standard error
     spread : files on a cluster, of which `data` is a sample; the winner is fitted on all of them
     """
-    own_method, own_learner = Method(method), Learner(learner)
-    is_posed, reading = isinstance(data, Problem), reading or ReadOptions()
-    problem = data if is_posed else pose_problem(data, target, reading=reading, **roles)
+    is_problem, reading = isinstance(data, Problem), reading or ReadOptions()
+    problem = data if is_problem else pose_problem(data, target, reading=reading, **roles)
     classify, notes = problem.classes is not None, list(problem.notes)
-    candidates = make_candidates(problem, own_method, own_learner, settings or {}, seed)
+    candidates = make_candidates(problem, method, learner, settings or {}, seed)
     if spread:
-        candidates = spread.keep_possible(candidates, own_method, notes)
+        candidates = spread.supported(candidates, method, notes)
     scoring = _choose_metric(metric, problem, notes)
     holdout = (
         None if test is None else Holdout.checked(test, problem, reading, scoring, notes, spread)
@@ -95,13 +93,14 @@ def fit_table(
     guess, minimum = guess_of(training), _least_prediction(scorer, training, problem.target)
     splits = split_problem(problem, training, scorer, seed, notes)
 
-    with _quiet_workers(own_learner, notes):
+    with _parallel_fits(learner, notes):
         sizes, curves = choose_sizes(candidates, training, splits, seed, n_jobs, verbose)
-        named = {name: own.estimator(sizes.get(name)) for name, own in candidates.items()}
-        if own_method is Method.STACKING:
-            named[own_method.value] = stack_of(named, classify)
-        if minimum is not None:
-            named = clipped(named, candidates, minimum, y)
+        named = {name: candidates[name].estimator(sizes.get(name)) for name in candidates}
+        if method == "stacking":
+            stack = StackingClassifier if classify else StackingRegressor
+            named[method] = stack(list(named.items()), cv="oob")
+        clipped = _clipped(named, candidates, minimum, y)
+        named |= clipped
         comparison = compare(
             named,
             X,
@@ -113,9 +112,9 @@ def fit_table(
             n_jobs=n_jobs,
             verbose=verbose,
         )
-        is_scored = own_method.value in [entry.name for entry in comparison]
-        is_asked_for = is_scored and own_method in (Method.COMBINATION, Method.STACKING)
-        chosen = own_method.value if is_asked_for else comparison.best.name
+        is_scored = method in [entry.name for entry in comparison]
+        is_asked_for = is_scored and method in COMBINING_METHODS
+        chosen = method if is_asked_for else comparison.best.name
         if spread:
             chosen = next(entry.name for entry in comparison if entry.name in named)
         answers = comparison.oof.get(chosen, comparison.combined).reshape(len(comparison.y), -1)
@@ -123,11 +122,13 @@ def fit_table(
         if classify and not spread:
             temperature = helpful_temperature(answers, rows.y[0, tested], rows.weights[tested])
         with progress(f"Refitting {chosen}", 1, verbose) as report:
-            estimator = (
-                refit_with(lambda model: spread.refit(chosen, model, settings or {}), named[chosen])
-                if spread
-                else refit(named, chosen, comparison.weights, temperature, training, n_jobs)
-            )
+            if spread:
+                estimator = spread.refit(candidates[chosen], sizes.get(chosen))
+                if chosen in clipped:  # only the model inside the wrapper is fitted on the cluster
+                    clipped[chosen].estimator_ = estimator
+                    estimator = clipped[chosen]
+            else:
+                estimator = refit(named, chosen, comparison.weights, temperature, training, n_jobs)
             report(1)
 
     model = TableModel(estimator, attach_layout(estimator, problem.layout), problem.target)
@@ -165,6 +166,16 @@ def fit_table(
     return study
 
 
+def _clipped(
+    named: Mapping[str, Any], candidates: Mapping[str, Candidate], minimum: float | None, y: Any
+) -> dict[str, Any]:
+    """Those estimators that could predict less than the metric's `minimum`, clipped at it."""
+    if minimum is None:
+        return {}
+    safe = [name for name in candidates if y.min() >= minimum and not candidates[name].extrapolates]
+    return {name: ClippedRegressor(named[name], minimum) for name in named if name not in safe}
+
+
 def _choose_metric(asked: Any, problem: Problem, notes: list[str]) -> Any:
     if asked is None or asked == "":
         return default_metric(problem.y, problem.classes is not None, notes)
@@ -194,12 +205,14 @@ def _least_prediction(metric: Metric, training: Training, target: str) -> float 
 
 
 @contextmanager
-def _quiet_workers(learner: Learner, notes: list[str]) -> Iterator[None]:
+def _parallel_fits(learner: str, notes: list[str]) -> Iterator[None]:
     """Keep each fit to one core, and turn the members' warnings into notes."""
-    # Only the linear baseline holds the GIL among trees, and too briefly to pay for processes.
-    workers = parallel_config("threading") if learner is Learner.TREE else nullcontext()
+    # Trees release the GIL. The linear candidate beside them is too quick to be worth processes.
+    workers = parallel_config("threading") if learner == "tree" else nullcontext()
     with workers, threadpool_limits(1), warnings.catch_warnings(record=True) as caught:
         yield
-    # An ensemble at chance shows on the leaderboard, and members are stopped short on purpose.
-    said = (str(w.message) for w in caught if w.category not in (ChanceWarning, ConvergenceWarning))
-    notes += dict.fromkeys(" ".join(message.split()) for message in said)
+    # The leaderboard shows an ensemble that is at chance, and `max_iter` is low on purpose.
+    texts = (
+        str(w.message) for w in caught if w.category not in (ChanceWarning, ConvergenceWarning)
+    )
+    notes += dict.fromkeys(" ".join(message.split()) for message in texts)

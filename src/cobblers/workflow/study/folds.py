@@ -1,9 +1,6 @@
-"""The folds on which a problem is scored, and the score to beat on them."""
-
-from typing import TYPE_CHECKING
+"""The folds on which a problem is scored."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cobblers.base.errors import InputError, quoted
 from cobblers.combining.folds import DEFAULT_FOLDS, Split
@@ -11,9 +8,6 @@ from cobblers.combining.training import Training
 from cobblers.metrics.scoring import Metric
 from cobblers.selection.folds import forward_splits, shared_splits
 from cobblers.workflow.problem.problem import Problem
-
-if TYPE_CHECKING:
-    pass
 
 _ROWS_FOR_FEWER_FOLDS, _FEWER_FOLDS = 25_000, 3
 
@@ -25,7 +19,7 @@ def split_problem(
     if problem.times is None:
         return shared_splits(n_folds, training, metric, seed)
     splits = forward_splits(problem.times, problem.groups, n_folds or DEFAULT_FOLDS)
-    tested = problem.y[_tested_rows(splits)]
+    tested = problem.y[np.concatenate([test for _, test in splits])]
     which = "later rows" if problem.groups is None else "later rows of new groups"
     if problem.classes is not None and (tested == tested[0]).all():
         raise InputError(
@@ -33,7 +27,3 @@ def split_problem(
         )
     notes.append(f"The scores are from the {which}: {len(tested):,} of {len(problem.y):,}.")
     return splits
-
-
-def _tested_rows(splits: list[Split]) -> NDArray[np.intp]:
-    return np.sort(np.concatenate([test for _, test in splits]))

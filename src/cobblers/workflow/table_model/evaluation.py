@@ -117,11 +117,13 @@ class Evaluation:
 
     def summary(self) -> dict[str, Any]:
         """The results as plain data for JSON."""
-        scores = {name: figure(score) for name, score in self.scores.items()}
+        scores = {name: finite_or_none(score) for name, score in self.scores.items()}
         metric = next(iter(scores))
         summary = {"rows": len(self.y), "metric": metric, "score": scores[metric], "scores": scores}
         summary["unscored"] = self.unscored
-        summary["baselines"] = {name: figure(score) for name, score in self.baselines.items()}
+        summary["baselines"] = {
+            name: finite_or_none(score) for name, score in self.baselines.items()
+        }
         if self.classes is not None:
             summary["positive"] = self.positive
             by_class = ("classes", "confusion", "precision", "recall", "f1")
@@ -175,7 +177,7 @@ class Evaluation:
         return np.asarray(self.confusion.diagonal() / np.where(totals > 0, totals, 1))
 
 
-def figure(value: float) -> float | None:
+def finite_or_none(value: float) -> float | None:
     """JSON has no NaN."""
     return float(value) if np.isfinite(value) else None
 

@@ -1,0 +1,94 @@
+"""The outcome of comparing the methods on a table."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from cobblers.report.contents import ErrorCurve
+from cobblers.report.wording import figure, figure_like, score_name, unsigned, with_error
+from cobblers.selection.comparison import COMBINATION, Comparison
+from cobblers.selection.leaderboard import Leaderboard
+from cobblers.workflow.problem.problem import Problem
+from cobblers.workflow.table_model.evaluation import Evaluation, finite_or_none
+from cobblers.workflow.table_model.model import TableModel
+
+_SIGNIFICANT = 0.05
+_STANDARD_ERRORS = 2.5  # more than the usual 2, since the best of several is a little lucky
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class StudyResults:
+    problem: Problem
+    comparison: Comparison
+    chosen: str
+    model: TableModel
+    sizes: dict[str, int]  # the members or rounds chosen for each ensemble
+    curves: dict[str, ErrorCurve]
+    baseline: float  # the score of guessing from each fold's training rows
+    temperature: float | None  # None where calibration did not help
+    validation: Evaluation  # of the chosen model, out of fold
+    test: Evaluation | None
+    notes: list[str]
+    seed: int
+    n_jobs: int
+    n_rows: int | None = None  # of the whole table, where the problem is a sample of it
+    test_overlap: int = 0  # the test rows that repeat a training row
+
+    @property
+    def verdict(self) -> str:
+        comparison, chosen, baseline = self.comparison, self.chosen, self.baseline
+        entry, rivals = comparison[chosen], [other for other in comparison if other.name != chosen]
+        scoring, score = comparison.scoring, unsigned(entry.score, comparison.scoring)
+        name = score_name(scoring, comparison.positive)
+        result = f"{name} {figure(score)} {with_error(score, entry.stderr)}".strip()
+        guessing = f"{figure_like(round(unsigned(baseline, scoring), 12), score)} for guessing"
+        if entry.score - _STANDARD_ERRORS * np.nan_to_num(entry.stderr) <= baseline:
+            return f"No clear signal was found: {chosen} has {result}, against {guessing}."
+        if not rivals:
+            versus_rival = ""
+        elif entry is not comparison.best:
+            versus_rival = f"; {rivals[0].name} has {figure(unsigned(rivals[0].score, scoring))}"
+        elif rivals[0].p_value < _SIGNIFICANT:
+            versus_rival = f", clearly ahead of {rivals[0].name}"
+        else:
+            versus_rival = f", though {rivals[0].name} is within noise of it"
+        aside = f" ({guessing})" if np.isfinite(baseline) else ""
+        return f"Chose {chosen}, with {result} on held-out rows{aside}{versus_rival}."
+
+    def summary(self) -> dict[str, Any]:
+        """The results as plain data for JSON, in which a figure that does not exist is None."""
+        problem, comparison = self.problem, self.comparison
+        is_combination = self.chosen == COMBINATION
+        return {
+            "task": problem.task,
+            "rows": self.n_rows or len(problem.y),
+            "target": problem.target,
+            "metric": comparison.scoring,
+            "positive": self.validation.positive,
+            "metric_label": comparison.label,
+            "chosen": self.chosen,
+            "leaderboard": leaderboard_summary(comparison),
+            "baseline": finite_or_none(self.baseline),
+            "verdict": self.verdict,
+            "sizes": self.sizes,
+            "weights": {n: w for n, w in comparison.weights.items() if w}
+            if is_combination
+            else None,
+            "temperature": self.temperature,
+            "test": self.test and {**self.test.summary(), "overlap": self.test_overlap},
+            "features": problem.features.columns,
+            "dropped": problem.dropped,
+            "leaks": problem.leaks,
+            "notes": self.notes,
+        }
+
+    def __repr__(self) -> str:
+        return f"{replace(self.comparison, notes=self.notes)!r}\n{self.verdict}"
+
+
+def leaderboard_summary(leaderboard: Leaderboard) -> list[dict[str, Any]]:
+    return [
+        {"name": row.name, "score": finite_or_none(row.score), "stderr": finite_or_none(row.stderr)}
+        for row in leaderboard
+    ]
