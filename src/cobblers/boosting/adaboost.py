@@ -7,12 +7,13 @@ import numpy as np
 from sklearn.base import RegressorMixin, is_regressor
 
 from cobblers.base.parameters import CLASS_WEIGHT, one_of
-from cobblers.boosting.adaboost_r2 import LOSSES, AdaBoostR2
+from cobblers.boosting.adaboost_r2 import R2_LOSSES, AdaBoostR2
 from cobblers.boosting.classifier import StagewiseClassifier
 from cobblers.boosting.exponential import ALGORITHMS, Exponential
-from cobblers.boosting.protocol import Method
+from cobblers.boosting.protocol import BoostingMethod
 from cobblers.boosting.stagewise import STAGEWISE_PARAMETERS, Stagewise
-from cobblers.columns.task import Rows, Task
+from cobblers.boosting.targets import TargetSummary
+from cobblers.columns.task import Task
 from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
 from cobblers.trees.settings import TREE_PARAMETERS
 
@@ -77,7 +78,9 @@ class AdaBoostClassifier(StagewiseClassifier):
             max_depth=1, min_weight_fraction_leaf=self.min_weight_fraction_leaf
         )
 
-    def _choose_method(self, task: Task, rows: Rows, earlier: Method | None) -> Method:
+    def _choose_method(
+        self, task: Task, targets: TargetSummary, earlier: BoostingMethod | None
+    ) -> BoostingMethod:
         algorithm, n_classes, template = (
             ALGORITHMS[self.algorithm],
             task.widths[0],
@@ -126,10 +129,12 @@ class AdaBoostRegressor(RegressorMixin, Stagewise):  # type: ignore[misc]
 
     loss: str = "linear"
 
-    allowed_parameters: ClassVar = STAGEWISE_PARAMETERS | {"loss": one_of(*LOSSES)}
+    allowed_parameters: ClassVar = STAGEWISE_PARAMETERS | {"loss": one_of(*R2_LOSSES)}
 
     def _default_estimator(self, n_rows: int) -> Any:
         return DecisionTreeRegressor(max_depth=3)
 
-    def _choose_method(self, task: Task, rows: Rows, earlier: Method | None) -> Method:
+    def _choose_method(
+        self, task: Task, targets: TargetSummary, earlier: BoostingMethod | None
+    ) -> BoostingMethod:
         return AdaBoostR2(self.loss, float(self.learning_rate))

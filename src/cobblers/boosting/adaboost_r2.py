@@ -9,6 +9,7 @@ import numpy as np
 
 from cobblers.base.seeds import derive_seed
 from cobblers.base.threads import map_threads, slices
+from cobblers.boosting.links import IdentityLink
 from cobblers.boosting.protocol import BoostingState, Rounds, StopReason
 from cobblers.columns.rows import count_rows, take_rows
 from cobblers.columns.task import NUMBER, Rows
@@ -19,7 +20,7 @@ from cobblers.kernels.simd import WIDTH
 from cobblers.members.protocol import Learner, LearnerOptions, Response
 from cobblers.members.sampling import draw_counts
 
-LOSSES: dict[str, Callable[[Floats], Floats]] = {
+R2_LOSSES: dict[str, Callable[[Floats], Floats]] = {
     "linear": lambda errors: errors,
     "square": np.square,
     "exponential": lambda errors: -np.expm1(-errors),
@@ -35,6 +36,7 @@ class AdaBoostR2:
     loss: str
     learning_rate: float
 
+    link = IdentityLink()
     per_round = 1
     member_task = NUMBER
     needs = LearnerOptions()
@@ -120,7 +122,7 @@ class Resampling:
 
     def _losses(self, predictions: Floats) -> Floats:
         errors = np.abs(predictions - self._rows.y[0])
-        losses: Floats = LOSSES[self._method.loss](errors / (errors.max() or 1))
+        losses: Floats = R2_LOSSES[self._method.loss](errors / (errors.max() or 1))
         return losses
 
     def _add(self, predictions: Floats, losses: Floats, alpha: float) -> float:

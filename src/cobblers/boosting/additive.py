@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, softmax
 
+from cobblers.boosting.links import Link
 from cobblers.boosting.protocol import Rounds
 from cobblers.columns.rows import count_rows
 from cobblers.kernels.layout import Floats, Longs
@@ -22,9 +22,8 @@ class Additive(ABC):
     baseline: Floats  # [column]
 
     @property
-    def scale(self) -> float:
-        """Turns scores into log odds."""
-        return 1.0
+    @abstractmethod
+    def link(self) -> Link: ...
 
     @abstractmethod
     def votes(self, table: Floats, alphas: Floats) -> Floats:
@@ -53,16 +52,3 @@ class Additive(ABC):
         for responses, alphas in rounds.responses(data):
             self.add_round(scores, responses, alphas)
             yield scores.copy()
-
-    def probabilities(self, scores: Floats) -> Floats:
-        log_odds = scores * self.scale
-        shares: Floats = (
-            expit(log_odds * [-1, 1]) if scores.shape[1] == 1 else softmax(log_odds, axis=1)
-        )
-        return shares
-
-
-def prior_log_odds(labels: Any, weights: Floats, n_classes: int) -> Floats:
-    logs = np.log(np.bincount(labels, weights, n_classes))
-    centred: Floats = np.diff(logs) if n_classes == 2 else logs - logs.mean()
-    return centred

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import log_expit, softmax
 
 from cobblers.base.seeds import derive_seed
 from cobblers.boosting.additive import Additive
+from cobblers.boosting.links import Link, LogitLink, OneVsRestLink
 from cobblers.boosting.protocol import BoostingState, Rounds, StopReason
 from cobblers.boosting.stumps import StumpLoop
 from cobblers.columns.task import NUMBER, Rows, Task
@@ -71,7 +71,12 @@ class Exponential(Additive):
         return LearnerOptions(soft=self.algorithm in (SAMME_R, GENTLE))
 
     @property
+    def link(self) -> Link:
+        return OneVsRestLink(self.scale) if self.per_round > 1 else LogitLink(self.scale)
+
+    @property
     def scale(self) -> float:
+        """The factor that turns scores into log odds."""
         if self.algorithm == SAMME_R:
             return 1 / max(self.task.widths[0] - 1, 1)
         return 1.0 if self.algorithm == SAMME else 2.0
@@ -88,14 +93,8 @@ class Exponential(Additive):
         cast_votes(self.variant, self.shares(table), alphas, votes)
         return votes
 
-    def probabilities(self, scores: Floats) -> Floats:
-        if self.per_round == 1:
-            return super().probabilities(scores)
-        shares: Floats = softmax(log_expit(scores * self.scale), axis=1)
-        return shares
-
     def brier_score(self, scores: Floats, rows: Rows) -> float:
-        misses = self.probabilities(scores[:, : len(rows)].T)
+        misses = self.link.inverse(scores[:, : len(rows)].T)
         misses[np.arange(len(rows)), rows.y[0]] -= 1
         return float(np.average((misses**2).sum(axis=1), weights=rows.weights)) / 2
 

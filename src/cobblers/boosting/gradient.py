@@ -3,16 +3,16 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-import numpy as np
 from sklearn.base import RegressorMixin
 
 from cobblers.base.parameters import CLASS_WEIGHT, number
-from cobblers.boosting.additive import prior_log_odds
 from cobblers.boosting.classifier import StagewiseClassifier
+from cobblers.boosting.losses import LOSSES
 from cobblers.boosting.newton import Newton
-from cobblers.boosting.protocol import Method
+from cobblers.boosting.protocol import BoostingMethod
 from cobblers.boosting.stagewise import STAGEWISE_PARAMETERS, Stagewise
-from cobblers.columns.task import Rows, Task
+from cobblers.boosting.targets import TargetSummary
+from cobblers.columns.task import Task
 from cobblers.trees.estimators import DecisionTreeRegressor
 
 _SHARED = STAGEWISE_PARAMETERS | {"subsample": number(0, 1, "(]")}
@@ -24,22 +24,23 @@ class _GradientBoosting(Stagewise):
     learning_rate: float = 0.1
     subsample: float = 1.0
 
+    _loss_name: ClassVar[str]  # a key of LOSSES
+
     def _default_estimator(self, n_rows: int) -> Any:
         # With leaves of 20 rows, a classroom example could not be split at all.
         min_leaf = min(max((n_rows - 40) // 6, 1), 20)
         return DecisionTreeRegressor(max_leaf_nodes=31, min_samples_leaf=min_leaf)
 
-    def _choose_method(self, task: Task, rows: Rows, earlier: Method | None) -> Method:
-        n_classes = sum(map(len, task.classes))
-        if isinstance(earlier, Newton):
-            baseline = earlier.baseline
-        elif n_classes:
-            baseline = prior_log_odds(rows.y[0], rows.weights, n_classes)
-        else:
-            baseline = np.average(rows.y, axis=1, weights=rows.weights)
-        # One heavy row would make all the others look too few for a leaf.
-        by_weight = self.estimator is None and bool(rows.weights.max() == rows.weights.min())
-        return Newton(baseline, n_classes, float(self.learning_rate), self.subsample, by_weight)
+    def _choose_method(
+        self, task: Task, targets: TargetSummary, earlier: BoostingMethod | None
+    ) -> BoostingMethod:
+        loss, n_classes = LOSSES[self._loss_name], len(targets.class_totals)
+        baseline = earlier.baseline if isinstance(earlier, Newton) else loss.baseline(targets)
+        # Leaf sizes are estimated from weights only if those are equal, since one heavy row would
+        # make all the others look too few for a leaf.
+        by_weight = self.estimator is None and targets.has_equal_weights
+        rate = float(self.learning_rate)
+        return Newton(baseline, loss, n_classes, rate, self.subsample, by_weight)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -59,6 +60,7 @@ class LogitBoostClassifier(_GradientBoosting, StagewiseClassifier):
         The share of the rows, drawn without replacement, that each round sees.
     """
 
+    _loss_name = "log_loss"
     allowed_parameters: ClassVar = _SHARED | {"class_weight": CLASS_WEIGHT}
 
 
@@ -70,4 +72,5 @@ class L2BoostRegressor(RegressorMixin, _GradientBoosting):  # type: ignore[misc]
     errors are mean squared errors.
     """
 
+    _loss_name = "squared_error"
     allowed_parameters: ClassVar = _SHARED

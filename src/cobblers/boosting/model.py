@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from cobblers.base.caches import FieldsOnly
 from cobblers.boosting.additive import Additive
-from cobblers.boosting.protocol import Method, Rounds
+from cobblers.boosting.protocol import BoostingMethod, Rounds
 from cobblers.columns.task import Task
 from cobblers.kernels.layout import NODE, Floats
 from cobblers.members.native import NativeMembers
@@ -23,7 +23,7 @@ _NEVER = -1e300  # the score of a class that had no weight; finite, because metr
 
 @dataclass(frozen=True, eq=False)
 class BoostedModel(FieldsOnly):
-    method: Method
+    method: BoostingMethod
     rounds: Rounds
     task: Task
     live: NDArray[np.intp]  # the classes that had any weight; the method knows no others
@@ -74,15 +74,14 @@ class BoostedModel(FieldsOnly):
 
     def predictions(self, scores: Floats) -> NDArray[Any]:
         if not self.task.classes:
-            return scores[:, 0]
+            return self.method.link.inverse(scores)[:, 0]
         is_binary = len(self.live) == 2
         leaders = (scores[:, 0] > 0).astype(np.intp) if is_binary else scores.argmax(axis=1)
         labels: NDArray[Any] = self.task.classes[0][self.live][leaders]
         return labels
 
     def probabilities(self, scores: Floats) -> Floats:
-        assert isinstance(self.method, Additive)
-        shares = np.ones_like(scores) if len(self.live) == 1 else self.method.probabilities(scores)
+        shares = np.ones_like(scores) if len(self.live) == 1 else self.method.link.inverse(scores)
         return self._widen(shares, 0.0)
 
     def decisions(self, scores: Floats) -> Floats:
@@ -103,7 +102,9 @@ class BoostedModel(FieldsOnly):
         n_rows = len(responses[0].leaf_index)
         scores = np.tile(self.method.baseline, (n_rows, 1))
         self.method.add_round(scores, responses, alphas)
-        table = self.probabilities(scores) if self.task.classes else scores
+        table = (
+            self.probabilities(scores) if self.task.classes else self.method.link.inverse(scores)
+        )
         return Response(table, np.arange(n_rows, dtype=np.int32))
 
     def vote_shares(self, data: Any, n_threads: int) -> Floats:

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
+from cobblers.boosting.links import Link
 from cobblers.columns.task import Rows, Task
 from cobblers.kernels.layout import Floats
 from cobblers.members.protocol import Learner, LearnerOptions, Members, Response
@@ -86,8 +87,11 @@ class BoostingState(Protocol):
         """How much the next member would attend to each row, up to a factor."""
 
 
-class Method(Protocol):
+class BoostingMethod(Protocol):
     """A boosting method, as fitted models keep it."""
+
+    @property
+    def link(self) -> Link: ...
 
     @property
     def per_round(self) -> int: ...

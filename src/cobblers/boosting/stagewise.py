@@ -27,10 +27,12 @@ from cobblers.base.parameters import (
 )
 from cobblers.base.progress import progress
 from cobblers.base.seeds import derive_seed, root_seed
-from cobblers.boosting.additive import Additive, prior_log_odds
+from cobblers.boosting.exponential import Exponential
+from cobblers.boosting.links import prior_log_odds
 from cobblers.boosting.loop import Limits, Validation, boost, hold_out
 from cobblers.boosting.model import BoostedModel
-from cobblers.boosting.protocol import Method, Rounds, StopReason
+from cobblers.boosting.protocol import BoostingMethod, Rounds, StopReason
+from cobblers.boosting.targets import TargetSummary
 from cobblers.columns.task import Rows, Task, read_rows
 from cobblers.kernels.layout import Floats
 from cobblers.members.ensemble import Ensemble
@@ -77,8 +79,10 @@ class Stagewise(Ensemble):
     def _default_estimator(self, n_rows: int) -> Any:
         raise NotImplementedError
 
-    def _choose_method(self, task: Task, rows: Rows, earlier: Method | None) -> Method:
-        """The method for these rows. With a warm start, it must be able to follow `earlier`."""
+    def _choose_method(
+        self, task: Task, targets: TargetSummary, earlier: BoostingMethod | None
+    ) -> BoostingMethod:
+        """The method for these targets. With a warm start, it must be able to follow `earlier`."""
         raise NotImplementedError
 
     def fit(
@@ -109,7 +113,8 @@ class Stagewise(Ensemble):
             train, held = hold_out(rows, self.validation_fraction, bool(task.classes), split_seed)
 
         live_task = Task([classes[live] for classes in task.classes])
-        method = self._choose_method(live_task, train, earlier.method if earlier else None)
+        targets = TargetSummary.of(train, len(live))
+        method = self._choose_method(live_task, targets, earlier.method if earlier else None)
         template = self._template(len(train))
         learner = prepare_learner(
             template,
@@ -140,7 +145,7 @@ class Stagewise(Ensemble):
                     standing.add_round(responses, alphas)
             weights = standing.row_weights()
         model = BoostedModel(method, rounds, task, live, seed, self.n_estimators)
-        self._adopt(model, template, reason, train, validation)
+        self._adopt(model, template, reason, targets, validation)
         self.sample_weight_ = rows.spread(weights / weights.sum(), 0.0)
         return self
 
@@ -206,7 +211,7 @@ class Stagewise(Ensemble):
         model: BoostedModel,
         template: Any,
         reason: StopReason,
-        train: Rows,
+        targets: TargetSummary,
         validation: Validation | None,
     ) -> None:
         method, rounds = model.method, model.rounds
@@ -217,8 +222,8 @@ class Stagewise(Ensemble):
                 ChanceWarning,
                 stacklevel=3,
             )
-            assert isinstance(method, Additive)
-            prior = prior_log_odds(train.y[0], train.weights, len(model.live))
+            assert isinstance(method, Exponential)
+            prior = prior_log_odds(targets.class_totals)
             model = replace(model, method=replace(method, baseline=prior / method.scale))
         self._model, self.estimator_, self.stop_reason_ = model, template, reason
         model.task.set_fitted_attributes(rounds.members.header, self)

@@ -185,8 +185,8 @@ def _adopt_rounds(converted: Stagewise, model: Any, members: NativeMembers, seed
     if not alphas.any():  # R2 keeps a first member that is no better than chance, without a weight
         alphas[:] = 1.0
     rounds = Rounds(members, errors, alphas, np.full(n_rounds, np.nan), np.full(n_rounds, np.nan))
-    no_rows: Any = None  # AdaBoost's method does not depend on them
-    method = converted._choose_method(task, no_rows, None)
+    no_targets: Any = None  # AdaBoost's method does not depend on them
+    method = converted._choose_method(task, no_targets, None)
     live = np.arange(sum(map(len, task.classes)))
     converted._model = BoostedModel(method, rounds, task, live, seed, len(model.estimator_weights_))
     converted.estimator_ = converted._template()

@@ -17,7 +17,8 @@ from cobblers.boosting.model import BoostedModel
 from cobblers.boosting.newton import Newton
 from cobblers.boosting.protocol import Rounds, StopReason
 from cobblers.boosting.stagewise import Stagewise
-from cobblers.columns.task import Rows, Task
+from cobblers.boosting.targets import TargetSummary
+from cobblers.columns.task import Task
 from cobblers.distributed.bins import Bins
 from cobblers.distributed.boosting.actor_pool import Crew
 from cobblers.distributed.boosting.blocks import Cutting, lazy_blocks
@@ -76,13 +77,11 @@ def fit_boosting(client: Any, estimator: Stagewise, parts: list[Any]) -> None:
     census = take_census(client, parts, questions, getattr(estimator, "class_weight", None))
     task, seed = census.task, root_seed(estimator.random_state)
     live = np.flatnonzero(census.class_weights) if task.classes else np.arange(0)
-    summary = _one_row_per_class(census, live)
+    summary = TargetSummary(
+        census.n_rows, census.class_weights[live], census.mean, not census.is_weighted
+    )
     method = estimator._choose_method(Task([own[live] for own in task.classes]), summary, None)
     assert isinstance(method, Exponential | Newton)
-    if isinstance(method, Newton):
-        method = replace(
-            method, sizes_by_weight=estimator.estimator is None and not census.is_weighted
-        )
     template = estimator._template(census.n_rows)
     check_kind(template, method.member_task)
     tree = as_native(template)
@@ -124,14 +123,6 @@ class _NoLearner:
 
 
 _NO_LEARNER: Any = _NoLearner()
-
-
-def _one_row_per_class(census: Census, live: Any) -> Rows:
-    """Rows with the table's class weights or mean, which is all that a baseline depends on."""
-    if not census.task.classes:
-        return Rows(None, np.array([[census.mean]]), np.ones(1), np.arange(1), 1)
-    places = np.arange(len(live))
-    return Rows(None, places[None], census.class_weights[live], places, len(live))
 
 
 def _row_bytes(census: Census, bins: Bins, brief: Brief) -> int:

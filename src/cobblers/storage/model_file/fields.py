@@ -1,6 +1,6 @@
 """What a field of a saved object may hold."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +17,8 @@ class Field(NamedTuple):
     attribute: str | None = None  # on the object, if it differs from the name in the file
     is_optional: bool = False
     names: Mapping[str, Any] | None = None  # the file has a name where the object has its value
+    # Gives, from the other fields, the value that the file means by leaving this one out.
+    implied: Callable[[dict[str, Any]], Any] | None = None
 
 
 Fields = Mapping[str, Field]
@@ -38,6 +40,8 @@ def to_stored(listed: Fields, value: Any) -> dict[str, Any]:
         if not field.is_optional or hasattr(value, field.attribute or name):
             held = getattr(value, field.attribute or name)
             stored[name] = {v: k for k, v in field.names.items()}[held] if field.names else held
+            if field.implied and stored[name] == field.implied(stored):
+                del stored[name]
     return stored
 
 
@@ -45,9 +49,10 @@ def from_stored(listed: Fields, stored: dict[str, Any], owner: str) -> dict[str,
     """Check the fields, and return them by attribute."""
     needed = {name for name, field in listed.items() if not field.is_optional}
     require(needed <= stored.keys() <= listed.keys(), f"{owner} has missing or unknown fields")
+    implied = {name: field.implied(stored) for name, field in listed.items() if field.implied}
     attributes = {}
-    for name, value in stored.items():
-        allowed, attribute, _, names = listed[name]
+    for name, value in (implied | stored).items():
+        allowed, attribute, _, names, _ = listed[name]
         require(allowed.accepts(value), f"the {name} of {owner} is not {allowed.wording}")
         attributes[attribute or name] = names[value] if names else value
     return attributes

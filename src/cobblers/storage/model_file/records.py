@@ -10,8 +10,9 @@ from scipy import sparse
 from cobblers.bagging.bags import Sampling
 from cobblers.bagging.model import BaggedModel
 from cobblers.base.parameters import BOOLEAN, ESTIMATOR, NONE, Allowed, integer, one_of
-from cobblers.boosting.adaboost_r2 import LOSSES, AdaBoostR2
+from cobblers.boosting.adaboost_r2 import R2_LOSSES, AdaBoostR2
 from cobblers.boosting.exponential import ALGORITHMS, Exponential
+from cobblers.boosting.losses import LOSSES
 from cobblers.boosting.model import BoostedModel
 from cobblers.boosting.newton import Newton
 from cobblers.boosting.protocol import Rounds
@@ -73,6 +74,12 @@ _BAG = Allowed(
         type(bag) is tuple and len(bag) == 2 and type(bag[0]) is Sampling and _SEED.accepts(bag[1])
     ),
     "a sampling and a seed",
+)
+_LOSS = Field(
+    Allowed(lambda name: isinstance(name, str) and name in LOSSES, "a known loss"),
+    is_optional=True,
+    names=LOSSES,
+    implied=lambda stored: "log_loss" if np.any(stored["n_classes"]) else "squared_error",
 )
 
 RECORDS = {
@@ -199,9 +206,10 @@ RECORDS = {
             learning_rate=a(float),
             subsample=NUMBER,
             sizes_by_weight=BOOLEAN,
+            loss=_LOSS,
         ),
     ),
-    "adaboost_r2": Record(AdaBoostR2, fields(loss=one_of(*LOSSES), learning_rate=a(float))),
+    "adaboost_r2": Record(AdaBoostR2, fields(loss=one_of(*R2_LOSSES), learning_rate=a(float))),
     "boosted": Record(
         BoostedModel,
         fields(

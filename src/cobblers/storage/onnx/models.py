@@ -13,6 +13,7 @@ from cobblers.bagging.model import BaggedModel
 from cobblers.boosting.adaboost_r2 import AdaBoostR2
 from cobblers.boosting.additive import Additive
 from cobblers.boosting.exponential import Exponential
+from cobblers.boosting.links import IdentityLink, Link, LogitLink, OneVsRestLink
 from cobblers.boosting.model import BoostedModel
 from cobblers.columns.task import Task
 from cobblers.combining.calibration import SMOOTHING, TemperedClassifier
@@ -141,7 +142,7 @@ def _boosted(graph: "Graph", model: BoostedModel, columns: GraphColumns) -> Answ
         scores = _sum_of_votes(graph, model, columns)
     if model.task.classes:
         return _boosted_classes(graph, scores, model)
-    return Answer(scores, model.task)
+    return Answer(_inverse_link(graph, scores, model.method.link), model.task)
 
 
 def _member_predictions(graph: "Graph", members: Members, columns: GraphColumns) -> str:
@@ -198,16 +199,23 @@ def _weighted_median(graph: "Graph", predictions: str, alphas: Floats) -> str:
 
 
 def _boosted_classes(graph: "Graph", scores: str, model: BoostedModel) -> Answer:
-    method, live = model.method, model.task.classes[0][model.live]
-    assert isinstance(method, Additive)
+    live = model.task.classes[0][model.live]
     decisions = scores if len(live) == model.task.widths[0] > 1 else None
     if len(live) == 2:  # the one column is the second class's lead
         scores = graph.apply("Mul", scores, [-0.5, 0.5])
-    log_odds = graph.apply("Mul", scores, float(method.scale))
-    if isinstance(method, Exponential) and method.per_round > 1:
-        log_odds = _log_sigmoid(graph, log_odds)
-    shares = Answer(graph.apply("Softmax", log_odds, axis=1), Task([live]))
+    shares = Answer(_inverse_link(graph, scores, model.method.link), Task([live]))
     return Answer(aligned(graph, shares, model.task), model.task, (scores, live), decisions)
+
+
+def _inverse_link(graph: "Graph", scores: str, link: Link) -> str:
+    if isinstance(link, IdentityLink):
+        return scores
+    if not isinstance(link, LogitLink | OneVsRestLink):
+        raise UnexportableError(f"boosting with the link {type(link).__name__}")
+    log_odds = graph.apply("Mul", scores, float(link.scale))
+    if isinstance(link, OneVsRestLink):
+        log_odds = _log_sigmoid(graph, log_odds)
+    return graph.apply("Softmax", log_odds, axis=1)
 
 
 def _log_sigmoid(graph: "Graph", x: str) -> str:

@@ -1,0 +1,51 @@
+"""Link functions, which turn a boosted model's raw scores into predictions."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy.special import expit, log_expit, softmax
+
+from cobblers.kernels.layout import Floats
+
+
+class Link(Protocol):
+    def inverse(self, scores: Floats) -> Floats:
+        """From scores, [row, column], to a column of predictions or one for each class."""
+
+
+class IdentityLink:
+    def inverse(self, scores: Floats) -> Floats:
+        return scores
+
+
+@dataclass(frozen=True)
+class LogitLink:
+    """The scores times `scale` are log odds. Two classes share one column, the second's."""
+
+    scale: float = 1.0
+
+    def inverse(self, scores: Floats) -> Floats:
+        log_odds = scores * self.scale
+        probabilities: Floats = (
+            expit(log_odds * [-1, 1]) if scores.shape[1] == 1 else softmax(log_odds, axis=1)
+        )
+        return probabilities
+
+
+@dataclass(frozen=True)
+class OneVsRestLink:
+    """Each column times `scale` is the log odds of one class against all the others."""
+
+    scale: float
+
+    def inverse(self, scores: Floats) -> Floats:
+        probabilities: Floats = softmax(log_expit(scores * self.scale), axis=1)
+        return probabilities
+
+
+def prior_log_odds(class_totals: Floats) -> Floats:
+    """The scores at which `LogitLink` gives each class its share of the total weight."""
+    logs = np.log(class_totals)
+    centred: Floats = np.diff(logs) if len(logs) == 2 else logs - logs.mean()
+    return centred

@@ -1,0 +1,50 @@
+"""What gradient boosting asks of a loss."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar
+
+from cobblers.boosting.links import IdentityLink, Link
+from cobblers.boosting.targets import TargetSummary
+from cobblers.kernels.boost.newton import LEAST, Gradients
+from cobblers.kernels.layout import Floats
+
+
+@dataclass(frozen=True)  # so that a copy of a loss equals the one in LOSSES
+class Loss(ABC):
+    link: ClassVar[Link] = IdentityLink()
+
+    # Where a Newton step will not do, as for the absolute error, a static method that takes the
+    # targets, scores and weights of a leaf's rows, and returns the best value to add to the scores.
+    leaf_value: ClassVar[Callable[[Floats, Floats, Floats], float] | None] = None
+
+    @abstractmethod
+    def baseline(self, targets: TargetSummary) -> Floats:
+        """The best constant for each column of the score."""
+
+    @abstractmethod
+    def set_newton_steps(self, arrays: Gradients, n_rows: int) -> float:
+        """Fill in the steps and their weights, and return the weighted sum of the loss.
+
+        These come from one call so that a compiled loss needs only one pass over the rows.
+        """
+
+
+class NumPyLoss(Loss):
+    """A loss given by its formulas, in which `y` is [row] and `scores` is [column, row]."""
+
+    @abstractmethod
+    def value(self, y: Floats, scores: Floats) -> Floats:
+        """Each row's loss."""
+
+    @abstractmethod
+    def gradients(self, y: Floats, scores: Floats) -> tuple[Floats, Floats]:
+        """The loss's first and second derivatives with respect to the scores."""
+
+    def set_newton_steps(self, arrays: Gradients, n_rows: int) -> float:
+        y, row_weights, scores, steps, weights = (array[..., :n_rows] for array in arrays)
+        gradient, hessian = self.gradients(y, scores)
+        hessian = hessian + LEAST
+        steps[:], weights[:] = -gradient / hessian, row_weights * hessian
+        return float((row_weights * self.value(y, scores)).sum())
