@@ -17,37 +17,12 @@ from cobblers.columns.task import Task, read_rows
 from cobblers.kernels.layout import Floats, Longs
 from cobblers.trees.builder import TreeBuilder
 from cobblers.trees.fitted import Contents
-from cobblers.trees.packed import Trees
+from cobblers.trees.model import FittedTree
 from cobblers.trees.paths import paths_to
 from cobblers.trees.settings import TreeSettings
 from cobblers.trees.statistics import importances
 from cobblers.trees.structure import TreeStructure
 from cobblers.trees.text import tree_text
-from cobblers.trees.tree_sum import TreeSum
-
-
-class FittedTree:
-    """A tree with what it needs to read input and to name its output."""
-
-    def __init__(self, tree: Trees, schema: Schema, task: Task, settings: TreeSettings) -> None:
-        self.tree, self.schema, self.task, self.settings = tree, schema, task, settings
-        self._structure: TreeStructure | None = None
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return FittedTree, (self.tree, self.schema, self.task, self.settings)
-
-    @property
-    def structure(self) -> TreeStructure:
-        if self._structure is None:
-            criterion, n_levels = self.settings.criterion, self.schema.n_levels
-            self._structure = TreeStructure(self.tree, criterion, self.task, n_levels)
-        return self._structure
-
-    def read(self, X: Any, owner: str) -> Matrix:
-        return self.schema.encode(X, owner)
-
-    def tree_sum(self) -> TreeSum:
-        return TreeSum.mean(self.schema, self.task, self.tree, self.tree.values)
 
 
 class TreeEstimator(BaseEstimator):  # type: ignore[misc]
@@ -90,11 +65,8 @@ class TreeEstimator(BaseEstimator):  # type: ignore[misc]
 
     def predict(self, X: Any, check_input: bool = True) -> NDArray[Any]:
         """The class or value of each row's leaf."""
-        matrix, fitted = self._read(X), self._fitted
-        if len(fitted.tree.values) > matrix.shape[0]:
-            return fitted.task.predictions(self._leaf_values(matrix))
-        by_leaf = fitted.task.predictions(fitted.tree.values)
-        return by_leaf[fitted.tree.value_rows(0, matrix)]
+        matrix = self._read(X)
+        return self._fitted.predict(matrix)
 
     def apply(self, X: Any, check_input: bool = True) -> NDArray[np.intp]:
         """The node number of each row's leaf."""
@@ -144,10 +116,6 @@ class TreeEstimator(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         return self._fitted.read(X, type(self).__name__)
 
-    def _leaf_values(self, matrix: Matrix) -> Floats:
-        tree = self._fitted.tree
-        return tree.values.take(tree.value_rows(0, matrix), axis=0)
-
     def __cobblers_contents__(self) -> Contents:
         check_is_fitted(self)
         return Contents(self._fitted, self._fitted.schema)
@@ -161,11 +129,12 @@ class TreeEstimator(BaseEstimator):  # type: ignore[misc]
 class TreeClassifier(ClassifierMixin, TreeEstimator):  # type: ignore[misc]
     def predict_proba(self, X: Any, check_input: bool = True) -> Any:
         """Each class's share of the weight in the row's leaf; a list for several outputs."""
-        table = self._leaf_values(self._read(X))
-        return self._fitted.task.probabilities(table)
+        matrix = self._read(X)
+        return self._fitted.task.probabilities(self._fitted.leaf_values(matrix))
 
     def predict_log_proba(self, X: Any) -> Any:
         """The logarithm of `predict_proba`."""
+        matrix = self._read(X)
         with np.errstate(divide="ignore"):
-            table = np.log(self._leaf_values(self._read(X)))
+            table = np.log(self._fitted.leaf_values(matrix))
         return self._fitted.task.probabilities(table)

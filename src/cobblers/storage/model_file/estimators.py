@@ -46,8 +46,8 @@ from cobblers.storage.model_file.fields import (
 )
 from cobblers.storage.model_file.limits import Budget
 from cobblers.storage.model_file.records import NUMBER, TEXT, VECTOR
-from cobblers.trees.base import FittedTree
 from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
+from cobblers.trees.model import FittedTree
 from cobblers.trees.stump import StumpClassifier
 
 # `Task.set_fitted_attributes` sets these again, so they cannot disagree with the model.

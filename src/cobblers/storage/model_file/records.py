@@ -40,7 +40,8 @@ from cobblers.storage.model_file.fields import (
 from cobblers.storage.model_file.limits import MAX_FEATURES, Budget
 from cobblers.storage.model_file.tree_columns import TreeReader, as_columns
 from cobblers.storage.stored_reading import StoredReading
-from cobblers.trees.base import FittedTree, TreeEstimator
+from cobblers.trees.base import TreeEstimator
+from cobblers.trees.model import FittedTree
 from cobblers.trees.settings import TreeSettings
 
 
