@@ -11,7 +11,8 @@ from sklearn.metrics import (
 import cobblers
 from cobblers import TableModel, fit_table
 from cobblers.base.errors import InputError
-from cobblers.combining.calibration import best_temperature, tempered
+from cobblers.combining.calibration import best_temperature
+from cobblers.combining.rules import tempered
 from cobblers.selection.folds import forward_splits
 from cobblers.workflow.candidates.settings import parse_settings
 

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import brentq
 
 from cobblers.kernels.layout import Floats
 
@@ -48,6 +47,8 @@ def draw_rates(favour: Floats, size: float, replace: bool, scale: float) -> Floa
     shares = favour / favour.mean()
     if replace:
         return _leaving_rows_out(shares * size * scale, _MOST_DRAWS * max(size, 1))
+
+    from scipy.optimize import brentq  # slow to import, and only fitting needs it
 
     def excess(log_factor: float) -> float:
         return float(chances_in_bag(shares * np.exp(log_factor)).mean() - size)

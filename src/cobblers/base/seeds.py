@@ -4,12 +4,12 @@ from hashlib import blake2b
 from numbers import Integral
 from typing import Any
 
-from sklearn.utils import check_random_state
-
 
 def root_seed(random_state: Any) -> int:
     if isinstance(random_state, Integral):
         return int(random_state)
+    from sklearn.utils import check_random_state  # slow to import, and only fitting needs it
+
     return int(check_random_state(random_state).randint(2**31 - 1))
 
 

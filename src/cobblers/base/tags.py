@@ -1,6 +1,9 @@
 """What estimators tell scikit-learn about themselves."""
 
-from sklearn.utils import Tags
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sklearn.utils import Tags
 
 
 class SeveralOutputs:
@@ -9,7 +12,7 @@ class SeveralOutputs:
     List it before the base classes, whose tags it adds to.
     """
 
-    def __sklearn_tags__(self) -> Tags:
+    def __sklearn_tags__(self) -> "Tags":
         tags = super().__sklearn_tags__()  # type: ignore[misc]
         tags.target_tags.multi_output = True
         if tags.classifier_tags:

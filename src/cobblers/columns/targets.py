@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.exceptions import DataConversionWarning
 
 from cobblers.columns.containers import (
     LONGEST_PADDED,
@@ -140,6 +139,8 @@ def _split_outputs(y: Any, n_rows: int, multi_output: bool) -> list[Any]:
     if not multi_output:
         if shape[1] > 1:
             raise ValueError(f"y should be a 1d array, got an array of shape {shape} instead.")
+        from sklearn.exceptions import DataConversionWarning  # slow to import
+
         warnings.warn(
             "A column-vector y was passed when a 1d array was expected. Use y.ravel().",
             DataConversionWarning,

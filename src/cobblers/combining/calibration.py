@@ -1,4 +1,4 @@
-"""Temperature scaling: make probabilities bolder or meeker, without changing which is highest."""
+"""Temperature scaling: sharpen or soften probabilities, without changing which is highest."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -6,12 +6,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax, softmax
+from scipy.special import log_softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from cobblers.base.parameters import ESTIMATOR, check_parameters, number
 from cobblers.columns.header import Header
+from cobblers.combining.rules import smooth_logs, tempered
 from cobblers.combining.training import Training
 from cobblers.kernels.layout import Floats
 from cobblers.members.responses import (
@@ -21,21 +22,12 @@ from cobblers.members.responses import (
 )
 from cobblers.trees.fitted import Contents
 
-SMOOTHING = 1e-4  # a tree's 0 means "rare", and no temperature could move a true 0
 TEMPERATURE = number(0, ends="()")
 _LOG_TEMPERATURES = (-4.0, 6.0)
 
 
-def smooth_logs(probabilities: Floats) -> Floats:
-    return np.log(probabilities + SMOOTHING)
-
-
-def tempered(probabilities: Floats, temperature: float) -> Floats:
-    return np.asarray(softmax(smooth_logs(probabilities) / temperature, axis=1))
-
-
 def best_temperature(probabilities: Floats, y: NDArray[Any], weights: Floats) -> float:
-    """The one with the least log loss. y holds class numbers."""
+    """The temperature with the least log loss. y holds class numbers."""
     logs, rows = smooth_logs(probabilities), np.arange(len(y))
 
     def loss(log_temperature: float) -> float:

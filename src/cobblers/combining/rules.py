@@ -4,8 +4,12 @@ Weights are [member] or [row, member], are not negative, and need not sum to 1.
 """
 
 import numpy as np
+from scipy.special import softmax
 
 from cobblers.kernels.layout import Floats
+
+# Added before a logarithm is taken. A tree's 0 only means "rare", and scaling cannot move log(0).
+SMOOTHING = 1e-4
 
 
 def mean(table: Floats, weights: Floats | None = None) -> Floats:
@@ -56,6 +60,15 @@ def normalised(scores: Floats) -> Floats:
     """Rows that sum to 1. A row of zeros becomes uniform."""
     scores = np.where(scores.any(axis=-1, keepdims=True), scores, 1.0)
     return np.asarray(scores / scores.sum(axis=-1, keepdims=True))
+
+
+def smooth_logs(probabilities: Floats) -> Floats:
+    return np.log(probabilities + SMOOTHING)
+
+
+def tempered(probabilities: Floats, temperature: float) -> Floats:
+    """Probabilities [row, class], softened by a temperature above 1 or sharpened by one below."""
+    return np.asarray(softmax(smooth_logs(probabilities) / temperature, axis=1))
 
 
 def _mid_ranks(values: Floats) -> tuple[Floats, Floats]:

@@ -5,16 +5,16 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from cobblers.columns.codings import Coding
+from cobblers.columns.scaling import standardise
 from cobblers.columns.schema import Matrix, Schema
 from cobblers.columns.values import kind_of
 from cobblers.trees.fitted import Contents
 
-MOST_LEVELS = 64  # or a column of names would grow into a square matrix
+MOST_LEVELS = 64  # for one column; a column of names would otherwise become a square matrix
 
 
 class Standardiser(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[misc, call-arg]
@@ -33,7 +33,7 @@ class Standardiser(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
             }
             self.schema_ = replace(self.schema_, codings=codings)
             known = np.ma.masked_invalid(matrix.astype(np.float64))
-            # In exact units of each column's own size, squares neither overflow nor vanish.
+            # Dividing by a power of two is exact, and keeps the squares from overflow or underflow.
             units = np.ldexp(0.5, np.frexp(abs(known).max(axis=0).filled(0))[1])
             known = np.ma.masked_array(known.data / units, known.mask)
             self.centre_ = known.mean(axis=0).filled(0) * units
@@ -62,22 +62,14 @@ class Standardiser(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
         return Contents(schema=self.schema_)
 
     def transform(self, X: Any) -> Matrix:
-        matrix, n_levels = self.schema_.encode(X), self.schema_.n_levels
-        if sparse.issparse(matrix) and not (self.centre_.any() or n_levels.any()):
-            scaled = sparse.csr_array(matrix @ sparse.diags_array(1 / self.scale_))
-            scaled.data = np.nan_to_num(scaled.data)
-            return scaled
-        dense = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
-        numbers = np.nan_to_num((dense - self.centre_) / self.scale_)[:, n_levels == 0]
-        levels = [dense[:, [j]] == np.arange(n_levels[j]) for j in np.flatnonzero(n_levels)]
-        return np.hstack([numbers, *levels], dtype=np.float64)
+        return standardise(X, self.schema_, self.centre_, self.scale_)
 
 
 def _commonest(coding: Coding, codes: NDArray[Any]) -> Coding:
-    """The other levels then read as missing."""
+    """The coding cut down to its commonest levels. The others then read as missing."""
     counts = np.bincount(codes[~np.isnan(codes)].astype(np.intp), minlength=len(coding.levels))
     order = np.argsort(-counts, kind="stable").tolist()
-    # A coding refuses a kind of value that none of its levels has.
+    # One level of each kind stays, since a coding refuses any kind that it has no level of.
     by_kind = {kind_of(coding.levels[code]): code for code in reversed(order)}
     kept = sorted({*order[:MOST_LEVELS], *by_kind.values()})
     return replace(coding, levels=tuple(coding.levels[code] for code in kept))

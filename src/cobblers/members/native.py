@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby, pairwise, repeat
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -14,15 +14,19 @@ from cobblers.columns.schema import Matrix, Schema
 from cobblers.columns.task import Task
 from cobblers.kernels.layout import Floats, Ints
 from cobblers.members.protocol import Response, joined_features
-from cobblers.trees.base import TreeEstimator
 from cobblers.trees.model import FittedTree
 from cobblers.trees.packed import Trees
 from cobblers.trees.settings import TreeSettings
 from cobblers.trees.statistics import importances
 
+if TYPE_CHECKING:
+    from cobblers.trees.base import TreeEstimator
+
 
 class TreeSpec(NamedTuple):
-    template: TreeEstimator
+    """How a member was configured: the unfitted tree, and its parameters resolved for X."""
+
+    template: "TreeEstimator"
     settings: TreeSettings
 
 

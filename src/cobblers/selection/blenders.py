@@ -11,7 +11,6 @@ from scipy.optimize import minimize, nnls
 from scipy.special import log_softmax, softmax
 
 from cobblers.combining import rules
-from cobblers.combining.calibration import smooth_logs
 from cobblers.combining.greedy import greedy_weights
 from cobblers.combining.training import Training
 from cobblers.kernels.layout import Floats
@@ -66,7 +65,8 @@ class Stack:
 
     def apply(self, table: Floats) -> Floats:
         scores = (
-            self.coefficients @ (smooth_logs(table) if self.classify else table) + self.intercepts
+            self.coefficients @ (rules.smooth_logs(table) if self.classify else table)
+            + self.intercepts
         )
         return np.asarray(softmax(scores, axis=1) if self.classify else scores)
 
@@ -107,7 +107,7 @@ def _greedy(table: Floats, training: Training, rows: Positions, metric: Metric) 
 def _stack(table: Floats, training: Training, rows: Positions, metric: Metric) -> Blender:
     y, shares = training.rows.y[0, rows], rules.normalised(training.rows.weights[rows])
     if training.task.classes:
-        return _logistic_stack(smooth_logs(table), y, shares)
+        return _logistic_stack(rules.smooth_logs(table), y, shares)
     values, roots = table[:, :, 0], np.sqrt(shares)
     centres, level = shares @ values, shares @ y
     unit = np.abs(y - level).max() or 1

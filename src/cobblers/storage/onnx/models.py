@@ -16,8 +16,9 @@ from cobblers.boosting.exponential import Exponential
 from cobblers.boosting.links import IdentityLink, Link, LogitLink, OneVsRestLink
 from cobblers.boosting.model import BoostedModel
 from cobblers.columns.task import Task
-from cobblers.combining.calibration import SMOOTHING, TemperedClassifier
+from cobblers.combining.calibration import TemperedClassifier
 from cobblers.combining.clipping import ClippedRegressor
+from cobblers.combining.rules import SMOOTHING
 from cobblers.combining.voting import VotingClassifier, VotingRegressor
 from cobblers.kernels.layout import TIE, Floats
 from cobblers.members.foreign import ForeignMembers

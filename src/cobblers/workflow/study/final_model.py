@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from cobblers.combining.calibration import TemperedClassifier, best_temperature, tempered
+from cobblers.combining.calibration import TemperedClassifier, best_temperature
 from cobblers.combining.pool import is_ours
+from cobblers.combining.rules import tempered
 from cobblers.combining.training import Training
 from cobblers.combining.voting import VotingClassifier, VotingRegressor
 from cobblers.kernels.layout import Floats

@@ -13,8 +13,8 @@ from threadpoolctl import threadpool_limits
 from cobblers.base.errors import InputError, quoted
 from cobblers.base.progress import progress
 from cobblers.boosting.stagewise import ChanceWarning
-from cobblers.combining.calibration import tempered
 from cobblers.combining.clipping import ClippedRegressor
+from cobblers.combining.rules import tempered
 from cobblers.combining.stacking import StackingClassifier, StackingRegressor
 from cobblers.combining.training import Training
 from cobblers.metrics.names import checked_scorer_name, default_metric
