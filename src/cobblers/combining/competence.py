@@ -18,10 +18,10 @@ def knora_union(mistakes: Floats, votes: Floats) -> Floats:
 
 def knora_eliminate(mistakes: Floats, votes: Floats) -> Floats:
     """Keep the members that stay right for the most neighbours, from the nearest outwards."""
-    unbeaten = ~np.logical_or.accumulate(mistakes > 0, axis=1)
-    # A member needs one neighbour in its favour, not just none against it.
-    reach = unbeaten.sum(axis=1) * (unbeaten & (mistakes == 0)).any(axis=1)
-    return np.asarray(reach == reach.max(axis=1, keepdims=True), np.float64)
+    no_mistake_yet = ~np.logical_or.accumulate(mistakes > 0, axis=1)
+    # A member that was trained on every neighbour has no mistakes, but must not win by that.
+    run_lengths = no_mistake_yet.sum(axis=1) * (no_mistake_yet & (mistakes == 0)).any(axis=1)
+    return np.asarray(run_lengths == run_lengths.max(axis=1, keepdims=True), np.float64)
 
 
 def local_accuracy(losses: Floats, votes: Floats) -> Floats:

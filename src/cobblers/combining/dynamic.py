@@ -7,16 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin, clone, is_classifier
 
-from cobblers.bagging.base import Bagged
 from cobblers.bagging.forests import RandomForestClassifier
-from cobblers.base.parameters import ESTIMATOR, NONE, instance, integer, one_of
+from cobblers.base.parameters import ESTIMATOR, NONE, Allowed, integer, one_of
 from cobblers.columns.task import Task
 from cobblers.combining import rules
 from cobblers.combining.competence import worse_than_most
 from cobblers.combining.folds import CV
 from cobblers.combining.gating import LOCAL_METHODS, Gate, Neighbourhood
 from cobblers.combining.named_ensemble import COMMON_PARAMETERS, NAMED_LIST, NamedEnsemble
-from cobblers.combining.out_of_fold import cross_fit
+from cobblers.combining.out_of_fold import cross_fit, is_bagged
 from cobblers.combining.training import Training
 from cobblers.kernels.layout import Floats
 from cobblers.members.aligned import class_numbers
@@ -42,7 +41,7 @@ class _DynamicVoting(NamedEnsemble):
     verbose: bool = False
 
     allowed_parameters: ClassVar = COMMON_PARAMETERS | {
-        "estimators": NAMED_LIST | instance("a bagging or forest estimator of cobblers", Bagged),
+        "estimators": NAMED_LIST | Allowed(is_bagged, "a bagging or forest estimator of cobblers"),
         "method": one_of(*LOCAL_METHODS, "gate"),
         "n_neighbors": integer(1),
         "gate": NONE | ESTIMATOR,
@@ -65,14 +64,14 @@ class _DynamicVoting(NamedEnsemble):
         return held._replace(parts=[*held.parts, reader])
 
     def _active(self) -> dict[str, Any]:
-        is_pool = isinstance(self.estimators, Bagged)
+        is_pool = is_bagged(self.estimators)
         return {_POOL: self.estimators} if is_pool else super()._active()
 
     def _learn(self, named: dict[str, Any], training: Training) -> dict[str, Any]:
         if self.gate is not None and not (self.method == "gate" and is_classifier(self.gate)):
             raise ValueError("gate must be a classifier, and needs method='gate'.")
         methods = [default_method(member, training.task) for member in named.values()]
-        if is_pool := isinstance(self.estimators, Bagged):
+        if is_pool := is_bagged(self.estimators):
             members, table = self._fit_pool(training)
         else:
             held_out = cross_fit(
@@ -89,8 +88,8 @@ class _DynamicVoting(NamedEnsemble):
         }
 
     def _fit_pool(self, training: Training) -> tuple[list[Any], Floats]:
-        """Each member is judged on the rows outside its own bag."""
-        # This refuses a pool that leaves no row out, and makes its bags follow the groups.
+        """The fitted pool, and each member's predictions for the rows outside its bag."""
+        # With oob_score, a pool that leaves no row out is refused, and bags follow the groups.
         template = clone(self.estimators).set_params(oob_score=self.estimators.oob_score or True)
         if self.n_jobs is not None:
             template.set_params(n_jobs=self.n_jobs)
@@ -116,18 +115,20 @@ class _DynamicVoting(NamedEnsemble):
         weights = self.member_weights(X)
         if self._is_pool:
             return rules.mean(_pool_table(self.estimators_[0], X, self._task), weights)
-        return rules.mean(np.stack(self._answers(X), axis=1), weights)
+        return rules.mean(np.stack(self._member_tables(X), axis=1), weights)
 
 
 def _pool_table(pool: Any, X: Any, task: Task, only: str | None = None) -> Floats:
     """[row, member, column], with NaN for the entries that `only` hides."""
-    if not isinstance(pool, Bagged):  # with one class, a constant model stands in for it
+    if not is_bagged(pool):  # with one class, a constant model stands in for it
         return response_table(pool, "predict_proba", X, task)[:, None]
-    own = np.ma.filled(pool.member_predictions(X, only=only, proba=bool(task.classes)), np.nan)
+    predictions = np.ma.filled(
+        pool.member_predictions(X, only=only, proba=bool(task.classes)), np.nan
+    )
     if not task.classes:
-        return np.asarray(own[:, :, None])
-    table = np.repeat(own[:, :, :1] * 0, task.widths[0], axis=2)  # times 0 keeps the NaNs
-    table[:, :, class_numbers(task.classes[0], pool.classes_)] = own
+        return np.asarray(predictions[:, :, None])
+    table = np.repeat(predictions[:, :, :1] * 0, task.widths[0], axis=2)  # times 0 keeps the NaNs
+    table[:, :, class_numbers(task.classes[0], pool.classes_)] = predictions
     return table
 
 
@@ -138,7 +139,7 @@ class DynamicVotingClassifier(ClassifierMixin, _DynamicVoting):  # type: ignore[
     Parameters
     ----------
     estimators : list of (name, estimator), or a bagging or forest estimator
-        The members of a bagged pool are judged out of bag, and need no folds.
+        The members of a bagged pool are scored out of bag, and need no folds.
     method : {"knora_u", "knora_e", "local_accuracy", "gate"}
         Weight members by the share of neighbours that they are right about; keep those that are
         right about all the nearest ones; keep the most accurate; or ask `gate`.

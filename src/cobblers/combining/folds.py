@@ -62,14 +62,14 @@ def _default_splits(n_folds: int, training: Training) -> Any:
 
 
 def _among_kept_rows(pairs: Any, training: Training) -> list[Split]:
-    """Splits that were written out count the rows of zero weight too."""
+    """Renumber splits that the user listed, whose positions count rows of zero weight too."""
     rows = training.rows
     places = np.full(rows.n_given, -1, np.intp)
     places[rows.positions] = np.arange(len(rows))
 
     def kept(given: Any) -> NDArray[np.intp]:
-        own = places[np.asarray(given)] if len(given) else places[:0]
-        return np.asarray(own[own >= 0])
+        positions = places[np.asarray(given)] if len(given) else places[:0]
+        return np.asarray(positions[positions >= 0])
 
     try:
         return [(kept(train), kept(test)) for train, test in pairs]

@@ -1,4 +1,4 @@
-"""Models of which member to trust for a row."""
+"""Gating: models that give each member a weight that depends on the row."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -21,7 +21,8 @@ LOCAL_METHODS = {
     "local_accuracy": local_accuracy,
 }
 _CELLS_PER_BLOCK = 2**22
-_STEPS_PER_SEARCH, _STEPS_PER_PAIR = 2**32, 24  # so that Ctrl-C is answered
+# Ctrl-C cannot interrupt a search for neighbours, so each is held to about this much work.
+_STEPS_PER_SEARCH, _STEPS_PER_PAIR = 2**32, 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +34,7 @@ class Neighbourhood:
     standardiser: Standardiser
     points: Matrix
     losses: Floats  # [point, member]
-    votes: Floats  # [point]
+    votes: Floats  # [point]: its sample weight
 
     @classmethod
     def learn(cls, method: str, n_neighbors: int, training: Training, losses: Floats) -> Self:
@@ -66,9 +67,9 @@ class Gate:
 
     @classmethod
     def learn(cls, template: Any, training: Training, losses: Floats) -> Self:
-        # Ties are drawn, or the first member would win every row that all get right.
+        # Ties are broken at random, or the first member would win every row that all get right.
         best = (least(losses) * (1 + np.random.default_rng(0).random(losses.shape))).argmax(axis=1)
-        # A row matters as much as choosing well gains on it.
+        # A row's weight is how much the best member's loss is below the members' mean.
         gains = np.nanmean(losses - np.nanmin(losses, axis=1, keepdims=True), axis=1)
         weights = training.rows.weights * (gains if gains.any() else 1)
         rows = replace(training.rows, y=best[None], weights=weights / weights[weights > 0].mean())

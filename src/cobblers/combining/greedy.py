@@ -83,5 +83,5 @@ def greedy_weights(
 
 
 def _ties_for_least(losses: Floats) -> NDArray[np.bool_]:
-    """Rounding must not decide between mixtures that are the same."""
+    """The losses within rounding of the least, so that rounding does not break a tie."""
     return np.asarray(losses <= losses.min() + 1e-12 * abs(losses.min()))

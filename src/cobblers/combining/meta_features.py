@@ -20,20 +20,20 @@ def meta_features(
     if library is None or not as_frame:
         return _beside(predictions, X) if passthrough else predictions
     module = sys.modules[library]
-    own = [str(label) for label in Header.of(X).labels or ()] if passthrough else []
-    columns = dict(zip(distinct_from(own, names), predictions.T, strict=True))
+    labels = [str(label) for label in Header.of(X).labels or ()] if passthrough else []
+    columns = dict(zip(distinct_from(labels, names), predictions.T, strict=True))
     if library == "pandas":
         frame = module.DataFrame(columns, index=X.index)
-        return module.concat([frame, X.set_axis(own, axis=1)], axis=1) if passthrough else frame
+        return module.concat([frame, X.set_axis(labels, axis=1)], axis=1) if passthrough else frame
     if passthrough:
         columns |= dict(
-            zip(own, X.get_columns() if library == "polars" else X.columns, strict=True)
+            zip(labels, X.get_columns() if library == "polars" else X.columns, strict=True)
         )
     return module.DataFrame(columns) if library == "polars" else module.table(columns)
 
 
 def distinct_from(taken: Sequence[str], names: Sequence[str]) -> list[str]:
-    """A stack under another stack may be passed columns that are named like its own."""
+    """Add underscores to the names that are taken, as they can be in a stack within a stack."""
     used, result = set(taken), []
     for name in names:
         unused = name

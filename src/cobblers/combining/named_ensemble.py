@@ -43,7 +43,7 @@ class NamedEnsemble(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     estimators: Any
     allowed_parameters: ClassVar[Mapping[str, Allowed]]
 
-    # The ensemble itself uses both, so nobody has to ask for them on its behalf.
+    # The ensemble itself uses both, so metadata routing passes them without a request.
     __metadata_request__fit: ClassVar = {"sample_weight": True, "groups": True}
 
     def _learn(self, named: dict[str, Any], training: Training) -> dict[str, Any]:
@@ -69,7 +69,7 @@ class NamedEnsemble(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
 
         for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
             delattr(self, name)
-        self._member_task = training.task  # the classes that members' answers are aligned with
+        self._member_task = training.task  # the classes that members' predictions are aligned with
         self.__dict__.update(learned)
         self._task, self._header, self._names = training.task, header, list(named)
         self._task.set_fitted_attributes(header, self)
@@ -83,7 +83,7 @@ class NamedEnsemble(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         return Bunch(**dict(self._pairs()))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The parameters, and with `deep` each member and its own."""
+        """The parameters, and with `deep` each member and its parameters."""
         params: dict[str, Any] = super().get_params(deep)
         for name, member in self._pairs() if deep else ():
             params[name] = member
@@ -95,7 +95,7 @@ class NamedEnsemble(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         """Set parameters. A member's name replaces that member."""
         self.estimators = params.pop("estimators", self.estimators)
         if any(name in params for name, _ in self._pairs()):
-            self.estimators = [(name, params.pop(name, own)) for name, own in self._pairs()]
+            self.estimators = [(name, params.pop(name, old)) for name, old in self._pairs()]
         super().set_params(**params)
         return self
 
@@ -121,12 +121,12 @@ class NamedEnsemble(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
             for member in self._active().values()
             if isinstance(member, BaseEstimator)
         ]
-        tags.input_tags.sparse = all(own.sparse for own in inputs)
-        tags.input_tags.allow_nan = all(own.allow_nan for own in inputs)
+        tags.input_tags.sparse = all(member.sparse for member in inputs)
+        tags.input_tags.allow_nan = all(member.allow_nan for member in inputs)
         return tags
 
     def _pairs(self) -> Sequence[Any]:
-        """Parameters may hold anything until `fit` checks them."""
+        """The (name, estimator) pairs. Until `fit` checks it, the parameter may hold anything."""
         return self.estimators if _is_named_list(self.estimators) else []
 
     def _active(self) -> dict[str, Any]:
@@ -139,9 +139,9 @@ class NamedEnsemble(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         return bool(is_classifier(member) if is_classifier(self) else is_regressor(member))
 
     def _checked_members(self) -> dict[str, Any]:
-        names, own = [name for name, _ in self._pairs()], self.get_params(deep=False)
+        names, parameters = [name for name, _ in self._pairs()], self.get_params(deep=False)
         for name in names:
-            if names.count(name) > 1 or "__" in name or name in own:
+            if names.count(name) > 1 or "__" in name or name in parameters:
                 raise ValueError(
                     "Estimator names must be unique, must not contain '__' and must differ from "
                     f"the parameters of {type(self).__name__}. Got {name!r}."
@@ -173,7 +173,7 @@ class NamedEnsemble(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         self._header.check(X, type(self).__name__)
 
-    def _answers(self, X: Any) -> list[Floats]:
+    def _member_tables(self, X: Any) -> list[Floats]:
         self._check_input(X)
         pairs = zip(self.estimators_, self._methods, strict=True)
         return [response_table(member, method, X, self._member_task) for member, method in pairs]

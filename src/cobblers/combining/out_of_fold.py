@@ -11,7 +11,6 @@ from joblib import effective_n_jobs
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from cobblers.bagging.base import Bagged
 from cobblers.columns.rows import take_rows
 from cobblers.combining.folds import Split, make_splits
 from cobblers.combining.pool import run_jobs, single_threaded
@@ -26,7 +25,7 @@ Named: TypeAlias = Mapping[str, Any]
 
 class Fit(NamedTuple):
     member: Any  # None for a fold whose member is not kept
-    answers: list[Floats]  # for the fold's test rows, by method
+    tables: list[Floats]  # for the fold's test rows, by method
     seconds: float
 
 
@@ -47,7 +46,7 @@ class OutOfFold:
     @property
     def covered(self) -> NDArray[np.bool_]:
         """The rows that have a prediction from every member."""
-        return np.asarray(~np.isnan([own[:, 0] for own in self.predictions]).any(axis=0))
+        return np.asarray(~np.isnan([table[:, 0] for table in self.predictions]).any(axis=0))
 
     @property
     def table(self) -> Floats:
@@ -71,13 +70,13 @@ def cross_fit(
 
     `methods` default to values or probabilities. With cv="oob", bagged members need no folds.
     """
-    methods = methods or [default_method(own, training.task) for own in named.values()]
+    methods = methods or [default_method(member, training.task) for member in named.values()]
     method_of = dict(zip(named, methods, strict=True))
     use_bags = isinstance(cv, str) and cv == "oob"
     bagged = {
-        name: clone(own).set_params(oob_score=own.oob_score or True)
-        for name, own in named.items()
-        if use_bags and _has_out_of_bag(own, method_of[name], training)
+        name: clone(member).set_params(oob_score=member.oob_score or True)
+        for name, member in named.items()
+        if use_bags and _has_out_of_bag(member, method_of[name], training)
     }
     splits = make_splits(None if use_bags else cv, training)
     # The fits on all rows take longest, so they go first.
@@ -91,18 +90,18 @@ def cross_fit(
     predictions, by_fold, seconds = [], [], np.zeros((len(named), len(splits)))
     choices, fold_members = {}, {}
     for place, name in enumerate(named):
-        own: list[Any]
         if name in bagged:
             predictions.append(_out_of_bag(fits[name, None].member, training))
-            own = [predictions[-1][test] for _, test in splits]
+            tables = [predictions[-1][test] for _, test in splits]
         else:
             folds = [fits[name, fold] for fold in range(len(splits))]
-            own, seconds[place] = [f.answers[0] for f in folds], [f.seconds for f in folds]
-            fold_members[name] = [f.member for f in folds]
+            tables = [fit.tables[0] for fit in folds]
+            seconds[place] = [fit.seconds for fit in folds]
+            fold_members[name] = [fit.member for fit in folds]
             if keep_choices:
-                choices[name] = [f.answers[1] for f in folds]
-            predictions.append(mean_over_splits(own, splits, len(training.rows)))
-        by_fold.append(own)
+                choices[name] = [fit.tables[1] for fit in folds]
+            predictions.append(mean_over_splits(tables, splits, len(training.rows)))
+        by_fold.append(tables)
     members = [fits[name, None].member for name in named] if refit else []
     result = OutOfFold(
         list(named), training, splits, predictions, by_fold, choices, seconds, members, fold_members
@@ -128,7 +127,7 @@ def _fit_all(
 ) -> list[Fit]:
     n_workers = min(effective_n_jobs(n_jobs), len(wanted))
     templates = {
-        n: single_threaded(own) if n_workers > 1 else (own, {}) for n, own in named.items()
+        n: single_threaded(member) if n_workers > 1 else (member, {}) for n, member in named.items()
     }
     jobs = [partial(_fit, name, *templates[name], training, fold, keep) for name, fold in wanted]
     return run_jobs(jobs, list(named.values()), n_workers, verbose)
@@ -137,7 +136,7 @@ def _fit_all(
 def _fit(
     name: str,
     template: Any,
-    own_threads: Mapping[str, Any],
+    thread_parameters: Mapping[str, Any],
     training: Training,
     fold: tuple[Split, list[str]] | None,
     keep: bool,
@@ -146,15 +145,15 @@ def _fit(
     if fold is None:
         member = training.fit(template, name)
         fitted = member.estimator_ if isinstance(member, NumberedClassifier) else member
-        if own_threads and isinstance(fitted, type(template)):
-            fitted.set_params(**own_threads)
+        if thread_parameters and isinstance(fitted, type(template)):
+            fitted.set_params(**thread_parameters)  # it was held to one thread only while fitting
         return Fit(member, [], perf_counter() - start)
     (train, test), methods = fold
     member = training.take(train).fit(template, name, is_fold=True)
     seconds = perf_counter() - start
     X = take_rows(training.rows.X, test)
-    answers = [response_table(member, method, X, training.task) for method in methods]
-    return Fit(member if keep else None, answers, seconds)
+    tables = [response_table(member, method, X, training.task) for method in methods]
+    return Fit(member if keep else None, tables, seconds)
 
 
 def mean_over_splits(parts: Sequence[Floats], splits: Sequence[Split], n_rows: int) -> Floats:
@@ -165,9 +164,14 @@ def mean_over_splits(parts: Sequence[Floats], splits: Sequence[Split], n_rows: i
     return sums / np.where(counts > 0, counts, np.nan)
 
 
+def is_bagged(estimator: Any) -> bool:
+    """Whether an estimator, fitted or not, can give each member's out-of-bag predictions."""
+    return hasattr(type(estimator), "member_predictions")
+
+
 def _has_out_of_bag(estimator: Any, method: str, training: Training) -> bool:
     return bool(
-        isinstance(estimator, Bagged)
+        is_bagged(estimator)
         and estimator.bootstrap
         and method == default_method(estimator, training.task)
         and training.task.n_outputs == 1
@@ -178,8 +182,8 @@ def _has_out_of_bag(estimator: Any, method: str, training: Training) -> bool:
 def _out_of_bag(member: Any, training: Training) -> Floats:
     if not training.task.classes:
         return np.asarray(member.oob_prediction_[:, None])
-    own, classes = member.oob_decision_function_, training.task.classes[0]
-    table = np.zeros((len(own), len(classes)))
-    table[:, class_numbers(classes, member.classes_)] = own
-    table[np.isnan(own[:, 0])] = np.nan
+    probabilities, classes = member.oob_decision_function_, training.task.classes[0]
+    table = np.zeros((len(probabilities), len(classes)))
+    table[:, class_numbers(classes, member.classes_)] = probabilities
+    table[np.isnan(probabilities[:, 0])] = np.nan
     return table

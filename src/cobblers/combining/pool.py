@@ -26,7 +26,7 @@ def run_jobs(
     verbose: bool,
     label: str = "Fitting members",
 ) -> list[Result]:
-    """Our own estimators release the GIL, so threads spare them the start-up of processes."""
+    """Our estimators release the GIL, so they run on threads. Others go to joblib's workers."""
     with progress(label, len(jobs), verbose) as report:
         done = count(1)
 
@@ -43,12 +43,14 @@ def single_threaded(estimator: Any) -> tuple[Any, dict[str, Any]]:
     """A copy that keeps to one core, and the parameters that would undo that."""
     if isinstance(estimator, FrozenEstimator):
         return estimator, {}
-    own = {
+    changed = {
         name: value
         for name, value in estimator.get_params().items()
         if name.split("__")[-1] == "n_jobs" and value not in (None, 1)
     }
-    return clone(estimator).set_params(**dict.fromkeys(own, 1)) if own else estimator, own
+    return clone(estimator).set_params(
+        **dict.fromkeys(changed, 1)
+    ) if changed else estimator, changed
 
 
 def _is_on_dask() -> bool:

@@ -1,4 +1,4 @@
-"""Ways to turn a table [row, member, column] into one answer [row, column].
+"""Ways to turn a table [row, member, column] into one prediction [row, column].
 
 Weights are [member] or [row, member], are not negative, and need not sum to 1.
 """

@@ -99,7 +99,7 @@ class _Stacking(TransformerMixin, NamedEnsemble):  # type: ignore[misc]
             members = list(named.values())
             for member in members:
                 check_is_fitted(member)
-            answers = [
+            tables = [
                 response_table(m, how, rows.X, task)
                 for m, how in zip(members, methods, strict=True)
             ]
@@ -107,8 +107,8 @@ class _Stacking(TransformerMixin, NamedEnsemble):  # type: ignore[misc]
             held_out = cross_fit(
                 named, training, self.cv, methods, n_jobs=self.n_jobs, verbose=bool(self.verbose)
             )
-            members, answers = held_out.members, held_out.predictions
-        blocks = _without_complements(answers, methods, task)
+            members, tables = held_out.members, held_out.predictions
+        blocks = _without_complements(tables, methods, task)
         names = self._column_names([block.shape[1] for block in blocks], list(named))
         table, as_frame = np.hstack(blocks), frame_library(rows.X) is not None
         features = meta_features(
@@ -140,20 +140,20 @@ class _Stacking(TransformerMixin, NamedEnsemble):  # type: ignore[misc]
         return final
 
     def _features(self, X: Any) -> Any:
-        answers = self._answers(X)
-        table = np.hstack(_without_complements(answers, self._methods, self._member_task))
+        tables = self._member_tables(X)
+        table = np.hstack(_without_complements(tables, self._methods, self._member_task))
         return meta_features(
             table, self._meta_names, X, passthrough=self._passthrough, as_frame=self._as_frame
         )
 
 
 def _without_complements(
-    answers: Sequence[Floats], methods: Sequence[str], task: Task
+    tables: Sequence[Floats], methods: Sequence[str], task: Task
 ) -> list[Floats]:
-    """Of two probabilities that sum to 1, the first says nothing new."""
+    """Drop the first of two classes' probabilities, which the second determines."""
     return [
-        own[:, 1:] if method == "predict_proba" and task.widths == [2] else own
-        for own, method in zip(answers, methods, strict=True)
+        table[:, 1:] if method == "predict_proba" and task.widths == [2] else table
+        for table, method in zip(tables, methods, strict=True)
     ]
 
 
@@ -206,7 +206,8 @@ class StackingClassifier(ClassifierMixin, _Stacking):  # type: ignore[misc]
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def _takes_several_outputs(self, y: Any) -> bool:
-        # The width comes first, since scikit-learn would pad a list of texts to look at it.
+        # The width is tested first, since `is_multilabel` would pad every text in a list to the
+        # length of the longest.
         return (Header.of(y).n_features or 1) > 1 and bool(is_multilabel(y))
 
     def _accepts(self, member: Any) -> bool:

@@ -48,10 +48,10 @@ class _Voting(TransformerMixin, NamedEnsemble):  # type: ignore[misc]
 
     def transform(self, X: Any) -> NDArray[Any]:
         """The members' predictions side by side. Hard votes are positions in `classes_`."""
-        answers = self._answers(X)
+        tables = self._member_tables(X)
         if self._methods[0] == VOTE:
-            return np.column_stack([own.argmax(axis=1) for own in answers])
-        return np.hstack(answers) if self._is_flat else np.stack(answers)
+            return np.column_stack([table.argmax(axis=1) for table in tables])
+        return np.hstack(tables) if self._is_flat else np.stack(tables)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """The names of the columns of `transform`."""
@@ -95,7 +95,7 @@ class _Voting(TransformerMixin, NamedEnsemble):  # type: ignore[misc]
         return learned | {"estimators_": members, "weights_": rules.normalised(weights)}
 
     def _given_weights(self) -> Floats | None:
-        """Those of the members that are not dropped; None if they are to be learned."""
+        """The weights of the members that are not dropped; None if they are to be learned."""
         if isinstance(self.weights, str):
             return None
         kept = [not is_dropped(member) for _, member in self.estimators]
@@ -117,7 +117,7 @@ class _Voting(TransformerMixin, NamedEnsemble):  # type: ignore[misc]
         return weights
 
     def _combined(self, X: Any) -> Floats:
-        table = np.stack(self._answers(X), axis=1)
+        table = np.stack(self._member_tables(X), axis=1)
         if self._rule == "rank":
             combined = rules.rank_mean_in_units(table, self.weights_, self._reference)
         else:
@@ -182,7 +182,9 @@ class VotingClassifier(ClassifierMixin, _Voting):  # type: ignore[misc]
             if self.rule != "mean":
                 raise ValueError(f"rule={self.rule!r} needs voting='soft'.")
             return VOTE
-        if lacking := [name for name, own in named.items() if not hasattr(own, "predict_proba")]:
+        if lacking := [
+            name for name, member in named.items() if not hasattr(member, "predict_proba")
+        ]:
             raise ValueError(f"voting='soft' needs predict_proba, which {lacking} lack.")
         return "predict_proba"
 
