@@ -168,7 +168,7 @@ def test_r2_predicts_the_weighted_median(seed):
 
 
 @named("Voting", "Stacking", "Dynamic")
-def test_committees_combine_members_that_fit_alone(name, seed):
+def test_named_ensembles_combine_members_that_fit_alone(name, seed):
     model, problem = fitted(name, seed)
     each = [output(clone(own).fit(*problem[:3]), problem.new) for _, own in model.estimators]
     if name.startswith("Stacking"):

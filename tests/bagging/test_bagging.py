@@ -59,7 +59,7 @@ def test_the_ensemble_is_the_mean_of_its_members(model):
     model = clone(model).fit(X, y)
     features = getattr(model, "estimators_features_", [slice(None)] * 10)
     each = np.array(
-        [output(member, X[:, own]) for member, own in zip(model, features, strict=True)]
+        [output(member, X[:, columns]) for member, columns in zip(model, features, strict=True)]
     )
     np.testing.assert_allclose(output(model, X), each.mean(axis=0))
     np.testing.assert_array_equal(

@@ -185,7 +185,7 @@ def test_a_level_that_one_row_or_group_has_is_new_out_of_bag(copies):
     curve = diagnostics.size_curve(model, X, y, out_of_bag=True)
     np.testing.assert_allclose(curve.scores, model.oob_curve_)
     np.testing.assert_array_equal(
-        *(diagnostics.oob_importances(model, own, y).mean for own in (X, as_new))
+        *(diagnostics.oob_importances(model, rows, y).mean for rows in (X, as_new))
     )
 
 

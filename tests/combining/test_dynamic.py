@@ -48,7 +48,7 @@ def test_regression(method):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_a_bagged_pool_is_judged_out_of_bag(method):
+def test_a_bagged_pool_is_scored_out_of_bag(method):
     pool = cobblers.RandomForestClassifier(20, max_depth=1, random_state=0)
     model = DynamicVotingClassifier(pool, method=method)
     assert held_out_score(model, VALUES > 0) > held_out_score(pool, VALUES > 0) + 0.1

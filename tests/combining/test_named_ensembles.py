@@ -113,6 +113,6 @@ def test_metadata_routing(make):
             for name, request in (("plain", True), ("alias", "other"), ("none", False))
         ]
         model = make(members).fit(X, y, sample_weight=weights, other=weights * 3)
-    assert [own.class_count_[0] for own in model.estimators_] == [100, 300, 50]
+    assert [member.class_count_[0] for member in model.estimators_] == [100, 300, 50]
     with pytest.raises(ValueError, match="enable_metadata_routing"):
         model.fit(X, y, other=weights)

@@ -11,7 +11,7 @@ from cobblers import blend
 GENERATOR = np.random.default_rng(0)
 NOISE = GENERATOR.normal(size=(3, 1000))
 Y = GENERATOR.integers(2, size=1000)
-SHARES = {name: expit(2 * (2 * Y - 1 + own)) for name, own in zip("abc", NOISE, strict=True)}
+SHARES = {name: expit(2 * (2 * Y - 1 + noise)) for name, noise in zip("abc", NOISE, strict=True)}
 
 
 def test_independent_evidence_is_multiplied_by_the_stack():

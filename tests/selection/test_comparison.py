@@ -48,9 +48,9 @@ MEMORISERS = {
 def test_scores_are_scikit_learn_s(scoring, cv):
     named = {**PAIR, "no probabilities": RidgeClassifier()}
     result = compare(named, X, Y, scoring=scoring, cv=cv)
-    for name, own in named.items():
+    for name, member in named.items():
         assert result[name].fold_scores == pytest.approx(
-            cross_val_score(own, X, Y, scoring=scoring, cv=cv)
+            cross_val_score(member, X, Y, scoring=scoring, cv=cv)
         )
     assert np.array_equal(result.y, Y[result.rows])
     assert [entry.score for entry in result] == sorted((e.score for e in result), reverse=True)

@@ -27,7 +27,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     except OSError as error:
         if error.filename not in (draft, str(draft)):
             raise
-        # The user has never heard of the draft. Windows cannot replace a file that is open.
+        # The message names the user's path, not the draft. Windows cannot replace an open file.
         is_locked = isinstance(error, PermissionError) and draft.exists()
         reason = "Read-only, or open in another program" if is_locked else error.strerror
         raise OSError(error.errno, reason, str(path)) from None

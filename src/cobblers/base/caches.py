@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 
 class FieldsOnly:
-    """For a dataclass with cached properties."""
+    """A dataclass whose cached properties are not pickled or copied with it."""
 
     __dataclass_fields__: ClassVar[dict[str, Any]]
 

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from cobblers.base.errors import InputError
 
-# `Path` has made one slash of the two. A single letter is a drive.
+# `Path` collapses the two slashes of a URL. A single letter is a Windows drive, not a scheme.
 _SCHEME = re.compile(r"([a-z][\w+.:-]+):/", re.IGNORECASE)
 _WILDCARDS = re.compile(r"[*?[]")
 
 
 def refuse_url(path: Path) -> None:
-    """The message leaves out the rest of the URL, which may hold a password."""
+    """Raise for a URL. The message shows only its scheme, as the rest may hold a password."""
     if (found := _SCHEME.match(path.as_posix())) and not Path(path.parts[0]).is_dir():
         raise InputError(
             f"{found[1]}://... is a URL, and cobblers reads and writes only files that have a "

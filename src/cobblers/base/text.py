@@ -1,4 +1,4 @@
-"""Plain-text tables, for results that print themselves."""
+"""Text for a terminal: escaping, numbers and aligned tables."""
 
 import re
 import unicodedata

@@ -29,10 +29,10 @@ def map_threads(
 ) -> list[Result]:
     """The results, in order. After an error or Ctrl-C, no further item is started.
 
-    The caller is one of the threads, which makes this pay from jobs of a millisecond on.
+    The calling thread works too, so that this pays even for jobs of a millisecond.
     """
-    n_helpers = min(n_threads, len(items)) - 1
-    if n_helpers < 1:
+    n_workers = min(n_threads, len(items)) - 1
+    if n_workers < 1:
         return [function(item) for item in items]
     results: dict[int, Result] = {}
     places, stopped = iter(range(len(items))), False
@@ -47,20 +47,20 @@ def map_threads(
         finally:
             stopped = True
 
-    helpers = [_pool().submit(work) for _ in range(n_helpers)]
+    workers = [_pool().submit(work) for _ in range(n_workers)]
     try:
         work()
-        # One that has not started is not waited for, so nested calls cannot block each other.
-        for helper in helpers:
-            if not helper.cancel():
-                _await(helper)
+        # A worker that has not started is cancelled, so nested calls cannot block each other.
+        for worker in workers:
+            if not worker.cancel():
+                _await(worker)
     finally:
         stopped = True
     return [results[place] for place in range(len(items))]
 
 
 def interruptibly(function: Callable[[], Result], is_long: bool) -> Result:
-    """Make a call that Ctrl-C cannot break into. If it is long, Ctrl-C leaves it behind."""
+    """Call compiled code. A long call runs on another thread, so that Ctrl-C can abandon it."""
     if not is_long or threading.current_thread() is not threading.main_thread():
         return function()
     outcome: Future[Result] = Future()
@@ -76,7 +76,7 @@ def interruptibly(function: Callable[[], Result], is_long: bool) -> Result:
 
 
 def _await(outcome: Future[Result]) -> Result:
-    """Once Polars has put in its signal handler, Ctrl-C does not end a wait without a limit."""
+    """Wait in short steps, since Polars' signal handler keeps Ctrl-C from ending a long wait."""
     while not outcome.done():
         with suppress(TimeoutError):
             outcome.exception(0.1)

@@ -42,16 +42,19 @@ def bin_columns(X: Matrix, n_levels: Longs, n_threads: int) -> BinnedColumns:
         code(cells, np.arange(0, len(cells) + 1, n_rows), codes[part].ravel(), part)
 
     def code_entries(part: slice) -> None:
-        """One zero, after a column's entries, stands for all its others."""
+        """Code a sparse block. One zero after a column's entries stands for all of its zeros."""
         block: Any = X[:, part]
         sizes = np.diff(block.indptr)
         has_zeros = sizes < n_rows
         cells = _as_keys(np.insert(block.data, block.indptr[1:][has_zeros], 0))
-        starts, own = np.append(0, np.cumsum(sizes + has_zeros)), np.zeros(len(cells), np.uint8)
-        code(cells, starts, own, part)
-        zero_codes = own[starts[1:] - 1]
+        starts, entry_codes = (
+            np.append(0, np.cumsum(sizes + has_zeros)),
+            np.zeros(len(cells), np.uint8),
+        )
+        code(cells, starts, entry_codes, part)
+        zero_codes = entry_codes[starts[1:] - 1]
         codes[part][zero_codes > 0] = zero_codes[zero_codes > 0, None]
-        stored = np.delete(own, starts[1:][has_zeros] - 1)
+        stored = np.delete(entry_codes, starts[1:][has_zeros] - 1)
         codes[part][np.repeat(np.arange(len(sizes)), sizes), block.indices] = stored
 
     if isinstance(X, np.ndarray):
@@ -112,19 +115,19 @@ def lay_out_by_row(columns: BinnedColumns) -> Bytes:
 
 
 def midway(lower: Any, upper: Any) -> Floats:
-    """Thresholds that part each pair of values, even neighbouring floats."""
+    """Thresholds that separate each pair of values, even neighbouring floats."""
     middle = lower / 2 + upper / 2
     return np.asarray(np.where((lower <= middle) & (middle < upper), middle, lower))
 
 
 def _read(X: Matrix, part: slice | Longs) -> Floats:
-    """Columns as rows."""
+    """Some columns of X, transposed so that each is contiguous."""
     block: NDArray[np.floating] = X[:, part] if isinstance(X, np.ndarray) else X[:, part].toarray()
     return _as_keys(block.T)
 
 
 def _as_keys(cells: NDArray[np.floating]) -> Floats:
-    """With infinity for missing and no negative zero."""
+    """Floats that sort and hash by their bits: missing is infinity, and -0.0 is 0.0."""
     result: Floats = np.add(cells, 0.0, dtype=np.float64, order="C")
     result[np.isnan(result)] = np.inf
     return result

@@ -88,7 +88,7 @@ def as_array(data: Any, name: str) -> NDArray[Any]:
 
 
 def unpadded(values: NDArray[Any]) -> NDArray[Any]:
-    """Long fixed-width text as objects, or each copy of a value would be as long as the longest."""
+    """Turn long fixed-width text into objects, since NumPy pads every value to the longest."""
     is_padded = values.dtype.kind in "US" and values.itemsize > 4 * LONGEST_PADDED
     return values.astype(object) if is_padded else values
 

@@ -7,11 +7,11 @@ from cobblers.kernels.grow.entries import Entries
 from cobblers.kernels.layout import BinnedColumns, Bytes, Ints, Longs
 from cobblers.kernels.simd import WIDTH
 
-_MOST_FILLED = 0.2  # beyond which reading every cell is as quick
+_MOST_FILLED = 0.2  # in a fuller matrix, reading every cell is as quick
 
 
 def list_entries(X: Matrix, columns: BinnedColumns) -> Entries | None:
-    """The entries without scratch, or None if they would not help."""
+    """The entries, or None if they would not help. `with_scratch` adds a thread's workspace."""
     features, (n_rows, n_features) = columns.features, X.shape
     if isinstance(X, np.ndarray) or X.nnz > _MOST_FILLED * n_rows * n_features:
         return None
@@ -19,12 +19,14 @@ def list_entries(X: Matrix, columns: BinnedColumns) -> Entries | None:
         return None
     X = X.tocsc().sorted_indices()
     starts, rows = X.indptr.astype(np.int64), X.indices.astype(np.int32)
-    owners = np.repeat(np.arange(n_features), np.diff(starts))
+    entry_columns = np.repeat(np.arange(n_features), np.diff(starts))
     # A column's first zero comes after the entries that leave no gap.
-    unbroken = np.bincount(owners[rows == np.arange(X.nnz) - starts[owners]], minlength=n_features)
+    unbroken = np.bincount(
+        entry_columns[rows == np.arange(X.nnz) - starts[entry_columns]], minlength=n_features
+    )
     zeros = _look_up(columns, np.arange(n_features), np.minimum(unbroken, n_rows - 1))
     no_scratch = np.empty((4, 0), np.int64)
-    return Entries(starts, rows, *_look_up(columns, owners, rows), *zeros, *no_scratch)
+    return Entries(starts, rows, *_look_up(columns, entry_columns, rows), *zeros, *no_scratch)
 
 
 def with_scratch(entries: Entries, n_rows: int) -> Entries:
@@ -39,6 +41,6 @@ def with_scratch(entries: Entries, n_rows: int) -> Entries:
 def _look_up(columns: BinnedColumns, features: Longs, rows: Ints | Longs) -> tuple[Bytes, Ints]:
     """The codes and ranks of some cells."""
     codes, ranked = columns.codes[features, rows], columns.features["ranked"][features]
-    ranks, own = codes.astype(np.int32), ranked >= 0
-    ranks[own] = columns.ranks[ranked[own], rows[own]]
+    ranks, is_ranked = codes.astype(np.int32), ranked >= 0
+    ranks[is_ranked] = columns.ranks[ranked[is_ranked], rows[is_ranked]]
     return codes, ranks

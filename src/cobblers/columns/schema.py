@@ -100,7 +100,7 @@ class Schema:
         return matrix
 
     def set_reader(self, reader: CellReader) -> None:
-        """The one change to a schema: the file is known only to the caller of `fit`."""
+        """Attach the reader after fitting, since only the caller of `fit` knows the file."""
         object.__setattr__(self, "reader", reader)
 
     def select(self, columns: Sequence[int]) -> "Schema":

@@ -17,7 +17,7 @@ from cobblers.kernels.layout import Floats
 class Task:
     """What is predicted.
 
-    Models answer with a table that has a row per input row. Its columns are the outputs or, in
+    Models predict a table that has a row per input row. Its columns are the outputs or, in
     classification, each output's class probabilities side by side.
     """
 
@@ -91,7 +91,7 @@ class Rows:
         )
 
     def unitless(self) -> "Rows":
-        """Count weights in units of the lightest, so that their scale cannot change a tie."""
+        """Divide the weights by the smallest, so that their scale cannot change a tie."""
         unit = max(self.weights.min(), self.weights.max() * 2.0**-200)
         return self if unit == 1 else replace(self, weights=self.weights / unit)
 

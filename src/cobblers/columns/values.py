@@ -26,7 +26,7 @@ _COMPLEX_MESSAGE = "holds complex numbers. Complex data not supported."
 
 
 class ColumnError(ValueError):
-    """A fault in a column. The message is a predicate; `naming` supplies its subject."""
+    """A fault in a column. `naming` puts the column's name in front of the message."""
 
 
 class ValueTypeError(ColumnError, TypeError):

@@ -24,9 +24,9 @@ def class_numbers(classes: NDArray[Any], labels: Any) -> Ints:
 
 
 def aligned_probabilities(member: Any, X: Any, classes: NDArray[Any]) -> Floats:
-    shares = member.predict_proba(X)
-    table = np.zeros((len(shares), len(classes)))
-    table[:, class_numbers(classes, member.classes_)] = shares
+    probabilities = member.predict_proba(X)
+    table = np.zeros((len(probabilities), len(classes)))
+    table[:, class_numbers(classes, member.classes_)] = probabilities
     return table
 
 
@@ -34,19 +34,19 @@ def aligned_decisions(member: Any, X: Any, classes: NDArray[Any]) -> Floats:
     """`decision_function`, in which a class that the member never saw scores below all others."""
     seen = class_numbers(classes, member.classes_)
     if len(seen) == 1:
-        own = np.ones((len(member.predict(X)), 1))
+        scores = np.ones((len(member.predict(X)), 1))
     else:
-        own = np.asarray(member.decision_function(X), np.float64)
+        scores = np.asarray(member.decision_function(X), np.float64)
     if len(seen) == len(classes) > 1:
-        return own
+        return scores
     if len(classes) == 2:
-        return own[:, 0] * (1 if seen[0] else -1)
-    own = np.column_stack([-own, own]) if own.ndim == 1 else own
-    if own.shape[1] != len(seen):
+        return scores[:, 0] * (1 if seen[0] else -1)
+    scores = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
+    if scores.shape[1] != len(seen):
         raise ValueError(
             f"A sample lacks a class, so {type(member).__name__} needs a decision_function with a "
             "column for each class, such as decision_function_shape='ovr'."
         )
-    table = np.repeat(np.minimum(own.min(axis=1, keepdims=True), 0) - 1, len(classes), axis=1)
-    table[:, seen] = own
+    table = np.repeat(np.minimum(scores.min(axis=1, keepdims=True), 0) - 1, len(classes), axis=1)
+    table[:, seen] = scores
     return table

@@ -26,7 +26,7 @@ class _FixedList(list[Any]):
 
 
 class Ensemble(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
-    """It is a sequence of its members."""
+    """An ensemble of copies of one estimator. It can be indexed like a list of its members."""
 
     def _template(self) -> Any:
         """The estimator that members are copies of."""
@@ -65,7 +65,10 @@ class Ensemble(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _few_rows(self, X: Any) -> tuple[Floats, int] | None:
-        """The short way in for serving, where the usual checks would take most of the time."""
+        """Predict a few rows without the usual checks, which would take most of the time.
+
+        None if X or the model needs the general path.
+        """
         model = getattr(self, "_model", None)
         predictor = None if model is None else model.predictor
         return None if predictor is None else predictor.few_rows(X)

@@ -44,17 +44,17 @@ class NativeMembers(FieldsOnly):
 
     @cached_property
     def estimators(self) -> list[Any]:
-        """Made on demand, because an object per tree can cost more than growing it."""
-        made = []
-        for tree, (template, settings), own in zip(
+        """They are made on demand, because an object per tree can cost more than growing it."""
+        estimators = []
+        for tree, (template, settings), columns in zip(
             self.trees.each(), self.specs, self.features or repeat(None), strict=False
         ):
-            schema = self.schema if own is None else self.schema.select(own.tolist())
+            schema = self.schema if columns is None else self.schema.select(columns.tolist())
             fitted = FittedTree(
-                tree if own is None else tree.on_features(own), schema, self.task, settings
+                tree if columns is None else tree.on_features(columns), schema, self.task, settings
             )
-            made.append(type(template)(**vars(template)).adopt(fitted))
-        return made
+            estimators.append(type(template)(**vars(template)).adopt(fitted))
+        return estimators
 
     def __len__(self) -> int:
         return len(self.trees)

@@ -27,7 +27,7 @@ from cobblers.trees.stump import StumpClassifier
 
 _ROWS_PER_BATCH = 2**14
 
-# By exact type: a subclass may have a `fit` of its own.
+# These match by exact type, since a subclass may override `fit`.
 _NATIVE: dict[type, type[TreeEstimator]] = {
     DecisionTreeClassifier: DecisionTreeClassifier,
     DecisionTreeRegressor: DecisionTreeRegressor,
@@ -83,23 +83,21 @@ class NativeLearner:
         self.data: Any = None if options.bagging else matrix
         self.empty_members = NativeMembers(schema, task, Trees.join([], sum(task.widths)))
         self._spec = TreeSpec(template, settings)
-        self.class_weight, self.n_threads = (
-            getattr(template, "class_weight", None),
-            options.n_threads,
-        )
+        self.class_weight = getattr(template, "class_weight", None)
+        self.n_threads = options.n_threads
 
     def fit(
         self, y: NDArray[Any], weights: Floats | None, seed: int, counts: Floats | None = None
     ) -> tuple[NativeMembers, Response]:
         if weights is None or counts is not None or self.class_weight is not None:
             weights = self._weigh(y, weights, np.ones(y.shape[1]) if counts is None else counts)
-        tree, groups = self.builder.grow(y, weights[None], [seed])
-        groups = (
-            groups.copy()
-            if groups is not None and weights.min() > 0
+        tree, leaf_index = self.builder.grow(y, weights[None], [seed])
+        leaf_index = (
+            leaf_index.copy()
+            if leaf_index is not None and weights.min() > 0
             else tree.value_rows(0, self.data)
         )
-        return self.as_members(tree), Response(tree.values, groups)
+        return self.as_members(tree), Response(tree.values, leaf_index)
 
     def fit_bags(
         self, y: NDArray[Any], draw: BagSampler, wanted: range, report: Callable[[int], None]
@@ -113,11 +111,11 @@ class NativeLearner:
             features[part.start] = () if bags.features is None else tuple(bags.features)
             report(wanted.start + collector.n_collected)
 
-        # Small trees come in batches, to spread the cost of a call, as many for each thread.
+        # Small trees grow in batches, to spread the cost of a call. Each thread gets equally many.
         n_rounds = -(-len(wanted) * y.shape[1] // (_ROWS_PER_BATCH * self.n_threads))
         size = -(-len(wanted) // (n_rounds * self.n_threads))
         map_threads(grow, slices(len(wanted), size), self.n_threads)
-        in_order = tuple(own for start in sorted(features) for own in features[start])
+        in_order = tuple(columns for start in sorted(features) for columns in features[start])
         return self.as_members(collector.result(), in_order)
 
     def as_members(self, trees: Trees, features: tuple[Ints, ...] = ()) -> NativeMembers:
@@ -154,7 +152,7 @@ def prepare_native(
             warnings.warn(message, stacklevel=4)
     else:
         schema, matrix = Schema.learn(X)
-    if options.n_features:  # only our own grower can leave out features of a shared table
+    if options.n_features:  # only our grower can leave out features of a shared table
         if getattr(tree, "monotonic_cst", None) is not None:
             return None
         settings = tree.resolve(matrix.shape[0], schema.n_levels, task)

@@ -12,9 +12,12 @@ from cobblers.kernels.layout import Floats, Ints
 
 
 class Response(NamedTuple):
-    """A member's answers. Rows that it treats alike, such as a leaf's, form a group."""
+    """A member's predictions: a tree's leaf values, and the leaf that each row falls in.
 
-    table: Floats  # [group, class or output]
+    For other estimators, each class or each row counts as a leaf.
+    """
+
+    table: Floats  # [leaf, class or output]
     leaf_index: Ints  # [row]: its row of `table`
 
     @property
@@ -30,7 +33,7 @@ def as_votes(table: Floats, task: Task) -> Floats:
 def joined_features(parts: Sequence["Members"]) -> tuple[Ints | None, ...]:
     if not any(part.features for part in parts):
         return ()
-    return tuple(own for part in parts for own in part.features or [None] * len(part))
+    return tuple(columns for part in parts for columns in part.features or [None] * len(part))
 
 
 class LearnerOptions(NamedTuple):
@@ -40,16 +43,16 @@ class LearnerOptions(NamedTuple):
     sizes_by_weight: bool = False  # a tree may estimate the size of a leaf from its weight
     even_weights: bool = False  # a member is given weights even where all are the same
     n_threads: int = 1
-    bagging: bool = False  # it calls `fit_bags`, and never `fit`
+    bagging: bool = False  # the method calls `fit_bags`, and never `fit`
     resampled: bool = False  # rows are drawn with replacement
-    n_features: int | None = None  # that each member gets, if not simply all
+    n_features: int | None = None  # how many each member gets; None for all
     metadata: Mapping[str, Any] | None = None  # routed to the members' `fit`
 
 
 class Bags(NamedTuple):
     """What each of some members is fitted on."""
 
-    counts: Floats  # [member, row]: how often it has the row
+    counts: Floats  # [member, row]: how often the row was drawn
     weights: Floats | None  # [row] or [member, row]
     features: Ints | None  # [member, place], ascending
     seeds: list[int]
@@ -71,7 +74,7 @@ class Members(Protocol):
 
     @property
     def features(self) -> Sequence[Ints | None]:
-        """Each member's columns, or None for all. Empty if no member has its own."""
+        """Each member's columns, or None for all. Empty if all have every column."""
 
     def __len__(self) -> int: ...
 
@@ -85,7 +88,7 @@ class Members(Protocol):
     def respond(self, index: int, data: Any) -> Response: ...
 
     def responses(self, data: Any) -> Iterator[Response]:
-        """Each member's in turn."""
+        """Each member's response, in order."""
 
     def importances(self) -> Floats:
         """A row of feature importances for each member."""
@@ -98,7 +101,7 @@ class Learner(Protocol):
 
     @property
     def empty_members(self) -> Members:
-        """No members yet."""
+        """An empty list of this learner's members, for fitted ones to be appended to."""
 
     @property
     def data(self) -> Any:
@@ -107,7 +110,7 @@ class Learner(Protocol):
     def fit(
         self, y: NDArray[Any], weights: Floats | None, seed: int, counts: Floats | None = None
     ) -> tuple[Members, Response]:
-        """Fit one member, and answer for every row of X.
+        """Fit one member, and predict every row of X.
 
         Each row is used `counts` times (by default once), with its weight each time.
         """

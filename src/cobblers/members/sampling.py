@@ -1,4 +1,4 @@
-"""Draw rows."""
+"""Resample rows by weight, for estimators that take no weights."""
 
 import numpy as np
 

@@ -24,8 +24,8 @@ _SHORT_NAMES = {
 _FOR_MANY_CLASSES = {"roc_auc": "roc_auc_ovr"} | {
     name: f"{name}_macro" for name in ("f1", "precision", "recall", "jaccard")
 }
-_LOPSIDED = 0.9
-_OF_AMOUNTS = ("r2", "explained_variance", "_error", "_error_score", "_deviance")
+_IMBALANCED = 0.9  # the commonest class's share of the rows
+_REGRESSION_SUFFIXES = ("r2", "explained_variance", "_error", "_error_score", "_deviance")
 
 
 def scorer_name(text: str) -> str:
@@ -40,15 +40,15 @@ def scorer_name(text: str) -> str:
 
 
 def checked_scorer_name(text: Any, classes: Sized | None) -> Any:
-    """`scorer_name`, for a label with these classes or of amounts. A scorer is passed through."""
+    """`scorer_name`, checked against the classes (None for regression). A scorer is kept."""
     if callable(text):
         return text
     if not isinstance(text, str):
         raise InputError(f"The metric must be a scorer or its name, not {text!r}.")
     name = scorer_name(text)
-    if name.endswith(_OF_AMOUNTS) != (classes is None):
-        kind = "amounts" if classes is None else "classes"
-        raise InputError(f"The label holds {kind}, which {name} cannot score. See --task.")
+    if name.endswith(_REGRESSION_SUFFIXES) != (classes is None):
+        kind = "is a numeric target" if classes is None else "holds classes"
+        raise InputError(f"The label {kind}, which {name} cannot score. See --task.")
     return _FOR_MANY_CLASSES.get(name, name) if classes is not None and len(classes) > 2 else name
 
 
@@ -57,7 +57,7 @@ def default_metric(y: NDArray[Any], classify: bool, notes: list[str]) -> str:
     if not classify:
         return "r2"
     counts = np.unique(y, return_counts=True)[1]
-    if (share := counts.max() / len(y)) < _LOPSIDED:
+    if (share := counts.max() / len(y)) < _IMBALANCED:
         return "accuracy"
     name = "roc_auc" if len(counts) == 2 else "neg_log_loss"
     notes.append(f"One class has {share:.1%} of the rows, so the metric is {name}, not accuracy.")

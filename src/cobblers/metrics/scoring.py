@@ -20,6 +20,7 @@ CUSTOM = "score"  # the name of a scorer that was given as an object
 # What a scorer raises for predictions outside its domain, or for a model of another kind.
 SCORING_ERRORS = (ValueError, ArithmeticError, AttributeError)
 
+# Scores that are about one of two classes, the positive one.
 _ONE_SIDED = (
     "average_precision",
     "f1",
@@ -31,7 +32,7 @@ _ONE_SIDED = (
 )
 _MEANS_OVER_ROWS = ("accuracy", "neg_log_loss", "neg_brier_score", "top_k_accuracy")
 _OF_LOGARITHMS = ("neg_mean_squared_log_error", "neg_root_mean_squared_log_error")
-_OF_POSITIVE_AMOUNTS = ("neg_mean_poisson_deviance", "neg_mean_gamma_deviance")
+_OF_POSITIVE_TARGETS = ("neg_mean_poisson_deviance", "neg_mean_gamma_deviance")
 _LEAST_SHARE_OF_THE_MEAN = 0.01
 
 
@@ -42,7 +43,7 @@ def score_label(name: str, positive: Any) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Metric:
-    """Higher is better."""
+    """A scorer, bound to a task, that scores tables of predictions. Higher is better."""
 
     name: str
     scorer: Any
@@ -100,11 +101,11 @@ class Metric:
         return self.name in ("r2", "d2_absolute_error_score")
 
     def least_prediction(self, y: Floats) -> float | None:
-        """Where to clip predictions of these amounts, if the metric cannot score low ones."""
+        """Where to clip predictions of this target, if the metric cannot score low ones."""
         least = float(y.min())
         if self.name in _OF_LOGARITHMS:
             return min(least, 0.0)
-        if self.name in _OF_POSITIVE_AMOUNTS:
+        if self.name in _OF_POSITIVE_TARGETS:
             return least if least > 0 else _LEAST_SHARE_OF_THE_MEAN * float(y.mean())
         return None
 

@@ -17,12 +17,12 @@ _TINY, _EPSILON = np.finfo(float).tiny, np.finfo(float).eps
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
-    """What one model says of some rows."""
+    """One model's predictions for some rows."""
 
     table: Floats  # [row, class or output]
     choices: NDArray[np.intp] | None = None  # class numbers, where not simply the likeliest
     estimator: Any = None  # the fitted model, if it is at hand
-    answer: Callable[[Any], Floats] | None = None  # gives the table for any other rows
+    predict: Callable[[Any], Floats] | None = None  # gives the table for any other rows
 
 
 @dataclass(frozen=True)
@@ -59,12 +59,12 @@ class _StandIn(BaseEstimator):  # type: ignore[misc]
     def _table(self, X: Any) -> Floats:
         if X is self.X:
             return self.predictions.table
-        if self.predictions.answer is None:
+        if self.predictions.predict is None:
             raise ValueError(
                 "Only the predictions for the scorer's own X are known. Predict for X as it is "
                 "given, and then pick rows."
             )
-        return self.predictions.answer(X)
+        return self.predictions.predict(X)
 
 
 class _Regressor(RegressorMixin, _StandIn):  # type: ignore[misc]

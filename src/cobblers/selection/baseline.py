@@ -19,7 +19,9 @@ def guess_of(training: Training, rows: NDArray[np.intp] | slice = slice(None)) -
 
 
 def guessing(guess: Floats, n_rows: int) -> Predictions:
-    def answer(X: Any) -> Floats:
+    """The same prediction for every row."""
+
+    def predict(X: Any) -> Floats:
         return np.tile(guess, (count_rows(X), 1))
 
-    return Predictions(np.tile(guess, (n_rows, 1)), answer=answer)
+    return Predictions(np.tile(guess, (n_rows, 1)), predict=predict)

@@ -39,7 +39,7 @@ class Mean:
 
 @dataclass(frozen=True, eq=False)
 class RankMean:
-    """Ranks are among the training rows, so a row's answer does not depend on its company."""
+    """Ranks are among the training rows, so a row's result does not depend on its batch."""
 
     weights: Floats
     reference: Floats
@@ -54,8 +54,8 @@ class RankMean:
 class Stack:
     """Linear in the values, or in the logarithms of the probabilities.
 
-    No coefficient is negative. A row's out-of-fold prediction leans away from its own label,
-    which its model did not see, and a negative coefficient would turn that into a false score.
+    No coefficient is negative. Leaving a row out biases its prediction slightly against its label,
+    and a negative coefficient would turn that bias into a score that new rows cannot repeat.
     """
 
     coefficients: Floats  # [member]
@@ -81,7 +81,7 @@ def score_members(table: Floats, training: Training, rows: Positions, metric: Me
 
 
 def weigh_greedily(table: Floats, training: Training, rows: Positions, metric: Metric) -> Floats:
-    """By a smooth loss, since a stepwise score such as accuracy is easy to overfit."""
+    """Greedy weights by a smooth loss, since a stepwise score like accuracy is easy to overfit."""
     loss = loss_for(training.task, logarithmic=metric.name == "neg_log_loss")
     return greedy_weights(table, training.rows.y[0, rows], loss, training.rows.weights[rows])
 
@@ -121,8 +121,8 @@ def _logistic_stack(logs: Floats, y: Positions, shares: Floats) -> Stack:
 
     def loss_and_gradient(parameters: Floats) -> tuple[float, Floats]:
         fitted = log_softmax(parameters[:n_members] @ logs + parameters[n_members:], axis=1)
-        slopes = (np.exp(fitted) - truth) * shares[:, None]
-        gradient = np.append(np.einsum("rmc,rc->m", logs, slopes), slopes.sum(axis=0))
+        residuals = (np.exp(fitted) - truth) * shares[:, None]
+        gradient = np.append(np.einsum("rmc,rc->m", logs, residuals), residuals.sum(axis=0))
         # A ridge as heavy as one row keeps it finite where the members separate the classes.
         shift = parameters - start
         loss = shift @ shift / (2 * n_rows) - shares @ fitted[np.arange(n_rows), y]

@@ -148,16 +148,16 @@ def blend(
             blended = fit(table[train], training, train, metric).apply(table[held])
             by_fold[name].append(Predictions(_clipped(blended, minimum)))
     scores = score_folds(by_fold, splits, training, metric, notes)
-    ranking = rank_candidates(scores, by_fold, splits, training, metric)
-    winner = BLENDERS[ranking.entries[0].name](table, training, every_row, metric)
+    leaderboard = rank_candidates(scores, by_fold, splits, training, metric)
+    winner = BLENDERS[leaderboard.entries[0].name](table, training, every_row, metric)
     member_scores = score_members(table, training, every_row, metric).tolist()
     weights = winner.weights
     result = Blend(
         metric.name,
-        ranking.entries,
-        notes + ranking.notes,
+        leaderboard.entries,
+        notes + leaderboard.notes,
         positive=metric.positive,
-        baseline=ranking.baseline,
+        baseline=leaderboard.baseline,
         minimum=minimum,
         member_scores=dict(zip(members, member_scores, strict=True)),
         weights=None if weights is None else dict(zip(members, weights.tolist(), strict=True)),
@@ -165,7 +165,7 @@ def blend(
         _task=kind,
         _blender=winner,
         _lone=lone,
-        _gives_labels={name: holds_labels(own, kind) for name, own in members.items()},
+        _gives_labels={name: holds_labels(given, kind) for name, given in members.items()},
     )
     if test is None:
         return result

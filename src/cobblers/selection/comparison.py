@@ -81,7 +81,7 @@ def compare(
     copies = find_copies(rows.X, rows.y[0]) if is_automatic(cv) and groups is None else None
     splits = shared_splits(cv, training, metric, random_state, copies)
     given_splits = [(rows.positions[train], rows.positions[test]) for train, test in splits]
-    methods = [probability_method(own, task) for own in named.values()]
+    methods = [probability_method(member, task) for member in named.values()]
     fits = cross_fit(
         named,
         training,
@@ -123,12 +123,12 @@ def compare(
         by_fold[COMBINATION] = mixtures
         seconds[COMBINATION] = sum(seconds[name] for name in oof if weights[name] > 0)
         scores = score_folds({COMBINATION: mixtures}, splits, training, metric, left_out, scores)
-    ranking = rank_candidates(scores, by_fold, splits, training, metric, seconds)
+    leaderboard = rank_candidates(scores, by_fold, splits, training, metric, seconds)
     kept = table[tested] if task.classes else table[tested, :, 0]
     return Comparison(
         metric.name,
-        ranking.entries,
-        [*left_out, *ranking.notes, *_notes(named, methods, copies)],
+        leaderboard.entries,
+        [*left_out, *leaderboard.notes, *_notes(named, methods, copies)],
         weights,
         oof={name: kept[:, place] for place, name in enumerate(oof)},
         combined=combined if task.classes else combined[:, 0],
@@ -136,7 +136,7 @@ def compare(
         rows=rows.positions[tested],
         splits=given_splits,
         positive=metric.positive,
-        baseline=ranking.baseline,
+        baseline=leaderboard.baseline,
     )
 
 
@@ -163,7 +163,7 @@ def _mixture(members: Sequence[Predictions], weights: Floats) -> Predictions:
 
     return Predictions(
         mean([member.table for member in members]),
-        answer=lambda X: mean([member.answer(X) for member in members if member.answer]),
+        predict=lambda X: mean([member.predict(X) for member in members if member.predict]),
     )
 
 
@@ -172,12 +172,12 @@ def _by_name(estimators: Any) -> dict[str, Any]:
         raise ValueError("estimators must be a dict or a list with at least one estimator.")
     named: dict[str, Any] = {}
     for item in estimators.items() if isinstance(estimators, Mapping) else estimators:
-        name, own = item if isinstance(item, tuple | list) else (_new_name(item, named), item)
+        name, member = item if isinstance(item, tuple | list) else (_new_name(item, named), item)
         if str(name) in (*named, COMBINATION):
             raise ValueError(f"The name {name!r} is taken. Give each estimator its own.")
-        if isinstance(own, type) or not ESTIMATOR.accepts(own):
-            raise ValueError(f"{name!r} must be {ESTIMATOR.wording}. Got {own!r} instead.")
-        named[str(name)] = own
+        if not ESTIMATOR.accepts(member):
+            raise ValueError(f"{name!r} must be {ESTIMATOR.wording}. Got {member!r} instead.")
+        named[str(name)] = member
     if len(set(map(is_classifier, named.values()))) > 1:
         raise ValueError("Give only classifiers or only regressors.")
     return named
@@ -201,6 +201,6 @@ def _notes(named: Mapping[str, Any], methods: list[str], copies: NDArray[Any] | 
     pairs = zip(named, methods, strict=True)
     if rough := [name for name, method in pairs if method in (VOTE, "decision_function")]:
         notes.append(f"Scores or votes stand in for the probabilities of {listed(rough)}.")
-    if frozen := [name for name, own in named.items() if _has_frozen_part(own)]:
+    if frozen := [name for name, member in named.items() if _has_frozen_part(member)]:
         notes.append(f"Frozen, and so flattered if fitted on these rows: {listed(frozen)}.")
     return notes

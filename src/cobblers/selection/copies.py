@@ -21,7 +21,7 @@ DISTINCT_SHARE = 0.9  # of the rows: a column with so many values hardly repeats
 _ROWS_PER_COMBINATION = 5  # from here on, rows are equal by necessity and not by being copied
 _MOST_COLUMNS_SET_ASIDE = 4  # rows that differ in more than a few numbers and times are no copies
 _MOST_DISAGREEMENT = 0.2  # among the labels of copies, as a share of that among any rows
-_FEWEST_COPIES, _LEAST_SHARE_OF_COPIES = 5, 0.01  # fewer behind a column may be coincidences
+_FEWEST_COPIES, _LEAST_SHARE_OF_COPIES = 5, 0.01  # fewer near copies may be coincidences
 _EXPECTED_COLLISIONS = 9
 _MOST_TIES_OF_A_MEASUREMENT = 0.2  # as a share of the pairs of rows
 _TIMES_CHANCE = 50  # measurements are correlated, so that rows agree more often than they should
@@ -87,8 +87,8 @@ def _find_dense_copies(matrix: NDArray[Any], y: NDArray[Any]) -> NDArray[np.intp
         if (hashes := _hash_rows([column.values for column in compared])).n_unique() == n_rows:
             continue
         numbers = _number_rows([hashes.to_numpy()])
-        if _repeats_needlessly(numbers, (column.n_values for column in compared)) and (
-            not set_aside or _are_copies_behind(numbers, compared, set_aside, y)
+        if _has_unforced_repeats(numbers, (column.n_values for column in compared)) and (
+            not set_aside or _are_near_copies(numbers, compared, set_aside, y)
         ):
             return numbers
     return None
@@ -130,7 +130,7 @@ def _where_near_copies_differ(columns: list[_Column]) -> set[tuple[int, ...]]:
     return found
 
 
-def _are_copies_behind(
+def _are_near_copies(
     numbers: NDArray[np.intp], compared: list[_Column], set_aside: list[_Column], y: NDArray[Any]
 ) -> bool:
     """Tell copies from distinct rows that share their categories and differ in a measurement."""
@@ -165,10 +165,10 @@ def _find_sparse_copies(matrix: Any) -> NDArray[np.intp] | None:
     seen: dict[bytes, int] = {}
     numbers = np.array([seen.setdefault(key, len(seen)) for key in keys])
     n_values = (len(np.unique(column.toarray())) for column in matrix.T)
-    return numbers if _repeats_needlessly(numbers, n_values) else None
+    return numbers if _has_unforced_repeats(numbers, n_values) else None
 
 
-def _repeats_needlessly(numbers: NDArray[np.intp], n_values: Iterable[int]) -> bool:
+def _has_unforced_repeats(numbers: NDArray[np.intp], n_values: Iterable[int]) -> bool:
     """Whether some rows are equal although columns with so many values have room for more."""
     if not DEFAULT_FOLDS <= numbers.max() < len(numbers) - 1:
         return False

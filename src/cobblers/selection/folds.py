@@ -27,6 +27,7 @@ def shared_splits(
     rows = training.rows
     if not is_automatic(cv) or len(rows) < 2:
         return make_splits(cv, training)
+    # A unit is a set of rows that must stay in one fold.
     units = training.groups if training.groups is not None else copies
     _, units, sizes = np.unique(
         np.arange(len(rows)) if units is None else units, return_inverse=True, return_counts=True

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -79,26 +79,20 @@ def corrected_p_value(differences: Floats, test_to_train: float) -> float:
     return float(2 * stats.t.sf(t, len(differences) - 1))
 
 
-class Ranking(NamedTuple):
-    entries: list[Entry]
-    notes: list[str]
-    baseline: float
-
-
 def score_folds(
     predictions: Mapping[str, Sequence[Predictions]],
     splits: Sequence[Split],
     training: Training,
     metric: Metric,
     notes: list[str],
-    rivals: Mapping[str, Floats] | None = None,
+    earlier: Mapping[str, Floats] | None = None,
 ) -> dict[str, Floats]:
-    """The scores by fold of `rivals`, and of each candidate for its splits' test rows.
+    """Each candidate's score in each fold, added to the `earlier` scores.
 
     A candidate is left out, with a note, if the scorer refuses it or it lacks a score in a fold
     where another has one. If the scorer refuses them all, its error is raised.
     """
-    scores, errors = dict(rivals or {}), {}
+    scores, errors = dict(earlier or {}), {}
     for name, by_fold in predictions.items():
         try:
             scores[name] = _fold_scores(by_fold, splits, training, metric)
@@ -125,8 +119,8 @@ def rank_candidates(
     training: Training,
     metric: Metric,
     seconds: Mapping[str, float] | None = None,
-) -> Ranking:
-    """Rank the candidates that have `scores`, and score guessing in the same way."""
+) -> Leaderboard:
+    """Rank the candidates that have `scores`, and score the baseline in the same way."""
     tests, notes = [test for _, test in splits], _rare_classes(training)
     guesses = [guessing(guess_of(training, train), len(test)) for train, test in splits]
     try:
@@ -141,7 +135,8 @@ def rank_candidates(
         baseline = _pooled(guesses, tests, training, metric)
         notes.append(f"Some folds are too small for {metric.name}, so their rows were pooled.")
     elif defined.any():
-        # Pooling would rank rows across models, each of which leans away from its own test rows.
+        # Pooled rows would be ranked across folds, but each fold's model is biased against the
+        # labels of its test rows.
         scores, baseline = {name: row[defined] for name, row in scores.items()}, baseline[defined]
         notes.append(
             f"{metric.name} is defined in only {defined.sum()} of the {len(tests)} folds; "
@@ -163,7 +158,9 @@ def rank_candidates(
         p_value = corrected_p_value(scores[names[0]] - row, n_test / n_train)
         fit_seconds = seconds[name] if seconds else None
         entries.append(Entry(name, float(row.mean()), float(stderr), p_value, row, fit_seconds))
-    return Ranking(entries, notes, float(baseline.mean()))
+    return Leaderboard(
+        metric.name, entries, notes, positive=metric.positive, baseline=float(baseline.mean())
+    )
 
 
 def score_rows(

@@ -19,7 +19,7 @@ _EVIDENT_TOGETHER = 3
 
 @dataclass(frozen=True)
 class LoneColumns:
-    place: int = -1  # of their class: 0 for the first, and -1 for the last
+    place: int = -1  # their class: 0 for the first, and -1 for the last
     label_members: frozenset[str] = frozenset()  # whose one column holds classes instead
     notes: list[str] = field(default_factory=list)
 
@@ -32,14 +32,15 @@ class LoneColumns:
 
 
 def is_flat(given: Any) -> bool:
+    """Whether a member's predictions are a single column."""
     return bool(np.shape(given)[1:] <= (1,))
 
 
 def find_lone_columns(members: Mapping[str, Any], answers: Answers, positive: Any) -> LoneColumns:
-    """They are about the class that they predict or, where that does not show, `positive`.
+    """Find the class of lone columns: the one that they correlate with, or else `positive`.
 
-    All are about one class. Turning single members round would let one that merely leans away
-    from its rows' labels, as a baseline does out of fold, pass for a good one.
+    All members get the same class. If each could be flipped, one that is merely biased against
+    its rows' labels, as a baseline is out of fold, would pass for a good one.
     """
     kind = answers.task
     if not kind.classes or kind.widths != [2]:
@@ -69,7 +70,7 @@ def find_lone_columns(members: Mapping[str, Any], answers: Answers, positive: An
         is_first = positive == classes[0]
     elif classes.dtype.kind in "biuf":
         is_first = False
-    else:  # the alphabet says nothing, so take the reading with the lower squared error
+    else:  # sorted text labels imply nothing, so take the reading with the lower squared error
         is_first = (mean - 0.5) @ (y - 0.5) < 0
         doubt = " The evidence is weak: if that is wrong, name their class as the positive one."
     note = f"Lone columns are taken for the probability of {names[not is_first]}.{doubt}"
@@ -78,6 +79,7 @@ def find_lone_columns(members: Mapping[str, Any], answers: Answers, positive: An
 
 
 def _evidence(shares: Floats, y: NDArray[Any]) -> float:
+    """The correlation with the labels, in standard errors."""
     # A row that is left out moves a baseline by 1 / n, away from its label. That shows nothing.
     if np.ptp(y) == 0 or abs(shares[y == 1].mean() - shares[y == 0].mean()) < 2 / len(y):
         return 0.0
