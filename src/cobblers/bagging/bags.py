@@ -37,7 +37,7 @@ class Sampling:
     groups: Ints | None  # numbered from 0; whole groups are drawn
     n_draws: int  # of rows or groups
     replace: bool
-    y_checksum: int | None = None  # tells those rows from others, or from another order
+    y_checksum: int | None = None  # to detect other rows, or the same in another order
     rates: Floats | None = None  # by row or group, if they are not drawn evenly
 
     @property
@@ -46,6 +46,7 @@ class Sampling:
 
     @property
     def n_units(self) -> int:
+        """How many things there are to draw from: groups, or else rows."""
         return self.n_rows if self.groups is None else int(self.groups.max()) + 1
 
     @property
@@ -70,9 +71,9 @@ class Sampling:
 
     def has_rows_of(self, other: "Sampling") -> bool:
         other.check_known()
-        own, others = (each.given_positions(np.arange(each.n_rows)) for each in (self, other))
+        rows, others = (each.given_positions(np.arange(each.n_rows)) for each in (self, other))
         same_y = (self.n_given, self.y_checksum) == (other.n_given, other.y_checksum)
-        return same_y and np.array_equal(own, others)
+        return same_y and np.array_equal(rows, others)
 
     def counts(self, seeds: list[int]) -> Floats:
         """[member, row]: how often each is drawn."""
@@ -81,7 +82,7 @@ class Sampling:
             return np.ones((len(seeds), self.n_rows))
         counts = np.zeros((len(seeds), self.n_units))
         if self.rates is None:
-            # A stream unlike the one that the member itself starts from this seed.
+            # The bits are flipped, since the member draws its features from the same seed.
             streams = ~np.array(seeds, np.uint64)[:, None].copy()
             is_long = self.n_draws * len(seeds) > _LONG_DRAWS
             interruptibly(partial(draw_bags, streams, self.n_draws, self.replace, counts), is_long)
@@ -108,13 +109,13 @@ class Sampling:
         return rows if self.positions is None else self.positions[rows]
 
 
-# Stands for a bag that another library or a cluster drew, by a count of rows that no fit has.
+# For a bag that scikit-learn or a cluster drew. No real fit has 0 rows, so `n_given=0` marks it.
 UNKNOWN_BAG = Sampling(0, None, None, 0, True)
 
 
 @dataclass(frozen=True, eq=False)
 class Drawing:
-    """Everything that a fit draws."""
+    """How one fit draws bags. Called with members' numbers, it is a `BagSampler`."""
 
     seed: int
     sampling: Sampling

@@ -1,7 +1,7 @@
 """Weights that favour a class decide how often its rows are drawn.
 
 A deep tree's leaves are nearly pure whatever the weights, so weighing an even bag hardly moves its
-answers. Leaving out more rows of the light classes does, and is what scikit-learn does.
+output. Leaving out more rows of the light classes does, and is what scikit-learn does.
 """
 
 from typing import Any
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from cobblers.kernels.layout import Floats
 
 _LEAST_FAVOUR = 0.05  # how far a class's mean weight must be from the mean of all rows
-_MOST_DRAWS = 2.0  # expected of one row, which is then still left out of one bag in 7 or 8
+_MOST_DRAWS = 2.0  # the most expected draws of a row, which still leaves it out of 1 bag in 7 or 8
 
 
 def favours_a_class(totals: NDArray[Any], sizes: NDArray[Any], spread: float = 0.0) -> bool:

@@ -50,7 +50,7 @@ class _Bagging(Bagged):
     def estimators_features_(self) -> list[NDArray[Any]]:
         """The positions of each member's columns."""
         features = self._fitted_members().features or [None] * len(self)
-        return [np.arange(self.n_features_in_) if own is None else own for own in features]
+        return [np.arange(self.n_features_in_) if drawn is None else drawn for drawn in features]
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Metadata for `fit`, other than `sample_weight` and `groups`, goes to the members."""

@@ -1,4 +1,4 @@
-"""A fitted bag of members."""
+"""A fitted bagging ensemble: its members, and the seeds of their bags."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -51,13 +51,12 @@ class BaggedModel(FieldsOnly):
         return as_votes(table, self.task) if self.hard else table
 
     def respond(self, index: int, data: Any) -> Response:
-        table, groups = self.members.respond(index, data)
-        return Response(self.votes(table), groups)
+        table, leaf_index = self.members.respond(index, data)
+        return Response(self.votes(table), leaf_index)
 
     def responses(self, data: Any) -> Iterator[Response]:
-        return (
-            Response(self.votes(table), groups) for table, groups in self.members.responses(data)
-        )
+        for table, leaf_index in self.members.responses(data):
+            yield Response(self.votes(table), leaf_index)
 
     def member_names(self) -> list[str]:
         return [f"member {index}" for index in range(len(self.members))]
@@ -100,8 +99,8 @@ class BaggedModel(FieldsOnly):
             sampling.check_known()
             if not sampling.leaves_rows_out:
                 raise ValueError("No row was left out of any bag; fit with bootstrap=True.")
-            own = y[:, sampling.given_positions(np.arange(min(sampling.n_rows, y.shape[1])))]
-            if sampling.y_checksum not in (None, checksum(own)):
+            fitted_y = y[:, sampling.given_positions(np.arange(min(sampling.n_rows, y.shape[1])))]
+            if sampling.y_checksum not in (None, checksum(fitted_y)):
                 raise ValueError(
                     "Out-of-bag results need the rows that the members were fitted on, in the "
                     "same order, but y differs."
@@ -114,10 +113,11 @@ class BaggedModel(FieldsOnly):
         return np.flatnonzero(sampling.counts([seed])[0] == 0)
 
     def as_unseen(self, data: Any) -> Any:
-        """The training rows, all or those with weight, each as a fit without it would read it.
+        """The training rows, with each level that only one row or group has set to missing.
 
-        Trees share one list of levels and may split on a level's place in it. A new row whose
-        level is not in the list gets no such hint, so neither may a row that alone put it there.
+        Trees share one list of levels and may split on a level's position in it. A new row with
+        an unknown level reads as missing, so an out-of-bag row must too, or its score is biased.
+        `data` holds either all the rows or just those with weight.
         """
         if not isinstance(self.members, NativeMembers):
             return data

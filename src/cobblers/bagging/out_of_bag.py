@@ -16,11 +16,11 @@ from cobblers.kernels.predict.out_of_bag import OutOfBagSums, add_out_of_bag_ans
 from cobblers.members.protocol import Response
 from cobblers.metrics.stand_ins import Predictions, stand_in
 
-# n_estimators="auto" stops once having finitely many members adds less than this share to the
-# squared error. Where the error is next to nothing, a share of the target's variance stands in.
-SETTLED, LEAST_ERROR = 0.005, 0.01
+# n_estimators="auto" stops once the variance of the members' mean is below TOLERANCE times the
+# squared error. An error near zero counts as LEAST_ERROR times the target's variance.
+TOLERANCE, LEAST_ERROR = 0.005, 0.01
 # These scorers give the same for class numbers, which they sort far faster than text.
-_BLIND_TO_LABELS = ("roc_auc", "neg_log_loss", "accuracy", "balanced_accuracy", "matthews", "f1_")
+_ANY_LABELS = ("roc_auc", "neg_log_loss", "accuracy", "balanced_accuracy", "matthews", "f1_")
 
 
 def class_counts(task: Task) -> Longs:
@@ -32,7 +32,10 @@ def _is_scorer(function: Any) -> bool:
 
 
 class OutOfBag:
-    """`metric` is True (accuracy or R2), a scorer or its name, or a function of y and labels."""
+    """Running sums of each row's predictions by the members that never saw it.
+
+    `metric` is True (accuracy or R2), a scorer or its name, or a function of y and labels.
+    """
 
     def __init__(self, task: Task, rows: Rows, data: Any, metric: Any) -> None:
         self._task, self._rows, self._data, self._metric = task, rows, data, metric
@@ -41,42 +44,42 @@ class OutOfBag:
         self._origin = 0.0 if task.classes else self._y.mean(axis=1)
         self._y -= np.reshape(self._origin, (-1, 1))
         sums, losses = np.zeros((n_rows, sum(task.widths))), np.zeros((n_rows, task.n_outputs))
-        self._ballot = OutOfBagSums(sums, np.zeros(n_rows), np.zeros(n_rows), losses)
+        self._totals = OutOfBagSums(sums, np.zeros(n_rows), np.zeros(n_rows), losses)
         self.curve: list[float] = []
 
     def follow(self, model: BaggedModel, n_threads: int) -> None:
         """Add the model's members that have not been counted yet."""
 
-        def ask(index: int) -> tuple[Longs, Response | None]:
+        def predict_left_out(index: int) -> tuple[Longs, Response | None]:
             rows = model.left_out(index, self._rows.n_given)
             return rows, model.respond(index, take_rows(self._data, rows)) if len(rows) else None
 
-        waiting = range(len(self.curve), len(model.members))
-        if waiting and not self.curve:
+        pending = range(len(self.curve), len(model.members))
+        if pending and not self.curve:
             self._data = model.as_unseen(self._data)
-        for part in slices(len(waiting), 8 * n_threads):
-            for rows, response in map_threads(ask, waiting[part], n_threads):
+        for part in slices(len(pending), 8 * n_threads):
+            for rows, response in map_threads(predict_left_out, pending[part], n_threads):
                 if response:
                     table, widths = response.table - self._origin, class_counts(self._task)
                     add_out_of_bag_answers(
-                        table, response.leaf_index, rows, self._y, widths, self._ballot
+                        table, response.leaf_index, rows, self._y, widths, self._totals
                     )
                 self.curve.append(self._score())
 
     def table(self) -> Floats:
-        """The mean answer for each row; NaN for those that every member saw."""
+        """The mean prediction for each row; NaN for those that every member saw."""
         with np.errstate(invalid="ignore"):
-            means: Floats = self._ballot.sums / self._ballot.counts[:, None] + self._origin
+            means: Floats = self._totals.sums / self._totals.counts[:, None] + self._origin
         return means
 
     def is_settled(self) -> bool:
         """Whether more members would hardly change the predictions."""
-        sums, squares, counts, _ = self._ballot
+        sums, squares, counts, _ = self._totals
         known = counts > 1
         if not known.any():
             return True
-        means, n_answers = sums[known] / counts[known, None], counts[known]
-        spreads = (squares[known] - n_answers * (means**2).sum(axis=1)) / (n_answers - 1)
+        means, n_votes = sums[known] / counts[known, None], counts[known]
+        variances = (squares[known] - n_votes * (means**2).sum(axis=1)) / (n_votes - 1)
         truth = self._y.T[known]
         if self._task.classes:
             pairs = zip(self._rows.y[:, known], self._task.widths, strict=True)
@@ -84,7 +87,9 @@ class OutOfBag:
         error = max(
             ((means - truth) ** 2).sum(axis=1).mean(), LEAST_ERROR * truth.var(axis=0).sum()
         )
-        return bool(spreads.mean() / len(self.curve) <= SETTLED * error + 1e-12 * squares.mean())
+        return bool(
+            variances.mean() / len(self.curve) <= TOLERANCE * error + 1e-12 * squares.mean()
+        )
 
     def final_curve(self) -> Floats:
         """The curve, whose last point is scored even if the rows so far lack a class."""
@@ -92,7 +97,7 @@ class OutOfBag:
         return np.array([*self.curve[:-1], last])
 
     def _score(self, *, is_final: bool = False) -> float:
-        known, losses = self._ballot.counts > 0, self._ballot.losses
+        known, losses = self._totals.counts > 0, self._totals.losses
         n_known = np.count_nonzero(known)
         if n_known == 0:
             return np.nan
@@ -100,26 +105,21 @@ class OutOfBag:
             is_early = not is_final and self._are_too_few(known)
             return np.nan if is_early else self._score_with_metric(known)
         if self._task.classes:
-            return (
-                1
-                - np.count_nonzero(losses.any(axis=1) if losses.shape[1] > 1 else losses > 0)
-                / n_known
-            )
-        errors = losses.sum(axis=0) / n_known
-        variances = (self._y if n_known == len(known) else self._y.compress(known, axis=1)).var(
-            axis=1
-        )
+            is_wrong = losses.any(axis=1) if losses.shape[1] > 1 else losses > 0
+            return float(1 - np.count_nonzero(is_wrong) / n_known)
+        y = self._y if n_known == len(known) else self._y.compress(known, axis=1)
+        errors, variances = losses.sum(axis=0) / n_known, y.var(axis=1)
         unexplained = np.divide(errors, variances, out=1.0 * (errors > 0), where=variances > 0)
         return float(1 - unexplained.mean())
 
     def _score_with_metric(self, known: NDArray[np.bool_]) -> float:
         task, table = self._task, self.table()[known]
-        if isinstance(self._metric, str) and self._metric.startswith(_BLIND_TO_LABELS):
+        if isinstance(self._metric, str) and self._metric.startswith(_ANY_LABELS):
             task = Task([np.arange(len(classes)) for classes in task.classes], task.n_outputs)
         y = task.decode(self._rows.y[:, known])
         if task.classes and task.n_outputs == 1:  # a class without weight is as if deleted
-            live = np.flatnonzero(np.bincount(self._rows.y[0]))
-            task, table = Task([task.classes[0][live]]), table[:, live]
+            present = np.flatnonzero(np.bincount(self._rows.y[0]))
+            task, table = Task([task.classes[0][present]]), table[:, present]
         if callable(self._metric) and not _is_scorer(self._metric):
             return float(self._metric(y, task.predictions(table)))
         X = self._rows.X if known.all() else take_rows(self._rows.X, known)
