@@ -46,6 +46,7 @@ def response_table(member: Any, method: str, X: Any, task: Task) -> Floats:
 
     A classifier's `predict` gives class numbers, and two classes have one decision column.
     """
+    table: Any
     # A stack of classifiers may include a regressor, which predicts the class number.
     if not task.classes or (not hasattr(member, "classes_") and is_regressor(member)):
         table = np.array(member.predict(X), np.float64)
