@@ -122,7 +122,7 @@ def _convert_members(model: Any, fitted: list[Any], coded: bool) -> NativeMember
 
     features = getattr(model, "estimators_features_", [np.arange(n_features)] * len(fitted))
     subsets = tuple(np.sort(columns).astype(np.int32) for columns in features)
-    has_subsets = not all(np.array_equal(own, np.arange(n_features)) for own in subsets)
+    has_subsets = not all(np.array_equal(subset, np.arange(n_features)) for subset in subsets)
     n_rows, n_levels = int(first.tree_.n_node_samples[0]), schema.n_levels[: first.n_features_in_]
     settings = replace(template.resolve(n_rows, n_levels, task), has_subsets=has_subsets)
     trees = [

@@ -18,7 +18,7 @@ from cobblers.columns.schema import Schema
 from cobblers.columns.task import Task
 from cobblers.combining.calibration import TEMPERATURE
 from cobblers.combining.clipping import MINIMUM
-from cobblers.combining.gating import Gate, Neighbourhood
+from cobblers.combining.gating import Neighbourhood
 from cobblers.kernels.boost.adaboost import GENTLE
 from cobblers.members.foreign import ForeignMembers
 from cobblers.members.native import NativeMembers
@@ -137,24 +137,24 @@ def check_boosted(model: BoostedModel) -> None:
     if isinstance(method, AdaBoostR2):
         fits = n_live == 0 and rounds.n_rounds > 0
     else:
-        own: Any = method
-        fits = own.baseline.shape == (n_live if n_live > 2 else 1,)
-        fits &= bool(np.isfinite(own.baseline).all())
+        additive: Any = method
+        fits = additive.baseline.shape == (n_live if n_live > 2 else 1,)
+        fits &= bool(np.isfinite(additive.baseline).all())
         if isinstance(method, Exponential):
             fits &= bool(method.task.classes) and method.task.widths == [n_live]
             fits &= method.algorithm == GENTLE or not method.regresses
         else:
-            fits &= own.n_classes == n_live
+            fits &= additive.n_classes == n_live
     require(fits, "the boosting method does not suit the classes")
     require(rounds.alphas.shape[1] == method.per_round, "a round has the wrong number of members")
     require(rounds.n_rounds <= model.most_rounds, "there are more rounds than were allowed")
     _check_answers(rounds.members, method.member_task)
 
 
-def check_neighbourhood(judge: Neighbourhood) -> None:
-    n_points = judge.points.shape[0]
+def check_neighbourhood(neighbourhood: Neighbourhood) -> None:
+    n_points, losses = neighbourhood.points.shape[0], neighbourhood.losses
     require(
-        judge.n_neighbors <= n_points == len(judge.losses) == len(judge.votes),
+        neighbourhood.n_neighbors <= n_points == len(losses) == len(neighbourhood.votes),
         "the neighbours and their losses disagree",
     )
 
@@ -173,30 +173,6 @@ def check_tempered(model: Any) -> None:
 
 def check_clipped(model: Any) -> None:
     require(MINIMUM.accepts(model.minimum), "the least prediction is not a finite number")
-
-
-def check_committee(committee: Any) -> None:
-    require(
-        len(committee.estimators_) == len(committee._methods) == len(committee._names) > 0,
-        "members and their names disagree",
-    )
-
-
-def check_voting(voting: Any) -> None:
-    check_committee(voting)
-    n_members, reference = len(voting.estimators_), voting._reference
-    require(len(voting.weights_) == n_members, "members and their weights disagree")
-    if voting._rule == "rank":
-        shape = (n_members, voting._task.widths[0])
-        require(reference is not None and reference.shape[1:] == shape, "ranks have no reference")
-
-
-def check_dynamic_voting(voting: Any) -> None:
-    check_committee(voting)
-    judge, members = voting._gating, voting.estimators_
-    n_judged = judge.n_members if isinstance(judge, Gate) else judge.losses.shape[1]
-    n_members = getattr(members[0], "n_estimators_", 1) if voting._is_pool else len(members)
-    require(n_judged == n_members, "members and their judge disagree")
 
 
 def check_estimator(estimator: Any, task: Task) -> None:

@@ -32,6 +32,7 @@ from cobblers.combining.standardiser import Standardiser
 from cobblers.combining.voting import VotingClassifier, VotingRegressor
 from cobblers.members.numbered import NumberedClassifier
 from cobblers.storage.model_file import consistency
+from cobblers.storage.model_file.errors import require
 from cobblers.storage.model_file.fields import (
     Field,
     Fields,
@@ -101,11 +102,35 @@ class EstimatorRecord(NamedTuple):
         return estimator
 
 
+def _check_named(ensemble: Any) -> None:
+    require(
+        len(ensemble.estimators_) == len(ensemble._methods) == len(ensemble._names) > 0,
+        "members and their names disagree",
+    )
+
+
+def _check_voting(voting: Any) -> None:
+    _check_named(voting)
+    n_members, reference = len(voting.estimators_), voting._reference
+    require(len(voting.weights_) == n_members, "members and their weights disagree")
+    if voting._rule == "rank":
+        shape = (n_members, voting._task.widths[0])
+        require(reference is not None and reference.shape[1:] == shape, "ranks have no reference")
+
+
+def _check_dynamic_voting(voting: Any) -> None:
+    _check_named(voting)
+    gating, members = voting._gating, voting.estimators_
+    n_weighted = gating.n_members if isinstance(gating, Gate) else gating.losses.shape[1]
+    n_members = getattr(members[0], "n_estimators_", 1) if voting._is_pool else len(members)
+    require(n_weighted == n_members, "members and their gating disagree")
+
+
 def _optional(allowed: Allowed, attribute: str) -> Field:
     return Field(allowed, attribute, is_optional=True)
 
 
-def _committee(check: Callable[[Any], None], **specific: Field) -> Family:
+def _named_ensemble(check: Callable[[Any], None], **specific: Field) -> Family:
     shared = fields(
         members=Field(each(ESTIMATOR, list), "estimators_"),
         named_members=Field(a(Bunch), "named_estimators_"),
@@ -149,23 +174,23 @@ _BOOSTING = Family(
     ),
     lambda boosting: (boosting._model.task, boosting._model.rounds.members.header),
 )
-_VOTING = _committee(
-    consistency.check_voting,
+_VOTING = _named_ensemble(
+    _check_voting,
     weights=Field(VECTOR, "weights_"),
     rule=Field(one_of("mean", "median", "geometric", "rank"), "_rule"),
     is_flat=Field(BOOLEAN, "_is_flat"),
     rank_reference=Field(NONE | array(np.float64, 3), "_reference"),
 )
-_STACKING = _committee(
-    consistency.check_committee,
+_STACKING = _named_ensemble(
+    _check_named,
     final=Field(ESTIMATOR, "final_estimator_"),
     stack_methods=Field(_METHODS, "stack_method_"),
     column_names=Field(each(TEXT, list), "_meta_names"),
     passthrough=Field(BOOLEAN, "_passthrough"),
     as_frame=Field(BOOLEAN, "_as_frame"),
 )
-_DYNAMIC_VOTING = _committee(
-    consistency.check_dynamic_voting,
+_DYNAMIC_VOTING = _named_ensemble(
+    _check_dynamic_voting,
     is_pool=Field(BOOLEAN, "_is_pool"),
     judge=Field(a(Gate, Neighbourhood), "_gating"),
 )
