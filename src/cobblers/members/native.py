@@ -14,7 +14,7 @@ from cobblers.columns.schema import Matrix, Schema
 from cobblers.columns.task import Task
 from cobblers.kernels.layout import Floats, Ints
 from cobblers.members.protocol import Response, joined_features
-from cobblers.trees.model import FittedTree
+from cobblers.trees.fitted import FittedTree
 from cobblers.trees.packed import Trees
 from cobblers.trees.settings import TreeSettings
 from cobblers.trees.statistics import importances

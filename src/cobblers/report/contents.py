@@ -145,7 +145,7 @@ class DataSummary:
 
 
 @dataclass(frozen=True, eq=False)
-class Contents:
+class ReportContents:
     verdict: str
     notes: list[str]
     seed: int

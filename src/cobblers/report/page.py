@@ -11,10 +11,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from cobblers.report import drawing, features, performance, wording
-from cobblers.report.contents import Contents, StepShape
+from cobblers.report.contents import ReportContents, StepShape
 
 
-def render_page(contents: Contents) -> str:
+def render_page(contents: ReportContents) -> str:
     """The page, to be saved as UTF-8."""
     style = resources.files("cobblers.report").joinpath("templates/style.css").read_text("utf-8")
     # The page's security policy admits this one style sheet, by its digest, and nothing else.

@@ -27,8 +27,8 @@ from cobblers.kernels.layout import MISSING_LEFT, RULE_SHIFT, Floats
 from cobblers.members.native import NativeMembers, TreeSpec
 from cobblers.members.native_learner import as_native
 from cobblers.trees.base import TreeEstimator
+from cobblers.trees.fitted import FittedTree
 from cobblers.trees.from_sklearn import import_tree, split_nodes
-from cobblers.trees.model import FittedTree
 from cobblers.trees.packed import Trees
 from cobblers.trees.settings import TreeSettings
 

@@ -16,8 +16,7 @@ from cobblers.columns.schema import Matrix, Schema
 from cobblers.columns.task import Task, read_rows
 from cobblers.kernels.layout import Floats, Longs
 from cobblers.trees.builder import TreeBuilder
-from cobblers.trees.fitted import Contents
-from cobblers.trees.model import FittedTree
+from cobblers.trees.fitted import Contents, FittedTree
 from cobblers.trees.paths import paths_to
 from cobblers.trees.settings import TreeSettings
 from cobblers.trees.statistics import importances

@@ -25,7 +25,7 @@ from cobblers.members.native import NativeMembers
 from cobblers.storage.model_file.errors import require
 from cobblers.storage.model_file.tree_columns import are_ascending_indices
 from cobblers.storage.stored_reading import StoredReading
-from cobblers.trees.model import FittedTree
+from cobblers.trees.fitted import FittedTree
 
 
 def check_header(header: Header) -> None:

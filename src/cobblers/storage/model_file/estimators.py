@@ -48,7 +48,7 @@ from cobblers.storage.model_file.fields import (
 from cobblers.storage.model_file.limits import Budget
 from cobblers.storage.model_file.records import NUMBER, TEXT, VECTOR
 from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
-from cobblers.trees.model import FittedTree
+from cobblers.trees.fitted import FittedTree
 from cobblers.trees.stump import StumpClassifier
 
 # `Task.set_fitted_attributes` sets these again, so they cannot disagree with the model.

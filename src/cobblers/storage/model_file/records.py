@@ -41,7 +41,7 @@ from cobblers.storage.model_file.limits import MAX_FEATURES, Budget
 from cobblers.storage.model_file.tree_columns import TreeReader, as_columns
 from cobblers.storage.stored_reading import StoredReading
 from cobblers.trees.base import TreeEstimator
-from cobblers.trees.model import FittedTree
+from cobblers.trees.fitted import FittedTree
 from cobblers.trees.settings import TreeSettings
 
 

@@ -3,7 +3,14 @@
 import numpy as np
 
 from cobblers.diagnostics.pairwise import Diversity, diversity
-from cobblers.report.contents import Candidate, Check, ClassResults, Contents, ErrorCurve, Ranking
+from cobblers.report.contents import (
+    Candidate,
+    Check,
+    ClassResults,
+    ErrorCurve,
+    Ranking,
+    ReportContents,
+)
 from cobblers.report.page import render_page
 from cobblers.workflow.report_data.columns import summarise_data
 from cobblers.workflow.report_data.explainers import find_hard_rows, find_influence
@@ -17,9 +24,9 @@ def render_report(study: StudyResults) -> str:
     return render_page(report_contents(study))
 
 
-def report_contents(study: StudyResults) -> Contents:
+def report_contents(study: StudyResults) -> ReportContents:
     influence = find_influence(study)
-    return Contents(
+    return ReportContents(
         verdict=study.verdict,
         notes=study.notes,
         seed=study.seed,
