@@ -29,7 +29,7 @@ from sklearn.metrics import roc_auc_score
 
 from cobblers import AdaBoostClassifier, LogitBoostClassifier, RandomForestClassifier
 from cobblers.distributed import fit, predict
-from cobblers.distributed.boosting.actor_pool import Crew
+from cobblers.distributed.boosting.actor_pool import ActorPool
 from cobblers.distributed.boosting.messages import Request
 
 N_FEATURES, PARTITION_ROWS = 28, 125_000
@@ -80,10 +80,10 @@ class Trips:
 
 
 def timed_fit(client: Client, estimator: Any, n_rows: int) -> tuple[float, Trips]:
-    trips, ask = Trips(), Crew.ask
+    trips, ask = Trips(), ActorPool.ask
 
-    def watched(crew: Crew, count: Any, latest: Any = None) -> Any:
-        reply = ask(crew, count, latest)
+    def watched(pool: ActorPool, count: Any, latest: Any = None) -> Any:
+        reply = ask(pool, count, latest)
         if trips.started and count:
             trips.seconds = perf_counter() - trips.started
             trips.driver_seconds = process_time() - trips.driver_started
@@ -94,7 +94,7 @@ def timed_fit(client: Client, estimator: Any, n_rows: int) -> tuple[float, Trips
         return reply
 
     start = perf_counter()
-    with patch.object(Crew, "ask", watched):
+    with patch.object(ActorPool, "ask", watched):
         fit(clone(estimator), *synthetic(n_rows), client=client)
     return perf_counter() - start, trips
 
@@ -131,7 +131,7 @@ def scaling(n_rows: int, n_rounds: int) -> None:
     )
     for rows in n_rows, 100 * n_rows:
         times = {n: work * rows / n + fixed + per_worker * n for n in (1, 10, 100)}
-        cells = (f"{n}: {1e3 * own:,.0f} ms ({times[1] / own:.1f}x)" for n, own in times.items())
+        cells = (f"{n}: {1e3 * took:,.0f} ms ({times[1] / took:.1f}x)" for n, took in times.items())
         print(f"{rows:>13,} rows   " + "   ".join(cells))
 
 

@@ -32,6 +32,8 @@ class Poisson(NumPyLoss):
 
 
 class AbsoluteError(NumPyLoss):
+    refits_leaves = True
+
     def baseline(self, targets):
         return np.median(targets.rows.y, axis=1)
 
@@ -41,8 +43,7 @@ class AbsoluteError(NumPyLoss):
     def gradients(self, y, scores):
         return np.sign(scores - y), np.ones_like(scores)
 
-    @staticmethod
-    def leaf_value(y, scores, weights):
+    def leaf_value(self, y, scores, weights):
         return np.quantile(y - scores, 0.5, weights=weights, method="inverted_cdf")
 
 

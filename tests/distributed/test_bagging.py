@@ -40,9 +40,9 @@ def test_a_table_that_fits_a_worker_gives_the_local_model(client, estimator, n_c
     X["noise"], weights = np.random.default_rng(0).normal(size=len(X)), X["count"] % 3
     local = clone(estimator).set_params(random_state=4).fit(X, y, weights)
     spread = fit(clone(local), cut(X), cut(y), cut(weights), client=client)
-    own, others = (model._model.members.trees for model in (spread, local))
+    trees, others = (model._model.members.trees for model in (spread, local))
     for field in "child", "rule", "threshold":
-        assert np.array_equal(own.nodes[field], others.nodes[field])
+        assert np.array_equal(trees.nodes[field], others.nodes[field])
     assert np.array_equal(spread.predict(X), local.predict(X))
     assert np.array_equal(spread.estimators_samples_, local.estimators_samples_)
     for name in "oob_score_", "oob_curve_", "n_estimators_", "stop_reason_":
@@ -143,10 +143,10 @@ def test_flights_sorted_by_class_score_as_they_do_locally(client, data_dir, tmp_
         local = clone(estimator).set_params(random_state=0)
         spread = fit(clone(local), parts, "target", client=client)
         local.fit(train.drop(columns="target"), train["target"])
-        own, others = (
+        result, others = (
             m.score(test.drop(columns="target"), test["target"]) for m in (spread, local)
         )
-        assert own == pytest.approx(others, abs=0.003)
+        assert result == pytest.approx(others, abs=0.003)
 
 
 @pytest.mark.parametrize("bag_rows", [None, 200])

@@ -19,9 +19,11 @@ from cobblers import (
     LogitBoostClassifier,
     StumpClassifier,
 )
+from cobblers.boosting.losses import LOSSES
+from cobblers.boosting.losses.base import NumPyLoss
 from cobblers.boosting.stagewise import ChanceWarning
 from cobblers.distributed import fit
-from cobblers.distributed.boosting.actor_pool import Crew
+from cobblers.distributed.boosting.actor_pool import ActorPool
 from cobblers.distributed.cluster import Worker
 from reference.partitions import cut, few_valued, from_parts
 
@@ -98,7 +100,7 @@ def test_the_scale_of_targets_and_weights_does_not_matter(client, scale):
 def test_a_rare_range_is_learned(client, low, high):
     random = np.random.default_rng(0)
     X, new = np.sort(random.random((60_000, 1)), axis=0), random.random((200_000, 1))
-    y, truth = ((low < own[:, 0]) & (own[:, 0] < high) for own in (X, new))
+    y, truth = ((low < rows[:, 0]) & (rows[:, 0] < high) for rows in (X, new))
     model = AdaBoostClassifier(DecisionTreeClassifier(max_depth=2), n_estimators=3)
     fit(model, cut(X), cut(y), client=client)
     assert np.array_equal(model.predict(X), y)
@@ -132,7 +134,7 @@ def test_partitions_agree_on_levels_classes_and_empty_columns(client, tmp_path):
 
 @pytest.mark.parametrize("at", [(), (0.5,)])
 def test_too_many_levels_are_refused_before_they_reach_the_driver(client, monkeypatch, at):
-    monkeypatch.setattr("cobblers.distributed.summary.Census", None)
+    monkeypatch.setattr("cobblers.distributed.summary.DatasetSummary", None)
     table = pd.DataFrame({"id": pd.Categorical(range(2**16)), "y": np.arange(2**16) % 2})
     with pytest.raises(ValueError, match="'id' of X has over 65,535 levels"):
         fit(AdaBoostClassifier(), cut(table, at), "y", client=client)
@@ -168,8 +170,8 @@ def test_stopping(client):
 
 
 def test_a_stump_takes_one_round_trip_and_a_tree_one_for_each_level(client, monkeypatch):
-    trips, ask = [], Crew.ask
-    monkeypatch.setattr(Crew, "ask", lambda *given: trips.append(1) or ask(*given))
+    trips, ask = [], ActorPool.ask
+    monkeypatch.setattr(ActorPool, "ask", lambda *given: trips.append(1) or ask(*given))
     X, y = few_valued(2000, 2)
     for depth in 1, 3:
         trips.clear()
@@ -198,7 +200,7 @@ def test_killing_a_worker_changes_nothing(client, monkeypatch, fatal_trip):
     member = DecisionTreeClassifier(max_depth=3)
     estimator = AdaBoostClassifier(member, n_estimators=6, early_stopping=True, random_state=0)
     calm = fit(clone(estimator), cut(X), cut(y), client=client)
-    trips, ask, before = [], Crew.ask, client.run(os.getpid)
+    trips, ask, before = [], ActorPool.ask, client.run(os.getpid)
 
     def ask_after_a_death(*given):
         trips.append(1)
@@ -206,7 +208,7 @@ def test_killing_a_worker_changes_nothing(client, monkeypatch, fatal_trip):
             os.kill(min(before.values()), 9)
         return ask(*given)
 
-    monkeypatch.setattr(Crew, "ask", ask_after_a_death)
+    monkeypatch.setattr(ActorPool, "ask", ask_after_a_death)
     if fatal_trip > 1:  # the survivor then takes over its rows
         monkeypatch.setattr("cobblers.distributed.boosting.actor_pool._SECONDS_FOR_A_RESTART", 0.01)
     disturbed = fit(estimator, cut(X), cut(y), client=client)
@@ -245,3 +247,29 @@ def test_an_ordered_category_keeps_its_order(client):
     spread = fit(clone(local), cut(X), cut(y), client=client)
     assert [tree.to_text() for tree in spread] == [tree.to_text() for tree in local]
     assert "grade <= " in spread[0].to_text()
+
+
+def test_a_new_loss_gives_the_local_model_unless_it_refits_leaves(client, monkeypatch):
+    class LogCosh(NumPyLoss):  # local, so that the workers are sent its code
+        def baseline(self, targets):
+            return np.array([targets.mean])
+
+        def value(self, y, scores):
+            return np.log(np.cosh(scores[0] - y))
+
+        def gradients(self, y, scores):
+            return np.tanh(scores - y), 1 / np.cosh(scores - y) ** 2
+
+    monkeypatch.setitem(LOSSES, "squared_error", LogCosh())
+    random = np.random.default_rng(0)
+    X = random.integers(8, size=(600, 2)).astype(float)
+    y = np.sin(X[:, 0]) + random.normal(size=600) / 4
+    local, spread = (
+        L2BoostRegressor(DecisionTreeRegressor(max_depth=2), n_estimators=4) for _ in range(2)
+    )
+    fit(spread, cut(X, (0.3,)), cut(y, (0.3,)), client=client)
+    np.testing.assert_allclose(spread.predict(X), local.fit(X, y).predict(X), atol=1e-9)
+
+    LogCosh.refits_leaves = True
+    with pytest.raises(ValueError, match="sets each leaf from its rows"):
+        fit(spread, cut(X, (0.3,)), cut(y, (0.3,)), client=client)

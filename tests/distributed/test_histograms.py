@@ -11,7 +11,7 @@ from cobblers.kernels.remote.shard_counts import CHUNK, Chunk, Targets, count_no
 def sketch_of(column, labels, ends):
     parts = zip(np.split(column, ends), np.split(labels, ends), strict=True)
     return ColumnSketch.merge(
-        [ColumnSketch.of({k: own[y == k] for k in set(y)}) for own, y in parts]
+        [ColumnSketch.of({k: part[y == k] for k in set(y)}) for part, y in parts]
     )
 
 
@@ -30,19 +30,19 @@ def test_a_code_fits_a_byte_and_a_heavy_tie_has_its_own(n_classes):
     column = random.normal(size=50_000) * 10
     column = np.where(random.random(len(column)) < 0.9, column.round() % 25, column)
     column[::50] = np.nan
-    own = FeatureBins.of_sketch(sketch_of(column, random.integers(n_classes, size=50_000), [900]))
-    [codes] = Bins([own]).code(column[None])
+    bins = FeatureBins.of_sketch(sketch_of(column, random.integers(n_classes, size=50_000), [900]))
+    [codes] = Bins([bins]).code(column[None])
     assert codes.dtype == np.uint8
     assert np.array_equal(
-        codes, np.where(np.isnan(column), own.n_bins, own.edges.searchsorted(column))
+        codes, np.where(np.isnan(column), bins.n_bins, bins.edges.searchsorted(column))
     )
     assert np.array_equal(codes == codes[column == 0][0], column == 0)
 
 
 def test_few_values_get_a_bin_each_however_rare():
     column = np.append(np.zeros(99_999), np.arange(255.0))
-    own = FeatureBins.of_sketch(sketch_of(column, np.zeros(len(column)), [50_000, 100_100]))
-    assert np.array_equal(Bins([own]).code(column[None])[0], column)
+    bins = FeatureBins.of_sketch(sketch_of(column, np.zeros(len(column)), [50_000, 100_100]))
+    assert np.array_equal(Bins([bins]).code(column[None])[0], column)
 
 
 @pytest.mark.parametrize("n_features", [1, 4, 7])
@@ -56,8 +56,8 @@ def test_histograms_are_plain_sums_and_the_same_in_any_order(n_features, n_class
 
     def count(rows):
         cells = np.zeros((2, 3 if n_classes else 2, 5 * n_features + 5, 2))
-        own = (labels[rows], values[:0]) if n_classes else (labels[:0], values[rows])
-        targets, first_bins = Targets(weights[rows], *own), 5 * np.arange(n_features + 1)
+        given = (labels[rows], values[:0]) if n_classes else (labels[:0], values[rows])
+        targets, first_bins = Targets(weights[rows], *given), 5 * np.arange(n_features + 1)
         table = codes.take(rows, axis=1)
         count_nodes(
             table, first_bins, targets, 1.0, 1.0, nodes[rows], slots, True, Chunk.empty(), cells
@@ -70,7 +70,7 @@ def test_histograms_are_plain_sums_and_the_same_in_any_order(n_features, n_class
     if n_classes:
         channels = [*(weights * (labels == k) for k in range(4)), weights > 0, 0 * weights]
     expected = [
-        [[np.bincount(own, amounts * (nodes == node), 5) for own in codes] for amounts in channels]
+        [[np.bincount(row, channel * (nodes == node), 5) for row in codes] for channel in channels]
         for node in (2, 0)
     ]
     np.testing.assert_allclose(counted, expected, atol=1e-12)

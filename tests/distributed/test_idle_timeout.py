@@ -10,7 +10,7 @@ from distributed import Client, LocalCluster
 from cobblers import AdaBoostClassifier
 from cobblers.cli.app import main
 from cobblers.distributed import fit
-from cobblers.distributed.boosting.actor_pool import Crew
+from cobblers.distributed.boosting.actor_pool import ActorPool
 from cobblers.workflow.study import fitting
 from reference.partitions import cut, few_valued
 
@@ -49,7 +49,7 @@ def pause_once(monkeypatch, cluster, owner, name, at_call):
 
 
 def test_boosting_keeps_the_scheduler_open_and_then_lets_it_idle(cluster, monkeypatch):
-    calls = pause_once(monkeypatch, cluster, Crew, "ask", at_call=3)
+    calls = pause_once(monkeypatch, cluster, ActorPool, "ask", at_call=3)
     X, y = few_valued(400, 2)
     with Client(cluster, set_as_default=False) as client:
         model = fit(AdaBoostClassifier(n_estimators=4), cut(X), cut(y), client=client)

@@ -1,9 +1,10 @@
 """What every bagging estimator does."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from typing import Any, ClassVar, Self, cast
 
@@ -73,7 +74,12 @@ class Bagged(Ensemble):
         self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, **metadata: Any
     ) -> Self:
         """Fit the members. With `groups`, a bag has all of a group's rows or none of them."""
-        return self._grow(*self._prepare(X, y, sample_weight, groups, metadata))
+        rows, drawing, learner, model = self._prepare(X, y, sample_weight, groups, metadata)
+        return self._grow(rows, drawing, model, partial(learner.fit_bags, rows.y, drawing))
+
+    def __cobblers_plan_fit__(self, planner: Any) -> Any:
+        """Offer this estimator's fit to a back end, which runs it through a `BaggingJob`."""
+        return planner.bagging(self)
 
     def _prepare(
         self, X: Any, y: Any, sample_weight: Any, groups: Any, metadata: dict[str, Any]
@@ -130,7 +136,13 @@ class Bagged(Ensemble):
             n_features=n_drawn_features,
         )
 
-    def _grow(self, rows: Rows, drawing: Drawing, learner: Learner, model: BaggedModel) -> Self:
+    def _grow(
+        self,
+        rows: Rows,
+        drawing: Drawing,
+        model: BaggedModel,
+        fit_members: Callable[[range, Callable[[int], None]], Members],
+    ) -> Self:
         task, n_threads = model.task, effective_n_jobs(self.n_jobs)
         is_auto, owner, out_of_bag = self.n_estimators == "auto", type(self).__name__, None
         if self.oob_score or is_auto:
@@ -147,7 +159,7 @@ class Bagged(Ensemble):
                 if settled or done >= most:
                     break
                 wanted = range(done, (done // AUTO_STEP + 1) * AUTO_STEP if is_auto else most)
-                members = learner.fit_bags(rows.y, drawing, wanted, report)
+                members = fit_members(wanted, report)
                 model = model.followed_by(members, drawing, wanted)
 
         self._adopt(model, self._template())

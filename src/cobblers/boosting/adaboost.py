@@ -134,6 +134,9 @@ class AdaBoostRegressor(RegressorMixin, Stagewise):  # type: ignore[misc]
     def _default_estimator(self, n_rows: int) -> Any:
         return DecisionTreeRegressor(max_depth=3)
 
+    def _needs_all_rows(self) -> str:
+        return "resamples all rows and tracks a median"
+
     def _choose_method(
         self, task: Task, targets: TargetSummary, earlier: BoostingMethod | None
     ) -> BoostingMethod:

@@ -39,7 +39,7 @@ class AdaBoostR2:
     link = IdentityLink()
     per_round = 1
     member_task = NUMBER
-    needs = LearnerOptions()
+    learner_options = LearnerOptions()
 
     def start(self, rows: Rows) -> BoostingState:
         return Resampling(self, rows)
@@ -49,7 +49,7 @@ class AdaBoostR2:
 
         def medians(rows: slice) -> Floats:
             block = data if rows == slice(0, n_rows) else take_rows(data, np.r_[rows])
-            table = [answer.by_row[:, 0] for [answer], _ in rounds.responses(block)]
+            table = [response.by_row[:, 0] for [response], _ in rounds.responses(block)]
             return RunningMedian(len(table[0]), len(table)).add(table, alphas.tolist())[:, None]
 
         blocks = slices(n_rows, _CELLS_PER_BLOCK // len(alphas)) or [slice(0, 0)]
@@ -57,14 +57,16 @@ class AdaBoostR2:
 
     def staged_scores(self, rounds: Rounds, data: Any) -> Iterator[Floats]:
         running = RunningMedian(count_rows(data))
-        for [answer], [alpha] in rounds.responses(data):
-            yield running.add([answer.by_row[:, 0]], [alpha])[:, None]
+        for [response], [alpha] in rounds.responses(data):
+            yield running.add([response.by_row[:, 0]], [alpha])[:, None]
 
 
 class RunningMedian:
-    def __init__(self, n_rows: int, room: int = 16) -> None:
+    """Each row's weighted median of the members' predictions so far."""
+
+    def __init__(self, n_rows: int, capacity: int = 16) -> None:
         self._n_rows, self._n_vectors = n_rows, -(-n_rows // WIDTH)
-        self._tables = np.empty((2, self._n_vectors, room, WIDTH))
+        self._tables = np.empty((2, self._n_vectors, capacity, WIDTH))
         self._alphas: list[float] = []
 
     def add(self, predictions: list[Floats], alphas: list[float]) -> Floats:
@@ -73,17 +75,19 @@ class RunningMedian:
         self._alphas += alphas
         while len(self._alphas) > self._tables.shape[2]:
             self._tables = np.concatenate([self._tables, self._tables], axis=2)
-        for member, own in enumerate(predictions, done):
-            padded[: self._n_rows] = own
+        for member, column in enumerate(predictions, done):
+            padded[: self._n_rows] = column
             self._tables[0, :, member] = padded.reshape(-1, WIDTH)
         advance_medians(self._tables[0], np.array(self._alphas), done, self._tables[1], padded)
         return padded[: self._n_rows]
 
 
 class Resampling:
+    """AdaBoost.R2's state: the row weights by which the next member's rows are drawn."""
+
     def __init__(self, method: AdaBoostR2, rows: Rows) -> None:
         self._method, self._rows = method, rows
-        self._log_weights, self._alphas = np.log(rows.weights), 0.0
+        self._log_weights, self._alpha_sum = np.log(rows.weights), 0.0
         n_tracked = min(len(rows), MOST_TRACKED_ROWS)
         self._tracked = np.arange(n_tracked) * len(rows) // n_tracked
         self._tracked_y, weights = rows.y[0, self._tracked], rows.weights[self._tracked]
@@ -111,10 +115,10 @@ class Resampling:
         error = float((losses * weights).sum() / weights.sum())
         reason: StopReason | None = None
         if not losses.any():
-            alpha, reason = self._alphas + 1, "perfect_fit"
+            alpha, reason = self._alpha_sum + 1, "perfect_fit"
         elif error < 0.5:
             alpha = self._method.learning_rate * math.log((1 - error) / error)
-        elif self._alphas:
+        elif self._alpha_sum:
             return Rounds.none(learner.empty_members, 1), "no_better_than_chance"
         else:  # a poor member still predicts better than none
             alpha, reason = 1.0, "no_better_than_chance"
@@ -127,7 +131,7 @@ class Resampling:
 
     def _add(self, predictions: Floats, losses: Floats, alpha: float) -> float:
         self._log_weights += alpha * losses
-        self._alphas += alpha
+        self._alpha_sum += alpha
         medians = self._median.add([predictions[self._tracked]], [alpha])
         self._error = float((self._tracked_shares * (medians - self._tracked_y) ** 2).sum())
         return self._error

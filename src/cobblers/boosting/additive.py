@@ -30,9 +30,9 @@ class Additive(ABC):
         """What each row of a member's table adds to the score, given an alpha for each."""
 
     def add_round(self, scores: Floats, responses: Sequence[Response], alphas: Floats) -> None:
-        for column, (table, groups) in enumerate(responses):
+        for column, (table, leaf_index) in enumerate(responses):
             votes = self.votes(table, np.full(len(table), alphas[column]))
-            scores[:, column : column + votes.shape[1]] += votes.take(groups, axis=0)
+            scores[:, column : column + votes.shape[1]] += votes.take(leaf_index, axis=0)
 
     def leaf_votes(self, rounds: Rounds, trees: Trees) -> tuple[Floats, Longs]:
         """The trees' value table as votes, and the first column of the score that each adds to."""

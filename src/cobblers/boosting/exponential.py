@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from cobblers.base.seeds import derive_seed
 from cobblers.boosting.additive import Additive
 from cobblers.boosting.links import Link, LogitLink, OneVsRestLink
-from cobblers.boosting.protocol import BoostingState, Rounds, StopReason
-from cobblers.boosting.stumps import StumpLoop
+from cobblers.boosting.partitioned import LeafFit, LeafSums, PartitionState
+from cobblers.boosting.protocol import Rounds, StopReason
 from cobblers.columns.task import NUMBER, Rows, Task
 from cobblers.kernels.boost.adaboost import (
     CHANCE,
@@ -30,8 +30,13 @@ from cobblers.kernels.boost.adaboost import (
     judge_member,
 )
 from cobblers.kernels.layout import Floats, aligned
+from cobblers.kernels.remote.shard_counts import Targets
+from cobblers.kernels.remote.summed_search import fill_shares
 from cobblers.kernels.simd import WIDTH
 from cobblers.members.protocol import Learner, LearnerOptions, Response
+
+if TYPE_CHECKING:
+    from cobblers.boosting.stumps import StumpLoop
 
 ALGORITHMS = {"SAMME": SAMME, "M1": M1, "SAMME.R": SAMME_R, "gentle": GENTLE}
 _REASONS: dict[int, StopReason | None] = {
@@ -42,11 +47,11 @@ _REASONS: dict[int, StopReason | None] = {
 _YES_OR_NO = Task([np.array([False, True])])
 
 
-def stop_reason(verdicts: set[int], error: float) -> StopReason | None:
-    """Whether a round ends boosting, from its members' verdicts and the ensemble's error."""
-    if verdicts == {CHANCE}:
-        return _REASONS[CHANCE]
-    return _REASONS[PERFECT if verdicts == {PERFECT} and error == 0 else GO_ON]
+def _round_reason(reasons: set[StopReason | None], error: float) -> StopReason | None:
+    """A round ends boosting only if all its members would. `error` is the ensemble's."""
+    if len(reasons) > 1 or (reasons == {"perfect_fit"} and error > 0):
+        return None
+    return next(iter(reasons))
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +72,7 @@ class Exponential(Additive):
         return NUMBER if self.regresses else _YES_OR_NO if self.per_round > 1 else self.task
 
     @property
-    def needs(self) -> LearnerOptions:
+    def learner_options(self) -> LearnerOptions:
         return LearnerOptions(soft=self.algorithm in (SAMME_R, GENTLE))
 
     @property
@@ -85,7 +90,21 @@ class Exponential(Additive):
     def variant(self) -> Variant:
         return Variant(self.algorithm, self.learning_rate, self.scale)
 
+    @property
+    def n_counted_classes(self) -> int:
+        return 2 if self.per_round > 1 else self.task.widths[0]
+
+    @property
+    def impurity_scale(self) -> float:
+        # The squared error of -1 and +1 is twice Gini impurity, so they can be counted as classes.
+        return 2.0 if self.regresses else 1.0
+
+    @property
+    def state_bytes(self) -> int:
+        return (24 if self.per_round > 1 else 8) * len(self.baseline)
+
     def shares(self, table: Floats) -> Floats:
+        """A member's table as class probabilities, which a regressor's is not."""
         return (1 + table.clip(-1, 1) * [-1, 1]) / 2 if self.regresses else table
 
     def votes(self, table: Floats, alphas: Floats) -> Floats:
@@ -94,9 +113,9 @@ class Exponential(Additive):
         return votes
 
     def brier_score(self, scores: Floats, rows: Rows) -> float:
-        misses = self.link.inverse(scores[:, : len(rows)].T)
-        misses[np.arange(len(rows)), rows.y[0]] -= 1
-        return float(np.average((misses**2).sum(axis=1), weights=rows.weights)) / 2
+        residuals = self.link.inverse(scores[:, : len(rows)].T)
+        residuals[np.arange(len(rows)), rows.y[0]] -= 1
+        return float(np.average((residuals**2).sum(axis=1), weights=rows.weights)) / 2
 
     def bounds(self, log_losses: Floats) -> Floats:
         bounds: Floats = np.exp(np.minimum(log_losses, 0))
@@ -104,100 +123,151 @@ class Exponential(Additive):
             bounds[:] = np.nan  # a wrong row can have a small loss
         return bounds
 
-    def start(self, rows: Rows) -> BoostingState:
+    def start(self, rows: Rows) -> PartitionState:
         return OneAgainstRest(self, rows) if self.per_round > 1 else Reweighting(self, rows)
+
+    def draw_rows(self, n_rows: int, seed: int) -> None:
+        return None
+
+    def fit_leaves(self, sums: LeafSums, earlier_alphas: float) -> LeafFit:
+        table, variances = sums.totals.copy(), None
+        fill_shares(table)
+        if self.regresses:
+            table, variances = np.diff(table), 4 * table.prod(axis=1)
+        votes = np.zeros((len(table), len(self.baseline) // self.per_round))
+        # The class weights in each leaf are known already, so the kernel is given no rows to add.
+        no_rows, earlier = np.empty(0, np.int32), earlier_alphas if self.per_round == 1 else 0.0
+        verdict, error, alpha, log_shrink = judge_member(
+            self.variant,
+            no_rows,
+            np.empty(0),
+            no_rows,
+            self.shares(table),
+            earlier,
+            sums.totals,
+            votes,
+        )
+        return LeafFit(table, variances, error, alpha, _REASONS[verdict], log_shrink)
+
+    def end_round(
+        self, fits: list[LeafFit], log_losses: Floats, error: float
+    ) -> tuple[float, StopReason | None]:
+        reason = _round_reason({fit.reason for fit in fits}, error if self.per_round > 1 else 0.0)
+        return np.minimum(self.bounds(log_losses).sum(), 1.0), reason
 
 
 class Reweighting:
-    """Each row's score, from which its weight follows."""
+    """AdaBoost's state: each row's score, from which its weight follows."""
 
     def __init__(self, method: Exponential, rows: Rows) -> None:
         self.method, self._rows, n_rows = method, rows, len(rows)
         self._y: NDArray[Any] = rows.y * 2.0 - 1 if method.regresses else rows.y
-        self._alphas = self._log_loss = 0.0
+        self._alpha_sum = self._log_loss = 0.0
         self._stumps: StumpLoop | None = None
-        self._looked_for_stumps = False
+        self._tried_stump_loop = False
         n_padded, n_columns = -(-n_rows // WIDTH) * WIDTH, len(method.baseline) // method.per_round
         labels, prior = np.zeros(n_padded, np.int32), aligned(n_padded)
         labels[:n_rows], prior[:n_rows] = rows.y[0], rows.weights / rows.weights.sum()
-        heaviest = rows.weights.max()
+        self._heaviest = heaviest = rows.weights.max()
         log_prior = (
             np.log(rows.weights / heaviest) if rows.weights.min() < heaviest else np.empty(0)
         )
         scores, top_score = aligned(n_columns, n_padded), aligned(n_padded)
         top_class, active = np.zeros(n_padded, np.int32), np.zeros(n_columns, np.int32)
-        self.tally = VoteScores(
+        self.vote_scores = VoteScores(
             n_rows, labels, prior, log_prior, scores, top_score, top_class, active
         )
 
     def smooth_error(self) -> float:
-        return self.method.brier_score(self.tally.scores, self._rows)
+        return self.method.brier_score(self.vote_scores.scores, self._rows)
 
     def row_weights(self) -> Floats:
-        weights = np.empty(self.tally.n_rows)
-        fill_log_weights(self.tally, self.method.scale, weights)
-        return np.exp(weights, out=weights)
+        return self.member_targets(0)[0].weights
+
+    def member_targets(self, column: int) -> tuple[Targets, float]:
+        weights = np.empty(self.vote_scores.n_rows)
+        highest = fill_log_weights(self.vote_scores, self.method.scale, weights)
+        targets = Targets(np.exp(weights, out=weights), self.vote_scores.labels, np.empty(0))
+        return targets, highest + math.log(self._heaviest)
 
     def add_round(self, responses: Sequence[Response], alphas: Floats) -> float:
-        [(table, groups)] = responses
-        self._alphas, self._log_loss = self._alphas + alphas[0], np.nan
+        [(table, leaf_index)] = responses
+        self._alpha_sum, self._log_loss = self._alpha_sum + alphas[0], np.nan
         votes = self.method.votes(table, np.full(len(table), alphas[0]))
-        return self._add(groups, votes)
+        return self._add(leaf_index, votes)
 
     def fit_rounds(
         self, learner: Learner, seed: int, limit: int, target_error: float
     ) -> tuple[Rounds, StopReason | None]:
         method = self.method
         self._measure_log_loss()
-        if not self._looked_for_stumps:
-            self._looked_for_stumps = True
-            self._stumps = StumpLoop.serving(learner, method.variant, self.tally)
+        if not self._tried_stump_loop:
+            # Imported here because it brings in scikit-learn, which predicting does not need.
+            from cobblers.boosting.stumps import StumpLoop
+
+            self._tried_stump_loop = True
+            self._stumps = StumpLoop.for_learner(learner, method.variant, self.vote_scores)
         if self._stumps is None:
-            rounds, verdict = self.fit_member(learner, seed, self._alphas)
+            rounds, verdict = self.fit_member(learner, seed, self._alpha_sum)
         else:
-            rounds, verdict = self._stumps.run(limit, self._alphas, target_error)
+            rounds, verdict = self._stumps.run(limit, self._alpha_sum, target_error)
             rounds = self._with_bounds(rounds)
         if verdict == CHANCE and self._stumps is None:
             rounds = rounds.first(0)
         return rounds, _REASONS[verdict]
 
-    def fit_member(self, learner: Learner, seed: int, earlier: float) -> tuple[Rounds, int]:
+    def fit_member(self, learner: Learner, seed: int, alpha_sum: float) -> tuple[Rounds, int]:
         """One round of the general loop. A member no better than chance gets an alpha of 0."""
         self._measure_log_loss()
         weights = self.row_weights()
         weights /= weights.mean()
-        member, (table, groups) = learner.fit(self._y, weights, seed)
+        member, (table, leaf_index) = learner.fit(self._y, weights, seed)
         shares = self.method.shares(table)
-        masses, votes = np.zeros(shares.shape), np.zeros((len(shares), len(self.tally.scores)))
-        verdict, error, alpha, shrink = judge_member(
-            self.method.variant, self.tally.labels, weights, groups, shares, earlier, masses, votes
+        masses, votes = (
+            np.zeros(shares.shape),
+            np.zeros((len(shares), len(self.vote_scores.scores))),
         )
-        rounds = Rounds.one([member], [error], [alpha], self._add(groups, votes), shrink)
+        verdict, error, alpha, shrink = judge_member(
+            self.method.variant,
+            self.vote_scores.labels,
+            weights,
+            leaf_index,
+            shares,
+            alpha_sum,
+            masses,
+            votes,
+        )
+        rounds = Rounds.one([member], [error], [alpha], self._add(leaf_index, votes), shrink)
         return self._with_bounds(rounds), verdict
 
-    def _add(self, groups: NDArray[np.int32], votes: Floats) -> float:
-        padded = np.zeros(len(self.tally.labels), np.int32)
-        padded[: len(groups)] = groups
-        return add_member_votes(self.tally, padded, votes)
+    def _add(self, leaf_index: NDArray[np.int32], votes: Floats) -> float:
+        padded = np.zeros(len(self.vote_scores.labels), np.int32)
+        padded[: len(leaf_index)] = leaf_index
+        return add_member_votes(self.vote_scores, padded, votes)
 
     def _with_bounds(self, rounds: Rounds) -> Rounds:
         """Turn each round's log factor into the exponential loss, which bounds the error."""
         log_losses = np.append(self._log_loss, rounds.bounds).cumsum()
-        self._alphas, self._log_loss = self._alphas + rounds.alphas.sum(), log_losses[-1]
+        self._alpha_sum, self._log_loss = self._alpha_sum + rounds.alphas.sum(), log_losses[-1]
         return rounds._replace(bounds=self.method.bounds(log_losses[1:]))
 
     def _measure_log_loss(self) -> None:
-        """Find the loss from the scores, if rounds were absorbed without their factors."""
+        """Find the loss from the scores, after rounds that were added without their factors."""
         if not math.isnan(self._log_loss):
             return
-        tally = self.tally
-        if len(tally.scores) == 1:
-            margins = tally.scores[0] * (tally.labels - 0.5)
+        vote_scores = self.vote_scores
+        if len(vote_scores.scores) == 1:
+            margins = vote_scores.scores[0] * (vote_scores.labels - 0.5)
         else:
-            margins = tally.scores[tally.labels, np.arange(len(tally.labels))] - self._alphas / 2
-        exponents = -self.method.scale * margins[: tally.n_rows]
+            margins = (
+                vote_scores.scores[vote_scores.labels, np.arange(len(vote_scores.labels))]
+                - self._alpha_sum / 2
+            )
+        exponents = -self.method.scale * margins[: vote_scores.n_rows]
         highest = exponents.max()
-        self._log_loss = highest + np.log(tally.prior[: tally.n_rows] @ np.exp(exponents - highest))
+        self._log_loss = highest + np.log(
+            vote_scores.prior[: vote_scores.n_rows] @ np.exp(exponents - highest)
+        )
 
 
 class OneAgainstRest:
@@ -211,13 +281,16 @@ class OneAgainstRest:
         ]
 
     def smooth_error(self) -> float:
-        scores = np.vstack([part.tally.scores for part in self.parts])
+        scores = np.vstack([part.vote_scores.scores for part in self.parts])
         return self._method.brier_score(scores, self._rows)
 
     def row_weights(self) -> Floats:
         each = [part.row_weights() for part in self.parts]
         mean: Floats = np.mean([weights / weights.sum() for weights in each], axis=0)
         return mean
+
+    def member_targets(self, column: int) -> tuple[Targets, float]:
+        return self.parts[column].member_targets(0)
 
     def add_round(self, responses: Sequence[Response], alphas: Floats) -> float:
         for label, part in enumerate(self.parts):
@@ -231,19 +304,17 @@ class OneAgainstRest:
             part.fit_member(learner, derive_seed(seed, label), 0.0)
             for label, part in enumerate(self.parts)
         ]
-        each, verdicts = (
-            fits[0][0].followed_by([fit[0] for fit in fits[1:]]),
-            {fit[1] for fit in fits},
-        )
+        each = fits[0][0].followed_by([rounds for rounds, _ in fits[1:]])
         # A wrong row is wrong in at least one of the two-class problems.
         error, bound = self._error(), min(each.bounds.sum(), 1.0)
         rounds = Rounds.one(
             [each.members], each.errors[:, 0].tolist(), each.alphas[:, 0].tolist(), error, bound
         )
-        return rounds.first(0) if verdicts == {CHANCE} else rounds, stop_reason(verdicts, error)
+        reason = _round_reason({_REASONS[verdict] for _, verdict in fits}, error)
+        return rounds.first(0) if reason == "no_better_than_chance" else rounds, reason
 
     def _error(self) -> float:
-        leaders = np.argmax(
-            [part.tally.scores[0, : len(self._rows)] for part in self.parts], axis=0
+        predicted = np.argmax(
+            [part.vote_scores.scores[0, : len(self._rows)] for part in self.parts], axis=0
         )
-        return float(np.average(leaders != self._rows.y[0], weights=self._rows.weights))
+        return float(np.average(predicted != self._rows.y[0], weights=self._rows.weights))

@@ -31,6 +31,9 @@ class _GradientBoosting(Stagewise):
         min_leaf = min(max((n_rows - 40) // 6, 1), 20)
         return DecisionTreeRegressor(max_leaf_nodes=31, min_samples_leaf=min_leaf)
 
+    def _needs_all_rows(self) -> str | None:
+        return "sets each leaf from its rows" if LOSSES[self._loss_name].refits_leaves else None
+
     def _choose_method(
         self, task: Task, targets: TargetSummary, earlier: BoostingMethod | None
     ) -> BoostingMethod:

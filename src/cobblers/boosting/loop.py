@@ -1,22 +1,22 @@
 """The stagewise loop, and when it stops."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 import numpy as np
 
 from cobblers.base.seeds import derive_seed
-from cobblers.boosting.protocol import BoostingState, Rounds, StopReason
+from cobblers.boosting.backend import Backend
+from cobblers.boosting.protocol import Rounds, StopReason
 from cobblers.columns.task import Rows
 from cobblers.kernels.layout import TIE
-from cobblers.members.protocol import Learner
 
 
-class Validation:
-    """The ensemble's error on held-out rows, round by round."""
+class EarlyStopping:
+    """Tracks the ensemble's error on held-out rows, round by round."""
 
-    def __init__(self, standing: BoostingState, data: Any, patience: int, n_earlier: int) -> None:
-        self._standing, self._data, self._patience = standing, data, patience
+    def __init__(self, patience: int, n_earlier: int) -> None:
+        self._patience = patience
         self._n_earlier = n_earlier  # rounds from before a warm start, which all stay
         self.errors: list[float] = []
         self.best = 0  # how many rounds gave the least error
@@ -25,16 +25,12 @@ class Validation:
     def rounds_left(self) -> int:
         return self.best + self._patience - len(self.errors)
 
-    def follow(self, rounds: Rounds) -> None:
-        for responses, alphas in rounds.responses(self._data):
-            self._standing.add_round(responses, alphas)
-            self.record(self._standing.smooth_error())
-
-    def record(self, error: float) -> None:
-        self.errors.append(error)
-        must_stay = len(self.errors) <= max(self._n_earlier, 1)
-        if must_stay or error < self.errors[self.best - 1] * (1 - TIE):
-            self.best = len(self.errors)
+    def record(self, errors: Iterable[float]) -> None:
+        for error in errors:
+            self.errors.append(error)
+            must_stay = len(self.errors) <= max(self._n_earlier, 1)
+            if must_stay or error < self.errors[self.best - 1] * (1 - TIE):
+                self.best = len(self.errors)
 
     def best_of(self, rounds: Rounds, reason: StopReason) -> tuple[Rounds, StopReason]:
         if self.best < rounds.n_rounds and reason in ("target_error", "perfect_fit"):
@@ -42,45 +38,42 @@ class Validation:
         return rounds.first(self.best), reason
 
 
-class Limits(NamedTuple):
+class StoppingRules(NamedTuple):
     n_rounds: int
     target_error: float | None
-    validation: Validation | None
+    early_stopping: EarlyStopping | None
 
 
 def boost(
-    standing: BoostingState,
-    learner: Learner,
+    backend: Backend,
     earlier: Rounds,
-    limits: Limits,
+    rules: StoppingRules,
     seed: int,
     report: Callable[[int], None],
 ) -> tuple[Rounds, StopReason]:
-    """Carry on from the earlier rounds until a limit is reached, and return all of them."""
-    validation = limits.validation
-    target = -np.inf if limits.target_error is None else limits.target_error * (1 + TIE)
-    for responses, alphas in earlier.responses(learner.data):
-        standing.add_round(responses, alphas)
+    """Carry on from the earlier rounds until a rule says to stop, and return those to keep."""
+    stopping = rules.early_stopping
+    target = -np.inf if rules.target_error is None else rules.target_error * (1 + TIE)
+    backend.start(earlier)
     new: list[Rounds] = []
     latest, done = earlier, 0
     reason: StopReason | None = None
     while True:
         done += latest.n_rounds
         report(done)
-        if validation:
-            validation.follow(latest)
+        if stopping:
+            stopping.record(backend.validation_errors(latest))
         if latest.n_rounds and latest.training_errors[-1] <= target:
             reason = "target_error"
-        elif validation and validation.rounds_left <= 0:
+        elif stopping and stopping.rounds_left <= 0:
             reason = "early_stopping"
-        elif done >= limits.n_rounds:
+        elif done >= rules.n_rounds:
             reason = reason or "n_estimators"
         if reason:
-            return earlier.followed_by(new), reason
-        limit = min(
-            limits.n_rounds - done, validation.rounds_left if validation else limits.n_rounds
-        )
-        latest, reason = standing.fit_rounds(learner, derive_seed(seed, done), limit, target)
+            rounds = earlier.followed_by(new)
+            return stopping.best_of(rounds, reason) if stopping else (rounds, reason)
+        limit = min(rules.n_rounds - done, stopping.rounds_left if stopping else rules.n_rounds)
+        latest, reason = backend.fit_rounds(derive_seed(seed, done), limit, target)
         new.append(latest)
 
 

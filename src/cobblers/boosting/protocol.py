@@ -46,8 +46,8 @@ class Rounds(NamedTuple):
         bound: float = np.nan,
     ) -> "Rounds":
         joined = members[0].followed_by(members[1:]) if len(members) > 1 else members[0]
-        figures = (errors, alphas, training_error, bound)
-        return cls(joined, *(np.array([figure], np.float64) for figure in figures))
+        arrays = (errors, alphas, training_error, bound)
+        return cls(joined, *(np.array([value], np.float64) for value in arrays))
 
     @property
     def n_rounds(self) -> int:
@@ -55,7 +55,7 @@ class Rounds(NamedTuple):
 
     def first(self, count: int) -> "Rounds":
         members = self.members.take(range(count * self.alphas.shape[1]))
-        return Rounds(members, *(figures[:count] for figures in self[1:]))
+        return Rounds(members, *(arrays[:count] for arrays in self[1:]))
 
     def followed_by(self, others: Sequence["Rounds"]) -> "Rounds":
         members = self.members.followed_by([rounds.members for rounds in others])
@@ -63,14 +63,14 @@ class Rounds(NamedTuple):
         return Rounds(members, *map(np.concatenate, columns))
 
     def responses(self, data: Any) -> Iterator[tuple[list[Response], Floats]]:
-        """Each round's answers and alphas."""
-        answers = self.members.responses(data)
+        """Each round's responses and alphas."""
+        responses = self.members.responses(data)
         for alphas in self.alphas:
-            yield list(islice(answers, len(alphas))), alphas
+            yield list(islice(responses, len(alphas))), alphas
 
 
 class BoostingState(Protocol):
-    """How the ensemble so far does on some labelled rows."""
+    """The ensemble's scores so far on some labelled rows, and what follows from them."""
 
     def add_round(self, responses: Sequence[Response], alphas: Floats) -> float:
         """Add a fitted round, and return the ensemble's error."""
@@ -81,10 +81,10 @@ class BoostingState(Protocol):
         """Fit and add a round, or up to `limit` where that is faster. Say why if it must stop."""
 
     def smooth_error(self) -> float:
-        """What early stopping watches. An error rate stays flat for too many rounds."""
+        """The error that early stopping watches, since an error rate stays flat for too long."""
 
     def row_weights(self) -> Floats:
-        """How much the next member would attend to each row, up to a factor."""
+        """Each row's weight for the next member, up to a common factor."""
 
 
 class BoostingMethod(Protocol):
@@ -94,13 +94,14 @@ class BoostingMethod(Protocol):
     def link(self) -> Link: ...
 
     @property
-    def per_round(self) -> int: ...
+    def per_round(self) -> int:
+        """How many members a round has."""
 
     @property
     def member_task(self) -> Task: ...
 
     @property
-    def needs(self) -> LearnerOptions: ...
+    def learner_options(self) -> LearnerOptions: ...
 
     def start(self, rows: Rows) -> BoostingState: ...
 

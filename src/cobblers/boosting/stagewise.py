@@ -27,16 +27,16 @@ from cobblers.base.parameters import (
 )
 from cobblers.base.progress import progress
 from cobblers.base.seeds import derive_seed, root_seed
+from cobblers.boosting.backend import Backend, BoostingJob, LocalBackend
 from cobblers.boosting.exponential import Exponential
 from cobblers.boosting.links import prior_log_odds
-from cobblers.boosting.loop import Limits, Validation, boost, hold_out
+from cobblers.boosting.loop import EarlyStopping, StoppingRules, boost, hold_out
 from cobblers.boosting.model import BoostedModel
 from cobblers.boosting.protocol import BoostingMethod, Rounds, StopReason
 from cobblers.boosting.targets import TargetSummary
 from cobblers.columns.task import Rows, Task, read_rows
 from cobblers.kernels.layout import Floats
 from cobblers.members.ensemble import Ensemble
-from cobblers.members.prepare import prepare_learner
 from cobblers.members.protocol import Members
 from cobblers.trees.statistics import as_shares
 
@@ -79,6 +79,10 @@ class Stagewise(Ensemble):
     def _default_estimator(self, n_rows: int) -> Any:
         raise NotImplementedError
 
+    def _needs_all_rows(self) -> str | None:
+        """What the method does, if anything, that needs all rows on one machine."""
+        return None
+
     def _choose_method(
         self, task: Task, targets: TargetSummary, earlier: BoostingMethod | None
     ) -> BoostingMethod:
@@ -112,42 +116,26 @@ class Stagewise(Ensemble):
             split_seed = derive_seed(seed, "validation")
             train, held = hold_out(rows, self.validation_fraction, bool(task.classes), split_seed)
 
-        live_task = Task([classes[live] for classes in task.classes])
-        targets = TargetSummary.of(train, len(live))
-        method = self._choose_method(live_task, targets, earlier.method if earlier else None)
-        template = self._template(len(train))
-        learner = prepare_learner(
-            template,
-            train.X,
-            method.member_task,
-            method.needs._replace(
-                even_weights=rows.is_weighted or bool(task.classes),
-                n_threads=effective_n_jobs(self.n_jobs),
-            ),
-            earlier.rounds.members if earlier else None,
+        backend = LocalBackend(
+            train,
+            held,
+            type(self).__name__,
+            even_weights=rows.is_weighted or bool(task.classes),
+            n_threads=effective_n_jobs(self.n_jobs),
         )
-        rounds = earlier.rounds if earlier else Rounds.none(learner.empty_members, method.per_round)
-        owner, validation, weights = type(self).__name__, None, rows.weights
-        reason: StopReason = "one_class"
-        if len(live) != 1:
-            standing = method.start(train)
-            if held is not None:
-                held_data = learner.empty_members.read(held.X, owner)
-                validation = Validation(
-                    method.start(held), held_data, self.n_iter_no_change, rounds.n_rounds
-                )
-            limits = Limits(self.n_estimators, self.target_error, validation)
-            with progress(owner, self.n_estimators, bool(self.verbose)) as report:
-                rounds, reason = boost(standing, learner, rounds, limits, seed, report)
-            if validation:
-                (rounds, reason), standing = validation.best_of(rounds, reason), method.start(rows)
-                for responses, alphas in rounds.responses(rounds.members.read(rows.X, owner)):
-                    standing.add_round(responses, alphas)
-            weights = standing.row_weights()
-        model = BoostedModel(method, rounds, task, live, seed, self.n_estimators)
-        self._adopt(model, template, reason, targets, validation)
+        model, attributes = self._boost(backend, TargetSummary.of(task, live, train), seed, earlier)
+        weights = rows.weights if len(live) == 1 else backend.final_weights(model.rounds, rows)
+        self._adopt(model, attributes)
         self.sample_weight_ = rows.spread(weights / weights.sum(), 0.0)
         return self
+
+    def __cobblers_plan_fit__(self, planner: Any) -> Any:
+        """Offer this estimator's fit to a back end, such as that of `cobblers.distributed`."""
+
+        def fit(backend: Backend, targets: TargetSummary, seed: int) -> None:
+            self._adopt(*self._boost(backend, targets, seed, None))
+
+        return planner.boosting(BoostingJob(self, self._template(), self._needs_all_rows(), fit))
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The ensemble's prediction for each row."""
@@ -176,10 +164,10 @@ class Stagewise(Ensemble):
         if model.rounds.n_rounds == 0:
             yield rows.spread(as_shares(rows.weights), 0.0)
             return
-        standing = model.method.start(rows)
+        state = model.method.start(rows)
         for responses, alphas in model.rounds.responses(data):
-            standing.add_round(responses, alphas)
-            yield rows.spread(as_shares(standing.row_weights()), 0.0)
+            state.add_round(responses, alphas)
+            yield rows.spread(as_shares(state.row_weights()), 0.0)
 
     def _fitted_members(self) -> Members:
         check_is_fitted(self)
@@ -206,28 +194,42 @@ class Stagewise(Ensemble):
             return np.zeros(self.n_features_in_)
         return as_shares(rounds.alphas.ravel() @ rounds.members.importances())
 
-    def _adopt(
-        self,
-        model: BoostedModel,
-        template: Any,
-        reason: StopReason,
-        targets: TargetSummary,
-        validation: Validation | None,
-    ) -> None:
-        method, rounds = model.method, model.rounds
+    def _boost(
+        self, backend: Backend, targets: TargetSummary, seed: int, earlier: BoostedModel | None
+    ) -> tuple[BoostedModel, dict[str, Any]]:
+        """Fit on any back end, and return the model with the estimator's fitted attributes."""
+        task, live, owner = targets.task, targets.live, type(self).__name__
+        live_task = Task([classes[live] for classes in task.classes])
+        method = self._choose_method(live_task, targets, earlier.method if earlier else None)
+        template = self._template(targets.n_rows)
+        no_members = backend.prepare(method, template, earlier.rounds.members if earlier else None)
+        rounds = earlier.rounds if earlier else Rounds.none(no_members, method.per_round)
+        stopping = None
+        reason: StopReason = "one_class"
+        if len(live) != 1:
+            if self.early_stopping:
+                stopping = EarlyStopping(self.n_iter_no_change, rounds.n_rounds)
+            rules = StoppingRules(self.n_estimators, self.target_error, stopping)
+            with progress(owner, self.n_estimators, bool(self.verbose)) as report:
+                rounds, reason = boost(backend, rounds, rules, seed, report)
         if reason == "no_better_than_chance" and rounds.n_rounds == 0:
             warnings.warn(
-                f"The first member is no better than chance, so {type(self).__name__} predicts the "
-                "class prior. Try a stronger estimator, such as a deeper tree.",
+                f"The first member is no better than chance, so {owner} predicts the class prior. "
+                "Try a stronger estimator, such as a deeper tree.",
                 ChanceWarning,
                 stacklevel=3,
             )
-            assert isinstance(method, Exponential)
-            prior = prior_log_odds(targets.class_totals)
-            model = replace(model, method=replace(method, baseline=prior / method.scale))
-        self._model, self.estimator_, self.stop_reason_ = model, template, reason
-        model.task.set_fitted_attributes(rounds.members.header, self)
-        self.history_ = _history(rounds, validation)
+            assert isinstance(method, Exponential)  # the other methods keep their first member
+            method = replace(method, baseline=prior_log_odds(targets.class_totals) / method.scale)
+        model = BoostedModel(method, rounds, task, live, seed, self.n_estimators)
+        history = _history(rounds, stopping)
+        return model, {"estimator_": template, "stop_reason_": reason, "history_": history}
+
+    def _adopt(self, model: BoostedModel, attributes: dict[str, Any]) -> None:
+        self._model = model
+        self.__dict__.pop("sample_weight_", None)
+        self.__dict__.update(attributes)
+        model.task.set_fitted_attributes(model.rounds.members.header, self)
 
     def _template(self, n_rows: int = 0) -> Any:
         return self._default_estimator(n_rows) if self.estimator is None else self.estimator
@@ -251,10 +253,10 @@ class Stagewise(Ensemble):
         self, X: Any, y: Any, sample_weight: Any, task: Task, live: NDArray[np.intp]
     ) -> Rows:
         """Rows whose labels are numbered as the training rows' are."""
-        own_task, rows, own_live = self._read_rows(X, y, sample_weight)
+        given_task, rows, given_live = self._read_rows(X, y, sample_weight)
         if not task.classes:
             return rows
-        given, known = own_task.classes[0][own_live], task.classes[0][live]
+        given, known = given_task.classes[0][given_live], task.classes[0][live]
         if len(unknown := given[~np.isin(given, known)]):
             raise ValueError(f"y has classes that the model was not fitted on: {unknown}.")
         return replace(rows, y=np.searchsorted(known, given).astype(np.int32)[rows.y])
@@ -282,20 +284,20 @@ class Stagewise(Ensemble):
         data = self._read(X)
         return self._model.method.staged_scores(self._model.rounds, data)
 
-    def _padded(self, figures: Floats, fill: float) -> Floats:
-        missing = (self._model.most_rounds - len(figures)) * figures.shape[1]
-        padded = np.append(figures, np.full(missing, fill))
+    def _padded(self, values: Floats, fill: float) -> Floats:
+        missing = (self._model.most_rounds - len(values)) * values.shape[1]
+        padded = np.append(values, np.full(missing, fill))
         padded.flags.writeable = False  # an edit would not reach the model
         return padded
 
 
-def _history(rounds: Rounds, validation: Validation | None) -> Bunch:
+def _history(rounds: Rounds, stopping: EarlyStopping | None) -> Bunch:
     history = Bunch(
         error=rounds.errors.mean(axis=1),
         alpha=rounds.alphas.mean(axis=1),
         training_error=rounds.training_errors.copy(),
         bound=rounds.bounds.copy(),
     )
-    if validation:
-        history["validation_error"] = np.array(validation.errors[: rounds.n_rounds])
+    if stopping:
+        history["validation_error"] = np.array(stopping.errors[: rounds.n_rounds])
     return history

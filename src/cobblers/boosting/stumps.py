@@ -24,14 +24,16 @@ from cobblers.members.native_learner import NativeLearner
 from cobblers.members.protocol import Learner
 from cobblers.trees.packed import NO_VARIANCES, Trees
 
-_CELLS_PER_CALL = 2**28  # of the table, at worst, so that Ctrl-C is answered
+_CELLS_PER_CALL = 2**28  # bounds the work of one kernel call, so that Ctrl-C is answered
 _MOST_ROUNDS_PER_CALL = 1024
 _LONG_INDEX_CELLS = 10**7
 
 
 class StumpLoop:
     @classmethod
-    def serving(cls, learner: Learner, variant: Variant, tally: VoteScores) -> "StumpLoop | None":
+    def for_learner(
+        cls, learner: Learner, variant: Variant, vote_scores: VoteScores
+    ) -> "StumpLoop | None":
         """A loop that makes the same members as this learner would, if there is one."""
         if not isinstance(learner, NativeLearner) or learner.class_weight is not None:
             return None
@@ -43,7 +45,7 @@ class StumpLoop:
             partial(_index, columns, learner.empty_members.task.widths[0]), is_long
         )
         splits = (index.tracks["n_levels"] > 1).any()
-        return cls(columns, index, learner, variant, tally) if splits else None
+        return cls(columns, index, learner, variant, vote_scores) if splits else None
 
     def __init__(
         self,
@@ -51,15 +53,18 @@ class StumpLoop:
         index: StumpIndex,
         learner: NativeLearner,
         variant: Variant,
-        tally: VoteScores,
+        vote_scores: VoteScores,
     ) -> None:
         self._learner, self._n_classes = learner, learner.empty_members.task.widths[0]
-        n_classes, n_rows, n_slots = self._n_classes, tally.n_rows, len(index.mixed)
+        n_classes, n_rows, n_slots = self._n_classes, vote_scores.n_rows, len(index.mixed)
         self._n_levels = int(index.tracks["n_keys"].max(initial=0, where=index.tracks["by_level"]))
         work = columns.codes.size + n_classes * (n_slots + n_rows) + 64 * self._n_levels
         self._most_rounds = min(_CELLS_PER_CALL // work + 1, _MOST_ROUNDS_PER_CALL)
         weighing = Weighing(
-            tally.labels, np.empty(n_rows), aligned(n_classes, n_slots), *np.ones((3, n_classes))
+            vote_scores.labels,
+            np.empty(n_rows),
+            aligned(n_classes, n_slots),
+            *np.ones((3, n_classes)),
         )
         scratch = StumpScratch(
             below=aligned(n_classes, n_slots),
@@ -77,15 +82,15 @@ class StumpLoop:
             rows=np.empty(n_rows, np.int32),
             masses=np.empty((2, n_classes)),
             shares=np.empty((2, n_classes)),
-            votes=np.empty((2, len(tally.scores))),
+            votes=np.empty((2, len(vote_scores.scores))),
             factors=np.empty(n_classes),
             drift=np.full(n_classes, np.inf),
             seen=np.zeros(self._n_levels + 64, np.uint8),
         )
-        self._state = (columns, index, variant, tally, weighing, scratch, sides)
+        self._state = (columns, index, variant, vote_scores, weighing, scratch, sides)
 
     def run(self, limit: int, earlier: float, target_error: float) -> tuple[Rounds, int]:
-        """Boost some rounds. In place of bounds, they have the log of the loss's factor."""
+        """Boost some rounds. Their `bounds` hold the log of each one's factor on the loss."""
         limit, n_classes = min(limit, self._most_rounds), self._n_classes
         stumps = Stumps(
             nodes=np.empty((limit, 3), NODE),
@@ -120,7 +125,7 @@ def _bin_size(n_rows: int, n_classes: int) -> int:
 
 
 def _padded_sizes(sizes: Longs) -> Longs:
-    """Even lengths, and most of them the same where that wastes little."""
+    """Pad the rows' lists to even lengths, and to one length where that wastes little."""
     usual = np.searchsorted(np.bincount(sizes).cumsum(), 0.9 * len(sizes))
     padded: Longs = np.maximum(sizes, usual if usual <= sizes.mean() + 3 else 0)
     return padded + (padded & 1)

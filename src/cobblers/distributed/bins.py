@@ -33,19 +33,19 @@ class FeatureBins:
     @classmethod
     def of_sketch(cls, sketch: ColumnSketch) -> "FeatureBins":
         rows, classes = sketch.rows, sorted(sketch.by_class.values(), key=lambda s: s.counts.sum())
-        if len(rows.values) <= MAX_BINS and rows.is_whole:
+        if len(rows.values) <= MAX_BINS and rows.is_exact:
             return cls.of_values(rows.values)
-        known = np.unique(np.concatenate([own.values for own in (rows, *classes)]))
+        known = np.unique(np.concatenate([part.values for part in (rows, *classes)]))
         # An edge follows each chosen value. The rarest classes get one on either side.
         chosen: list[Any] = [known.searchsorted(rows.values[rows.tails(_TAIL_EDGES)])]
-        for own in (rarest := classes[: _CLASS_EDGES // 2]):
-            inner = own.values[own.quantiles(_CLASS_EDGES // len(rarest) - 2)]
-            chosen += [known.searchsorted(own.values[[0, -1]]) - [1, 0], known.searchsorted(inner)]
+        for part in (rarest := classes[: _CLASS_EDGES // 2]):
+            inner = part.values[part.quantiles(_CLASS_EDGES // len(rarest) - 2)]
+            chosen += [known.searchsorted(part.values[[0, -1]]) - [1, 0], known.searchsorted(inner)]
         ties = rows.values[rows.counts > rows.counts.sum() / 32]
         special = np.unique(np.concatenate([*chosen, known.searchsorted(ties) - 1]))
         # A sketch lacks the values between those it knows, so these also get edges that touch them.
-        spans = np.array([*(own.values[[0, -1]] for own in rarest), *np.c_[ties, ties]])
-        spans = spans.reshape(-1, 2)[: 0 if rows.is_whole else None]
+        spans = np.array([*(part.values[[0, -1]] for part in rarest), *np.c_[ties, ties]])
+        spans = spans.reshape(-1, 2)[: 0 if rows.is_exact else None]
         close = np.append(np.nextafter(spans[:, 0], -np.inf), spans[:, 1])
         even = rows.values[rows.quantiles(MAX_BINS - 1 - len(special) - len(close))]
         places = np.union1d(special, known.searchsorted(even))
@@ -70,7 +70,7 @@ class Bins:
     features: list[FeatureBins]
 
     @classmethod
-    def agree(cls, schema: Schema, sketches: dict[int, ColumnSketch]) -> "Bins":
+    def from_sketches(cls, schema: Schema, sketches: dict[int, ColumnSketch]) -> "Bins":
         features = []
         for column, n_levels in enumerate(schema.n_levels.tolist()):
             features.append(
@@ -82,22 +82,24 @@ class Bins:
 
     @cached_property
     def layout(self) -> BinLayout:
-        first_bins = np.cumsum([0, *(own.n_bins + 1 for own in self.features)], dtype=np.int64)
-        return BinLayout(first_bins, np.array([own.by_level for own in self.features]))
+        first_bins = np.cumsum(
+            [0, *(feature.n_bins + 1 for feature in self.features)], dtype=np.int64
+        )
+        return BinLayout(first_bins, np.array([feature.by_level for feature in self.features]))
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return np.min_scalar_type(max(own.n_bins for own in self.features))
+        return np.min_scalar_type(max(feature.n_bins for feature in self.features))
 
     def code(self, table: Floats) -> NDArray[Any]:
         """Both are [feature, row]."""
         codes = np.empty(table.shape, self.dtype)
-        for own, column, own_codes in zip(self.features, table, codes, strict=True):
-            if own.by_level:
-                own_codes[:] = np.fmin(column, own.n_bins)
+        for feature, column, feature_codes in zip(self.features, table, codes, strict=True):
+            if feature.by_level:
+                feature_codes[:] = np.fmin(column, feature.n_bins)
             else:
-                edges = np.append(own.edges, np.full(MAX_BINS - len(own.edges), np.inf))
-                code_by_edges(column, edges, own.n_bins, own_codes)
+                edges = np.append(feature.edges, np.full(MAX_BINS - len(feature.edges), np.inf))
+                code_by_edges(column, edges, feature.n_bins, feature_codes)
         return codes
 
 

@@ -12,7 +12,7 @@ from distributed import Client
 
 CONNECT_SECONDS = 5
 _SECONDS_FOR_A_WORKER = 60
-_SECONDS_BETWEEN_SIGNS_OF_LIFE = 0.5
+_KEEP_ALIVE_SECONDS = 0.5
 
 # Python and the libraries take this much, and Dask pauses a worker at 80% of its limit.
 _IDLE_BYTES, _USABLE_SHARE = 330 * 2**20, 0.7
@@ -20,7 +20,7 @@ _IDLE_BYTES, _USABLE_SHARE = 330 * 2**20, 0.7
 
 class Worker(NamedTuple):
     n_threads: int
-    room: float  # bytes that data may take
+    usable_bytes: float  # the memory that data may take
 
 
 def connect(address: str, timeout: float = CONNECT_SECONDS) -> Any:
@@ -45,7 +45,7 @@ def keep_alive(client: Any) -> Iterator[None]:
     finished = threading.Event()
 
     def submit_tasks() -> None:
-        while not finished.wait(_SECONDS_BETWEEN_SIGNS_OF_LIFE) and client.status == "running":
+        while not finished.wait(_KEEP_ALIVE_SECONDS) and client.status == "running":
             client.submit(int, key=f"cobblers-keep-alive-{uuid4().hex}")
 
     thread = threading.Thread(target=submit_tasks, name="cobblers-keep-alive", daemon=True)
@@ -67,7 +67,7 @@ def live_workers(client: Any) -> dict[str, Worker]:
                 f"The scheduler has had no worker for {_SECONDS_FOR_A_WORKER} seconds."
             ) from error
     return {
-        address: Worker(info["nthreads"], _room(info["memory_limit"] or math.inf))
+        address: Worker(info["nthreads"], _usable_bytes(info["memory_limit"] or math.inf))
         for address, info in sorted(workers.items())
     }
 
@@ -88,5 +88,5 @@ def as_future(client: Any, value: Any) -> Any:
     return client.compute(dask.delayed(value, traverse=False))
 
 
-def _room(limit: float) -> float:
+def _usable_bytes(limit: float) -> float:
     return max(_USABLE_SHARE * limit - _IDLE_BYTES, limit / 10)

@@ -1,19 +1,24 @@
 """Fit an ensemble to a Dask collection."""
 
+from collections.abc import Callable
 from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 from distributed import Client
 
 from cobblers.bagging.base import Bagged
+from cobblers.bagging.job import BaggingJob
 from cobblers.base.parameters import check_parameters, integer
-from cobblers.boosting.stagewise import Stagewise
+from cobblers.boosting.backend import BoostingJob
 from cobblers.distributed.bagging.fitting import fit_bagging
 from cobblers.distributed.boosting.fitting import check_boosting, fit_boosting
-from cobblers.distributed.cluster import connect, live_workers
-from cobblers.distributed.partitions import split_up
+from cobblers.distributed.cluster import connect
+from cobblers.distributed.partitions import as_partitions
 
 Estimator = TypeVar("Estimator")
+PlannedFit = Callable[[Any, list[Any]], None]  # takes a client and the partitions
 
 
 def fit(
@@ -36,40 +41,48 @@ def fit(
         For forests and bagging, the most rows that a worker is to hold. By default that follows
         from the workers' memory limit. From a larger table, bags of this size are drawn.
     """
-    check_estimator(estimator)
-    if bag_rows is not None and not (
-        isinstance(estimator, Bagged) and integer(1).accepts(bag_rows)
-    ):
-        raise ValueError(
-            f"bag_rows={bag_rows!r} must be a positive integer, and is only for bagging."
-        )
-    parts = split_up(X, y, sample_weight)
-    with connect(client) if isinstance(client, str) else nullcontext(client) as own:
-        fit_partitions(own or _current_client(), estimator, parts, bag_rows)
+    planned = plan_fit(estimator, bag_rows)
+    parts = as_partitions(X, y, sample_weight)
+    with connect(client) if isinstance(client, str) else nullcontext(client) as given:
+        planned(given or _current_client(), parts)
     return estimator
 
 
-def check_estimator(estimator: Any) -> None:
-    """Refuse what cannot be fitted over partitions, before any is read."""
-    if not isinstance(estimator, Bagged | Stagewise):
+def plan_fit(estimator: Any, bag_rows: int | None = None) -> PlannedFit:
+    """Refuse what cannot be fitted over partitions before any is read, or return its fit."""
+    if not hasattr(estimator, "__cobblers_plan_fit__"):
         raise TypeError(
             f"{type(estimator).__name__} cannot be fitted over partitions; cobblers' boosting, "
             "forests and bagging can. To spread the members and folds of voting, stacking or "
             "compare, run them under joblib.parallel_config(backend='dask')."
         )
     check_parameters(estimator, estimator.allowed_parameters)
-    if estimator.warm_start and hasattr(estimator, "_model"):
+    if estimator.warm_start and hasattr(estimator, "estimator_"):
         raise ValueError("warm_start=True cannot carry on from an earlier fit over partitions.")
-    if isinstance(estimator, Stagewise):
-        check_boosting(estimator)
+    planned: PlannedFit = estimator.__cobblers_plan_fit__(_Planner(bag_rows))
+    return planned
 
 
-def fit_partitions(client: Any, estimator: Any, parts: list[Any], bag_rows: int | None) -> None:
-    live_workers(client)  # without any, the first task would wait for ever
-    if isinstance(estimator, Stagewise):
-        fit_boosting(client, estimator, parts)
-    else:
-        fit_bagging(client, estimator, parts, bag_rows)
+@dataclass(frozen=True)
+class _Planner:
+    """An estimator calls the method for its way of training."""
+
+    bag_rows: int | None
+
+    def boosting(self, job: BoostingJob) -> PlannedFit:
+        check_boosting(job)
+        self._check_bag_rows(is_bagging=False)
+        return partial(fit_boosting, job)
+
+    def bagging(self, estimator: Bagged) -> PlannedFit:
+        self._check_bag_rows(is_bagging=True)
+        return partial(fit_bagging, BaggingJob(estimator), self.bag_rows)
+
+    def _check_bag_rows(self, is_bagging: bool) -> None:
+        if self.bag_rows is not None and not (is_bagging and integer(1).accepts(self.bag_rows)):
+            raise ValueError(
+                f"bag_rows={self.bag_rows!r} must be a positive integer, and is only for bagging."
+            )
 
 
 def _current_client() -> Any:

@@ -1,4 +1,4 @@
-"""Dask collections as a list of partitions, each with its own targets and weights."""
+"""Dask collections as a list of partitions, each with its targets and weights."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -36,13 +36,13 @@ class Partition:
         return np.asarray(check_weights(self.sample_weight, len(self)))
 
 
-def split_up(X: Any, y: Any, sample_weight: Any) -> list[Any]:
+def as_partitions(X: Any, y: Any, sample_weight: Any) -> list[Any]:
     """A delayed `Partition` for each of X's. y and the weights may name columns of X."""
     blocks = _blocks(as_row_blocks(X))
     others = [
-        _alongside(X, own, name) for name, own in (("y", y), ("sample_weight", sample_weight))
+        _alongside(X, given, name) for name, given in (("y", y), ("sample_weight", sample_weight))
     ]
-    return [dask.delayed(_partition)(*own) for own in zip(blocks, *others, strict=True)]
+    return [dask.delayed(_partition)(*parts) for parts in zip(blocks, *others, strict=True)]
 
 
 def as_row_blocks(X: Any) -> Any:
@@ -79,11 +79,12 @@ def join_partitions(parts: Sequence[Partition]) -> Partition:
 def _with_joinable_categories(frames: Sequence[Any]) -> list[Any]:
     """pandas joins only levels of one dtype, and a partition's gaps can give its levels another."""
     copies = [frame.copy(deep=False) for frame in frames]
-    for name in dict.fromkeys(name for own in frames for name in own.select_dtypes("category")):
+    for name in dict.fromkeys(name for frame in frames for name in frame.select_dtypes("category")):
         columns = [pd.Categorical(frame[name]) for frame in frames]
         is_mixed = len({column.categories.dtype for column in columns}) > 1
-        for frame, own in zip(copies, columns, strict=True):
-            frame[name] = own.rename_categories(own.categories.astype(object)) if is_mixed else own
+        for frame, column in zip(copies, columns, strict=True):
+            levels = column.categories
+            frame[name] = column.rename_categories(levels.astype(object)) if is_mixed else column
     return copies
 
 
@@ -115,15 +116,17 @@ def _alongside(X: Any, other: Any, name: str) -> list[Any]:
 
 
 def _partition(X: Any, y: Any, sample_weight: Any) -> Partition:
-    named = [own for own in (y, sample_weight) if isinstance(own, str)]
-    y, sample_weight = (X[own] if isinstance(own, str) else own for own in (y, sample_weight))
-    for name, own in ("y", y), ("sample_weight", sample_weight):
-        if own is not None and count_rows(own) != count_rows(X):
+    named = [given for given in (y, sample_weight) if isinstance(given, str)]
+    y, sample_weight = (
+        X[given] if isinstance(given, str) else given for given in (y, sample_weight)
+    )
+    for name, given in ("y", y), ("sample_weight", sample_weight):
+        if given is not None and count_rows(given) != count_rows(X):
             raise ValueError(
                 f"X and {name} must be partitioned alike, but a partition has {count_rows(X)} rows "
-                f"of X and {count_rows(own)} of {name}."
+                f"of X and {count_rows(given)} of {name}."
             )
-        if _is_reordered(X, own):
+        if _is_reordered(X, given):
             raise ValueError(
                 f"A partition of {name} has the index of X's in another order, and rows are paired "
                 f"by position. Make {name} a column of X, and give its name."
@@ -135,5 +138,5 @@ def _is_reordered(X: Any, other: Any) -> bool:
     """As after two shuffles, which need not leave a partition's rows in the same order."""
     if not all(isinstance(table, pd.DataFrame | pd.Series) for table in (X, other)):
         return False
-    own, others = X.index, other.index
-    return not own.equals(others) and bool(own.isin(others).all() and others.isin(own).all())
+    index, others = X.index, other.index
+    return not index.equals(others) and bool(index.isin(others).all() and others.isin(index).all())

@@ -17,21 +17,21 @@ class Sketch(NamedTuple):
 
     values: Floats  # ascending
     counts: Floats
-    is_whole: bool  # every distinct value is there
+    is_exact: bool  # every distinct value is there
 
     @classmethod
     def of(cls, column: Floats) -> "Sketch":
         """Of a long column with many values, only a sample and the tails are sorted."""
         step = max(len(column) // _SORTED_ROWS, 1)
-        sample = cls._whole(column[::step])
+        sample = cls._exact(column[::step])
         if step == 1 or len(sample.values) <= 2 * MAX_BINS:
-            return (cls._whole(column) if step > 1 else sample).thinned(COLUMN_POINTS)
-        values, counts = (own[_TAIL_VALUES:-_TAIL_VALUES] for own in sample[:2])
-        tails = cls._whole(column[(column < values[0]) | (column > values[-1])])
+            return (cls._exact(column) if step > 1 else sample).thinned(COLUMN_POINTS)
+        values, counts = (part[_TAIL_VALUES:-_TAIL_VALUES] for part in sample[:2])
+        tails = cls._exact(column[(column < values[0]) | (column > values[-1])])
         return cls.merge([cls(values, counts * step, False), tails], COLUMN_POINTS)
 
     @classmethod
-    def _whole(cls, column: Floats) -> "Sketch":
+    def _exact(cls, column: Floats) -> "Sketch":
         ordered = np.sort(column)
         ordered = ordered[: ordered.searchsorted(np.inf)]  # NaN sorts last
         ends = np.flatnonzero(np.append(ordered[1:] != ordered[:-1], len(ordered) > 0))
@@ -41,7 +41,7 @@ class Sketch(NamedTuple):
     def merge(cls, parts: Sequence["Sketch"], n_points: int) -> "Sketch":
         values, places = np.unique(np.concatenate([p.values for p in parts]), return_inverse=True)
         counts = np.bincount(places, np.concatenate([part.counts for part in parts]))
-        return cls(values, counts.astype(np.float64), all(part.is_whole for part in parts)).thinned(
+        return cls(values, counts.astype(np.float64), all(part.is_exact for part in parts)).thinned(
             n_points
         )
 
@@ -77,7 +77,9 @@ class ColumnSketch(NamedTuple):
         if None in columns:
             return cls(Sketch.of(columns[None]), {})
         each = {label: Sketch.of(column) for label, column in columns.items()}
-        thin = {label: own.thinned(CLASS_POINTS) for label, own in each.items() if len(own.values)}
+        thin = {
+            label: part.thinned(CLASS_POINTS) for label, part in each.items() if len(part.values)
+        }
         return cls(Sketch.merge(list(each.values()), COLUMN_POINTS), thin)
 
     @classmethod

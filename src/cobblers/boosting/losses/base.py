@@ -1,7 +1,6 @@
 """What gradient boosting asks of a loss."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -14,10 +13,7 @@ from cobblers.kernels.layout import Floats
 @dataclass(frozen=True)  # so that a copy of a loss equals the one in LOSSES
 class Loss(ABC):
     link: ClassVar[Link] = IdentityLink()
-
-    # Where a Newton step will not do, as for the absolute error, a static method that takes the
-    # targets, scores and weights of a leaf's rows, and returns the best value to add to the scores.
-    leaf_value: ClassVar[Callable[[Floats, Floats, Floats], float] | None] = None
+    refits_leaves: ClassVar = False  # where a Newton step will not do, as for the absolute error
 
     @abstractmethod
     def baseline(self, targets: TargetSummary) -> Floats:
@@ -29,6 +25,10 @@ class Loss(ABC):
 
         These come from one call so that a compiled loss needs only one pass over the rows.
         """
+
+    def leaf_value(self, y: Floats, scores: Floats, weights: Floats) -> float:
+        """With `refits_leaves`, the best value to add to the scores of one leaf's rows."""
+        raise NotImplementedError
 
 
 class NumPyLoss(Loss):

@@ -7,9 +7,8 @@ from typing import Any
 import dask
 import numpy as np
 
-from cobblers.bagging.bags import UNKNOWN_BAG, Drawing, Sampling
-from cobblers.bagging.base import Bagged
 from cobblers.bagging.class_draws import favours_a_class
+from cobblers.bagging.job import BaggingJob
 from cobblers.bagging.model import BaggedModel
 from cobblers.base.seeds import derive_seed
 from cobblers.base.threads import slices
@@ -17,19 +16,15 @@ from cobblers.columns.schema import Schema
 from cobblers.columns.task import Rows
 from cobblers.distributed.cluster import live_workers
 from cobblers.distributed.partitions import Partition, join_rows
-from cobblers.distributed.summary import Census, Coder
+from cobblers.distributed.summary import DatasetSummary, TargetEncoder
 from cobblers.kernels.layout import Floats, Longs
-from cobblers.members.native import NativeMembers
-from cobblers.members.native_learner import as_native
-from cobblers.members.prepare import prepare_learner
-from cobblers.trees.packed import Trees
 
 _RARE_SHARE = 0.05  # of a bag, which is set aside for the classes in equal parts
 _BAGS_PER_THREAD = 3  # drawn in one pass over the table
 
 
 @dataclass(frozen=True, eq=False)
-class Piece:
+class BagPart:
     """A partition's part of a bag."""
 
     rows: Rows
@@ -37,114 +32,91 @@ class Piece:
     n_bytes: int
 
     def __sizeof__(self) -> int:
-        """Dask goes by this to move and spill it."""
+        """Dask uses this size to decide what to move or spill."""
         return self.n_bytes
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
-    estimator: Bagged
-    coder: Coder
+class PartitionSampler:
+    job: BaggingJob
+    encoder: TargetEncoder
     schema: Schema
     row_bytes: float
-    corrections: Floats  # by class: undo the favour that a rare one got
+    corrections: Floats  # weights by class, which make up for drawing a rare one more often
 
-    def draw(self, part: Partition, quotas: Longs, seeds: list[int]) -> list[Piece]:
+    def draw(self, part: Partition, quotas: Longs, seeds: list[int]) -> list[BagPart]:
         """`quotas` is [bag, class]."""
-        rows, pieces = self.coder.rows(part), []
-        labels = rows.y[0] if self.coder.task.classes else np.zeros(len(rows), np.intp)
+        rows, pieces = self.encoder.rows(part), []
+        labels = rows.y[0] if self.encoder.task.classes else np.zeros(len(rows), np.intp)
         by_class = [np.flatnonzero(labels == label) for label in range(quotas.shape[1])]
-        for own_quotas, seed in zip(quotas, seeds, strict=True):
+        for bag_quotas, seed in zip(quotas, seeds, strict=True):
             random = np.random.default_rng(seed)
             drawn = [
-                random.choice(own, quota, bool(self.estimator.bootstrap))
-                for own, quota in zip(by_class, own_quotas, strict=True)
+                random.choice(class_rows, quota, bool(self.job.estimator.bootstrap))
+                for class_rows, quota in zip(by_class, bag_quotas, strict=True)
             ]
             chosen, counts = np.unique(np.concatenate(drawn), return_counts=True)
             taken = rows.take(chosen)
             taken = replace(taken, weights=taken.weights * self.corrections[labels[chosen]])
             pieces.append(
-                Piece(taken, counts.astype(np.float64), int(self.row_bytes * len(chosen)))
+                BagPart(taken, counts.astype(np.float64), int(self.row_bytes * len(chosen)))
             )
         return pieces
 
-    def grow(self, index: int, pieces: list[Piece]) -> BaggedModel:
-        estimator, task, each = self.estimator, self.coder.task, [own.rows for own in pieces]
-        X, y = join_rows([own.X for own in each]), np.hstack([own.y for own in each])
-        weights = np.concatenate([own.weights for own in each])
-        counts, n_features = (
-            np.concatenate([own.counts for own in pieces]),
-            self.schema.header.n_features or 1,
-        )
-        drawing = Drawing(
-            estimator.random_state,
-            Sampling(len(counts), None, None, len(counts), False),
-            None if weights.min() == weights.max() else weights / weights.mean(),
-            None,
-            n_features,
-            *estimator._feature_sampling(n_features),
-        )
-        template, needs = estimator._template(), estimator._needs(drawing.n_drawn_features, 1)
-        # As in a warm start, trees then code their levels by the whole table's schema.
-        empty_members = NativeMembers(self.schema, task, Trees.join([], sum(task.widths)))
-        learner = prepare_learner(
-            template, X, task, needs, empty_members if as_native(template) else None
-        )
-        wanted = range(index, index + 1)
-        members = learner.fit_bags(
-            y,
-            lambda members: drawing(members)._replace(counts=counts[None]),
-            wanted,
-            lambda _: None,
-        )
-        bags = tuple((UNKNOWN_BAG, seed) for seed in drawing.seeds(wanted))
-        return BaggedModel(members, task, not needs.soft, drawing.seed, bags)
+    def grow(self, index: int, pieces: list[BagPart]) -> BaggedModel:
+        each = [piece.rows for piece in pieces]
+        X, y = join_rows([rows.X for rows in each]), np.hstack([rows.y for rows in each])
+        weights = np.concatenate([rows.weights for rows in each])
+        counts = np.concatenate([piece.counts for piece in pieces])
+        bag = Rows(X, y, weights, np.arange(len(counts)), len(counts))
+        return self.job.fit_to_bag(index, bag, counts, self.schema, self.encoder.task)
 
 
 def grow_on_samples(
     client: Any,
-    estimator: Bagged,
+    job: BaggingJob,
     parts: list[Any],
-    census: Census,
+    summary: DatasetSummary,
     most_rows: int,
     report: Callable[[int], None],
 ) -> tuple[BaggedModel, dict[str, Any]]:
-    _check_possible(estimator, census, most_rows)
-    size = min(estimator._count_draws(census.n_rows, census.n_rows), max(most_rows, 1))
-    totals = census.counts.sum(axis=0)
+    estimator = job.estimator
+    _check_possible(estimator, summary, most_rows)
+    size = min(job.bag_size(summary.n_rows), max(most_rows, 1))
+    totals = summary.counts.sum(axis=0)
     per_bag = getattr(estimator, "class_weight", None) == "balanced_subsample"
     by_weight = not (per_bag and estimator.bootstrap) and favours_a_class(
-        census.class_weights, totals
+        summary.class_weights, totals
     )
-    weighted = np.ceil(census.class_weights / census.class_weights.sum() * census.n_rows)
+    weighted = np.ceil(summary.class_weights / summary.class_weights.sum() * summary.n_rows)
     quotas = class_quotas(weighted.astype(np.int64) if by_weight else totals, size)
     quotas = quotas if estimator.bootstrap else np.minimum(quotas, totals)
-    is_skewed = by_weight or _favours(totals, size)
+    is_skewed = by_weight or _has_rare_class(totals, size)
     corrections = totals / np.maximum(quotas, 1) if is_skewed else np.ones(len(totals))
-    row_bytes = census.n_bytes / sum(census.sizes) + 32
-    plan = Plan(estimator, census.coder, census.schema, row_bytes, corrections)
-    shared, grown = dask.delayed(plan, traverse=False), []
+    row_bytes = summary.n_bytes / sum(summary.sizes) + 32
+    sampler = PartitionSampler(job, summary.encoder, summary.schema, row_bytes, corrections)
+    shared, grown = dask.delayed(sampler, traverse=False), []
     n_threads = sum(worker.n_threads for worker in live_workers(client).values())
     for wave in slices(estimator.n_estimators, _BAGS_PER_THREAD * n_threads):
         members = range(wave.start, wave.stop)
         seeds = [derive_seed(estimator.random_state, f"bag {member}") for member in members]
-        shares = np.stack([spread_quotas(census.counts, quotas, seed) for seed in seeds], axis=1)
+        shares = np.stack([spread_quotas(summary.counts, quotas, seed) for seed in seeds], axis=1)
         drawn = {
-            place: dask.delayed(Plan.draw)(
-                shared, part, own, [derive_seed(s, place) for s in seeds]
+            place: dask.delayed(PartitionSampler.draw)(
+                shared, part, share, [derive_seed(s, place) for s in seeds]
             )
-            for place, (part, own) in enumerate(zip(parts, shares, strict=True))
-            if own.any()
+            for place, (part, share) in enumerate(zip(parts, shares, strict=True))
+            if share.any()
         }
-        jobs = [
-            dask.delayed(Plan.grow)(
+        tasks = [
+            dask.delayed(PartitionSampler.grow)(
                 shared,
                 member,
-                [own[bag] for place, own in drawn.items() if shares[place, bag].any()],
+                [pieces[bag] for place, pieces in drawn.items() if shares[place, bag].any()],
             )
             for bag, member in enumerate(members)
         ]
-        grown += client.compute(jobs, sync=True)
+        grown += client.compute(tasks, sync=True)
         report(len(grown))
     return BaggedModel.join(grown), {"bag_rows_": int(quotas.sum())}
 
@@ -153,7 +125,7 @@ def class_quotas(totals: Longs, size: int) -> Longs:
     """Each class's rows in a bag: its share, but enough of a rare one to learn it from."""
     least = _least_rows(totals, size)
     spare, rest = max(size - least.sum(), 0), totals - least
-    if not _favours(totals, size):
+    if not _has_rare_class(totals, size):
         least, spare, rest = 0 * least, size, totals
     ends = np.rint(rest.cumsum() * (spare / max(rest.sum(), 1))).astype(np.int64)
     return np.asarray(least + np.diff(ends, prepend=0))
@@ -173,18 +145,18 @@ def _least_rows(totals: Longs, size: int) -> Longs:
     return np.asarray(totals.clip(max=max(int(_RARE_SHARE * size / len(totals)), 1)))
 
 
-def _favours(totals: Longs, size: int) -> bool:
+def _has_rare_class(totals: Longs, size: int) -> bool:
     return bool((totals * (size / totals.sum()) < _least_rows(totals, size)).any())
 
 
-def _check_possible(estimator: Bagged, census: Census, most_rows: int) -> None:
-    for wish, is_wished in {
+def _check_possible(estimator: Any, summary: DatasetSummary, most_rows: int) -> None:
+    for option, is_used in {
         f"oob_score={estimator.oob_score!r}": bool(estimator.oob_score),
         "n_estimators='auto'": estimator.n_estimators == "auto",
-        "A y with several outputs": census.task.n_outputs > 1,
+        "A y with several outputs": summary.task.n_outputs > 1,
     }.items():
-        if is_wished:
+        if is_used:
             raise ValueError(
-                f"{wish} needs the whole table on each worker, but it has {sum(census.sizes):,} "
+                f"{option} needs the whole table on each worker, but it has {sum(summary.sizes):,} "
                 f"rows and bag_rows, what a worker can hold, is {most_rows:,}."
             )

@@ -15,7 +15,7 @@ from cobblers.columns.schema import Schema
 from cobblers.columns.task import Rows
 from cobblers.distributed.bins import Bins
 from cobblers.distributed.partitions import Partition
-from cobblers.distributed.summary import Census, Coder, by_column
+from cobblers.distributed.summary import DatasetSummary, TargetEncoder, transposed_rows
 from cobblers.kernels.layout import Floats
 
 # Small enough to share a large partition among workers, and for temporaries to stay in cache.
@@ -49,8 +49,8 @@ class Block:
     held: CodedRows | None
 
     def __sizeof__(self) -> int:
-        """Dask goes by this to move and spill it."""
-        return sum(own.codes.nbytes + own.y.nbytes for own in (self.train, self.held) if own)
+        """Dask uses this size to decide what to move or spill."""
+        return sum(rows.codes.nbytes + rows.y.nbytes for rows in (self.train, self.held) if rows)
 
 
 class LazyBlock(NamedTuple):
@@ -59,43 +59,47 @@ class LazyBlock(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Cutting:
-    coder: Coder
+class BlockEncoder:
+    encoder: TargetEncoder
     live: NDArray[np.intp]
     schema: Schema
     bins: Bins
     held_share: float
 
-    def cut(self, part: Partition, seed: int) -> list[Block]:
-        rows, classify = self.coder.rows(part), bool(self.coder.task.classes)
+    def encode(self, part: Partition, seed: int) -> list[Block]:
+        rows, classify = self.encoder.rows(part), bool(self.encoder.task.classes)
         matrix = self.schema.encode(rows.X)
         y = np.searchsorted(self.live, rows.y).astype(np.int32) if classify else rows.y
         blocks = []
-        for own in slices(len(rows), BLOCK_ROWS):
-            codes = self.bins.code(by_column(matrix, np.arange(own.start, own.stop)))
-            own_seed = derive_seed(seed, own.start)
+        for chunk in slices(len(rows), BLOCK_ROWS):
+            codes = self.bins.code(transposed_rows(matrix, np.arange(chunk.start, chunk.stop)))
+            block_seed = derive_seed(seed, chunk.start)
             train = replace(
                 rows,
                 X=codes.T,
-                y=y[:, own].copy(),
-                weights=rows.weights[own],
-                positions=rows.positions[own],
+                y=y[:, chunk].copy(),
+                weights=rows.weights[chunk],
+                positions=rows.positions[chunk],
             )
             held = None
             if self.held_share:
                 with suppress(ValueError):  # too few rows to spare one
-                    train, held = hold_out(train, self.held_share, classify, own_seed)
+                    train, held = hold_out(train, self.held_share, classify, block_seed)
             blocks.append(
-                Block(own_seed, CodedRows.of(train), CodedRows.of(held) if held else None)
+                Block(block_seed, CodedRows.of(train), CodedRows.of(held) if held else None)
             )
         return blocks
 
 
-def lazy_blocks(parts: list[Any], census: Census, cutting: Cutting, seed: int) -> list[LazyBlock]:
-    """Where they begin and end depends on the partitions alone, and not on the workers."""
-    shared, blocks = dask.delayed(cutting, traverse=False), []
-    for place, (part, n_rows) in enumerate(zip(parts, census.counts.sum(axis=1), strict=True)):
-        cut = dask.delayed(Cutting.cut)(shared, part, derive_seed(seed, f"partition {place}"))
-        for number, own in enumerate(slices(int(n_rows), BLOCK_ROWS)):
-            blocks.append(LazyBlock(own.stop - own.start, cut[number]))
+def lazy_blocks(
+    parts: list[Any], summary: DatasetSummary, encoder: BlockEncoder, seed: int
+) -> list[LazyBlock]:
+    """Blocks depend on the partitions alone, so the model does not depend on the workers."""
+    shared, blocks = dask.delayed(encoder, traverse=False), []
+    for place, (part, n_rows) in enumerate(zip(parts, summary.counts.sum(axis=1), strict=True)):
+        encoded = dask.delayed(BlockEncoder.encode)(
+            shared, part, derive_seed(seed, f"partition {place}")
+        )
+        for number, chunk in enumerate(slices(int(n_rows), BLOCK_ROWS)):
+            blocks.append(LazyBlock(chunk.stop - chunk.start, encoded[number]))
     return blocks

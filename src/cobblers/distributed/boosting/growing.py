@@ -7,38 +7,40 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cobblers.distributed.boosting.splits import Node, Splitter
+from cobblers.distributed.boosting.splits import GrowingNode, HistogramSplitter
 from cobblers.kernels.layout import NODE, Floats, Ints
 from cobblers.kernels.remote.shard_counts import Routes
 from cobblers.trees.settings import TreeSettings
 
 _BYTES_PER_REPLY = 2**25
 
-Counter = Callable[[Routes, list[int]], Floats]
+CountNodes = Callable[[Routes, list[int]], Floats]
 
 
-class Shape(NamedTuple):
+class GrownTree(NamedTuple):
     """A grown tree, without its leaves' values."""
 
     nodes: np.ndarray  # NODE
     levels: Ints
     routes: Routes
-    leaves: list[Node]
+    leaves: list[GrowingNode]
 
 
 @dataclass(frozen=True, eq=False)
-class Grower:
+class HistogramGrower:
     settings: TreeSettings
-    splitter: Splitter
+    splitter: HistogramSplitter
 
-    def grow(self, cells: Floats, count: Counter, value_unit: float, seed: int) -> Shape:
+    def grow(self, cells: Floats, count: CountNodes, value_unit: float, seed: int) -> GrownTree:
         """Start from the root's histograms; `count` fetches those of other nodes."""
         root = self.splitter.start(cells, value_unit, seed)
-        opened: list[Node] = []  # whose children the shards know, in the order of their numbers
+        opened: list[
+            GrowingNode
+        ] = []  # the splits sent to the shards, in the order that numbers nodes
         while True:
             chosen, waiting = self._choose(root)
             if not waiting:
-                return _shape(root, chosen)
+                return _grown_tree(root, chosen)
             waiting = waiting[: max(_BYTES_PER_REPLY // cells.nbytes, 1)]
             first = 2 * len(opened) + 1
             opened += waiting
@@ -46,19 +48,19 @@ class Grower:
             smaller = [int(right.n_rows < left.n_rows) for left, right in pairs]
             wanted = [first + 2 * place + side for place, side in enumerate(smaller)]
             counted = count(_routes(root, opened), wanted)
-            for node, side, own in zip(waiting, smaller, counted, strict=True):
-                self.splitter.search(node.children[side], own)
-                self.splitter.search(node.children[1 - side], node.cells - own)
+            for node, side, histograms in zip(waiting, smaller, counted, strict=True):
+                self.splitter.search(node.children[side], histograms)
+                self.splitter.search(node.children[1 - side], node.cells - histograms)
                 node.cells, node.is_open = np.empty(0), True
 
-    def _choose(self, root: Node) -> tuple[list[Node], list[Node]]:
+    def _choose(self, root: GrowingNode) -> tuple[list[GrowingNode], list[GrowingNode]]:
         """The splits to make, best first, and those among them whose children need a search.
 
         Where leaves are limited, that search may find better splits than some chosen here, which
-        then drop out. The tree is the one that a trip for each split would give.
+        then drop out. The tree is the one that a request for each split would give.
         """
         most = (self.settings.max_leaf_nodes or 2**31) - 1
-        chosen: list[Node] = []
+        chosen: list[GrowingNode] = []
         waiting, queue = [], [(0.0, 0, root)] if root.split else []
         while queue and len(chosen) < most:
             node = heapq.heappop(queue)[2]
@@ -72,11 +74,11 @@ class Grower:
         return chosen, waiting
 
 
-def _in_order(root: Node, splits: list[Node]) -> list[Node]:
+def _in_order(root: GrowingNode, splits: list[GrowingNode]) -> list[GrowingNode]:
     return [root, *(child for node in splits for child in node.children)]
 
 
-def _routes(root: Node, splits: list[Node]) -> Routes:
+def _routes(root: GrowingNode, splits: list[GrowingNode]) -> Routes:
     nodes = _in_order(root, splits)
     place_of = {node: place for place, node in enumerate(nodes)}
     places = [place_of[node] for node in splits]
@@ -89,7 +91,7 @@ def _routes(root: Node, splits: list[Node]) -> Routes:
     return Routes(child, feature, first_side, sides)
 
 
-def _shape(root: Node, splits: list[Node]) -> Shape:
+def _grown_tree(root: GrowingNode, splits: list[GrowingNode]) -> GrownTree:
     routes, records, leaves = _routes(root, splits), [], []
     levels: list[int] = []
     for node, child in zip(_in_order(root, splits), routes.child.tolist(), strict=True):
@@ -100,4 +102,4 @@ def _shape(root: Node, splits: list[Node]) -> Shape:
         elif split := node.split:
             records.append((child, split.rule, len(levels) if split.levels else split.threshold))
             levels += split.levels
-    return Shape(np.array(records, NODE), np.array(levels, np.int32), routes, leaves)
+    return GrownTree(np.array(records, NODE), np.array(levels, np.int32), routes, leaves)

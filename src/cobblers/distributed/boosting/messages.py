@@ -13,21 +13,21 @@ from cobblers.kernels.remote.shard_counts import Routes
 _ZERO = np.zeros(1, np.int32)
 ROOT_ONLY = Routes(~_ZERO, _ZERO, _ZERO, np.empty(0, np.uint8))
 
-# A reply's figures, for each block. Their sums are taken on the driver, in no particular order.
-FIGURES = np.dtype(
+# A reply has these for each block. The driver sums them exactly, so their order does not matter.
+METRICS = np.dtype(
     [
-        ("weight", np.float64),  # the user's, of the training rows
-        ("error", np.float64),  # the ensemble's on them
+        ("weight", np.float64),  # the training rows' total sample weight
+        ("error", np.float64),  # the ensemble's error on those rows
         ("held_weight", np.float64),
         ("held_error", np.float64),
-        ("log_weight", np.float64),  # of all that the next member is to be fitted with
-        ("mean_square", np.float64),  # of its values
+        ("log_weight", np.float64),  # of the total weight for the next member
+        ("mean_square", np.float64),  # of that member's targets
     ]
 )
 
 
 @dataclass(frozen=True, eq=False)
-class Round:
+class RoundUpdate:
     """Each member's splits, leaf values and alpha."""
 
     routes: list[Routes]
@@ -36,19 +36,19 @@ class Round:
 
 
 @dataclass(frozen=True)
-class Grid:
-    """Brings the weights and values of all rows to sums below 1/2, where rounding is exact."""
+class SumScale:
+    """Factors that keep the sums of weights and values below 1/2, where they are exact."""
 
     log_weight_unit: float = 0.0
     value_unit: float = 1.0
 
 
 @dataclass(frozen=True, eq=False)
-class Count:
+class HistogramRequest:
     """Asks for the histograms of some leaves of a tree that is still growing."""
 
     column: int  # which of the round's members it is
-    grid: Grid
+    scale: SumScale
     routes: Routes
     nodes: list[int]
     sizes: bool  # whether to count rows too
@@ -57,13 +57,13 @@ class Count:
 @dataclass(frozen=True, eq=False)
 class Request:
     n_rounds: int
-    last_round: Round | None  # unless it was sent before
-    count: Count | None
+    last_round: RoundUpdate | None  # None if it was sent before
+    count: HistogramRequest | None
 
 
 @dataclass(frozen=True, eq=False)
 class Reply:
-    figures: np.ndarray  # FIGURES
+    metrics: np.ndarray  # METRICS
     cells: Floats  # [node, plane, bin, 2]
     seconds: float  # of processor time
 
@@ -71,7 +71,7 @@ class Reply:
     def total(cls, parts: list["Reply"]) -> "Reply":
         if len(parts) == 1:
             return parts[0]
-        with np.errstate(invalid="ignore", over="ignore"):  # on a grid that will be rejected
+        with np.errstate(invalid="ignore", over="ignore"):  # on a scale that will be rejected
             cells = sum((part.cells for part in parts[1:]), parts[0].cells)
-        figures = np.concatenate([part.figures for part in parts])
-        return cls(figures, cells, sum(part.seconds for part in parts))
+        metrics = np.concatenate([part.metrics for part in parts])
+        return cls(metrics, cells, sum(part.seconds for part in parts))

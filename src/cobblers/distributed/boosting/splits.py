@@ -40,8 +40,12 @@ class Split(NamedTuple):
 
 
 @dataclass(eq=False)
-class Node:
-    """`totals` has class weights, or the weight and the weighted sum; then rows and squares."""
+class GrowingNode:
+    """A node with the sums over its rows.
+
+    `totals` starts with the class weights or, for regression, the weight and the weighted sum.
+    Its last two entries are the number of rows and the weighted sum of squares.
+    """
 
     totals: Floats
     weight: float
@@ -50,11 +54,11 @@ class Node:
     depth: int
     cells: Floats = field(default_factory=lambda: np.empty(0))
     split: Split | None = None
-    children: tuple["Node", ...] = ()
+    children: tuple["GrowingNode", ...] = ()
     is_open: bool = False  # its children have been searched
 
 
-class Splitter:
+class HistogramSplitter:
     def __init__(self, bins: Bins, settings: TreeSettings, n_classes: int) -> None:
         self._bins, self._settings, self._n_classes = bins, settings, n_classes
         self._rules = np.zeros(1, RULES)
@@ -66,11 +70,11 @@ class Splitter:
             "min_leaf": 1 if settings.sizes_by_weight else settings.min_samples_leaf,
         }.items():
             self._rules[name] = value
-        room = (max(own.n_bins for own in bins.features) // 64 + 2) * 64 + WIDTH
+        room = (max(each.n_bins for each in bins.features) // 64 + 2) * 64 + WIDTH
         self._candidates = Candidates(aligned(n_classes + 4, room), aligned(room), aligned(room))
         self._listed, self._best_bins = np.zeros((2, room), np.int32)
 
-    def start(self, cells: Floats, value_unit: float, seed: int) -> Node:
+    def start(self, cells: Floats, value_unit: float, seed: int) -> GrowingNode:
         """The root of a new tree, searched."""
         root = self._node(cells[:, : self._bins.layout.first_bins[1]].sum(axis=1).ravel(), 0)
         settings, nearly_all = self._settings, root.weight * (1 - TIE)
@@ -81,12 +85,12 @@ class Splitter:
         self.search(root, cells)
         return root
 
-    def may_split(self, node: Node) -> bool:
+    def may_split(self, node: GrowingNode) -> bool:
         settings = self._settings
         is_large = node.n_rows >= settings.min_samples_split
         return is_large and node.depth < settings.max_depth and node.impurity > 0
 
-    def search(self, node: Node, cells: Floats) -> None:
+    def search(self, node: GrowingNode, cells: Floats) -> None:
         """Give the node its split and children, if it is to have any."""
         if not self.may_split(node):
             return
@@ -108,26 +112,26 @@ class Splitter:
         )
         if gain == NO_SPLIT or max(gain, 0.0) < self._least_gain:
             return
-        ordered, own = self._best_bins[:n_filled], self._bins.features[feature]
+        ordered, bins = self._best_bins[:n_filled], self._bins.features[feature]
         on_left = cells[:, layout.first_bins[feature] + ordered[:n_left]].sum(axis=1).ravel()
         left = self._node(on_left, node.depth + 1)
         node.children = left, self._node(node.totals - on_left, node.depth + 1)
-        describe = _as_set if own.by_level else _as_threshold
+        describe = _as_set if bins.by_level else _as_threshold
         more_left = 2 * left.n_rows > node.n_rows
-        node.split = Split(gain, feature, *describe(own, ordered, n_left, more_left))
+        node.split = Split(gain, feature, *describe(bins, ordered, n_left, more_left))
         node.cells = cells
 
-    def _node(self, totals: Floats, depth: int) -> Node:
+    def _node(self, totals: Floats, depth: int) -> GrowingNode:
         *sums, n_rows, squares = totals.tolist()
         if not self._n_classes:
             weight, impurity = sums[0], squares - sums[1] ** 2 / sums[0]
-            impurity *= impurity > 2 * n_rows * GRID  # or else it may all be rounding
+            impurity *= impurity > 2 * n_rows * GRID  # anything less may be rounding error
         elif self._settings.criterion == "error":
             weight, impurity = sum(sums), sum(sums) - max(sums)
         else:
             weight = sum(sums)
-            impurity = sum(own * (weight - own) for own in sums) / weight
-        return Node(totals, weight, int(n_rows), impurity, depth)
+            impurity = sum(total * (weight - total) for total in sums) / weight
+        return GrowingNode(totals, weight, int(n_rows), impurity, depth)
 
 
 def _as_threshold(

@@ -160,7 +160,7 @@ def _sum_of_votes(graph: "Graph", model: BoostedModel, columns: GraphColumns) ->
     method, members, alphas = model.method, model.members, model.rounds.alphas
     assert isinstance(method, Additive)
     assert isinstance(members, ForeignMembers)
-    if isinstance(method, Exponential) and method.needs.soft:
+    if isinstance(method, Exponential) and method.learner_options.soft:
         raise UnexportableError("SAMME.R or gentle boosting of members that are not trees")
     width, units = len(method.baseline), np.eye(members.task.widths[0])
     if not len(members):

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from cobblers.base.errors import InputError, listed, quoted
 from cobblers.distributed.bagging.sampled_bags import spread_quotas
 from cobblers.distributed.cluster import as_future, lazy, run_each
-from cobblers.distributed.fitting import check_estimator, fit_partitions
+from cobblers.distributed.fitting import plan_fit
 from cobblers.tables import Layout, Reading, ReadOptions
 from cobblers.tables.formats.partitions import PartFile
 from cobblers.tables.values.levels import level_values
@@ -125,7 +125,7 @@ class PartitionedTable:
                 refusals[name] = "It fits only boosted or bagged trees, with --learner tree."
                 continue
             try:
-                check_estimator(candidate.estimator())
+                plan_fit(candidate.estimator())
                 kept[name] = candidate
             except (TypeError, ValueError) as error:  # one of the user's settings needs one machine
                 refusals[name] = str(error)
@@ -155,7 +155,7 @@ class PartitionedTable:
             # The leaf size was set for the sample. As a fraction, it follows the size of a bag.
             estimator.set_params(**dict.fromkeys(leaf, 1 / ROWS_PER_LEAF_ROW))
         parts = [lazy(PartReader.partition, self.reader, path) for path in self.paths]
-        fit_partitions(self.client, estimator, parts, None)
+        plan_fit(estimator)(self.client, parts)
         return estimator
 
 

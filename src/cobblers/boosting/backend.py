@@ -1,0 +1,78 @@
+"""Where the training rows are kept and members are fitted: the interface, and the local one."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, Protocol
+
+from cobblers.boosting.protocol import BoostingMethod, Rounds, StopReason
+from cobblers.boosting.targets import TargetSummary
+from cobblers.columns.task import Rows
+from cobblers.kernels.layout import Floats
+from cobblers.members.prepare import prepare_learner
+from cobblers.members.protocol import Members
+
+
+class Backend(Protocol):
+    """Makes the next members. The estimator decides on the method, and on when to stop."""
+
+    def prepare(self, method: Any, template: Any, earlier: Members | None) -> Members:
+        """Get ready to fit copies of `template`, and return an empty sequence of them."""
+
+    def start(self, earlier: Rounds) -> None:
+        """Score the training rows with the rounds from before a warm start, if there are any."""
+
+    def fit_rounds(
+        self, seed: int, limit: int, target_error: float
+    ) -> tuple[Rounds, StopReason | None]:
+        """As `BoostingState.fit_rounds`."""
+
+    def validation_errors(self, latest: Rounds) -> Iterator[float]:
+        """Add the latest rounds to the held-out rows' scores, and yield the error after each."""
+
+
+class BoostingJob(NamedTuple):
+    """What an estimator offers to a back end that reads the rows itself."""
+
+    estimator: Any  # for its parameters
+    template: Any
+    needs_all_rows: str | None  # what the method does that partitions of the rows would not allow
+    fit: Callable[[Backend, TargetSummary, int], Any]  # the last argument is the seed
+
+
+class LocalBackend:
+    def __init__(self, train: Rows, held: Rows | None, owner: str, **options: Any) -> None:
+        """`options` are fields of `LearnerOptions`, and `owner` names the estimator in errors."""
+        self._train, self._held, self._owner, self._options = train, held, owner, options
+
+    def prepare(self, method: BoostingMethod, template: Any, earlier: Members | None) -> Members:
+        options, self._method = method.learner_options._replace(**self._options), method
+        self._learner = prepare_learner(
+            template, self._train.X, method.member_task, options, earlier
+        )
+        return self._learner.empty_members
+
+    def start(self, earlier: Rounds) -> None:
+        self._state = self._method.start(self._train)
+        for responses, alphas in earlier.responses(self._learner.data):
+            self._state.add_round(responses, alphas)
+        if self._held is not None:
+            self._held_data = self._learner.empty_members.read(self._held.X, self._owner)
+            self._held_state = self._method.start(self._held)
+
+    def fit_rounds(
+        self, seed: int, limit: int, target_error: float
+    ) -> tuple[Rounds, StopReason | None]:
+        return self._state.fit_rounds(self._learner, seed, limit, target_error)
+
+    def validation_errors(self, latest: Rounds) -> Iterator[float]:
+        for responses, alphas in latest.responses(self._held_data):
+            self._held_state.add_round(responses, alphas)
+            yield self._held_state.smooth_error()
+
+    def final_weights(self, rounds: Rounds, rows: Rows) -> Floats:
+        """The weights of all rows, held out or not, after the rounds that the model keeps."""
+        if self._held is None:
+            return self._state.row_weights()
+        state = self._method.start(rows)
+        for responses, alphas in rounds.responses(rounds.members.read(rows.X, self._owner)):
+            state.add_round(responses, alphas)
+        return state.row_weights()
