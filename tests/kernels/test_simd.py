@@ -3,9 +3,9 @@ import pytest
 from scipy.special import xlogy
 
 from cobblers.kernels import simd
-from cobblers.kernels.grow.criteria import x_log2_x
 from cobblers.kernels.jit import kernel
 from cobblers.kernels.layout import Floats, Ints
+from cobblers.kernels.vector_math import x_log2_x
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
 

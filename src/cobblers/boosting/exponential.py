@@ -27,7 +27,7 @@ from cobblers.kernels.boost.adaboost import (
     add_member_votes,
     cast_votes,
     fill_log_weights,
-    judge_member,
+    weigh_member,
 )
 from cobblers.kernels.layout import Floats, aligned
 from cobblers.kernels.remote.shard_counts import Targets
@@ -137,7 +137,7 @@ class Exponential(Additive):
         votes = np.zeros((len(table), len(self.baseline) // self.per_round))
         # The class weights in each leaf are known already, so the kernel is given no rows to add.
         no_rows, earlier = np.empty(0, np.int32), earlier_alphas if self.per_round == 1 else 0.0
-        verdict, error, alpha, log_shrink = judge_member(
+        verdict, error, alpha, log_shrink = weigh_member(
             self.variant,
             no_rows,
             np.empty(0),
@@ -227,7 +227,7 @@ class Reweighting:
             np.zeros(shares.shape),
             np.zeros((len(shares), len(self.vote_scores.scores))),
         )
-        verdict, error, alpha, shrink = judge_member(
+        verdict, error, alpha, shrink = weigh_member(
             self.method.variant,
             self.vote_scores.labels,
             weights,

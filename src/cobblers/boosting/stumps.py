@@ -16,9 +16,9 @@ from cobblers.kernels.boost.stump_index import (
     plan_tracks,
 )
 from cobblers.kernels.boost.stump_loop import Sides, Stumps, boost_stumps
-from cobblers.kernels.boost.stump_search import StumpScratch, Weighing
-from cobblers.kernels.grow.histograms import LIST_SLACK
+from cobblers.kernels.boost.stump_search import StumpScratch, Weighting
 from cobblers.kernels.layout import NODE, TREE_START, BinnedColumns, Longs, aligned
+from cobblers.kernels.levels import LIST_SLACK
 from cobblers.kernels.simd import WIDTH
 from cobblers.members.native_learner import NativeLearner
 from cobblers.members.protocol import Learner
@@ -60,7 +60,7 @@ class StumpLoop:
         self._n_levels = int(index.tracks["n_keys"].max(initial=0, where=index.tracks["by_level"]))
         work = columns.codes.size + n_classes * (n_slots + n_rows) + 64 * self._n_levels
         self._most_rounds = min(_CELLS_PER_CALL // work + 1, _MOST_ROUNDS_PER_CALL)
-        weighing = Weighing(
+        weighing = Weighting(
             vote_scores.labels,
             np.empty(n_rows),
             aligned(n_classes, n_slots),

@@ -11,6 +11,7 @@ from cobblers.columns.schema import Matrix
 from cobblers.kernels.coding import HASH_BITS, code_few_values, code_many_values, copy_by_row
 from cobblers.kernels.layout import FEATURE, MAX_BINS, BinnedColumns, Bytes, Floats, Longs
 from cobblers.kernels.sorting import MOST_DIGITS
+from cobblers.kernels.thresholds import fill_midpoints
 
 MAX_ROWS = 2**30 - 1  # node numbers are 32 bits wide
 MAX_FEATURES = 2**29 - 1
@@ -116,8 +117,10 @@ def lay_out_by_row(columns: BinnedColumns) -> Bytes:
 
 def midway(lower: Any, upper: Any) -> Floats:
     """Thresholds that separate each pair of values, even neighbouring floats."""
-    middle = lower / 2 + upper / 2
-    return np.asarray(np.where((lower <= middle) & (middle < upper), middle, lower))
+    thresholds = np.empty(np.shape(lower))
+    ends = np.array([lower, upper], np.float64).reshape(2, -1)
+    fill_midpoints(ends[0], ends[1], thresholds.reshape(-1))
+    return thresholds
 
 
 def _read(X: Matrix, part: slice | Longs) -> Floats:

@@ -3,7 +3,18 @@
 import numpy as np
 
 from cobblers.kernels.jit import kernel, step, u
-from cobblers.kernels.layout import MAX_BINS, BinnedColumns, Bytes, Floats, Ints, Longs
+from cobblers.kernels.layout import (
+    MAX_BINS,
+    BinnedColumns,
+    Bytes,
+    Bytes2D,
+    Floats,
+    Floats2D,
+    Ints,
+    Ints2D,
+    Longs,
+    Longs2D,
+)
 from cobblers.kernels.sorting import sort_by_key, sort_words
 
 HASH_BITS = 12
@@ -82,9 +93,9 @@ def code_few_values(
     cells: Floats,
     words: Longs,
     starts: Longs,
-    table: Longs,
+    table: Longs2D,
     codes: Bytes,
-    values: Floats,
+    values: Floats2D,
     counts: Longs,
 ) -> None:
     """Code each column that has few distinct values by hashing, which beats any sort.
@@ -175,13 +186,13 @@ def _sort_column(
 
 @kernel
 def code_many_values(
-    block: Floats,
-    words: Longs,
+    block: Floats2D,
+    words: Longs2D,
     chosen: Longs,
     columns: BinnedColumns,
-    sorting: Longs,
+    sorting: Longs2D,
     digits: Ints,
-    scratch: Ints,
+    scratch: Ints2D,
 ) -> None:
     """Rank and bin the chosen features, whose values are the rows of `block`."""
     order, ends = scratch[0], scratch[1]
@@ -209,7 +220,7 @@ def code_many_values(
 
 
 @kernel
-def copy_by_row(columns: BinnedColumns, by_row: Bytes) -> None:
+def copy_by_row(columns: BinnedColumns, by_row: Bytes2D) -> None:
     n_rows = columns.codes.shape[1]
     for start in range(0, n_rows, 64):
         block, size = by_row[start:], min(64, n_rows - start)

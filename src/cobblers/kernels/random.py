@@ -1,16 +1,13 @@
 """SplitMix64: a random stream whose whole state is one word, owned by the caller."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from cobblers.kernels.grow.criteria import x_log2_x
 from cobblers.kernels.jit import kernel, step, u
-from cobblers.kernels.layout import Floats
+from cobblers.kernels.layout import Floats, Floats2D, Stream, Streams
 from cobblers.kernels.simd import WIDTH, load, running_total, splat, spread_last, store
-
-Stream: TypeAlias = NDArray[np.uint64]
+from cobblers.kernels.vector_math import x_log2_x
 
 
 @step
@@ -35,7 +32,7 @@ def below(stream: Stream, limit: int) -> Any:
 
 
 @kernel
-def draw_by_weight(weights: Floats, stream: Stream, scratch: Floats, counts: Floats) -> None:
+def draw_by_weight(weights: Floats, stream: Stream, scratch: Floats2D, counts: Floats) -> None:
     """Draw as many rows as there are, with replacement, each in proportion to its weight.
 
     Sorted uniform points have exponential gaps, so they can be made in order and merged with the
@@ -46,8 +43,8 @@ def draw_by_weight(weights: Floats, stream: Stream, scratch: Floats, counts: Flo
         points[at] = 1.0 - uniform(stream)
     reached, at = splat(0.0), 0
     while at <= n_rows:
-        own = load(points, at)
-        reached = spread_last(reached) - running_total(x_log2_x(own) / own)
+        uniforms = load(points, at)
+        reached = spread_last(reached) - running_total(x_log2_x(uniforms) / uniforms)
         store(points, at, reached)
         at += WIDTH
     total = 0.0
@@ -68,13 +65,13 @@ def draw_by_weight(weights: Floats, stream: Stream, scratch: Floats, counts: Flo
 
 
 @kernel
-def draw_bags(streams: Stream, n_draws: int, replace: bool, counts: Floats) -> None:
+def draw_bags(streams: Streams, n_draws: int, replace: bool, counts: Floats2D) -> None:
     """For each stream, count how often each unit comes up in so many even draws."""
     n_units = counts.shape[1]
     for bag in range(len(counts)):
-        stream, own, wanted = streams[bag], counts[bag], n_draws
+        stream, bag_counts, wanted = streams[bag], counts[bag], n_draws
         for _ in range(n_draws if replace else 0):
-            own[u(below(stream, n_units))] += 1.0
+            bag_counts[u(below(stream, n_units))] += 1.0
         for unit in range(0 if replace else n_units):
             taken = below(stream, n_units - unit) < wanted
-            own[unit], wanted = taken, wanted - taken
+            bag_counts[unit], wanted = taken, wanted - taken

@@ -2,11 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from cobblers.kernels.jit.registry import (
-    BIT,
-    INT64,
-    operation,
-)
+from cobblers.kernels.jit.registry import BIT, INT64, operation
 
 if TYPE_CHECKING:
     from cobblers.kernels.jit.codegen import Call
@@ -24,10 +20,10 @@ def take_flags(call: "Call") -> Any:
 @operation("int64")
 def differing_bytes(call: "Call") -> Any:
     """differing_bytes(bytes, offset, others): a bit for each of 64 bytes unlike the others'."""
-    own = call.ir.load(call.address(64), align=1)
+    these = call.ir.load(call.address(64), align=1)
     others = call.data(2)
-    others = call.ir.load(call.ir.bitcast(others, own.type.as_pointer()), align=1)
-    return call.ir.bitcast(call.ir.icmp_unsigned("!=", own, others), INT64)
+    others = call.ir.load(call.ir.bitcast(others, these.type.as_pointer()), align=1)
+    return call.ir.bitcast(call.ir.icmp_unsigned("!=", these, others), INT64)
 
 
 @operation("int64")

@@ -44,8 +44,8 @@ def sort_words(words: Longs, count: int, low: int, high: int, starts: Ints) -> i
             size, starts[digit] = starts[digit], start
             start += size
         for i in range(count):
-            own = u((((source[i] >> 32) - low) >> shift) & mask)
-            result[u(starts[own])] = source[i]
-            starts[own] += 1
+            bucket = u((((source[i] >> 32) - low) >> shift) & mask)
+            result[u(starts[bucket])] = source[i]
+            starts[bucket] += 1
         shift, side = shift + width, 1 - side
     return side

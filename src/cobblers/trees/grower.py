@@ -14,7 +14,6 @@ from cobblers.columns.binning import lay_out_by_row
 from cobblers.columns.entries import with_scratch
 from cobblers.columns.task import Task
 from cobblers.kernels.grow.entries import Entries
-from cobblers.kernels.grow.histograms import LIST_SLACK
 from cobblers.kernels.grow.trees import DONE, NEEDS_LEVELS, PAUSED, grow
 from cobblers.kernels.grow.workspace import (
     BATCH,
@@ -23,16 +22,18 @@ from cobblers.kernels.grow.workspace import (
     ERROR,
     OPEN,
     PLANE,
-    RULES,
     SPLIT,
     SQUARES,
+    STATE,
     Candidates,
+    GrowerSettings,
     GrowerTable,
+    GrowingTree,
     GrowRequest,
-    Growth,
     Histograms,
-    Search,
-    Sums,
+    NodeSums,
+    SearchScratch,
+    StateRecord,
     TreeBuffers,
 )
 from cobblers.kernels.layout import (
@@ -45,6 +46,7 @@ from cobblers.kernels.layout import (
     Records,
     aligned,
 )
+from cobblers.kernels.levels import LIST_SLACK
 from cobblers.kernels.simd import WIDTH
 from cobblers.kernels.sorting import MOST_DIGITS
 from cobblers.trees.packed import Trees, list_variances
@@ -63,12 +65,12 @@ class Grown(NamedTuple):
 
 
 class _Scratch(NamedTuple):
-    growth: Growth
-    sums: Sums
+    state: StateRecord
+    growing: GrowingTree
+    sums: NodeSums
     histograms: Histograms
     candidates: Candidates
-    search: Search
-    rules: Records
+    search: SearchScratch
     entries: Entries | None
 
 
@@ -103,10 +105,8 @@ class NativeGrower:
         self._n_layers = 1 if n_classes else self._width
         self._n_planes = ((n_classes + 1) // 2 or self._width) + (counted_leaf > 1)
         self._kept_stride = int(first_bins[-1])
-        is_stump, every_feature = (
-            settings.max_depth == 1,
-            settings.max_features == settings.n_features,
-        )
+        is_stump = settings.max_depth == 1
+        every_feature = settings.max_features == settings.n_features
         keeps = (
             every_feature and not (is_stump or settings.has_subsets) and settings.splitter == "best"
         )
@@ -116,33 +116,33 @@ class NativeGrower:
         n_pairs = self._kept_stride * self._n_planes
         n_kept = min(_KEPT_BYTES // (16 * n_pairs), most_leaves, 32)
         screens = CRITERIA[settings.criterion] == SQUARES and self._width == (2 if n_classes else 1)
-        self._rules = np.zeros(1, RULES)
-        for name, value in {
-            "criterion": CRITERIA[settings.criterion],
-            "n_classes": n_classes,
-            "n_problems": task.n_outputs,
-            "max_depth": settings.max_depth,
-            "max_leaves": most_leaves,
-            "max_features": settings.max_features,
-            "min_split": settings.min_samples_split,
-            "min_leaf": counted_leaf,
-            "min_leaf_by_weight": settings.min_samples_leaf
+        self._kernel_settings = GrowerSettings(
+            criterion=CRITERIA[settings.criterion],
+            n_classes=n_classes,
+            n_outputs=task.n_outputs,
+            max_depth=settings.max_depth,
+            max_leaves=most_leaves,
+            max_features=settings.max_features,
+            min_split=settings.min_samples_split,
+            min_leaf=counted_leaf,
+            min_leaf_by_weight=settings.min_samples_leaf
             * (counted_leaf < settings.min_samples_leaf),
-            "min_weight_share": settings.min_weight_fraction_leaf,
-            "few_rows": 8 + 2 * min(settings.max_features, WIDTH),
-            "by_row_below": n_rows // 32 if by_column.size else n_rows + 1,
+            min_weight_share=settings.min_weight_fraction_leaf,
+            min_decrease=settings.min_impurity_decrease,
+            few_rows=8 + 2 * min(settings.max_features, WIDTH),
+            by_row_below=n_rows // 32 if by_column.size else n_rows + 1,
             # Subtracting a histogram must cost less than counting the rows would.
-            "keep_from": max(64, (1 if screens else 3) * n_pairs // n_features),
-            "screens": screens,
-            "n_kept": n_kept if keeps and n_kept > 1 else 0,
-            "best_first": settings.max_leaf_nodes is not None,
-            "random_cuts": settings.splitter == "random",
-            "exact": exact or is_stump,
-            "always_sets": exact or is_stump or n_rows <= _SMALL_TABLE,
-            "resampled": resampled,
-            "shuffle": not (is_stump and every_feature),
-        }.items():
-            self._rules[name] = value
+            keep_from=max(64, (1 if screens else 3) * n_pairs // n_features),
+            screens=screens,
+            n_kept=n_kept if keeps and n_kept > 1 else 0,
+            best_first=settings.max_leaf_nodes is not None,
+            random_cuts=settings.splitter == "random",
+            exact=exact or is_stump,
+            always_sets=exact or is_stump or n_rows <= _SMALL_TABLE,
+            resampled=resampled,
+            shuffle=not (is_stump and every_feature),
+        )
+        self._settings_record = self._kernel_settings.as_record()
         self._local = threading.local()
 
     def grow(self, y: NDArray[Any], weights: Floats, seeds: Sequence[int], features: Ints) -> Grown:
@@ -150,22 +150,24 @@ class NativeGrower:
         if not hasattr(local, "scratch"):
             local.scratch, local.y, local.buffers = self._allocate(), None, None
         if local.y is not y:
-            local.y, local.aim = y, self._aim(y, local.scratch.rules)
+            local.y, local.targets = y, self._prepare_targets(y)
         if local.buffers is None or len(local.buffers.starts) <= n_trees:
-            local.buffers = self._allocate_harvest(n_trees)
-        scratch, (outputs, order) = local.scratch, local.aim
-        job = GrowRequest(
-            outputs, order, weights, features, np.array([[seed] for seed in seeds], np.uint64)
-        )
-        scratch.rules["tree"] = 0
-        is_long, state = self._n_rows * self._settings.max_features > _LONG_NODE_CELLS, PAUSED
-        while state != DONE:
-            if state == NEEDS_LEVELS:
+            local.buffers = self._allocate_buffers(n_trees)
+        scratch, (outputs, order, scale) = local.scratch, local.targets
+        streams = np.array([[seed] for seed in seeds], np.uint64)
+        request = GrowRequest(outputs, order, weights, features, streams, scale)
+        scratch.state["tree"] = 0
+        is_long, status = self._n_rows * self._settings.max_features > _LONG_NODE_CELLS, PAUSED
+        while status != DONE:
+            if status == NEEDS_LEVELS:
                 more = np.empty(
                     len(local.buffers.levels) + 2 * len(scratch.histograms.bins), np.int32
                 )
                 local.buffers = local.buffers._replace(levels=np.append(local.buffers.levels, more))
-            state = interruptibly(partial(grow, self._table, job, local.buffers, *scratch), is_long)
+            call = partial(
+                grow, self._table, self._settings_record, request, local.buffers, *scratch
+            )
+            status = interruptibly(call, is_long)
         starts, nodes, levels, values, variances = local.buffers
         n_nodes, n_values, n_levels = starts[n_trees].item()
         trees = Trees(
@@ -175,9 +177,10 @@ class NativeGrower:
             values[:n_values].copy(),
             list_variances(None if self._task.classes else variances[:n_values]),
         )
-        return Grown(trees, scratch.growth.value_of_row if self._track_rows else None)
+        return Grown(trees, scratch.growing.value_of_row if self._track_rows else None)
 
-    def _aim(self, y: NDArray[Any], rules: Records) -> tuple[Floats, Ints]:
+    def _prepare_targets(self, y: NDArray[Any]) -> tuple[Floats, Ints, float]:
+        """The `outputs`, `order` and `output_scale` of a request."""
         outputs, order, scale = y, self._every_row, 1.0
         if not self._task.classes:
             scale = unit_scale(max(y.max(), -y.min()))
@@ -189,13 +192,11 @@ class NativeGrower:
             outputs = 1.0 * np.vstack(
                 [codes == np.arange(width)[:, None] for codes, width in pairs]
             )
-        rules["output_scale"] = scale
-        rules["min_decrease"] = self._settings.min_impurity_decrease * scale * scale
-        return outputs, order
+        return outputs, order, scale
 
-    def _allocate_harvest(self, n_trees: int) -> TreeBuffers:
+    def _allocate_buffers(self, n_trees: int) -> TreeBuffers:
         """Room for the largest possible trees. Pages that are never touched cost no memory."""
-        n_leaves = n_trees * int(self._rules["max_leaves"][0])
+        n_leaves = n_trees * self._kernel_settings.max_leaves
         return TreeBuffers(
             np.zeros(n_trees + 1, TREE_START),
             np.empty(2 * n_leaves, NODE),
@@ -205,22 +206,23 @@ class NativeGrower:
         )
 
     def _allocate(self) -> _Scratch:
-        features, rules = self._table.features, self._rules[0]
-        n_rows, n_leaves = self._n_rows, int(rules["max_leaves"])
+        features, settings = self._table.features, self._kernel_settings
+        n_rows, n_leaves = self._n_rows, settings.max_leaves
         most_levels = int(features["n_values"].max(initial=0, where=features["by_level"]))
         n_codes = (max(CODES, most_levels + 1) // 64 + 1) * 64
-        n_candidates = max(n_codes, 2 * WIDTH * rules["few_rows"]) + WIDTH
+        n_candidates = max(n_codes, 2 * WIDTH * settings.few_rows) + WIDTH
         # The odd stride keeps planes from competing for the same cache sets.
         stride = BATCH * CODES + n_codes + 4
         kept_start, kept_size = stride * self._n_planes, self._kept_stride * self._n_planes
-        amounts = np.empty((self._n_layers + (rules["min_leaf"] > 1), n_rows + WIDTH, 2))
-        amounts[self._n_layers :] = 1.0, 0.0
+        terms = np.empty((self._n_layers + (settings.min_leaf > 1), n_rows + WIDTH, 2))
+        terms[self._n_layers :] = 1.0, 0.0
 
         def ints(*shape: int) -> Ints:
             return np.zeros(shape, np.int32)
 
         return _Scratch(
-            Growth(
+            np.zeros(1, STATE),
+            GrowingTree(
                 rows=ints(2, n_rows),
                 samples=np.zeros((2, 2 * n_rows + WIDTH)),
                 open=np.empty(2 * n_leaves, OPEN),
@@ -228,9 +230,9 @@ class NativeGrower:
                 pure_value=ints(self._width),
                 value_of_row=ints(n_rows * self._track_rows),
             ),
-            Sums(np.zeros(self._n_planes, PLANE), amounts.ravel(), np.zeros(2 * self._n_planes)),
+            NodeSums(np.zeros(self._n_planes, PLANE), terms.ravel(), np.zeros(2 * self._n_planes)),
             Histograms(
-                cells=np.zeros(2 * (kept_start + rules["n_kept"] * kept_size + WIDTH)),
+                cells=np.zeros(2 * (kept_start + settings.n_kept * kept_size + WIDTH)),
                 seen=np.zeros(stride, np.uint8),
                 bins=ints(n_codes + LIST_SLACK),
                 stride=stride,
@@ -243,21 +245,20 @@ class NativeGrower:
                 aligned(n_candidates),
                 aligned(n_candidates),
             ),
-            Search(
+            SearchScratch(
                 best=np.zeros(1, SPLIT),
                 best_levels=ints(n_codes),
                 features=ints(self._settings.n_features),
                 constant=ints(len(features) + 1, 2),
-                promise=np.zeros(len(features)),
+                screened=np.zeros(len(features)),
                 batch=np.zeros((2, WIDTH), np.int64),
                 keys=ints(n_rows + WIDTH),
-                sorting=np.empty((2, n_rows if rules["exact"] else 0), np.int64),
+                sorting=np.empty((2, n_rows if settings.exact else 0), np.int64),
                 digits=ints(MOST_DIGITS),
                 fields=ints(3, WIDTH),
-                lane_keys=aligned(n_rows if rules["random_cuts"] else rules["few_rows"], WIDTH),
+                lane_keys=aligned(n_rows if settings.random_cuts else settings.few_rows, WIDTH),
                 lane_scratch=aligned(2, WIDTH),
             ),
-            self._rules.copy(),
             self._entries and with_scratch(self._entries, n_rows),
         )
 

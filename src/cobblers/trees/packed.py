@@ -17,8 +17,8 @@ from cobblers.kernels.layout import (
     Floats,
     Ints,
     Longs,
-    Packed,
     Records,
+    TreeArrays,
 )
 from cobblers.kernels.predict.compact import flag_features
 from cobblers.kernels.predict.walk import (
@@ -42,7 +42,7 @@ _WALKS_PER_TREE = 2**15  # and where one tree is thousands of levels deep
 
 @dataclass(frozen=True, eq=False)
 class Trees:
-    """One or more trees, in the layout of `kernels.layout.Packed`.
+    """One or more trees, in the layout of `kernels.layout.TreeArrays`.
 
     Only leaves hold statistics; `trees.statistics` works out the rest on demand.
     """
@@ -137,11 +137,11 @@ class Trees:
             trees = self if size == len(self) else self.part(part.start, part.stop)
             leaves = np.zeros((len(trees), n_rows), np.int32)
 
-            def walk(packed: Packed, cells: Cells, rows: slice, scratch: WalkScratch) -> None:
+            def walk(packed: TreeArrays, cells: Cells, rows: slice, scratch: WalkScratch) -> None:
                 find_leaves(packed, cells, as_values, leaves, rows.start, scratch)
 
             if isinstance(X, SparseColumns):
-                packed = Packed(trees.starts, trees.nodes, trees.levels)
+                packed = TreeArrays(trees.starts, trees.nodes, trees.levels)
                 find_sparse_leaves(
                     packed, X, as_values, leaves, np.empty(len(trees.nodes), np.int32)
                 )
@@ -162,7 +162,7 @@ class Trees:
     ) -> None:
         """Add to `sums` what each tree's leaf has in `values`, starting at that tree's column."""
 
-        def walk(packed: Packed, cells: Cells, rows: slice, scratch: WalkScratch) -> None:
+        def walk(packed: TreeArrays, cells: Cells, rows: slice, scratch: WalkScratch) -> None:
             add_leaf_values(packed, values, columns, cells, sums[rows], scratch)
 
         walked = self._for_walking(X)
@@ -182,12 +182,15 @@ class Trees:
         X = X.tocsc()
         columns = as_sparse_columns(X)
         n_entries, depths = count_steps(
-            Packed(self.starts, self.nodes, self.levels), columns.starts
+            TreeArrays(self.starts, self.nodes, self.levels), columns.starts
         )
         return X if n_entries > _ENTRIES_PER_STEP * X.shape[0] * depths else columns
 
     def _by_blocks(
-        self, walk: Callable[[Packed, Cells, slice, WalkScratch], None], X: Matrix, n_threads: int
+        self,
+        walk: Callable[[TreeArrays, Cells, slice, WalkScratch], None],
+        X: Matrix,
+        n_threads: int,
     ) -> None:
         """Threads split the rows, never the sum over trees, so their number changes nothing."""
         trees = self
@@ -195,7 +198,7 @@ class Trees:
             used = self.used_features(X.shape[1])
             trees = self.on_features(used)
             X = X[:, used].tocsr()
-        packed = Packed(trees.starts, trees.nodes, trees.levels)
+        packed = TreeArrays(trees.starts, trees.nodes, trees.levels)
 
         # Enough small trees repay a copy that puts each feature's values side by side.
         by_column = len(self.nodes) <= SMALL_TREE * len(self) and len(self.nodes) > X.shape[1]

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from cobblers.base.threads import map_threads, slices
 from cobblers.columns.schema import Matrix, Schema
-from cobblers.kernels.layout import Floats, Longs, Packed
+from cobblers.kernels.layout import Floats, Longs, TreeArrays
 from cobblers.kernels.predict.compact import SCRATCH, compact_trees, predict_compact
 from cobblers.trees.packed import Trees
 
@@ -53,7 +53,7 @@ class Predictor:
                 1 + len(trees.levels) // 2 * (n_levels[by_bits].max(initial=0) // 32 + 1), np.int32
             )
             n_words = compact_trees(
-                Packed(trees.starts, trees.nodes, trees.levels), slots, slot_bits, compact, sets
+                TreeArrays(trees.starts, trees.nodes, trees.levels), slots, slot_bits, compact, sets
             )
             header = [len(used), len(by_bits), len(trees), slot_bits, divisor]
             by_tree = np.column_stack(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import entr
 
-from cobblers.kernels.layout import RULE_SHIFT, Floats, Ints, Longs, Packed
+from cobblers.kernels.layout import RULE_SHIFT, Floats, Ints, Longs, TreeArrays
 from cobblers.kernels.predict.node_statistics import (
     add_variance_decreases,
     fill_ancestry,
@@ -70,7 +70,7 @@ def importances(trees: Trees, criterion: str, n_features: int) -> Floats:
     if trees.recorded is None and criterion in ("gini", "squared_error"):
         n_pairs = np.diff(trees.starts["node"]).max(initial=0) // 2
         means, weights = np.empty((n_pairs, trees.values.shape[1])), np.empty(n_pairs)
-        packed = Packed(trees.starts, trees.nodes, trees.levels)
+        packed = TreeArrays(trees.starts, trees.nodes, trees.levels)
         add_variance_decreases(packed, trees.values, means, weights, decreases)
     else:
         for own, tree in zip(decreases, trees.each(), strict=True):

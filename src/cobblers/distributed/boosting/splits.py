@@ -6,13 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from cobblers.distributed.bins import Bins, FeatureBins
-from cobblers.kernels.grow.criteria import NO_SPLIT
-from cobblers.kernels.grow.histograms import LIST_SLACK
-from cobblers.kernels.grow.node_sums import GRID
-from cobblers.kernels.grow.workspace import RULES, Candidates, Summary
+from cobblers.kernels.grow.workspace import Candidates, GrowerSettings, NodeSummary
 from cobblers.kernels.layout import (
     BY_LEVEL,
+    GRID,
     MISSING_LEFT,
+    NO_SPLIT,
     RULE_SHIFT,
     TIE,
     Bytes,
@@ -20,6 +19,7 @@ from cobblers.kernels.layout import (
     Ints,
     aligned,
 )
+from cobblers.kernels.levels import LIST_SLACK
 from cobblers.kernels.remote.summed_search import search_sums, write_levels
 from cobblers.kernels.simd import WIDTH
 from cobblers.trees.grower import CRITERIA
@@ -61,15 +61,13 @@ class GrowingNode:
 class HistogramSplitter:
     def __init__(self, bins: Bins, settings: TreeSettings, n_classes: int) -> None:
         self._bins, self._settings, self._n_classes = bins, settings, n_classes
-        self._rules = np.zeros(1, RULES)
-        for name, value in {
-            "criterion": CRITERIA[settings.criterion],
-            "n_classes": n_classes,
-            "n_problems": 1,
-            "max_features": settings.max_features,
-            "min_leaf": 1 if settings.sizes_by_weight else settings.min_samples_leaf,
-        }.items():
-            self._rules[name] = value
+        self._settings_record = GrowerSettings(
+            criterion=CRITERIA[settings.criterion],
+            n_classes=n_classes,
+            n_outputs=1,
+            max_features=settings.max_features,
+            min_leaf=1 if settings.sizes_by_weight else settings.min_samples_leaf,
+        ).as_record()
         room = (max(each.n_bins for each in bins.features) // 64 + 2) * 64 + WIDTH
         self._candidates = Candidates(aligned(n_classes + 4, room), aligned(room), aligned(room))
         self._listed, self._best_bins = np.zeros((2, room), np.int32)
@@ -97,15 +95,15 @@ class HistogramSplitter:
         settings, layout = self._settings, self._bins.layout
         by_weight = (settings.min_samples_leaf - 0.5) * node.weight / node.n_rows
         counts_weight = settings.sizes_by_weight and settings.min_samples_leaf > 1
-        self._rules["min_weight"] = max(self._least_weight, by_weight * counts_weight)
-        features = np.arange(settings.n_features)
+        least = max(self._least_weight, by_weight * counts_weight)
+        features, n_channels = np.arange(settings.n_features), self._n_classes or 2
         gain, feature, n_filled, n_left = search_sums(
             np.require(cells, requirements=["C", "A", "W"]),
             layout,
             self._random.permutation(features) if self._random else features,
-            Summary(0, node.n_rows, self._n_classes or 2, len(cells), node.weight, node.impurity),
+            NodeSummary(0, node.n_rows, n_channels, len(cells), node.weight, node.impurity, least),
             node.totals,
-            self._rules,
+            self._settings_record,
             self._candidates,
             self._listed,
             self._best_bins,

@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cobblers.kernels.class_shares import first_largest
 from cobblers.kernels.jit import kernel, step, u
-from cobblers.kernels.layout import TIE, Floats, Ints
+from cobblers.kernels.layout import TIE, Floats, Floats2D, Ints
 from cobblers.kernels.simd import WIDTH, Lanes, gather, larger, load, splat, store, total, where
 
 SAMME, M1, SAMME_R, GENTLE = 0, 1, 2, 3
@@ -37,13 +38,13 @@ class Variant(NamedTuple):
 
 
 class VoteScores(NamedTuple):
-    """The ensemble's standing on the training rows. Rows are padded to whole vectors."""
+    """The ensemble's scores on the training rows. Rows are padded to whole vectors."""
 
     n_rows: int
     labels: Ints
     prior: Floats  # the user's weights, summing to 1; 0 in the padding
     log_prior: Floats  # at most 0; empty where all are equal
-    scores: Floats  # [column, row]
+    scores: Floats2D  # [column, row]
     top_score: Floats  # for more than two classes
     top_class: Ints
     active: Ints  # scratch, by column
@@ -52,14 +53,6 @@ class VoteScores(NamedTuple):
 @step
 def is_discrete(variant: Variant) -> bool:
     return (variant.algorithm == SAMME) | (variant.algorithm == M1)
-
-
-@step
-def first_largest(shares: Floats) -> int:
-    best = 0
-    for k in range(len(shares)):
-        best = k if shares[k] > shares[best] else best
-    return best
 
 
 @step
@@ -83,13 +76,14 @@ def cast_vote(variant: Variant, shares: Floats, alpha: float, votes: Floats) -> 
 
 
 @kernel
-def cast_votes(variant: Variant, shares: Floats, alphas: Floats, votes: Floats) -> None:
+def cast_votes(variant: Variant, shares: Floats2D, alphas: Floats, votes: Floats2D) -> None:
     for group in range(len(shares)):
         cast_vote(variant, shares[group], alphas[group], votes[group])
 
 
 @step
-def own_vote(votes: Floats, label: int) -> float:
+def vote_for(votes: Floats, label: int) -> float:
+    """The vote for one class. With two classes, each gets half of the difference."""
     return float(votes[0] * (label - 0.5) if len(votes) == 1 else votes[label])
 
 
@@ -105,12 +99,12 @@ def error_of(shares: Floats, masses: Floats) -> float:
 
 
 @step
-def judge(
+def weigh(
     variant: Variant, shares: Floats, masses: Floats, earlier: float, votes: Floats
 ) -> tuple[int, float, float, float]:
     """Weigh a member from the weight of each class in each group of rows that it treats alike.
 
-    Fill in its votes. Return the verdict, its error, its alpha, and the log of the factor by
+    Fill in its votes. Return the status, its error, its alpha, and the log of the factor by
     which it shrinks the exponential loss. `earlier` is the sum of the alphas before it.
     """
     n_groups, n_classes = shares.shape
@@ -129,63 +123,63 @@ def judge(
     for group in range(n_groups):
         cast_vote(variant, shares[group], alpha, votes[group])
 
-    # A wrong row's own score is at most half of all that was handed out.
+    # A misclassified row's true class has at most half of all the votes.
     half = alpha / 2 if discrete and n_classes > 2 else 0.0
     shrunk, whole = 0.0, 0.0
     for group in range(n_groups):
         for k in range(n_classes):
             if masses[group, k] > 0:
-                margin = own_vote(votes[group], k) - half
+                margin = vote_for(votes[group], k) - half
                 shrunk += masses[group, k] * math.exp(min(-variant.scale * margin, 700.0))
                 whole += masses[group, k]
     return PERFECT if error == 0 else GO_ON, error, alpha, math.log(shrunk / whole)
 
 
 @kernel
-def judge_member(
+def weigh_member(
     variant: Variant,
     labels: Ints,
     weights: Floats,
     groups: Ints,
-    shares: Floats,
+    shares: Floats2D,
     earlier: float,
-    masses: Floats,
-    votes: Floats,
+    masses: Floats2D,
+    votes: Floats2D,
 ) -> tuple[int, float, float, float]:
     for row in range(len(weights)):
         masses[u(groups[row]), u(labels[row])] += weights[row]
-    return judge(variant, shares, masses, earlier, votes)
+    return weigh(variant, shares, masses, earlier, votes)
 
 
 @step
-def log_weights(tally: VoteScores, scale: float, weights: Floats) -> float:
+def log_weights(ensemble: VoteScores, scale: float, weights: Floats) -> float:
     """The logs of the row weights, with the heaviest at 0. Return what was taken off."""
     highest = -np.inf
-    for row in range(tally.n_rows):
-        label = tally.labels[row]
-        if len(tally.scores) == 1:
-            weights[row] = -scale * tally.scores[0, row] * (label - 0.5)
+    for row in range(ensemble.n_rows):
+        label = ensemble.labels[row]
+        if len(ensemble.scores) == 1:
+            weights[row] = -scale * ensemble.scores[0, row] * (label - 0.5)
         else:
-            weights[row] = -scale * tally.scores[u(label), row]
-        if len(tally.log_prior):
-            weights[row] += tally.log_prior[row]
+            weights[row] = -scale * ensemble.scores[u(label), row]
+        if len(ensemble.log_prior):
+            weights[row] += ensemble.log_prior[row]
         highest = max(highest, weights[row])
-    for row in range(tally.n_rows):
+    for row in range(ensemble.n_rows):
         weights[row] = max(weights[row] - highest, LOG_FLOOR)
     return highest
 
 
 @kernel
-def fill_log_weights(tally: VoteScores, scale: float, weights: Floats) -> float:
-    return log_weights(tally, scale, weights)
+def fill_log_weights(ensemble: VoteScores, scale: float, weights: Floats) -> float:
+    return log_weights(ensemble, scale, weights)
 
 
 @step
-def _priors(tally: VoteScores, row: int) -> Lanes:
+def _priors(ensemble: VoteScores, row: int) -> Lanes:
     """Equal weights need not be read, except where the padding begins."""
-    if len(tally.log_prior) or row + WIDTH > tally.n_rows:
-        return load(tally.prior, row)
-    return splat(tally.prior[0])
+    if len(ensemble.log_prior) or row + WIDTH > ensemble.n_rows:
+        return load(ensemble.prior, row)
+    return splat(ensemble.prior[0])
 
 
 @step
@@ -196,51 +190,57 @@ def _votes_of(group: Lanes, votes: Floats, column: int) -> Lanes:
 
 
 @step
-def _add_to_one_column(tally: VoteScores, groups: NDArray[Any], votes: Floats) -> float:
+def _add_to_one_column(ensemble: VoteScores, groups: NDArray[Any], votes: Floats) -> float:
     wrong, row = splat(0.0), 0
-    while row < tally.n_rows:
-        score = load(tally.scores, row) + _votes_of(load(groups, row), votes, 0)
-        store(tally.scores, row, score)
-        wrong += where((score > 0.0) ^ (load(tally.labels, row) > 0.0), _priors(tally, row), 0.0)
+    while row < ensemble.n_rows:
+        score = load(ensemble.scores, row) + _votes_of(load(groups, row), votes, 0)
+        store(ensemble.scores, row, score)
+        wrong += where(
+            (score > 0.0) ^ (load(ensemble.labels, row) > 0.0), _priors(ensemble, row), 0.0
+        )
         row += WIDTH
     return float(total(wrong))
 
 
 @step
-def _add_to_class_columns(tally: VoteScores, groups: NDArray[Any], votes: Floats) -> float:
+def _add_to_class_columns(ensemble: VoteScores, groups: NDArray[Any], votes: Floats) -> float:
     n_active, afresh = 0, False
     for column in range(votes.shape[1]):
-        tally.active[n_active], has_vote = column, False
+        ensemble.active[n_active], has_vote = column, False
         for group in range(len(votes)):
             has_vote |= votes[group, column] != 0
             afresh |= votes[group, column] < 0
         n_active += has_vote
-    wrong, row, n_padded = splat(0.0), 0, tally.scores.shape[1]
-    while row < tally.n_rows:
-        own_groups, top, leader = load(groups, row), splat(-np.inf), splat(0.0)
+    wrong, row, n_padded = splat(0.0), 0, ensemble.scores.shape[1]
+    while row < ensemble.n_rows:
+        row_groups, top, top_label = load(groups, row), splat(-np.inf), splat(0.0)
         if not afresh:  # while scores only rise, a class without a vote cannot take the lead
-            top, leader = load(tally.top_score, row), load(tally.top_class, row)
+            top, top_label = load(ensemble.top_score, row), load(ensemble.top_class, row)
         for place in range(votes.shape[1] if afresh else n_active):
-            label = place if afresh else tally.active[place]
-            score = load(tally.scores, label * n_padded + row) + _votes_of(own_groups, votes, label)
-            store(tally.scores, label * n_padded + row, score)
-            leader = where((score > top) | ((score == top) & (leader > label)), label, leader)
+            label = place if afresh else ensemble.active[place]
+            score = load(ensemble.scores, label * n_padded + row) + _votes_of(
+                row_groups, votes, label
+            )
+            store(ensemble.scores, label * n_padded + row, score)
+            top_label = where(
+                (score > top) | ((score == top) & (top_label > label)), label, top_label
+            )
             top = larger(top, score)
-        store(tally.top_score, row, top)
-        store(tally.top_class, row, leader)
-        wrong += where(leader == load(tally.labels, row), 0.0, _priors(tally, row))
+        store(ensemble.top_score, row, top)
+        store(ensemble.top_class, row, top_label)
+        wrong += where(top_label == load(ensemble.labels, row), 0.0, _priors(ensemble, row))
         row += WIDTH
     return float(total(wrong))
 
 
 @step
-def add_votes(tally: VoteScores, groups: NDArray[Any], votes: Floats) -> float:
+def add_votes(ensemble: VoteScores, groups: NDArray[Any], votes: Floats) -> float:
     """Add each row's group's votes to its score, and return the ensemble's weighted error."""
     if votes.shape[1] == 1:
-        return _add_to_one_column(tally, groups, votes)
-    return _add_to_class_columns(tally, groups, votes)
+        return _add_to_one_column(ensemble, groups, votes)
+    return _add_to_class_columns(ensemble, groups, votes)
 
 
 @kernel
-def add_member_votes(tally: VoteScores, groups: Ints, votes: Floats) -> float:
-    return add_votes(tally, groups, votes)
+def add_member_votes(ensemble: VoteScores, groups: Ints, votes: Floats2D) -> float:
+    return add_votes(ensemble, groups, votes)

@@ -3,13 +3,13 @@
 import numpy as np
 
 from cobblers.kernels.jit import kernel
-from cobblers.kernels.layout import TIE, Floats
+from cobblers.kernels.layout import TIE, Floats, Floats3D
 from cobblers.kernels.simd import WIDTH, load, smaller, splat, store, where
 
 
 @kernel
 def advance_medians(
-    predictions: Floats, alphas: Floats, done: int, at_most: Floats, medians: Floats
+    predictions: Floats3D, alphas: Floats, done: int, at_most: Floats3D, medians: Floats
 ) -> None:
     """Take in the members from `done` on, and give each row's median over all of them.
 
@@ -25,10 +25,8 @@ def advance_medians(
             new, weight = load(predictions, base + member * WIDTH), splat(alphas[member])
             median = splat(np.inf)
             for other in range(member):
-                old, below = (
-                    load(predictions, base + other * WIDTH),
-                    load(at_most, base + other * WIDTH),
-                )
+                old = load(predictions, base + other * WIDTH)
+                below = load(at_most, base + other * WIDTH)
                 weight = where(old <= new, weight + alphas[other], weight)
                 below = where(new <= old, below + alphas[member], below)
                 store(at_most, base + other * WIDTH, below)

@@ -6,56 +6,67 @@ track's *key* is a row's rank in that order. Where one key has most of the rows,
 of the index altogether: its bin is whatever the others do not hold.
 """
 
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cobblers.kernels.coding import cut_bins
 from cobblers.kernels.jit import kernel, step, u
-from cobblers.kernels.layout import BinnedColumns, Ints, Longs, Records
+from cobblers.kernels.jit.signatures import Array
+from cobblers.kernels.layout import (
+    BinnedColumns,
+    Flags,
+    Ints,
+    Longs,
+    Longs2D,
+    Records,
+    record_dtype,
+)
 from cobblers.kernels.simd import WIDTH
 
 # Rows are padded to like lengths, so that the loop over a row's slots ends where the processor
 # expects. The padding points to the last slots, which nothing reads.
 SPARE_SLOTS = 2 * WIDTH
 
-TRACK = np.dtype(
-    [
-        ("feature", np.int64),
-        ("n_keys", np.int64),
-        ("n_levels", np.int64),  # the keys that some row has
-        ("first_key", np.int64),  # offset into StumpIndex.ends
-        ("first_slot", np.int64),  # of its bins in a histogram; a multiple of the vector width
-        ("n_bins", np.int64),
-        ("common_key", np.int64),  # or -1
-        ("common_slot", np.int64),
-        ("first", np.int64),  # offset into StumpIndex.order
-        ("n_listed", np.int64),
-        ("missing_first", np.bool_),
-        ("by_level", np.bool_),
-    ],
-    align=True,
-)
+
+class Track:
+    feature: int
+    n_keys: int
+    n_levels: int  # the keys that some row has
+    first_key: int  # offset into StumpIndex.ends
+    first_slot: int  # of its bins in a histogram; a multiple of the vector width
+    n_bins: int
+    common_key: int  # or -1
+    common_slot: int
+    first: int  # offset into StumpIndex.order
+    n_listed: int
+    missing_first: bool
+    by_level: bool
+
+
+TRACK = record_dtype(Track)
+Tracks: TypeAlias = Annotated[Records, Array(TRACK)]
+Slots: TypeAlias = Annotated[NDArray[Any], Array(np.uint16), Array(np.uint32)]
 
 
 class StumpIndex(NamedTuple):
-    tracks: Records  # TRACK
+    tracks: Tracks
     ends: Ints  # by track and key: how many rows have that key or a lower one
     order: Ints  # by track: the listed rows, sorted
-    closes: NDArray[np.int8]  # like `order`: 1 where the next row has another key
+    closes: Flags  # like `order`: 1 where the next row has another key
     last_key: Ints  # by slot
-    spans: Longs  # [slot, 2]: the places in `order` after which a split is inside the bin
-    mixed: NDArray[np.int8]  # by slot: 1 if the bin holds several keys
-    has_edge: NDArray[np.int8]  # by slot: 1 if a threshold can follow the bin
+    spans: Longs2D  # [slot, 2]: the places in `order` after which a split is inside the bin
+    mixed: Flags  # by slot: 1 if the bin holds several keys
+    has_edge: Flags  # by slot: 1 if a threshold can follow the bin
     owners: Ints  # by vector of slots: its track
     level_order: Ints  # by slot: the levels that each category has, as last sorted
     row_starts: Longs
-    row_slots: NDArray[Any]  # by row: its slot in each track that lists it, then spare slots
+    row_slots: Slots  # by row: its slot in each track that lists it, then spare slots
 
 
 @step
-def _read_track(columns: BinnedColumns, track: Any, keys: Ints) -> None:
+def _read_track(columns: BinnedColumns, track: Track, keys: Ints) -> None:
     ranked = columns.features[track.feature].ranked
     if ranked < 0:
         for row in range(len(keys)):
@@ -68,14 +79,14 @@ def _read_track(columns: BinnedColumns, track: Any, keys: Ints) -> None:
 
 
 @step
-def key_of(columns: BinnedColumns, track: Any, row: int) -> int:
+def key_of(columns: BinnedColumns, track: Track, row: int) -> int:
     ranked = columns.features[track.feature].ranked
     rank = columns.codes[track.feature, row] if ranked < 0 else columns.ranks[ranked, row]
     return int((rank + track.missing_first) % track.n_keys)
 
 
 @step
-def listed_before(index: StumpIndex, track: Any, key: int) -> int:
+def listed_before(index: StumpIndex, track: Track, key: int) -> int:
     """Where the rows of a key start in `order`."""
     if key == 0:
         return int(track.first)
@@ -86,7 +97,7 @@ def listed_before(index: StumpIndex, track: Any, key: int) -> int:
 @kernel
 def plan_tracks(
     columns: BinnedColumns,
-    tracks: Records,
+    tracks: Tracks,
     bin_size: int,
     ends: Ints,
     last_key: Ints,
@@ -98,32 +109,30 @@ def plan_tracks(
     for t in range(len(tracks)):
         track = tracks[t]
         _read_track(columns, track, keys)
-        own_ends, own_last = ends[track.first_key :], last_key[n_slots:]
+        key_ends, last_keys = ends[track.first_key :], last_key[n_slots:]
         # Most rows often share the first key, and counting those would wait on one cell.
         for row in range(n_rows):
             if keys[row]:
-                own_ends[u(keys[row])] += 1
+                key_ends[u(keys[row])] += 1
         above, commonest, track.n_levels = 0, 0, 0
         for key in range(track.n_keys - 1, -1, -1):
-            size = own_ends[key] if key else n_rows - above
-            own_ends[key] = n_rows - above
+            size = key_ends[key] if key else n_rows - above
+            key_ends[key] = n_rows - above
             above, commonest = above + size, max(commonest, size)
             track.n_levels += size > 0
         wanted = ((n_rows - commonest) // (bin_size * WIDTH) + 1) * WIDTH
         n_bins = track.n_keys if track.by_level else min(track.n_keys, wanted)
-        track.n_bins = cut_bins(own_ends, track.n_keys, n_bins, columns.values[:0], own_last)
+        track.n_bins = cut_bins(key_ends, track.n_keys, n_bins, columns.values[:0], last_keys)
         track.first_slot, track.first, track.n_listed = n_slots, n_listed, n_rows
         track.common_key = track.common_slot = -1
         for b in range(track.n_bins):
-            key = own_last[b]
-            alone = key == (own_last[b - 1] + 1 if b else 0)
-            size = own_ends[key] - (own_ends[key - 1] if key else 0)
+            key = last_keys[b]
+            alone = key == (last_keys[b - 1] + 1 if b else 0)
+            size = key_ends[key] - (key_ends[key - 1] if key else 0)
             if alone and 2 * size > n_rows:
-                track.common_key, track.common_slot, track.n_listed = (
-                    key,
-                    n_slots + b,
-                    n_rows - size,
-                )
+                track.common_key = key
+                track.common_slot = n_slots + b
+                track.n_listed = n_rows - size
         common = np.int32(track.common_key)
         for row in range(n_rows):
             row_sizes[row] += keys[row] != common
@@ -159,11 +168,11 @@ def fill_index(
                 slot, first_key = slot + 1, key + 1
         common = track.common_key
         for row in range(len(keys)):
-            own = keys[row]
-            if own != common:
-                index.order[u(places[u(own)])] = row
-                places[u(own)] += 1
-                index.row_slots[u(cursors[row])] = slot_of[u(own)]
+            row_key = keys[row]
+            if row_key != common:
+                index.order[u(places[u(row_key)])] = row
+                places[u(row_key)] += 1
+                index.row_slots[u(cursors[row])] = slot_of[u(row_key)]
                 cursors[row] += 1
         for key in range(track.n_keys if not track.by_level else 0):
             if key != common:

@@ -10,7 +10,6 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cobblers.kernels.boost.adaboost import (
     CHANCE,
@@ -20,14 +19,13 @@ from cobblers.kernels.boost.adaboost import (
     add_votes,
     error_of,
     is_discrete,
-    judge,
     log_weights,
-    own_vote,
+    vote_for,
+    weigh,
 )
-from cobblers.kernels.boost.stump_index import StumpIndex, listed_before
-from cobblers.kernels.boost.stump_search import StumpScratch, Weighing, best_stump
-from cobblers.kernels.grow.leaves import to_shares
-from cobblers.kernels.grow.partition import threshold_between, write_set
+from cobblers.kernels.boost.stump_index import StumpIndex, Track, listed_before
+from cobblers.kernels.boost.stump_search import StumpScratch, Weighting, best_stump
+from cobblers.kernels.class_shares import to_shares
 from cobblers.kernels.jit import kernel, step, u
 from cobblers.kernels.layout import (
     BY_LEVEL,
@@ -35,11 +33,16 @@ from cobblers.kernels.layout import (
     RULE_SHIFT,
     BinnedColumns,
     Bytes,
+    Flags,
     Floats,
+    Floats2D,
+    Floats3D,
     Ints,
-    Records,
+    Nodes2D,
 )
+from cobblers.kernels.levels import write_set
 from cobblers.kernels.scalars import lowest_bit, take_flags
+from cobblers.kernels.thresholds import midpoint
 
 _ROUNDING = 2.0**-53
 _MOST_DRIFT = 2.5e-13  # as a share of all weight
@@ -53,11 +56,11 @@ _CACHED_ROWS = 2**15  # beyond this, visiting rows out of order misses the cache
 class Sides(NamedTuple):
     """Scratch for one round. Group 0 is the larger side and group 1 the smaller."""
 
-    groups: NDArray[np.int8]  # by row; all 0 between rounds
+    groups: Flags  # by row; all 0 between rounds
     rows: Ints  # the smaller side's
-    masses: Floats  # [group, class]
-    shares: Floats
-    votes: Floats
+    masses: Floats2D  # [group, class]
+    shares: Floats2D
+    votes: Floats2D
     factors: Floats  # [class]
     drift: Floats  # [class]: a bound on the stored sums' error; infinite asks for a rebuild
     seen: Bytes
@@ -66,57 +69,57 @@ class Sides(NamedTuple):
 class Stumps(NamedTuple):
     """What the loop writes, by round."""
 
-    nodes: Records  # [round, 3]
-    values: Floats  # [round, 2, class]
+    nodes: Nodes2D  # [round, 3]
+    values: Floats3D  # [round, 2, class]
     level_starts: Ints
     levels: Ints
-    history: Floats  # [4, round]: error, alpha, training error, log of the loss's factor
+    history: Floats2D  # [4, round]: error, alpha, training error, log of the loss's factor
 
 
 @step
-def _add_row(index: StumpIndex, row: int, amount: float, histogram: Floats) -> None:
+def _add_row(index: StumpIndex, row: int, term: float, histogram: Floats) -> None:
     at, end = u(index.row_starts[row]), u(index.row_starts[row + u(1)])
     while at < end:  # lengths are even
         first, second = u(index.row_slots[at]), u(index.row_slots[at + u(1)])
-        histogram[first] += amount
-        histogram[second] += amount
+        histogram[first] += term
+        histogram[second] += term
         at += u(2)
 
 
 @step
 def _rebuild(
-    index: StumpIndex, tally: VoteScores, scale: float, weighing: Weighing, sides: Sides
+    index: StumpIndex, ensemble: VoteScores, scale: float, weighting: Weighting, sides: Sides
 ) -> None:
-    log_weights(tally, scale, weighing.weights)
-    for k in range(len(weighing.totals)):
-        weighing.totals[k], weighing.scales[k] = 0.0, 1.0
-        for slot in range(weighing.histograms.shape[1]):
-            weighing.histograms[k, slot] = 0.0
-    for row in range(tally.n_rows):
-        weight = weighing.weights[row] = math.exp(weighing.weights[row])
-        label = u(tally.labels[row])
-        weighing.totals[label] += weight
-        _add_row(index, u(row), weight, weighing.histograms[label])
-    for k in range(len(weighing.totals)):
+    log_weights(ensemble, scale, weighting.weights)
+    for k in range(len(weighting.totals)):
+        weighting.totals[k], weighting.scales[k] = 0.0, 1.0
+        for slot in range(weighting.histograms.shape[1]):
+            weighting.histograms[k, slot] = 0.0
+    for row in range(ensemble.n_rows):
+        weight = weighting.weights[row] = math.exp(weighting.weights[row])
+        label = u(ensemble.labels[row])
+        weighting.totals[label] += weight
+        _add_row(index, u(row), weight, weighting.histograms[label])
+    for k in range(len(weighting.totals)):
         sides.drift[k] = 0.0
 
 
 @step
-def _normalise(weighing: Weighing, sides: Sides) -> bool:
+def _normalise(weighting: Weighting, sides: Sides) -> bool:
     """Make the true weights sum to 1. Return whether the stored ones can still be trusted."""
     whole, drift, sound = 0.0, 0.0, True
-    for k in range(len(weighing.totals)):
-        whole += weighing.totals[k] * weighing.scales[k]
-    for k in range(len(weighing.totals)):
-        weighing.scales[k] /= whole
-        weighing.shares[k] = weighing.totals[k] * weighing.scales[k]
-        drift += sides.drift[k] * weighing.scales[k]
-        sound &= 1 / _WIDEST_SCALE < weighing.scales[k] < _WIDEST_SCALE
+    for k in range(len(weighting.totals)):
+        whole += weighting.totals[k] * weighting.scales[k]
+    for k in range(len(weighting.totals)):
+        weighting.scales[k] /= whole
+        weighting.shares[k] = weighting.totals[k] * weighting.scales[k]
+        drift += sides.drift[k] * weighting.scales[k]
+        sound &= 1 / _WIDEST_SCALE < weighting.scales[k] < _WIDEST_SCALE
     return sound and drift < _MOST_DRIFT
 
 
 @step
-def _list_side(index: StumpIndex, track: Any, cut: int, sides: Sides) -> tuple[int, bool]:
+def _list_side(index: StumpIndex, track: Track, cut: int, sides: Sides) -> tuple[int, bool]:
     """List and mark the smaller side's rows. Return their count, and whether it is the left."""
     ends, n_rows = index.ends[track.first_key :], len(index.row_starts) - 1
     order = index.level_order[track.first_slot :]
@@ -138,12 +141,12 @@ def _list_side(index: StumpIndex, track: Any, cut: int, sides: Sides) -> tuple[i
 
 @step
 def _weigh_sides(
-    n_small: int, small_is_left: bool, variant: Variant, weighing: Weighing, sides: Sides
+    n_small: int, small_is_left: bool, variant: Variant, weighting: Weighting, sides: Sides
 ) -> None:
     """Turn the left side's class weights, in masses[0], into both groups' weights and shares."""
-    masses, n_classes = sides.masses, len(weighing.totals)
+    masses, n_classes = sides.masses, len(weighting.totals)
     for k in range(n_classes):
-        left, right = max(masses[0, k], 0.0), max(weighing.shares[k] - masses[0, k], 0.0)
+        left, right = max(masses[0, k], 0.0), max(weighting.shares[k] - masses[0, k], 0.0)
         masses[0, k], masses[1, k] = (right, left) if small_is_left else (left, right)
     for attempt in range(2):
         weight = 0.0
@@ -159,10 +162,10 @@ def _weigh_sides(
             break
         for k in range(n_classes):
             masses[0, k], masses[1, k] = masses[0, k] * (not redo_all), 0.0
-        for i in range(len(weighing.weights) if redo_all else n_small):
+        for i in range(len(weighting.weights) if redo_all else n_small):
             row = u(i if redo_all else sides.rows[i])
-            label = u(weighing.labels[row])
-            masses[u(sides.groups[row]), label] += weighing.weights[row] * weighing.scales[label]
+            label = u(weighting.labels[row])
+            masses[u(sides.groups[row]), label] += weighting.weights[row] * weighting.scales[label]
 
 
 @step
@@ -179,12 +182,17 @@ def _list_marked(sides: Sides) -> None:
 
 @step
 def _reweigh(
-    index: StumpIndex, n_classes: int, n_small: int, scale: float, weighing: Weighing, sides: Sides
+    index: StumpIndex,
+    n_classes: int,
+    n_small: int,
+    scale: float,
+    weighting: Weighting,
+    sides: Sides,
 ) -> None:
-    factors, totals, rows = sides.factors, weighing.totals, sides.rows
+    factors, totals, rows = sides.factors, weighting.totals, sides.rows
     for k in range(n_classes):
-        on_large, on_small = own_vote(sides.votes[0], k), own_vote(sides.votes[1], k)
-        weighing.scales[k] *= math.exp(-scale * on_large) if on_large else 1.0
+        on_large, on_small = vote_for(sides.votes[0], k), vote_for(sides.votes[1], k)
+        weighting.scales[k] *= math.exp(-scale * on_large) if on_large else 1.0
         factors[k] = math.exp(scale * (on_large - on_small)) if on_large != on_small else 1.0
         sides.drift[k] += _ROUNDING * totals[k]
     if len(rows) > _CACHED_ROWS:
@@ -197,18 +205,18 @@ def _reweigh(
         count = 0
         for i in range(n_small):
             rows[u(count)] = rows[i]
-            count += factors[u(weighing.labels[u(rows[i])])] != 1.0
+            count += factors[u(weighting.labels[u(rows[i])])] != 1.0
     first, second = 0.0, 0.0  # in registers, two classes' changes do not wait on memory
     for i in range(count):
         moved = u(rows[i])
-        label, old = weighing.labels[moved], weighing.weights[moved]
+        label, old = weighting.labels[moved], weighting.weights[moved]
         new = old * factors[u(label)]
-        new = weighing.weights[moved] = new if new > _LEAST_WEIGHT else _LEAST_WEIGHT
+        new = weighting.weights[moved] = new if new > _LEAST_WEIGHT else _LEAST_WEIGHT
         if n_classes == 2:
             first, second = first + (new - old) * (1 - label), second + (new - old) * label
         else:
             totals[u(label)] += new - old
-        _add_row(index, moved, new - old, weighing.histograms[u(label)])
+        _add_row(index, moved, new - old, weighting.histograms[u(label)])
     totals[0] += first
     totals[1] += second
 
@@ -216,7 +224,7 @@ def _reweigh(
 @step
 def _write_split(
     columns: BinnedColumns,
-    track: Any,
+    track: Track,
     cut: int,
     more_left: bool,
     level_order: Ints,
@@ -241,7 +249,7 @@ def _write_split(
         elif rank + 1 == column.n_values:
             root.threshold = np.inf
         else:
-            root.threshold = threshold_between(values[rank], values[rank + 1], np.nan)
+            root.threshold = midpoint(values[rank], values[rank + 1])
     root.rule = (
         track.feature << RULE_SHIFT | BY_LEVEL * track.by_level | MISSING_LEFT * missing_left
     )
@@ -253,8 +261,8 @@ def boost_stumps(
     columns: BinnedColumns,
     index: StumpIndex,
     variant: Variant,
-    tally: VoteScores,
-    weighing: Weighing,
+    ensemble: VoteScores,
+    weighting: Weighting,
     scratch: StumpScratch,
     sides: Sides,
     earlier: float,
@@ -262,27 +270,27 @@ def boost_stumps(
     two_classes: tuple[()] | None,
     stumps: Stumps,
 ) -> tuple[int, int]:
-    """Fill `stumps`, or stop at the target error. Return the rounds made and the last verdict.
+    """Fill `stumps`, or stop at the target error. Return the rounds made and the last status.
 
     `two_classes` is None for more than two: its type has the loops over classes unrolled.
     """
-    n_classes = len(weighing.totals) if two_classes is None else 2
-    n_rows = tally.n_rows
+    n_classes = len(weighting.totals) if two_classes is None else 2
+    n_rows = ensemble.n_rows
     for t in range(len(stumps.nodes)):
-        while not _normalise(weighing, sides):
-            _rebuild(index, tally, variant.scale, weighing, sides)
-        best, cut = best_stump(columns, index, n_classes, weighing, scratch, sides.masses[0])
+        while not _normalise(weighting, sides):
+            _rebuild(index, ensemble, variant.scale, weighting, sides)
+        best, cut = best_stump(columns, index, n_classes, weighting, scratch, sides.masses[0])
         track = index.tracks[best]
         n_small, small_is_left = _list_side(index, track, cut, sides)
-        _weigh_sides(n_small, small_is_left, variant, weighing, sides)
-        verdict, error, alpha, shrink = judge(
+        _weigh_sides(n_small, small_is_left, variant, weighting, sides)
+        status, error, alpha, shrink = weigh(
             variant, sides.shares, sides.masses, earlier, sides.votes
         )
-        if verdict == CHANCE:
-            return t, verdict
+        if status == CHANCE:
+            return t, status
         earlier += alpha
-        training_error = add_votes(tally, sides.groups, sides.votes)
-        _reweigh(index, n_classes, n_small, variant.scale, weighing, sides)
+        training_error = add_votes(ensemble, sides.groups, sides.votes)
+        _reweigh(index, n_classes, n_small, variant.scale, weighting, sides)
 
         nodes, at = stumps.nodes[t], stumps.level_starts[t]
         more_left = not small_is_left
@@ -291,21 +299,17 @@ def boost_stumps(
         )
         for side in range(2):
             group, leaf = side ^ small_is_left, nodes[1 + side]
-            leaf.child, leaf.rule, leaf.threshold = (
-                ~side,
-                n_small if group else n_rows - n_small,
-                0.0,
-            )
+            leaf.child = ~side
+            leaf.rule = n_small if group else n_rows - n_small
+            leaf.threshold = 0.0
             for k in range(n_classes):
                 stumps.values[t, side, k] = sides.shares[group, k]
                 leaf.threshold += sides.masses[group, k] * n_rows
         history = stumps.history
-        history[0, t], history[1, t], history[2, t], history[3, t] = (
-            error,
-            alpha,
-            training_error,
-            shrink,
-        )
-        if verdict != GO_ON or training_error <= target_error:
-            return t + 1, verdict
+        history[0, t] = error
+        history[1, t] = alpha
+        history[2, t] = training_error
+        history[3, t] = shrink
+        if status != GO_ON or training_error <= target_error:
+            return t + 1, status
     return len(stumps.nodes), GO_ON

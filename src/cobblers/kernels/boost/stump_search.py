@@ -7,13 +7,12 @@ Weights here sum to 1. With L on the left, of which l_k has class k, and p_k of 
 split gains sum_k (l_k - p_k L)^2 / (L (1 - L)); each term's root is called a skew.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from cobblers.kernels.boost.stump_index import StumpIndex, key_of
-from cobblers.kernels.grow.criteria import NO_SPLIT, optimism
-from cobblers.kernels.grow.levels import level_keys
+from cobblers.kernels.boost.stump_index import StumpIndex, Track, key_of
 from cobblers.kernels.jit import step, u
-from cobblers.kernels.layout import TIE, BinnedColumns, Floats, Ints
+from cobblers.kernels.layout import NO_SPLIT, TIE, BinnedColumns, Floats, Floats2D, Ints
+from cobblers.kernels.levels import level_keys, optimism
 from cobblers.kernels.scalars import lowest_bit
 from cobblers.kernels.simd import (
     WIDTH,
@@ -39,32 +38,32 @@ from cobblers.kernels.sorting import sort_by_key
 _LEAST_SPREAD = 1e-12
 
 
-class Weighing(NamedTuple):
+class Weighting(NamedTuple):
     """Row weights and their sums. A true weight is the stored one times its class's scale."""
 
     labels: Ints
     weights: Floats
-    histograms: Floats  # [class, slot]
+    histograms: Floats2D  # [class, slot]
     totals: Floats  # [class]
     scales: Floats
     shares: Floats  # true totals
 
 
 class StumpScratch(NamedTuple):
-    below: Floats  # [class, slot]: true weight in the track up to and including the bin
+    below: Floats2D  # [class, slot]: true weight in the track up to and including the bin
     gains: Floats  # [slot]: of the split just after the bin
     bounds: Floats  # [slot]: on that split and on those inside the bin
     promising: Ints  # vectors of slots
     left: Floats  # [class]
-    running: Floats  # [class, lane]
+    running: Floats2D  # [class, lane]
     cells: Floats  # one category's true weights, in the tree grower's layout
     level_weights: Floats
     level_keys: Floats
 
 
 @step
-def _fill_common_bins(index: StumpIndex, weighing: Weighing) -> None:
-    histograms = weighing.histograms
+def _fill_common_bins(index: StumpIndex, weighting: Weighting) -> None:
+    histograms = weighting.histograms
     for t in range(len(index.tracks)):
         track = index.tracks[t]
         for k in range(len(histograms) if track.common_slot >= 0 else 0):
@@ -72,7 +71,7 @@ def _fill_common_bins(index: StumpIndex, weighing: Weighing) -> None:
             while slot < track.first_slot + track.n_bins:
                 listed += load(histograms, k * histograms.shape[1] + slot)
                 slot += WIDTH
-            histograms[k, u(track.common_slot)] += weighing.totals[k] - total(listed)
+            histograms[k, u(track.common_slot)] += weighting.totals[k] - total(listed)
 
 
 @step
@@ -81,54 +80,53 @@ def _spread(left: Lanes) -> Lanes:
 
 
 @step
-def _sum_below(index: StumpIndex, weighing: Weighing, below: Floats) -> None:
-    n_slots = weighing.histograms.shape[1]
+def _sum_below(index: StumpIndex, weighting: Weighting, below: Floats) -> None:
+    n_slots = weighting.histograms.shape[1]
     for k in range(len(below)):
-        scale, before, previous = weighing.scales[k], splat(0.0), -1
+        scale, before, previous = weighting.scales[k], splat(0.0), -1
         for vector in range(len(index.owners)):
-            own = load(weighing.histograms, k * n_slots + vector * WIDTH) * scale
-            sums, before = running_total(own), before * (1.0 * (index.owners[vector] == previous))
+            in_bin = load(weighting.histograms, k * n_slots + vector * WIDTH) * scale
+            sums = running_total(in_bin)
+            before = before * (1.0 * (index.owners[vector] == previous))
             store(below, k * n_slots + vector * WIDTH, before + sums)
             before, previous = before + spread_last(sums), index.owners[vector]
 
 
 @step
-def _score_two_classes(slot: int, weighing: Weighing, below: Floats) -> tuple[Lanes, Lanes]:
+def _score_two_classes(slot: int, weighting: Weighting, below: Floats) -> tuple[Lanes, Lanes]:
     """The gain at the end of each bin, and a bound on those inside.
 
     Gain is convex in the two weights on the left, so within a bin it is highest at an edge or at
     a corner, where all of one class's rows are on the left and none of the other's.
     """
-    n_slots, share, other_share = below.shape[1], weighing.shares[0], weighing.shares[1]
-    own = load(weighing.histograms, slot) * weighing.scales[0]
-    other = load(weighing.histograms, n_slots + slot) * weighing.scales[1]
+    n_slots, share, other_share = below.shape[1], weighting.shares[0], weighting.shares[1]
+    one = load(weighting.histograms, slot) * weighting.scales[0]
+    other = load(weighting.histograms, n_slots + slot) * weighting.scales[1]
     left = load(below, slot) + load(below, n_slots + slot)
     skew = load(below, slot) - left * share  # the other's differs only in sign
-    low, low_spread = skew - own * other_share, _spread(left - own)
+    low, low_spread = skew - one * other_share, _spread(left - one)
     high, high_spread = skew + other * share, _spread(left - other)
     bound = larger(low * low * high_spread, high * high * low_spread) / (low_spread * high_spread)
     return skew * skew / _spread(left) * 2.0, bound * 2.0
 
 
 @step
-def _score_many_classes(slot: int, weighing: Weighing, below: Floats) -> tuple[Lanes, Lanes]:
+def _score_many_classes(slot: int, weighting: Weighting, below: Floats) -> tuple[Lanes, Lanes]:
     """The same where the corners are too many: each class's skew is bounded by itself."""
-    histograms, shares, scales = weighing.histograms, weighing.shares, weighing.scales
-    n_slots, left, inside, gain, bound = (
-        below.shape[1],
-        splat(0.0),
-        splat(0.0),
-        splat(0.0),
-        splat(0.0),
-    )
+    histograms, shares, scales = weighting.histograms, weighting.shares, weighting.scales
+    n_slots = below.shape[1]
+    left = splat(0.0)
+    inside = splat(0.0)
+    gain = splat(0.0)
+    bound = splat(0.0)
     for k in range(len(below)):
         left += load(below, k * n_slots + slot)
         inside += load(histograms, k * n_slots + slot) * scales[k]
     for k in range(len(below)):
-        own = load(histograms, k * n_slots + slot) * scales[k]
+        in_bin = load(histograms, k * n_slots + slot) * scales[k]
         skew = load(below, k * n_slots + slot) - left * shares[k]
         # It is extreme with only this class's rows of the bin left out, or only the others'.
-        furthest = larger(own * (1 - shares[k]) - skew, skew + (inside - own) * shares[k])
+        furthest = larger(in_bin * (1 - shares[k]) - skew, skew + (inside - in_bin) * shares[k])
         gain, bound = gain + skew * skew, bound + furthest * furthest
     # The spread is concave, so it is least at an end of the bin. And no split gains more than
     # twice its lighter side's weight, which settles the first and the last bin.
@@ -139,16 +137,16 @@ def _score_many_classes(slot: int, weighing: Weighing, below: Floats) -> tuple[L
 
 @step
 def _score_edges(
-    index: StumpIndex, n_classes: int, weighing: Weighing, scratch: StumpScratch
+    index: StumpIndex, n_classes: int, weighting: Weighting, scratch: StumpScratch
 ) -> Lanes:
     """Fill the gains and bounds of all thresholds, and return each lane's highest gain."""
     best = splat(NO_SPLIT)
     for vector in range(len(index.owners)):
         slot = vector * WIDTH
         if n_classes == 2:
-            gain, bound = _score_two_classes(slot, weighing, scratch.below)
+            gain, bound = _score_two_classes(slot, weighting, scratch.below)
         else:
-            gain, bound = _score_many_classes(slot, weighing, scratch.below)
+            gain, bound = _score_many_classes(slot, weighting, scratch.below)
         gain = where(load(index.has_edge, slot) > 0.0, gain, NO_SPLIT)
         store(scratch.gains, slot, gain)
         store(scratch.bounds, slot, where(load(index.mixed, slot) > 0.0, larger(bound, gain), gain))
@@ -158,19 +156,19 @@ def _score_edges(
 
 @step
 def _score_rows(
-    index: StumpIndex, at: int, end: int, n_classes: int, weighing: Weighing, running: Floats
+    index: StumpIndex, at: int, end: int, n_classes: int, weighting: Weighting, running: Floats
 ) -> Lanes:
     """The gains of splitting after each of a vector of sorted rows. `running` moves past them."""
     rows = load(index.order, at)
-    weights, labels = gather(weighing.weights, 0, rows), gather(weighing.labels, 0, rows)
+    weights, labels = gather(weighting.weights, 0, rows), gather(weighting.labels, 0, rows)
     left, gain = splat(0.0), splat(0.0)
     for k in range(n_classes):
-        own = where(labels == k, weights * weighing.scales[k], 0.0)
-        sums = spread_last(load(running, k * WIDTH)) + running_total(own)
+        of_class = where(labels == k, weights * weighting.scales[k], 0.0)
+        sums = spread_last(load(running, k * WIDTH)) + running_total(of_class)
         store(running, k * WIDTH, sums)
         left += sums
     for k in range(n_classes):
-        skew = load(running, k * WIDTH) - left * weighing.shares[k]
+        skew = load(running, k * WIDTH) - left * weighting.shares[k]
         gain += skew * skew
     can_split = (load(index.closes, at) > 0.0) & (ramp() + at < end)
     return where(can_split, gain / _spread(left), NO_SPLIT)
@@ -189,9 +187,9 @@ def _gain(left: Floats, shares: Floats, n_classes: int) -> float:
 @step
 def _score_levels(
     index: StumpIndex,
-    track: Any,
+    track: Track,
     n_classes: int,
-    weighing: Weighing,
+    weighting: Weighting,
     impurity: float,
     scratch: StumpScratch,
 ) -> float:
@@ -201,19 +199,19 @@ def _score_levels(
     for k in range(n_classes):
         scratch.left[k] = 0.0
         for place in range(count):
-            weight = weighing.histograms[k, u(first + order[place])] * weighing.scales[k]
+            weight = weighting.histograms[k, u(first + order[place])] * weighting.scales[k]
             cells[u(2 * ((k >> 1) * track.n_bins + order[place]) + (k & 1))] = max(weight, 1e-100)
     level_keys(
         cells, 0, track.n_bins, order, count, n_classes, count > 0,
         scratch.level_weights, scratch.level_keys,
     )  # fmt: skip
     sort_by_key(scratch.level_keys, order, count)
-    best, handicap = NO_SPLIT, optimism(count, len(weighing.weights), impurity)
+    best, handicap = NO_SPLIT, optimism(count, len(weighting.weights), impurity)
     for place in range(count - 1):
         for k in range(n_classes):
             scratch.left[k] += cells[u(2 * ((k >> 1) * track.n_bins + order[place]) + (k & 1))]
             scratch.below[k, u(first + place)] = scratch.left[k]
-        gain = _gain(scratch.left, weighing.shares, n_classes) - handicap
+        gain = _gain(scratch.left, weighting.shares, n_classes) - handicap
         scratch.gains[u(first + place)] = scratch.bounds[u(first + place)] = gain
         best = max(best, gain)
     return best
@@ -224,7 +222,7 @@ def best_stump(
     columns: BinnedColumns,
     index: StumpIndex,
     n_classes: int,
-    weighing: Weighing,
+    weighting: Weighting,
     scratch: StumpScratch,
     left: Floats,
 ) -> tuple[int, int]:
@@ -232,15 +230,15 @@ def best_stump(
 
     Fill in each class's weight on that side. Of tied splits, the first wins.
     """
-    _fill_common_bins(index, weighing)
-    _sum_below(index, weighing, scratch.below)
-    impurity, top = 1.0, _score_edges(index, n_classes, weighing, scratch)
+    _fill_common_bins(index, weighting)
+    _sum_below(index, weighting, scratch.below)
+    impurity, top = 1.0, _score_edges(index, n_classes, weighting, scratch)
     for k in range(n_classes):
-        impurity -= weighing.shares[k] ** 2
+        impurity -= weighting.shares[k] ** 2
     for t in range(len(index.tracks)):
         track = index.tracks[t]
         if track.by_level:
-            top = larger(top, _score_levels(index, track, n_classes, weighing, impurity, scratch))
+            top = larger(top, _score_levels(index, track, n_classes, weighting, impurity, scratch))
 
     tie = TIE * max(impurity, 1e-3)
     to_beat, best_slot, best_place, count = largest(top) - tie, 0, -1, 0
@@ -258,7 +256,7 @@ def best_stump(
                 before = scratch.below[k, u(max(slot - 1, 0))] * (slot > first_slot)
                 store(scratch.running, k * WIDTH, splat(before))
             while at < end:
-                gains = _score_rows(index, at, end, n_classes, weighing, scratch.running)
+                gains = _score_rows(index, at, end, n_classes, weighting, scratch.running)
                 while bits(gains >= to_beat):
                     i = lowest_bit(bits(gains >= to_beat))
                     to_beat, best_slot, best_place = lane(gains, i) + tie, slot, at + i

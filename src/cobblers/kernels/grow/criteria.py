@@ -1,54 +1,33 @@
 """Split criteria: what a split gains, and which of a feature's candidates gains most."""
 
-import math
 from typing import Any
 
 import numpy as np
 
-from cobblers.kernels.grow.workspace import ENTROPY, SQUARES, Candidates, Summary
-from cobblers.kernels.jit import step, u
-from cobblers.kernels.layout import Floats
-from cobblers.kernels.simd import (
-    WIDTH,
-    Lanes,
-    exponent,
-    lane,
-    larger,
-    load,
-    mantissa,
-    smaller,
-    splat,
-    store,
-    where,
+from cobblers.kernels.grow.workspace import (
+    ENTROPY,
+    SQUARES,
+    Candidates,
+    GrowerSettings,
+    NodeSummary,
 )
-
-NO_SPLIT = -np.inf
-_ROOT_TWO, _TWO_OVER_LN2 = math.sqrt(2), 2 / math.log(2)
-
-
-@step
-def x_log2_x(x: Lanes) -> Lanes:
-    """To full precision, by the series for atanh; the C library has no vector logarithm."""
-    high = mantissa(x) > _ROOT_TWO
-    near_one = mantissa(x) * where(high, 0.5, 1.0)
-    ratio = (near_one - 1.0) / (near_one + 1.0)
-    series = splat(0.0)
-    for term in range(10):
-        series = series * (ratio * ratio) + 1.0 / (19 - 2 * term)
-    return x * (exponent(x) + where(high, 1.0, 0.0) + _TWO_OVER_LN2 * ratio * series)
+from cobblers.kernels.jit import step, u
+from cobblers.kernels.layout import NO_SPLIT, Floats
+from cobblers.kernels.simd import WIDTH, Lanes, lane, larger, load, smaller, splat, store, where
+from cobblers.kernels.vector_math import x_log2_x
 
 
 @step
-def scored_channels(rules: Any) -> tuple[int, int]:
+def scored_channels(settings: GrowerSettings) -> tuple[int, int]:
     """The first channel that impurity depends on, and the step to the next."""
-    return (0, 1) if rules.n_classes else (1, 2)
+    return (0, 1) if settings.n_classes else (1, 2)
 
 
 @step
-def entropy(totals: Floats, n_channels: int, weight: float, rules: Any) -> float:
+def entropy(totals: Floats, n_channels: int, weight: float, settings: GrowerSettings) -> float:
     """A node's entropy in bits, times its weight."""
-    channel, stride = scored_channels(rules)
-    result = x_log2_x(splat(weight)) * rules.n_problems
+    channel, stride = scored_channels(settings)
+    result = x_log2_x(splat(weight)) * settings.n_outputs
     while channel < n_channels:
         result -= x_log2_x(splat(totals[channel]))
         channel += stride
@@ -56,9 +35,9 @@ def entropy(totals: Floats, n_channels: int, weight: float, rules: Any) -> float
 
 
 @step
-def left_weights(left: Floats, k: int, node: Summary, rules: Any) -> Lanes:
+def left_weights(left: Floats, k: int, node: NodeSummary, settings: GrowerSettings) -> Lanes:
     weights = load(left, k)
-    if rules.n_classes:
+    if settings.n_classes:
         for channel in range(1, node.n_channels):
             weights += load(left, channel * left.shape[1] + k)
     return weights
@@ -71,24 +50,31 @@ def skew_of(part: Lanes, on_left: Lanes, whole: float, weight: float) -> Lanes:
 
 
 @step
-def _gains(left: Floats, k: int, on_left: Lanes, totals: Floats, node: Summary, rules: Any) -> Any:
+def _gains(
+    left: Floats,
+    k: int,
+    on_left: Lanes,
+    totals: Floats,
+    node: NodeSummary,
+    settings: GrowerSettings,
+) -> Any:
     """The fall in weighted impurity for the candidates from k on."""
     on_right = node.weight - on_left
-    channel, stride = scored_channels(rules)
+    channel, stride = scored_channels(settings)
     gains = splat(0.0)
-    if rules.criterion == SQUARES:
+    if settings.criterion == SQUARES:
         while channel < node.n_channels:
             part = load(left, channel * left.shape[1] + k)
             skew = skew_of(part, on_left, totals[u(channel)], node.weight)
             gains += skew * skew
             channel += stride
         return gains / (on_left * on_right * node.weight)
-    if rules.criterion == ENTROPY:
+    if settings.criterion == ENTROPY:
         while channel < node.n_channels:
             part = load(left, channel * left.shape[1] + k)
             gains += x_log2_x(part) + x_log2_x(totals[channel] - part)
             channel += stride
-        return gains + node.impurity - (x_log2_x(on_left) + x_log2_x(on_right)) * rules.n_problems
+        return gains + node.impurity - (x_log2_x(on_left) + x_log2_x(on_right)) * settings.n_outputs
     most_left, most_right = gains, gains
     for channel in range(node.n_channels):
         part = load(left, channel * left.shape[1] + k)
@@ -98,18 +84,18 @@ def _gains(left: Floats, k: int, on_left: Lanes, totals: Floats, node: Summary, 
 
 @step
 def best_gains(
-    candidates: Candidates, count: int, totals: Floats, node: Summary, rules: Any
+    candidates: Candidates, count: int, totals: Floats, node: NodeSummary, settings: GrowerSettings
 ) -> Any:
-    """Score the candidates, and return each lane's highest gain that the rules allow."""
+    """Score the candidates, and return each lane's highest gain among those allowed."""
     left, best, k = candidates.left, splat(NO_SPLIT), 0
     while k < count:
-        on_left = left_weights(left, k, node, rules)
-        allowed = smaller(on_left, node.weight - on_left) >= rules.min_weight
+        on_left = left_weights(left, k, node, settings)
+        allowed = smaller(on_left, node.weight - on_left) >= node.min_weight
         allowed &= load(candidates.cuts, k) >= 0.0
-        if rules.min_leaf > 1:
+        if settings.min_leaf > 1:
             rows = load(left, 2 * (node.n_planes - 1) * left.shape[1] + k)
-            allowed &= smaller(rows, node.n_rows - rows) >= rules.min_leaf
-        gains = where(allowed, _gains(left, k, on_left, totals, node, rules), NO_SPLIT)
+            allowed &= smaller(rows, node.n_rows - rows) >= settings.min_leaf
+        gains = where(allowed, _gains(left, k, on_left, totals, node, settings), NO_SPLIT)
         store(candidates.gains, k, gains)
         best = larger(best, gains)
         k += WIDTH
@@ -125,14 +111,3 @@ def lowest_cuts(candidates: Candidates, first: int, last: int, least_gain: float
         lowest = smaller(lowest, cuts)
         k += WIDTH
     return lowest
-
-
-@step
-def optimism(n_levels: int, n_rows: int, impurity: float) -> float:
-    """How much less the best set of levels will gain on new rows than it does on these.
-
-    Each level explains 1 / (n_rows - 1) of the impurity by chance, and cutting the ordered
-    levels in two captures 2 / pi of that. What fits noise here costs as much again on new rows,
-    as in Mallows's Cp. Without this handicap, names and tickets would win every split.
-    """
-    return 4 / math.pi * (n_levels - 2) * impurity / (n_rows - 1)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from cobblers.kernels.grow.workspace import CODES, Candidates, Histograms, Summary, Sums
+from cobblers.kernels.grow.workspace import CODES, Candidates, Histograms, NodeSummary, NodeSums
 from cobblers.kernels.jit import step, u
 from cobblers.kernels.layout import Bytes, Floats, Ints, Longs
 from cobblers.kernels.simd import WIDTH, Lanes, lane, load, load_pair, pair, splat, store
@@ -55,11 +55,11 @@ def find_entries(entries: Entries, batch: Longs, size: int, n_rows: int) -> bool
 
 
 @step
-def _amount(entries: Entries, entry: int, sums: Sums, p: int) -> Lanes:
+def _term(entries: Entries, entry: int, sums: NodeSums, p: int) -> Lanes:
     """What an entry's row adds to a plane."""
     plane, i = sums.planes[p], entries.places[u(entries.rows[u(entry)])] - entries.origin[0]
-    is_own = (i >= plane.first) & (i < plane.last)
-    return load_pair(sums.amounts, 2 * (plane.at + i)) * (1.0 * is_own)
+    in_plane = (i >= plane.first) & (i < plane.last)
+    return load_pair(sums.terms, 2 * (plane.at + i)) * (1.0 * in_plane)
 
 
 @step
@@ -67,8 +67,8 @@ def count_entries(
     entries: Entries,
     batch: Longs,
     size: int,
-    node: Summary,
-    sums: Sums,
+    node: NodeSummary,
+    sums: NodeSums,
     histograms: Histograms,
     marks: bool,
 ) -> None:
@@ -81,16 +81,16 @@ def count_entries(
             for k in range(first, last):
                 entry = entries.found[u(k)]
                 cell = place * CODES + entries.codes[u(entry)]
-                amount = _amount(entries, entry, sums, p)
-                store(cells, 2 * cell, load_pair(cells, 2 * cell) + amount)
-                histograms.seen[u(cell)], rest = marks, rest - amount
+                term = _term(entries, entry, sums, p)
+                store(cells, 2 * cell, load_pair(cells, 2 * cell) + term)
+                histograms.seen[u(cell)], rest = marks, rest - term
             if 0 < last - first < node.n_rows:
                 store(cells, 2 * zero, load_pair(cells, 2 * zero) + rest)
                 histograms.seen[u(zero)] = marks
 
 
 @step
-def _total(node: Summary, sums: Sums, p: int) -> Lanes:
+def _total(node: NodeSummary, sums: NodeSums, p: int) -> Lanes:
     """With an odd number of classes, the last plane's second total is left from another node."""
     second = 0.0 if 2 * p + 1 == node.n_channels else sums.totals[2 * p + 1]
     return pair(sums.totals[2 * p], second)
@@ -120,7 +120,12 @@ def rank_ranges(
 
 @step
 def sum_entries_left(
-    entries: Entries, batch: Longs, size: int, node: Summary, sums: Sums, candidates: Candidates
+    entries: Entries,
+    batch: Longs,
+    size: int,
+    node: NodeSummary,
+    sums: NodeSums,
+    candidates: Candidates,
 ) -> None:
     """For each lane's one candidate, add up the rows whose rank is at most the cut."""
     for p in range(node.n_planes):
@@ -132,6 +137,6 @@ def sum_entries_left(
                 for k in range(entries.found_starts[place], entries.found_starts[place + 1]):
                     entry = entries.found[u(k)]
                     moves = (entries.ranks[u(entry)] <= cut) - zeros_left
-                    left += _amount(entries, entry, sums, p) * moves
+                    left += _term(entries, entry, sums, p) * moves
             candidates.left[2 * p, place] = lane(left, 0)
             candidates.left[2 * p + 1, place] = lane(left, 1)

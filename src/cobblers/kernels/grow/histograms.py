@@ -6,22 +6,21 @@ from cobblers.kernels.grow.workspace import (
     BATCH,
     CODES,
     Candidates,
+    GrowerSettings,
     GrowerTable,
     Histograms,
-    Summary,
-    Sums,
+    NodeSummary,
+    NodeSums,
 )
 from cobblers.kernels.jit import step, u
 from cobblers.kernels.layout import Bytes, Floats, Ints, Longs
-from cobblers.kernels.scalars import count_bits, differing_bytes, lowest_bit, take_flags
+from cobblers.kernels.scalars import differing_bytes, lowest_bit
 from cobblers.kernels.simd import WIDTH, Lanes, lane, load_pair, pair, ramp, store, where
-
-LIST_SLACK = 8  # places that `list_seen` may write beyond its list
 
 
 @step
-def _add(cells: Floats, cell: int, amount: Lanes) -> None:
-    store(cells, 2 * cell, load_pair(cells, 2 * cell) + amount)
+def _add(cells: Floats, cell: int, term: Lanes) -> None:
+    store(cells, 2 * cell, load_pair(cells, 2 * cell) + term)
 
 
 @step
@@ -31,12 +30,12 @@ def kept_base(histograms: Histograms, kept: int) -> int:
 
 @step
 def _count_row(
-    size: int, at: int, amount: Lanes, codes: Any, cells: Any, seen: Bytes, marks: bool
+    size: int, at: int, term: Lanes, codes: Any, cells: Any, seen: Bytes, marks: bool
 ) -> None:
     for place in range(BATCH):
         if place < size:
             code = codes[place][u(at)]
-            _add(cells[place], code, amount)
+            _add(cells[place], code, term)
             if marks:
                 seen[u(place * CODES + code)] = 1
 
@@ -49,8 +48,8 @@ def count_codes(
     stride: int,
     rows: Ints,
     by_row: bool,
-    node: Summary,
-    sums: Sums,
+    node: NodeSummary,
+    sums: NodeSums,
     cells: Floats,
     seen: Bytes,
     marks: bool,
@@ -70,107 +69,81 @@ def count_codes(
         flat[u(batch[0, 3] * feature_step) :],
     )
     for p in range(node.n_planes):
-        plane, own = sums.planes[p], cells[u(2 * p * stride) :]
+        plane, plane_cells = sums.planes[p], cells[u(2 * p * stride) :]
         by_feature = (
-            own[u(2 * batch[1, 0]) :],
-            own[u(2 * batch[1, 1]) :],
-            own[u(2 * batch[1, 2]) :],
-            own[u(2 * batch[1, 3]) :],
+            plane_cells[u(2 * batch[1, 0]) :],
+            plane_cells[u(2 * batch[1, 1]) :],
+            plane_cells[u(2 * batch[1, 2]) :],
+            plane_cells[u(2 * batch[1, 3]) :],
         )
-        i, end, amounts = plane.first, plane.last, sums.amounts[u(2 * plane.at) :]
-        while marks and i < end:
-            _count_row(
-                size,
-                rows[u(i)] * row_step,
-                load_pair(amounts, 2 * i),
-                codes,
-                by_feature,
-                seen,
-                True,
-            )
+        i, end, terms = plane.first, plane.last, sums.terms[u(2 * plane.at) :]
+        while marks and i < end:  # two loops, so that neither tests `marks` for every cell
+            at, term = rows[u(i)] * row_step, load_pair(terms, 2 * i)
+            _count_row(size, at, term, codes, by_feature, seen, True)
             i += 1
         while i < end:
-            _count_row(
-                size,
-                rows[u(i)] * row_step,
-                load_pair(amounts, 2 * i),
-                codes,
-                by_feature,
-                seen,
-                False,
-            )
+            at, term = rows[u(i)] * row_step, load_pair(terms, 2 * i)
+            _count_row(size, at, term, codes, by_feature, seen, False)
             i += 1
 
 
 @step
 def count_uncommon(
-    table: GrowerTable, rows: Ints, node: Summary, sums: Sums, stride: int, cells: Floats
+    table: GrowerTable, rows: Ints, node: NodeSummary, sums: NodeSums, stride: int, cells: Floats
 ) -> None:
     """Count every feature, visiting only the cells that lack their feature's usual code."""
     n_features, codes = len(table.features), table.by_row.reshape(table.by_row.size)
     last_chunk = len(table.common) - 1
     in_last = ~(-2 << (n_features - 1) % 64)
     for p in range(node.n_planes):
-        plane, own = sums.planes[p], cells[u(2 * p * stride) :]
+        plane, plane_cells = sums.planes[p], cells[u(2 * p * stride) :]
         for i in range(plane.first, plane.last):
-            at, amount = (
-                rows[u(i)] * table.by_row.shape[1],
-                load_pair(sums.amounts, 2 * (plane.at + i)),
-            )
+            at = rows[u(i)] * table.by_row.shape[1]
+            term = load_pair(sums.terms, 2 * (plane.at + i))
             for chunk in range(last_chunk + 1):
                 unusual = differing_bytes(codes, at + 64 * chunk, table.common[chunk])
                 unusual &= in_last if chunk == last_chunk else -1
                 while unusual:
                     j = 64 * chunk + lowest_bit(unusual)
-                    _add(own, table.first_bins[u(j)] + codes[u(at + j)], amount)
+                    _add(plane_cells, table.first_bins[u(j)] + codes[u(at + j)], term)
                     unusual &= unusual - 1
         for j in range(n_features):
             rest = load_pair(sums.totals, 2 * p)
             for cell in range(table.first_bins[j], table.first_bins[j + 1]):
-                rest -= load_pair(own, 2 * cell)
-            _add(own, table.first_bins[j] + table.common[j >> 6, j & 63], rest)
+                rest -= load_pair(plane_cells, 2 * cell)
+            _add(plane_cells, table.first_bins[j] + table.common[j >> 6, j & 63], rest)
 
 
 @step
-def count_keys(keys: Ints, node: Summary, sums: Sums, histograms: Histograms) -> None:
+def count_keys(keys: Ints, node: NodeSummary, sums: NodeSums, histograms: Histograms) -> None:
     """Count codes made for this node alone, into the cells that follow the batch's."""
     for p in range(node.n_planes):
         plane = sums.planes[p]
         at, base = plane.at, BATCH * CODES + p * histograms.stride
         for i in range(plane.first, plane.last):
             key = keys[u(i)]
-            _add(histograms.cells, base + key, load_pair(sums.amounts, 2 * (at + i)))
+            _add(histograms.cells, base + key, load_pair(sums.terms, 2 * (at + i)))
             histograms.seen[u(BATCH * CODES + key)] = 1
 
 
 @step
-def list_seen(seen: Bytes, base: int, n_codes: int, bins: Ints) -> int:
-    """List the flagged codes, ascending, and clear their flags."""
-    start, count = 0, 0
-    while start < n_codes:
-        flags = take_flags(seen, base + start)
-        at, count = count, count + count_bits(flags)
-        while flags:  # eight at a time, even past the end, so that the loop is easier to predict
-            for _ in range(LIST_SLACK):
-                bins[u(at)] = start + lowest_bit(flags)
-                at, flags = at + 1, flags & (flags - 1)
-        start += 64
-    return count
-
-
-@step
 def list_filled(
-    histograms: Histograms, base: int, stride: int, n_codes: int, node: Summary, rules: Any
+    histograms: Histograms,
+    base: int,
+    stride: int,
+    n_codes: int,
+    node: NodeSummary,
+    settings: GrowerSettings,
 ) -> int:
     """List the bins of a histogram that hold any weight."""
     count = 0
     for code in range(n_codes):
         weights = load_pair(histograms.cells, 2 * (base + code))
-        if rules.n_classes:
+        if settings.n_classes:
             for p in range(1, (node.n_channels + 1) >> 1):
                 weights += load_pair(histograms.cells, 2 * (base + p * stride + code))
         histograms.bins[u(count)] = code
-        count += (lane(weights, 0) > 0) | ((lane(weights, 1) > 0) & (rules.n_classes > 0))
+        count += (lane(weights, 0) > 0) | ((lane(weights, 1) > 0) & (settings.n_classes > 0))
     return count
 
 

@@ -1,27 +1,15 @@
 """A leaf's value, from the rows' true weights."""
 
-from typing import Any
-
-from cobblers.kernels.grow.workspace import TreeBuffers
+from cobblers.kernels.class_shares import to_shares
+from cobblers.kernels.grow.workspace import GrowerState, TreeBuffers
 from cobblers.kernels.jit import step, u
-from cobblers.kernels.layout import TIE, Floats, Ints
-
-
-@step
-def to_shares(weights: Floats) -> float:
-    """Divide class weights by their sum, and return it. Rounding never breaks a tie for most."""
-    total, most = 0.0, 0.0
-    for k in range(len(weights)):
-        total, most = total + weights[k], max(most, weights[k])
-    for k in range(len(weights)):
-        weights[k] = (most if weights[k] >= most * (1 - TIE) else weights[k]) / total
-    return total
+from cobblers.kernels.layout import Floats, Ints
 
 
 @step
 def class_leaf(
-    samples: Floats, n_rows: int, pure_value: Ints, tree: TreeBuffers, rules: Any
-) -> Any:
+    samples: Floats, n_rows: int, pure_value: Ints, tree: TreeBuffers, state: GrowerState
+) -> tuple[int, float]:
     """Return the leaf's row of the value table, and its weight."""
     label, weight = int(samples[1]), 0.0
     for i in range(n_rows):
@@ -29,19 +17,21 @@ def class_leaf(
     if samples[1] == samples[u(2 * n_rows - 1)]:
         if pure_value[u(label)] >= 0:
             return pure_value[u(label)], weight
-        pure_value[u(label)] = rules.n_values
-    shares = tree.values[u(rules.n_values)]
+        pure_value[u(label)] = state.n_values
+    shares = tree.values[u(state.n_values)]
     for k in range(len(shares)):
         shares[k] = 0.0
     for i in range(n_rows):
         shares[u(int(samples[u(2 * i + 1)]))] += samples[u(2 * i)]
     to_shares(shares)
-    rules.n_values += 1
-    return rules.n_values - 1, weight
+    state.n_values += 1
+    return state.n_values - 1, weight
 
 
 @step
-def mean_leaf(outputs: Floats, rows: Ints, samples: Floats, tree: TreeBuffers, rules: Any) -> Any:
+def mean_leaf(
+    outputs: Floats, rows: Ints, samples: Floats, tree: TreeBuffers, state: GrowerState
+) -> tuple[int, float]:
     """Return the leaf's row of the value table, and its weight."""
     weight, variance = 0.0, 0.0
     for output in range(len(outputs)):
@@ -49,12 +39,12 @@ def mean_leaf(outputs: Floats, rows: Ints, samples: Floats, tree: TreeBuffers, r
         weight, total, squares = 0.0, 0.0, 0.0
         for i in range(len(rows)):
             value = (outputs[output, u(rows[i])] if output else samples[u(2 * i + 1)]) - origin
-            amount = samples[u(2 * i)]
-            weight, total = weight + amount, total + amount * value
-            squares += amount * value * value
+            term = samples[u(2 * i)]
+            weight, total = weight + term, total + term * value
+            squares += term * value * value
         mean = total / weight
-        tree.values[u(rules.n_values), output] = origin + mean
+        tree.values[u(state.n_values), output] = origin + mean
         variance += max(squares / weight - mean * mean, 0.0)
-    tree.variances[u(rules.n_values)] = variance
-    rules.n_values += 1
-    return rules.n_values - 1, weight
+    tree.variances[u(state.n_values)] = variance
+    state.n_values += 1
+    return state.n_values - 1, weight

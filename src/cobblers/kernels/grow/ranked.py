@@ -1,6 +1,6 @@
 """One feature's ranks for a node's rows, and candidate splits from sorting them."""
 
-from cobblers.kernels.grow.workspace import CODES, Candidates, GrowerTable, Summary, Sums
+from cobblers.kernels.grow.workspace import CODES, Candidates, GrowerTable, NodeSummary, NodeSums
 from cobblers.kernels.jit import step, u
 from cobblers.kernels.layout import MAX_BINS, Ints, Longs
 from cobblers.kernels.scalars import load_word
@@ -46,9 +46,9 @@ def key_range(keys: Ints, n_rows: int, missing: int) -> tuple[int, int, bool]:
     """The lowest rank, the highest that is not missing, and whether any is."""
     low, high, has_missing, i = splat(missing), splat(-1.0), 0, 0
     while i < n_rows:
-        own = where(ramp() + i < n_rows, load(keys, i), keys[0])
-        low, high = smaller(low, own), larger(high, where(own == missing, -1.0, own))
-        has_missing |= bits(own == missing)
+        ranks = where(ramp() + i < n_rows, load(keys, i), keys[0])
+        low, high = smaller(low, ranks), larger(high, where(ranks == missing, -1.0, ranks))
+        has_missing |= bits(ranks == missing)
         i += WIDTH
     return int(smallest(low)), int(largest(high)), has_missing != 0
 
@@ -81,7 +81,7 @@ def sort_rows(
 
 @step
 def walk_sorted(
-    ordered: Longs, start: int, node: Summary, sums: Sums, candidates: Candidates
+    ordered: Longs, start: int, node: NodeSummary, sums: NodeSums, candidates: Candidates
 ) -> int:
     """Make the next candidates from sorted rows, carrying on from the last call's sums."""
     count = min(CODES, node.n_rows - 1 - start)
@@ -91,7 +91,7 @@ def walk_sorted(
         running = pair(firsts[CODES - 1], seconds[CODES - 1]) if start else pair(0.0, 0.0)
         for k in range(count):
             i = ordered[u(start + k)] & 0xFFFFFFFF
-            running += load_pair(sums.amounts, 2 * (at + i)) * (1.0 * ((i >= first) & (i < last)))
+            running += load_pair(sums.terms, 2 * (at + i)) * (1.0 * ((i >= first) & (i < last)))
             firsts[k], seconds[k] = lane(running, 0), lane(running, 1)
     for k in range(count):
         rank = ordered[u(start + k)] >> 32

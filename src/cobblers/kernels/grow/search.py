@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from cobblers.kernels.grow.criteria import NO_SPLIT
 from cobblers.kernels.grow.entries import (
     LEAST_ROWS,
     Entries,
@@ -13,7 +12,6 @@ from cobblers.kernels.grow.entries import (
     mark_node,
 )
 from cobblers.kernels.grow.histograms import count_codes
-from cobblers.kernels.grow.node_sums import GRID
 from cobblers.kernels.grow.ranked import rank_mask
 from cobblers.kernels.grow.screen import screen
 from cobblers.kernels.grow.search_feature import MARKED, UNCOUNTED, UNMARKED, search_feature
@@ -22,15 +20,16 @@ from cobblers.kernels.grow.workspace import (
     BATCH,
     CODES,
     Candidates,
+    GrowerSettings,
     GrowerTable,
     Histograms,
-    Search,
-    Summary,
-    Sums,
+    NodeSummary,
+    NodeSums,
+    SearchScratch,
 )
 from cobblers.kernels.jit import step, u
-from cobblers.kernels.layout import Ints
-from cobblers.kernels.random import Stream, below, uniform
+from cobblers.kernels.layout import GRID, NO_SPLIT, Ints, Stream
+from cobblers.kernels.random import below, uniform
 from cobblers.kernels.scalars import load_word, lowest_bit
 from cobblers.kernels.simd import WIDTH
 
@@ -46,30 +45,32 @@ def draw_next(features: Ints, drawn: int, stream: Stream) -> int:
 
 @step
 def split_two_rows(
-    table: GrowerTable, rows: Ints, node: Summary, search: Search, rules: Any, stream: Stream
+    table: GrowerTable,
+    rows: Ints,
+    node: NodeSummary,
+    features: Ints,
+    best: Any,
+    settings: GrowerSettings,
+    stream: Stream,
 ) -> bool:
-    """A third of a full tree's splits part two rows, and any feature that differs does as well.
+    """Split two rows, as a third of a full tree's splits do, on any feature that differs.
 
     Return whether that settled it: missing values and sets are left to the full search.
     """
-    best, row_size = search.best[0], table.by_row.shape[1]
-    best.gain = NO_SPLIT
-    for drawn in range(len(search.features)):
-        feature = draw_next(search.features, drawn, stream)
+    best.gain, row_size = NO_SPLIT, table.by_row.shape[1]
+    for drawn in range(len(features)):
+        feature = draw_next(features, drawn, stream)
         column = table.features[u(feature)]
-        one = load_word(table.by_row, rows[0] * row_size + column.rank_offset) & rank_mask(
-            column.rank_size
-        )
-        other = load_word(table.by_row, rows[1] * row_size + column.rank_offset) & rank_mask(
-            column.rank_size
-        )
+        offset, mask = column.rank_offset, rank_mask(column.rank_size)
+        one = load_word(table.by_row, rows[0] * row_size + offset) & mask
+        other = load_word(table.by_row, rows[1] * row_size + offset) & mask
         if one == other:
             continue
-        if (max(one, other) == column.n_values) | column.by_level & rules.always_sets:
+        if (max(one, other) == column.n_values) | column.by_level & settings.always_sets:
             return False
         best.gain, best.feature, best.cut = node.impurity, feature, min(one, other)
         best.n_levels, best.missing_left, best.threshold = 0, False, np.nan
-        if rules.random_cuts:
+        if settings.random_cuts:
             share, values = uniform(stream), table.values[u(column.first_value) :]
             best.threshold = values[u(one)] * share + values[u(other)] * (1 - share)
         break
@@ -80,48 +81,46 @@ def split_two_rows(
 def find_split(
     table: GrowerTable,
     rows: Ints,
-    node: Summary,
+    node: NodeSummary,
     kept: int,
-    sums: Sums,
+    sums: NodeSums,
     histograms: Histograms,
     candidates: Candidates,
-    search: Search,
-    rules: Any,
+    search: SearchScratch,
+    settings: GrowerSettings,
     stream: Stream,
     entries: Entries | None,
 ) -> None:
     """Leave in `search.best` the first split to beat all before it by more than a tie."""
+    features, batch, best = search.features, search.batch, search.best[0]
+    n_features = len(features)
     # The short cut draws other random numbers than the full search would.
-    is_free = rules.resampled & rules.shuffle & (rules.min_weight <= GRID)
-    if (node.n_rows == 2) & is_free and split_two_rows(table, rows, node, search, rules, stream):
+    is_free = settings.resampled & settings.shuffle & (node.min_weight <= GRID)
+    if (node.n_rows == 2) & is_free and split_two_rows(
+        table, rows, node, features, best, settings, stream
+    ):
         return
-    features, batch, best, n_features = (
-        search.features,
-        search.batch,
-        search.best[0],
-        len(search.features),
-    )
-    is_small = node.n_rows <= rules.few_rows
-    in_lanes = is_small or rules.random_cuts
+    is_small = node.n_rows <= settings.few_rows
+    in_lanes = is_small or settings.random_cuts
     counts = kept < 0 and not in_lanes
-    by_entries = (counts | rules.random_cuts) & (node.n_rows >= LEAST_ROWS)
+    by_entries = (counts | settings.random_cuts) & (node.n_rows >= LEAST_ROWS)
     if entries is not None and by_entries:  # without entries, none of their code is compiled
         mark_node(entries, rows)
     # With every feature in play only ties depend on the order, so one draw rotates it.
-    rotates = rules.max_features >= n_features
-    turn = below(stream, n_features) if rotates and rules.shuffle else 0
+    rotates = settings.max_features >= n_features
+    turn = below(stream, n_features) if rotates and settings.shuffle else 0
     best.gain = best.to_beat = NO_SPLIT
-    screens, least, drawn = rules.screens & (kept >= 0) & (not in_lanes), 0.0, 0
+    screens, least, drawn = settings.screens & (kept >= 0) & (not in_lanes), 0.0, 0
     if screens:
-        least = screen(table, node, kept, sums.totals[1], histograms, search, rules)
+        least = screen(table, node, kept, sums.totals[1], histograms, search, settings)
     # As in scikit-learn, a constant feature counts as drawn, but drawing goes on until there is
-    # a split, and here one that is not expected to do harm.
+    # a split. Here that split must also gain more than its handicap.
     while drawn < n_features and best.to_beat < (
-        node.impurity if drawn < rules.max_features else 0
+        node.impurity if drawn < settings.max_features else 0
     ):
-        size, enough = 0, drawn < rules.max_features
+        size, enough = 0, drawn < settings.max_features
         limit, most = (
-            (rules.max_features, BATCH if counts else WIDTH) if enough else (n_features, 1)
+            (settings.max_features, BATCH if counts else WIDTH) if enough else (n_features, 1)
         )
         while size < most and drawn < limit:
             if rotates:
@@ -129,14 +128,14 @@ def find_split(
             else:
                 feature = draw_next(features, drawn, stream)
             batch[0, u(size)], batch[1, u(size)] = feature, size * CODES
-            is_hopeless = screens & (search.promise[u(feature)] < least)
+            is_hopeless = screens & (search.screened[u(feature)] < least)
             size += not (is_constant(search.constant, feature, node) | is_hopeless)
             drawn += 1
         waiting, source, is_found = (1 << size) - 1, kept, False
         if entries is not None and by_entries:
             is_found = find_entries(entries, batch, size, node.n_rows)
         if size and counts:
-            by_row, n_bins = node.n_rows < rules.by_row_below, 0
+            by_row, n_bins = node.n_rows < settings.by_row_below, 0
             for place in range(size):
                 n_bins += table.features[u(batch[0, place])].n_bins
             # Flagging the bins that are used pays only where there are many to look through.
@@ -162,7 +161,7 @@ def find_split(
                     source == MARKED,
                 )
         elif size and in_lanes:
-            as_sets = rules.always_sets or not is_small
+            as_sets = settings.always_sets or not is_small
             waiting = search_lanes(
                 table,
                 rows,
@@ -172,7 +171,7 @@ def find_split(
                 sums,
                 candidates,
                 search,
-                rules,
+                settings,
                 stream,
                 entries,
                 is_found,
@@ -190,7 +189,7 @@ def find_split(
                 histograms,
                 candidates,
                 search,
-                rules,
+                settings,
                 stream,
             )
             waiting &= waiting - 1

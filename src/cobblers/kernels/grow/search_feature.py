@@ -8,35 +8,33 @@
 | a category                                     | a histogram, its levels reordered |
 """
 
-from typing import Any
-
 import numpy as np
 
-from cobblers.kernels.grow.criteria import best_gains, lowest_cuts, optimism
+from cobblers.kernels.grow.criteria import best_gains, lowest_cuts
 from cobblers.kernels.grow.histograms import (
     accumulate,
     clear_bins,
     count_keys,
     kept_base,
     list_filled,
-    list_seen,
 )
-from cobblers.kernels.grow.levels import level_keys
 from cobblers.kernels.grow.ranked import key_range, read_keys, sort_rows, walk_sorted, zoom
 from cobblers.kernels.grow.search_vectors import note_constant
 from cobblers.kernels.grow.workspace import (
     BATCH,
     CODES,
     Candidates,
+    GrowerSettings,
     GrowerTable,
     Histograms,
-    Search,
-    Summary,
-    Sums,
+    NodeSummary,
+    NodeSums,
+    SearchScratch,
 )
 from cobblers.kernels.jit import step, u
-from cobblers.kernels.layout import MAX_BINS, TIE, Ints
-from cobblers.kernels.random import Stream, below, uniform
+from cobblers.kernels.layout import MAX_BINS, TIE, Ints, Stream
+from cobblers.kernels.levels import level_keys, list_seen, optimism
+from cobblers.kernels.random import below, uniform
 from cobblers.kernels.simd import largest, smallest
 from cobblers.kernels.sorting import sort_by_key
 
@@ -44,7 +42,7 @@ FEW_BINS = 8
 
 # With very many levels, the full handicap would keep a real effect out of all but the top nodes.
 # Averaging over bags removes much of the overfitting, so bagged trees get a part of it. Where rows
-# are too few to tell the levels' means, they take the levels in their own order instead.
+# are too few to tell the levels' means, they take the levels in sorted order instead.
 _MANY_LEVELS, _BAGGED_OPTIMISM, _MOST_LEVELS_PER_ROW = 128, 0.6, 0.3
 
 # Where a feature's histogram is, unless it is a kept one: in the batch's cells, or nowhere.
@@ -63,43 +61,39 @@ def _move_last_to_front(bins: Ints, count: int) -> None:
 def search_feature(
     table: GrowerTable,
     rows: Ints,
-    node: Summary,
+    node: NodeSummary,
     place: int,
     kept: int,
-    sums: Sums,
+    sums: NodeSums,
     histograms: Histograms,
     candidates: Candidates,
-    search: Search,
-    rules: Any,
+    search: SearchScratch,
+    settings: GrowerSettings,
     stream: Stream,
 ) -> None:
     """Improve on the best split with one feature of the batch."""
     feature, best, n_rows = search.batch[0, u(place)], search.best[0], node.n_rows
-    column, cells, bins, keys = (
-        table.features[u(feature)],
-        histograms.cells,
-        histograms.bins,
-        search.keys,
-    )
+    column = table.features[u(feature)]
+    cells = histograms.cells
+    bins = histograms.bins
+    keys = search.keys
     count, base, stride, missing = 0, place * CODES, histograms.stride, column.n_bins
     if kept >= 0:
-        base, stride = (
-            kept_base(histograms, kept) + table.first_bins[u(feature)],
-            histograms.kept_stride,
-        )
+        base = kept_base(histograms, kept) + table.first_bins[u(feature)]
+        stride = histograms.kept_stride
     if kept == MARKED:
         count = list_seen(histograms.seen, base, missing + 1, bins)
     elif kept != UNCOUNTED:
-        count = list_filled(histograms, base, stride, missing + 1, node, rules)
-    recount = kept == UNCOUNTED or (column.ranked >= 0 and (rules.exact or count < FEW_BINS))
+        count = list_filled(histograms, base, stride, missing + 1, node, settings)
+    recount = kept == UNCOUNTED or (column.ranked >= 0 and (settings.exact or count < FEW_BINS))
     varies, sorts, has_missing, low, high, shift = count > 1, False, False, 0, 0, -1
     if UNCOUNTED < kept < 0 and (recount or not varies):
         clear_bins(cells, base, stride, bins, count, node.n_planes)
     if recount:
-        read_keys(table, feature, rows, n_rows < rules.by_row_below, keys)
+        read_keys(table, feature, rows, n_rows < settings.by_row_below, keys)
         low, high, has_missing = key_range(keys, n_rows, column.n_values)
         varies, missing = low < high + has_missing, column.n_values
-        sorts = rules.exact and not column.by_level
+        sorts = settings.exact and not column.by_level
         if varies and not sorts:
             if not column.by_level:
                 shift, missing = zoom(keys, n_rows, low, high), MAX_BINS
@@ -112,12 +106,12 @@ def search_feature(
 
     handicap, only_cut, tie = 0.0, -1, TIE * node.impurity
     if column.by_level:
-        if rules.random_cuts:
+        if settings.random_cuts:
             for k in range(count):
                 candidates.gains[k] = uniform(stream)
             only_cut = below(stream, count - 1)
         else:
-            by_class = rules.n_classes > 0
+            by_class = settings.n_classes > 0
             level_keys(
                 cells,
                 base,
@@ -130,7 +124,7 @@ def search_feature(
                 candidates.gains,
             )
             handicap = optimism(count, n_rows, node.impurity)
-            if rules.resampled and column.n_values > _MANY_LEVELS:
+            if settings.resampled and column.n_values > _MANY_LEVELS:
                 has_means = count < _MOST_LEVELS_PER_ROW * n_rows
                 handicap *= _BAGGED_OPTIMISM * has_means
                 for k in range(0 if has_means else count):
@@ -165,7 +159,7 @@ def search_feature(
                 for k in range(count if only_cut >= 0 else 0):
                     candidates.cuts[k] = k if k == only_cut else -1
             start += CODES if sorts else n_rows
-            gain = largest(best_gains(candidates, count, sums.totals, node, rules))
+            gain = largest(best_gains(candidates, count, sums.totals, node, settings))
             if not gain - handicap > best.to_beat:
                 continue
             cut = int(smallest(lowest_cuts(candidates, 0, count, gain - tie)))

@@ -4,17 +4,22 @@ A node of few rows takes every row's rank as a cut, which is exact and beats any
 splitter takes one drawn cut, whatever the node's size.
 """
 
-from typing import Any
-
 import numpy as np
 
 from cobblers.kernels.grow.criteria import best_gains, lowest_cuts
 from cobblers.kernels.grow.entries import LEAST_ROWS, Entries, rank_ranges, sum_entries_left
 from cobblers.kernels.grow.ranked import rank_mask
-from cobblers.kernels.grow.workspace import Candidates, GrowerTable, Search, Summary, Sums
+from cobblers.kernels.grow.workspace import (
+    Candidates,
+    GrowerSettings,
+    GrowerTable,
+    NodeSummary,
+    NodeSums,
+    SearchScratch,
+)
 from cobblers.kernels.jit import step, u
-from cobblers.kernels.layout import TIE, Floats, Ints
-from cobblers.kernels.random import Stream, below, uniform
+from cobblers.kernels.layout import TIE, Floats, Ints, Stream
+from cobblers.kernels.random import below, uniform
 from cobblers.kernels.scalars import lowest_bit
 from cobblers.kernels.simd import (
     WIDTH,
@@ -35,14 +40,14 @@ from cobblers.kernels.simd import (
 
 
 @step
-def note_constant(constant: Ints, feature: int, node: Summary, is_so: bool) -> None:
-    """Remember it for the node's descendants. The spare last row takes the other notes."""
+def note_constant(constant: Ints, feature: int, node: NodeSummary, is_so: bool) -> None:
+    """Note it for the node's descendants. If it is not so, write to a spare row: no branch."""
     row = u(feature if is_so else len(constant) - 1)
     constant[row, 0], constant[row, 1] = node.first, node.first + node.n_rows
 
 
 @step
-def is_constant(constant: Ints, feature: int, node: Summary) -> bool:
+def is_constant(constant: Ints, feature: int, node: NodeSummary) -> bool:
     """Whether an ancestor found so: only an ancestor's range of samples contains the node's."""
     first, last = constant[u(feature), 0], constant[u(feature), 1]
     return bool((first <= node.first) & (node.first + node.n_rows <= last))
@@ -66,7 +71,7 @@ def _draw_cuts(
     size: int,
     low: Lanes,
     high: Lanes,
-    search: Search,
+    search: SearchScratch,
     stream: Stream,
 ) -> Lanes:
     """Draw each threshold evenly between the extreme values, and leave it in lane_scratch[0]."""
@@ -89,9 +94,9 @@ def _draw_cuts(
             cuts = larger(cuts, where(values <= thresholds, keys, low))
     else:
         for place in range(size):
-            own = table.values[int(lane(first, place)) :]
+            distinct = table.values[int(lane(first, place)) :]
             scratch[1, place] = _rank_at(
-                own, int(lane(low, place)), int(lane(high, place)), scratch[0, place]
+                distinct, int(lane(low, place)), int(lane(high, place)), scratch[0, place]
             )
         cuts = load(scratch, WIDTH)
     return where(varies, cuts, high)
@@ -99,7 +104,7 @@ def _draw_cuts(
 
 @step
 def _sum_left(
-    keys: Floats, first: int, last: int, node: Summary, sums: Sums, candidates: Candidates
+    keys: Floats, first: int, last: int, node: NodeSummary, sums: NodeSums, candidates: Candidates
 ) -> None:
     """For the candidates first:last, add up the rows whose rank is at most the cut."""
     left, k = candidates.left, first
@@ -110,8 +115,8 @@ def _sum_left(
             i, end, at = plane.first, plane.last, plane.at
             while i < end:
                 goes_left = load(keys, i * WIDTH) <= cuts
-                one = where(goes_left, one + sums.amounts[u(2 * (at + i))], one)
-                other = where(goes_left, other + sums.amounts[u(2 * (at + i) + 1)], other)
+                one = where(goes_left, one + sums.terms[u(2 * (at + i))], one)
+                other = where(goes_left, other + sums.terms[u(2 * (at + i) + 1)], other)
                 i += 1
             store(left, 2 * p * left.shape[1] + k, one)
             store(left, (2 * p + 1) * left.shape[1] + k, other)
@@ -122,13 +127,13 @@ def _sum_left(
 def search_lanes(
     table: GrowerTable,
     rows: Ints,
-    node: Summary,
+    node: NodeSummary,
     size: int,
     skip_levels: bool,
-    sums: Sums,
+    sums: NodeSums,
     candidates: Candidates,
-    search: Search,
-    rules: Any,
+    search: SearchScratch,
+    settings: GrowerSettings,
     stream: Stream,
     entries: Entries | None,
     is_found: bool,
@@ -149,17 +154,15 @@ def search_lanes(
         top = high
     for i in range(0 if is_found else n_rows):
         at = rows[i] * table.by_row.shape[1]
-        own = (
+        ranks = (
             gather_words(table.by_row, at, fields)
             if size > WIDTH // 2
             else gather_half_words(table.by_row, at, fields)
         )
-        store(keys, i * WIDTH, own)
-        low, top, high = (
-            smaller(low, own),
-            larger(top, own),
-            larger(high, where(own < missing, own, -1.0)),
-        )
+        store(keys, i * WIDTH, ranks)
+        low = smaller(low, ranks)
+        top = larger(top, ranks)
+        high = larger(high, where(ranks < missing, ranks, -1.0))
     varying = bits(low < top)
     for place in range(size if n_rows > 2 else 0):
         note_constant(
@@ -169,9 +172,9 @@ def search_lanes(
         return skipped
 
     has_missing = bits(top == missing) & varying
-    count = WIDTH if rules.random_cuts else n_rows * WIDTH
+    count = WIDTH if settings.random_cuts else n_rows * WIDTH
     drawn = splat(0.0)
-    if rules.random_cuts:
+    if settings.random_cuts:
         drawn = _draw_cuts(table, n_rows, size, low, high, search, stream)
         # Missing values against the rest comes up as often as a gap between two rows does.
         if has_missing and below(stream, n_rows) == 0:
@@ -179,13 +182,13 @@ def search_lanes(
     end = 0
     for missing_left in range(2 if has_missing else 1):
         for i in range(n_rows if missing_left else 0):
-            own = load(keys, i * WIDTH)
-            store(keys, i * WIDTH, where(own == missing, -1.0, own))
+            ranks = load(keys, i * WIDTH)
+            store(keys, i * WIDTH, where(ranks == missing, -1.0, ranks))
         for i in range(count // WIDTH):
             store(
                 candidates.cuts,
                 end + i * WIDTH,
-                drawn if rules.random_cuts else load(keys, i * WIDTH),
+                drawn if settings.random_cuts else load(keys, i * WIDTH),
             )
         if entries is not None and is_found:
             sum_entries_left(entries, search.batch, size, node, sums, candidates)
@@ -194,7 +197,7 @@ def search_lanes(
         end += count
 
     best, tie = search.best[0], TIE * node.impurity
-    gains = best_gains(candidates, end, sums.totals, node, rules)
+    gains = best_gains(candidates, end, sums.totals, node, settings)
     gain = largest(gains)
     if gain > best.to_beat:
         place = lowest_bit(bits(gains >= gain - tie))
@@ -204,5 +207,5 @@ def search_lanes(
             cut = lane(lowest_cuts(candidates, count, end, gain - tie), place)
         best.gain, best.to_beat, best.feature = gain, gain + tie, search.batch[0, u(place)]
         best.cut, best.n_levels = cut, 0
-        best.threshold = search.lane_scratch[0, u(place)] if rules.random_cuts else np.nan
+        best.threshold = search.lane_scratch[0, u(place)] if settings.random_cuts else np.nan
     return skipped

@@ -4,28 +4,41 @@ from typing import Any
 
 import numpy as np
 
-from cobblers.kernels.grow.criteria import NO_SPLIT
 from cobblers.kernels.grow.entries import Entries
 from cobblers.kernels.grow.histograms import count_codes, count_uncommon, kept_base
 from cobblers.kernels.grow.leaves import class_leaf, mean_leaf
-from cobblers.kernels.grow.node_sums import GRID, survey
+from cobblers.kernels.grow.node_sums import summarise
 from cobblers.kernels.grow.partition import partition, write_thresholds
 from cobblers.kernels.grow.search import draw_next, find_split
 from cobblers.kernels.grow.search_vectors import is_constant
 from cobblers.kernels.grow.workspace import (
     BATCH,
     Candidates,
+    GrowerSettings,
+    GrowerState,
     GrowerTable,
+    GrowingTree,
     GrowRequest,
-    Growth,
     Histograms,
-    Search,
-    Summary,
-    Sums,
+    NodeSummary,
+    NodeSums,
+    SearchScratch,
+    SettingsRecord,
+    StateRecord,
     TreeBuffers,
 )
 from cobblers.kernels.jit import kernel, step, u
-from cobblers.kernels.layout import TIE, Ints, Records
+from cobblers.kernels.layout import (
+    GRID,
+    NO_SPLIT,
+    TIE,
+    Floats,
+    Floats2D,
+    Ints,
+    Nodes,
+    Records,
+    TreeStarts,
+)
 from cobblers.kernels.scalars import lowest_bit
 
 DONE, PAUSED, NEEDS_LEVELS = 0, 1, 2
@@ -33,31 +46,35 @@ DONE, PAUSED, NEEDS_LEVELS = 0, 1, 2
 # Queue priorities of nodes not yet searched. The smaller sibling must come first.
 _LARGER, _SMALLER = 1e308, np.inf
 
+_CANNOT_SPLIT = NodeSummary(0, 0, 0, 0, 0.0, 0.0, 0.0)
+
 # Cells of the table that one call may read, so that Ctrl-C is answered.
 _WORK_PER_CALL = 20_000_000
 
 
 @step
-def _push(queue: Ints, opened: Records, index: int, rules: Any) -> None:
-    at = rules.n_open
-    rules.n_open += 1
-    while rules.best_first and at and opened[queue[(at - 1) >> 1]].gain < opened[index].gain:
+def _push(
+    queue: Ints, opened: Records, index: int, settings: GrowerSettings, state: GrowerState
+) -> None:
+    at = state.n_open
+    state.n_open += 1
+    while settings.best_first and at and opened[queue[(at - 1) >> 1]].gain < opened[index].gain:
         queue[at] = queue[(at - 1) >> 1]
         at = (at - 1) >> 1
     queue[u(at)] = index
 
 
 @step
-def _pop(queue: Ints, opened: Records, rules: Any) -> int:
-    rules.n_open -= 1
-    last = np.int64(queue[u(rules.n_open)])
-    if not rules.best_first:
+def _pop(queue: Ints, opened: Records, settings: GrowerSettings, state: GrowerState) -> int:
+    state.n_open -= 1
+    last = np.int64(queue[u(state.n_open)])
+    if not settings.best_first:
         return int(last)
     top, at = np.int64(queue[0]), 0
-    while 2 * at + 1 < rules.n_open:
+    while 2 * at + 1 < state.n_open:
         child = 2 * at + 1
         child += (
-            child + 1 < rules.n_open and opened[queue[child + 1]].gain > opened[queue[child]].gain
+            child + 1 < state.n_open and opened[queue[child + 1]].gain > opened[queue[child]].gain
         )
         if opened[queue[child]].gain <= opened[last].gain:
             break
@@ -67,69 +84,78 @@ def _pop(queue: Ints, opened: Records, rules: Any) -> int:
 
 
 @step
-def _release(entry: Any, rules: Any) -> None:
+def _release(entry: Any, state: GrowerState) -> None:
     if entry.kept >= 0:
-        rules.free_kept |= 1 << entry.kept
+        state.free_kept |= 1 << entry.kept
         entry.kept = -1
 
 
 @step
-def _start(job: GrowRequest, growth: Growth, search: Search, rules: Any) -> None:
-    weights, rows, samples = job.weights[rules.tree], growth.rows[0], growth.samples[0]
+def _start_tree(
+    request: GrowRequest,
+    growing: GrowingTree,
+    search: SearchScratch,
+    settings: GrowerSettings,
+    state: GrowerState,
+) -> None:
+    weights, rows, samples = request.weights[state.tree], growing.rows[0], growing.samples[0]
     n_rows, weight = 0, 0.0
-    for row in job.order:
+    for row in request.order:
         rows[u(n_rows)], samples[u(2 * n_rows)] = row, weights[u(row)]
-        samples[u(2 * n_rows + 1)] = job.outputs[0, u(row)]
+        samples[u(2 * n_rows + 1)] = request.outputs[0, u(row)]
         n_rows, weight = n_rows + (weights[u(row)] > 0), weight + weights[u(row)]
-    rules.weight_scale = 1.0  # a power of two, so that whole weights stay exact
-    while weight * rules.weight_scale > 0.5:
-        rules.weight_scale /= 2
-    while weight * rules.weight_scale <= 0.25:
-        rules.weight_scale *= 2
-    weight *= rules.weight_scale
-    rules.min_tree_weight = max(rules.min_weight_share * weight * (1 - TIE), GRID)
-    rules.min_gain = rules.min_decrease * rules.n_problems * weight * (1 - TIE)
-    rules.root_row, rules.free_kept, rules.noise = rows[0], (1 << rules.n_kept) - 1, 0.0
-    rules.n_nodes, rules.n_values, rules.n_levels, rules.n_open = 1, 0, 0, 1
+    state.weight_scale = 1.0  # a power of two, so that whole weights stay exact
+    while weight * state.weight_scale > 0.5:
+        state.weight_scale /= 2
+    while weight * state.weight_scale <= 0.25:
+        state.weight_scale *= 2
+    weight *= state.weight_scale
+    state.min_weight = max(settings.min_weight_share * weight * (1 - TIE), GRID)
+    state.output_scale = request.output_scale
+    min_decrease = settings.min_decrease * request.output_scale * request.output_scale
+    state.min_gain = min_decrease * settings.n_outputs * weight * (1 - TIE)
+    state.root_row, state.free_kept, state.noise = rows[0], (1 << settings.n_kept) - 1, 0.0
+    state.n_nodes, state.n_values, state.n_levels, state.n_open = 1, 0, 0, 1
     for place in range(len(search.features)):
-        search.features[place] = job.features[rules.tree, place]
+        search.features[place] = request.features[state.tree, place]
         search.constant[search.features[place], 1] = 0
-    for place in range(len(search.features) if rules.shuffle else 0):
-        draw_next(search.features, place, job.streams[rules.tree])
-    for label in range(rules.n_classes):
-        growth.pure_value[label] = -1
-    root = growth.open[0]
+    for place in range(len(search.features) if settings.shuffle else 0):
+        draw_next(search.features, place, request.streams[state.tree])
+    for label in range(settings.n_classes):
+        growing.pure_value[label] = -1
+    root = growing.open[0]
     root.first, root.last, root.depth, root.gain = 0, n_rows, 0, _SMALLER
     root.kept = root.sibling_kept = -1
-    growth.queue[0] = 0
+    growing.queue[0] = 0
 
 
 @step
-def _keep_histograms(
+def _count_kept(
     table: GrowerTable,
     rows: Ints,
-    node: Summary,
+    node: NodeSummary,
     entry: Any,
-    sums: Sums,
+    sums: NodeSums,
     histograms: Histograms,
-    search: Search,
-    rules: Any,
+    search: SearchScratch,
+    settings: GrowerSettings,
+    state: GrowerState,
 ) -> None:
-    """Count every feature. Taking the result from the parent's leaves the sibling's."""
-    entry.kept = lowest_bit(rules.free_kept)
-    rules.free_kept &= rules.free_kept - 1
+    """Count every feature. Subtracting the result from the parent's leaves the sibling's."""
+    entry.kept = lowest_bit(state.free_kept)
+    state.free_kept &= state.free_kept - 1
     base, cells, batch = kept_base(histograms, entry.kept), histograms.cells, search.batch
-    own = cells[2 * base : 2 * (base + histograms.kept_size)]
-    for at in range(len(own)):
-        own[at] = 0.0
-    size, by_row = 0, node.n_rows < rules.by_row_below
+    counted = cells[2 * base : 2 * (base + histograms.kept_size)]
+    for at in range(len(counted)):
+        counted[at] = 0.0
+    size, by_row = 0, node.n_rows < settings.by_row_below
     if len(table.common):
-        count_uncommon(table, rows, node, sums, histograms.kept_stride, own)
+        count_uncommon(table, rows, node, sums, histograms.kept_stride, counted)
     for place in range(0 if len(table.common) else len(search.features)):
         feature = search.features[place]
         batch[0, size], batch[1, size] = feature, base + table.first_bins[feature]
         # Out of depth-first order, a note that a feature is constant can be overwritten.
-        size += rules.best_first or not is_constant(search.constant, feature, node)
+        size += settings.best_first or not is_constant(search.constant, feature, node)
         if size == BATCH or (size and place == len(search.features) - 1):
             count_codes(
                 table,
@@ -147,127 +173,187 @@ def _keep_histograms(
             size = 0
     if entry.sibling_kept >= 0:
         siblings = cells[2 * kept_base(histograms, entry.sibling_kept) :]
-        for at in range(len(own)):
-            siblings[at] -= own[at]
+        for at in range(len(counted)):
+            siblings[at] -= counted[at]
 
 
 @step
-def _open_children(index: int, growth: Growth, nodes: Records, rules: Any) -> None:
-    parent, left = growth.open[u(index)], rules.n_nodes
+def _open_children(
+    index: int, growing: GrowingTree, nodes: Nodes, settings: GrowerSettings, state: GrowerState
+) -> None:
+    parent, left = growing.open[u(index)], state.n_nodes
     nodes[u(index)].child = left
-    rules.n_nodes += 2
-    growth.open[u(left)].first, growth.open[u(left)].last = parent.first, parent.middle
-    growth.open[u(left + 1)].first, growth.open[u(left + 1)].last = parent.middle, parent.last
+    state.n_nodes += 2
+    growing.open[u(left)].first, growing.open[u(left)].last = parent.first, parent.middle
+    growing.open[u(left + 1)].first, growing.open[u(left + 1)].last = parent.middle, parent.last
     right_is_larger = parent.last - parent.middle > parent.middle - parent.first
-    larger = growth.open[u(left + right_is_larger)]
-    smaller = growth.open[u(left + 1 - right_is_larger)]
+    larger = growing.open[u(left + right_is_larger)]
+    smaller = growing.open[u(left + 1 - right_is_larger)]
     larger.depth = smaller.depth = parent.depth + 1
-    worth_keeping = larger.last - larger.first >= rules.keep_from and larger.depth < rules.max_depth
-    if not (worth_keeping and rules.free_kept):
-        _release(parent, rules)
+    worth_keeping = (
+        larger.last - larger.first >= settings.keep_from and larger.depth < settings.max_depth
+    )
+    if not (worth_keeping and state.free_kept):
+        _release(parent, state)
     larger.gain, larger.kept, larger.sibling_kept = _LARGER, parent.kept, -1
     smaller.gain, smaller.kept, smaller.sibling_kept = _SMALLER, -1, parent.kept
-    _push(growth.queue, growth.open, left + right_is_larger, rules)
-    _push(growth.queue, growth.open, left + 1 - right_is_larger, rules)
+    _push(growing.queue, growing.open, left + right_is_larger, settings, state)
+    _push(growing.queue, growing.open, left + 1 - right_is_larger, settings, state)
+
+
+@step
+def _prepare_node(
+    table: GrowerTable,
+    outputs: Floats2D,
+    rows: Ints,
+    samples: Floats,
+    entry: Any,
+    sums: NodeSums,
+    histograms: Histograms,
+    search: SearchScratch,
+    settings: GrowerSettings,
+    state: GrowerState,
+) -> NodeSummary:
+    """Sum a node's rows, and keep its histograms if it or its sibling will gain by that."""
+    may_split = (entry.depth < settings.max_depth) & (len(rows) >= settings.min_split)
+    # Samples stay grouped by class, so the first and the last tell if a node is pure.
+    may_split &= (settings.n_classes == 0) | (samples[1] != samples[u(2 * len(rows) - 1)])
+    worth_keeping = may_split & (len(rows) >= settings.keep_from)
+    can_keep = worth_keeping & (entry.kept < 0) & (state.free_kept != 0)
+    must_count = can_keep | (entry.sibling_kept >= 0)
+    if must_count | (worth_keeping & (entry.kept >= 0)):
+        node = summarise(outputs, rows, samples, entry.first, True, sums, settings, state)
+        if must_count:
+            _count_kept(table, rows, node, entry, sums, histograms, search, settings, state)
+        if worth_keeping and node.impurity > state.noise:
+            return node
+    _release(entry, state)
+    if not may_split:
+        return _CANNOT_SPLIT
+    return summarise(outputs, rows, samples, entry.first, False, sums, settings, state)
+
+
+@step
+def _write_leaf(
+    index: int,
+    outputs: Floats2D,
+    rows: Ints,
+    samples: Floats,
+    growing: GrowingTree,
+    tree: TreeBuffers,
+    settings: GrowerSettings,
+    state: GrowerState,
+) -> None:
+    if settings.n_classes:
+        value, weight = class_leaf(samples, len(rows), growing.pure_value, tree, state)
+    else:
+        value, weight = mean_leaf(outputs, rows, samples, tree, state)
+    leaf = tree.nodes[u(index)]
+    leaf.child, leaf.rule, leaf.threshold = ~value, len(rows), weight
+    for i in range(len(rows) if len(growing.value_of_row) else 0):
+        growing.value_of_row[u(rows[i])] = value
+
+
+@step
+def _current_tree(buffers: TreeBuffers, state: GrowerState) -> TreeBuffers:
+    starts, nodes, levels, values, variances = buffers
+    node, value, level = starts[state.tree].node, starts[state.tree].value, starts[state.tree].level
+    return TreeBuffers(starts, nodes[node:], levels[level:], values[value:], variances[value:])
+
+
+@step
+def _finish_tree(starts: TreeStarts, state: GrowerState) -> None:
+    start, end = starts[state.tree], starts[state.tree + 1]
+    end.node, end.value = start.node + state.n_nodes, start.value + state.n_values
+    end.level = start.level + state.n_levels
+    state.tree += 1
 
 
 @kernel
 def grow(
     table: GrowerTable,
-    job: GrowRequest,
+    settings_record: SettingsRecord,
+    request: GrowRequest,
     buffers: TreeBuffers,
-    growth: Growth,
-    sums: Sums,
+    state_record: StateRecord,
+    growing: GrowingTree,
+    sums: NodeSums,
     histograms: Histograms,
     candidates: Candidates,
-    search: Search,
-    settings: Records,
+    search: SearchScratch,
     entries: Entries | None,
 ) -> int:
-    """Start or carry on with the job's tree number `settings.tree`, then grow those after it."""
-    rules, work = settings[0], 0
-    while rules.tree < len(job.weights):
-        start, stream = buffers.starts[rules.tree], job.streams[rules.tree]
-        tree = TreeBuffers(
-            buffers.starts,
-            buffers.nodes[start.node :],
-            buffers.levels[start.level :],
-            buffers.values[start.value :],
-            buffers.variances[start.value :],
-        )
-        if rules.n_open == 0:
-            _start(job, growth, search, rules)
-        while rules.n_open:
+    """Start or carry on with the request's tree number `state.tree`, then grow those after it."""
+    settings: GrowerSettings = settings_record[0]
+    state: GrowerState = state_record[0]
+    work = 0
+    while state.tree < len(request.weights):
+        tree, stream = _current_tree(buffers, state), request.streams[state.tree]
+        if state.n_open == 0:
+            _start_tree(request, growing, search, settings, state)
+        while state.n_open:
             if work > _WORK_PER_CALL:
                 return PAUSED
-            if rules.n_levels + len(histograms.bins) >= len(tree.levels):
+            if state.n_levels + len(histograms.bins) >= len(tree.levels):
                 return NEEDS_LEVELS
-            index = _pop(growth.queue, growth.open, rules)
-            entry = growth.open[u(index)]
-            first, n_rows = entry.first, entry.last - entry.first
-            rows = growth.rows[u(entry.depth & 1)][u(first) : u(entry.last)]
-            samples = growth.samples[u(entry.depth & 1)][u(2 * first) :]
-            has_room = rules.n_nodes + 1 < 2 * rules.max_leaves
-            if has_room and entry.gain >= _LARGER:
-                work += (n_rows + 8) * rules.max_features
+            index = _pop(growing.queue, growing.open, settings, state)
+            entry = growing.open[u(index)]
+            rows = growing.rows[u(entry.depth & 1)][u(entry.first) : u(entry.last)]
+            samples = growing.samples[u(entry.depth & 1)][u(2 * entry.first) :]
+            has_room = state.n_nodes + 1 < 2 * settings.max_leaves
+            needs_search = has_room and entry.gain >= _LARGER
+            if needs_search:
+                work += (len(rows) + 8) * settings.max_features
                 entry.gain = NO_SPLIT
-                may_split = (entry.depth < rules.max_depth) & (n_rows >= rules.min_split)
-                # Samples stay grouped by class, so the first and the last tell if a node is pure.
-                may_split &= (rules.n_classes == 0) | (samples[1] != samples[u(2 * n_rows - 1)])
-                worth_keeping = may_split & (n_rows >= rules.keep_from)
-                fills = (entry.sibling_kept >= 0) | worth_keeping & (entry.kept < 0) & (
-                    rules.free_kept != 0
+                node = _prepare_node(
+                    table,
+                    request.outputs,
+                    rows,
+                    samples,
+                    entry,
+                    sums,
+                    histograms,
+                    search,
+                    settings,
+                    state,
                 )
-                while may_split | fills:
-                    as_root = fills or entry.kept >= 0
-                    node = survey(job.outputs, rows, samples, first, as_root, sums, rules)
-                    if fills:
-                        _keep_histograms(table, rows, node, entry, sums, histograms, search, rules)
-                        fills = False
-                    if index == 0 and not rules.n_classes:
-                        rules.noise = 1e-9 * node.impurity
-                    if as_root and not (worth_keeping and node.impurity > rules.noise):
-                        _release(entry, rules)
-                        continue  # survey again, in the node's own terms
-                    if node.impurity > 0:
-                        find_split(
+                if index == 0 and not settings.n_classes:
+                    state.noise = 1e-9 * node.impurity
+                if node.impurity > 0:
+                    find_split(
+                        table,
+                        rows,
+                        node,
+                        entry.kept,
+                        sums,
+                        histograms,
+                        candidates,
+                        search,
+                        settings,
+                        stream,
+                        entries,
+                    )
+                    gain = search.best[0].gain
+                    if gain > NO_SPLIT and max(gain, 0.0) >= state.min_gain:
+                        entry.gain = gain
+                        partition(
                             table,
-                            rows,
                             node,
-                            entry.kept,
-                            sums,
-                            histograms,
-                            candidates,
+                            index,
                             search,
-                            rules,
-                            stream,
-                            entries,
+                            histograms.seen,
+                            growing,
+                            tree,
+                            settings,
+                            state,
                         )
-                        gain = search.best[0].gain
-                        if gain > NO_SPLIT and max(gain, 0.0) >= rules.min_gain:
-                            entry.gain = gain
-                            partition(
-                                table, node, index, search, histograms.seen, growth, tree, rules
-                            )
-                    break
-                if rules.best_first and entry.gain > NO_SPLIT:
-                    _push(growth.queue, growth.open, index, rules)
-                    continue
-            if has_room and entry.gain > NO_SPLIT:
-                _open_children(index, growth, tree.nodes, rules)
-                continue
-            _release(entry, rules)
-            if rules.n_classes:
-                value, weight = class_leaf(samples, n_rows, growth.pure_value, tree, rules)
+            if not (has_room and entry.gain > NO_SPLIT):
+                _release(entry, state)
+                _write_leaf(index, request.outputs, rows, samples, growing, tree, settings, state)
+            elif needs_search and settings.best_first:  # it waits until its gain is the highest
+                _push(growing.queue, growing.open, index, settings, state)
             else:
-                value, weight = mean_leaf(job.outputs, rows, samples, tree, rules)
-            leaf = tree.nodes[u(index)]
-            leaf.child, leaf.rule, leaf.threshold = ~value, n_rows, weight
-            for i in range(n_rows if len(growth.value_of_row) else 0):
-                growth.value_of_row[u(rows[i])] = value
-        write_thresholds(table, growth.open, tree.nodes, rules.n_nodes)
-        rules.tree += 1
-        end = buffers.starts[rules.tree]
-        end.node, end.value = start.node + rules.n_nodes, start.value + rules.n_values
-        end.level = start.level + rules.n_levels
+                _open_children(index, growing, tree.nodes, settings, state)
+        write_thresholds(table, growing.open, tree.nodes, state.n_nodes)
+        _finish_tree(buffers.starts, state)
     return DONE

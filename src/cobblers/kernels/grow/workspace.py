@@ -6,12 +6,26 @@ weight and the weighted sum of one output. Where leaves have a least size, one m
 rows.
 """
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-from cobblers.kernels.layout import Bytes, Floats, Ints, Longs, Records
+from cobblers.kernels.jit.signatures import Array
+from cobblers.kernels.layout import (
+    Bytes,
+    Bytes2D,
+    Features,
+    Floats,
+    Floats2D,
+    Ints,
+    Ints2D,
+    Longs2D,
+    Nodes,
+    Records,
+    Streams,
+    TreeStarts,
+    record_dtype,
+)
 
 SQUARES, ENTROPY, ERROR = 0, 1, 2  # Gini impurity is the squared error of one-hot labels
 
@@ -20,68 +34,81 @@ CODES = 256  # histogram cells for one feature's byte codes
 
 
 class GrowerTable(NamedTuple):
-    """`BinnedColumns` as the grower reads it: by column for large nodes, and by row for small ones."""
+    """`BinnedColumns` for the grower: by column for large nodes, and by row for small ones."""
 
-    features: Records
-    codes: Bytes  # empty where the table is small enough to stay in cache
-    by_row: Bytes
-    common: Bytes  # [feature // 64, 64]: the usual codes; empty unless most cells have them
+    features: Features
+    codes: Bytes2D  # empty where the table is small enough to stay in cache
+    by_row: Bytes2D
+    common: Bytes2D  # [feature // 64, 64]: the usual codes; empty unless most cells have them
     first_bins: Ints
-    last_rank: Ints
+    last_rank: Ints2D
     values: Floats
 
 
 class GrowRequest(NamedTuple):
     """Some trees to grow."""
 
-    outputs: Floats  # [output, row]; with class labels, their numbers
+    outputs: Floats2D  # [output, row]; with class labels, their numbers
     order: Ints  # every row, grouped by class
-    weights: Floats  # [tree, row]; rows of weight 0 are left out
-    features: Ints  # [tree, place]: those that it may use
-    streams: NDArray[np.uint64]  # [tree, 1]
+    weights: Floats2D  # [tree, row]; rows of weight 0 are left out
+    features: Ints2D  # [tree, place]: those that it may use
+    streams: Streams  # [tree, 1]
+    output_scale: float  # a power of two that keeps squares in range
 
 
-RULES = np.dtype(
-    [
-        ("criterion", np.int64),
-        ("n_classes", np.int64),  # 0 with numeric outputs
-        ("n_problems", np.int64),  # the user's outputs, over which impurity is averaged
-        ("max_depth", np.int64),
-        ("max_leaves", np.int64),
-        ("max_features", np.int64),
-        ("min_split", np.int64),
-        ("min_leaf", np.int64),
-        ("min_leaf_by_weight", np.int64),  # in rows of the node's mean weight
-        ("min_weight_share", np.float64),
-        ("min_decrease", np.float64),
-        ("output_scale", np.float64),  # a power of two that keeps squares in range
-        ("few_rows", np.int64),  # nodes up to this size compare all pairs of rows
-        ("by_row_below", np.int64),
-        ("keep_from", np.int64),  # nodes with this many rows keep their histograms
-        ("n_kept", np.int64),  # how many can be kept at once
-        ("screens", np.bool_),  # two classes or one output, under squared error
-        ("best_first", np.bool_),
-        ("random_cuts", np.bool_),
-        ("exact", np.bool_),  # sort where a bin holds several values
-        ("always_sets", np.bool_),  # otherwise a node of few rows takes levels in their own order
-        ("shuffle", np.bool_),  # ties go to a random feature, not to the lowest
-        ("resampled", np.bool_),  # so a weight of 2 need not give the same tree as two rows
-        # The rest is the state of the job in hand.
-        ("tree", np.int64),
-        ("weight_scale", np.float64),
-        ("min_tree_weight", np.float64),
-        ("min_weight", np.float64),  # of a child of the node in hand
-        ("min_gain", np.float64),
-        ("noise", np.float64),  # impurity below which kept sums of outputs are mostly rounding
-        ("root_row", np.int64),
-        ("free_kept", np.int64),  # a bit for each
-        ("n_nodes", np.int64),
-        ("n_values", np.int64),
-        ("n_levels", np.int64),
-        ("n_open", np.int64),
-    ],
-    align=True,
-)
+class GrowerSettings(NamedTuple):
+    """What never changes during a fit. Kernels get it as a record, so that it is one argument."""
+
+    criterion: int
+    n_classes: int  # 0 with numeric outputs
+    n_outputs: int  # the user's, over which impurity is averaged
+    max_features: int
+    min_leaf: int
+    # A search of summed histograms reads only the fields above.
+    max_depth: int = 0
+    max_leaves: int = 0
+    min_split: int = 0
+    min_leaf_by_weight: int = 0  # in rows of the node's mean weight
+    min_weight_share: float = 0.0
+    min_decrease: float = 0.0
+    few_rows: int = 0  # nodes up to this size compare all pairs of rows
+    by_row_below: int = 0  # smaller nodes read the table by row
+    keep_from: int = 0  # nodes with this many rows keep their histograms
+    n_kept: int = 0  # how many can be kept at once
+    screens: bool = False  # two classes or one output, under squared error
+    best_first: bool = False
+    random_cuts: bool = False
+    exact: bool = False  # sort where a bin holds several values
+    always_sets: bool = False  # otherwise a node of few rows takes levels in sorted order
+    shuffle: bool = False  # ties go to a random feature, not to the lowest
+    resampled: bool = False  # so a weight of 2 need not give the same tree as two rows
+
+    def as_record(self) -> "SettingsRecord":
+        record = np.array([self], SETTINGS)
+        record.flags.writeable = False
+        return record
+
+
+class GrowerState:
+    """One thread's progress with a request. It is a record, so that it outlasts a pause."""
+
+    tree: int  # the one being grown, which the other fields describe
+    weight_scale: float
+    output_scale: float
+    min_weight: float  # of a leaf
+    min_gain: float
+    noise: float  # impurity below which kept sums of outputs are mostly rounding
+    root_row: int
+    free_kept: int  # a bit for each kept histogram that is not in use
+    n_nodes: int
+    n_values: int
+    n_levels: int
+    n_open: int
+
+
+SETTINGS, STATE = record_dtype(GrowerSettings), record_dtype(GrowerState)
+SettingsRecord: TypeAlias = Annotated[Records, Array(SETTINGS)]
+StateRecord: TypeAlias = Annotated[Records, Array(STATE)]
 
 # A node that is neither split nor a leaf yet. It owns places first:last of the samples.
 OPEN = np.dtype(
@@ -94,15 +121,15 @@ OPEN = np.dtype(
         ("lower", np.int32),  # the ranks next to its threshold, or -1 if that is already written
         ("upper", np.int32),
         ("kept", np.int32),  # its kept histogram, or -1
-        ("sibling_kept", np.int32),  # the parent's, from which this node must take itself
+        ("sibling_kept", np.int32),  # the parent's, from which this node's is to be subtracted
     ],
     align=True,
 )
 
-# Rows first:last of the node add to a plane; row i's pair is number `at + i` of the amounts.
+# Rows first:last of the node add to a plane; row i's pair is number `at + i` of the terms.
 PLANE = np.dtype([("first", np.int64), ("last", np.int64), ("at", np.int64)], align=True)
 
-# The best split so far of the node in hand.
+# The best split so far of the current node.
 SPLIT = np.dtype(
     [
         ("gain", np.float64),
@@ -117,7 +144,7 @@ SPLIT = np.dtype(
 )
 
 
-class Summary(NamedTuple):
+class NodeSummary(NamedTuple):
     """A node as the split search sees it. Weights are scaled so that a tree's total is below 1."""
 
     first: int
@@ -126,13 +153,14 @@ class Summary(NamedTuple):
     n_planes: int  # with it
     weight: float
     impurity: float  # times the weight; 0 only if the node is pure
+    min_weight: float  # of a child
 
 
-class Sums(NamedTuple):
+class NodeSums(NamedTuple):
     """One node's statistics."""
 
-    planes: Records  # PLANE
-    amounts: Floats  # pairs
+    planes: Annotated[Records, Array(PLANE)]
+    terms: Floats  # pairs
     totals: Floats  # [channel]
 
 
@@ -151,42 +179,42 @@ class Histograms(NamedTuple):
 class Candidates(NamedTuple):
     """The splits that are being compared."""
 
-    left: Floats  # [channel, candidate]
-    cuts: Floats  # what names each candidate, ascending with its threshold; -1 for none
+    left: Floats2D  # [channel, candidate]
+    cuts: Floats  # each candidate's number or rank, ascending with its threshold; -1 for none
     gains: Floats
 
 
-class Search(NamedTuple):
-    best: Records  # one SPLIT
+class SearchScratch(NamedTuple):
+    best: Annotated[Records, Array(SPLIT)]  # just one
     best_levels: Ints  # the node's levels, those that go left first
-    features: Ints  # a permutation of the tree's own
-    constant: Ints  # [feature, 2]: a range of the samples within which it does not vary
-    promise: Floats  # [feature]: see `screen`
-    batch: Longs  # [2, lane]: the features in hand, and their first cells
+    features: Ints  # a permutation of those that the tree may use
+    constant: Ints2D  # [feature, 2]: a range of the samples within which it does not vary
+    screened: Floats  # [feature]: the gain that `screen` found
+    batch: Longs2D  # [2, lane]: the current features, and their first cells
     keys: Ints  # one feature's ranks for the node's rows
-    sorting: Longs  # [2, row]
+    sorting: Longs2D  # [2, row]
     digits: Ints
-    fields: Ints  # [3, lane]: where the batch's ranks are in a row, their masks, missing's rank
-    lane_keys: Floats  # [row, lane]: the batch's ranks
-    lane_scratch: Floats  # [2, lane]
+    fields: Ints2D  # [3, lane]: where the batch's ranks are in a row, their masks, missing's rank
+    lane_keys: Floats2D  # [row, lane]: the batch's ranks
+    lane_scratch: Floats2D  # [2, lane]
 
 
-class Growth(NamedTuple):
-    """The tree in hand. A split moves its samples from one side of the arrays to the other."""
+class GrowingTree(NamedTuple):
+    """The tree being grown. A split moves its samples from one side of the arrays to the other."""
 
-    rows: Ints  # [side, place]
-    samples: Floats  # [side, 2 * place]: each row's weight and first output
-    open: Records  # OPEN, by node
+    rows: Ints2D  # [side, place]
+    samples: Floats2D  # [side, 2 * place]: each row's weight and first output
+    open: Annotated[Records, Array(OPEN)]  # by node
     queue: Ints  # the open nodes: a stack, or a heap by gain
     pure_value: Ints  # [class]: the value row that its pure leaves share
     value_of_row: Ints  # empty if not wanted
 
 
 class TreeBuffers(NamedTuple):
-    """The grown trees, as in `Packed`."""
+    """The grown trees, as in `TreeArrays`."""
 
-    starts: Records
-    nodes: Records
+    starts: TreeStarts
+    nodes: Nodes
     levels: Ints
-    values: Floats  # [value row, class or output]
+    values: Floats2D  # [value row, class or output]
     variances: Floats  # [value row], summed over the outputs

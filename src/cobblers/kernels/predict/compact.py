@@ -2,32 +2,35 @@
 
 Values and thresholds become *keys*, the leading 32 bits of their place among all floats, rounded
 up for a value and down for a threshold. Keys settle every comparison except where a value's is
-exactly one above a threshold's. That rare case is referred to the original node, so the result is
+exactly one above a threshold's. That rare case is decided by the original node, so the result is
 exactly that of a plain walk. A set of levels becomes a bit for each level, and one for missing,
-that says whether it goes right; splits on categories with too many levels are referred too.
+that says whether it goes right; with too many levels, the original node decides.
 
 A row's keys sit in *slots*. Slot 0 always holds LOW_KEY; then come the keys, and then the levels of
 the categories. If any row lacks a value, a second set of slots follows, where missing is lowest
 instead of highest, for the splits that send it left.
 """
 
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cobblers.kernels.boost.adaboost import first_largest
+from cobblers.kernels.class_shares import first_largest
 from cobblers.kernels.jit import kernel, step, u, vectorised_step
+from cobblers.kernels.jit.signatures import Array
 from cobblers.kernels.layout import (
     BY_LEVEL,
     MISSING_LEFT,
     RULE_SHIFT,
     Bytes,
     Floats,
+    Floats2D,
     Ints,
     Longs,
-    Packed,
-    Records,
+    Longs2D,
+    Nodes,
+    TreeArrays,
 )
 from cobblers.kernels.predict.walk import child_of
 from cobblers.kernels.scalars import float_bits, lowest_bit, take_flags
@@ -70,14 +73,16 @@ def _place(x: float) -> int:
 
 
 @kernel
-def flag_features(nodes: Records, used: Longs) -> None:
+def flag_features(nodes: Nodes, used: Longs) -> None:
     """Set used[feature + 1] for each feature that a split uses."""
     for at in range(len(nodes)):
         used[u((nodes[at].rule >> RULE_SHIFT) + 1 & ~(nodes[at].child >> 31))] = 1
 
 
 @kernel
-def compact_trees(trees: Packed, slots: Longs, slot_bits: int, compact: Longs, sets: Ints) -> int:
+def compact_trees(
+    trees: TreeArrays, slots: Longs2D, slot_bits: int, compact: Longs, sets: Ints
+) -> int:
     """`slots` has each feature's key slot, level slot (or 0) and count of levels.
 
     Return how many words of `sets` were used.
@@ -88,16 +93,19 @@ def compact_trees(trees: Packed, slots: Longs, slot_bits: int, compact: Longs, s
         for place in range(trees.starts[tree + 1].node - start.node):
             node = trees.nodes[u(start.node + place)]
             is_leaf, missing_left = node.child >> 31, node.rule & MISSING_LEFT  # all ones, or zeros
-            own = slots[u(node.rule >> RULE_SHIFT & ~is_leaf)]
-            slot, key = own[0] | missing_left << slot_bits - 1, _place(node.threshold) >> 32
+            feature_slots = slots[u(node.rule >> RULE_SHIFT & ~is_leaf)]
+            slot = feature_slots[0] | missing_left << slot_bits - 1
+            key = _place(node.threshold) >> 32
             if node.rule & BY_LEVEL & ~is_leaf:
-                slot, key, words = own[1], n_words if own[1] else LOW_KEY - 1, sets[n_words:]
+                slot = feature_slots[1]
+                key = n_words if feature_slots[1] else LOW_KEY - 1
+                words = sets[n_words:]
                 members = trees.levels[start.level + int(node.threshold) :]
-                for word in range(own[2] // 32 + 1 if slot else 0):
+                for word in range(feature_slots[2] // 32 + 1 if slot else 0):
                     words[word] = missing_left - 1
                     n_words += 1
                 for level in members[1 : 1 + members[0] * (slot > 0)]:
-                    if level < own[2]:
+                    if level < feature_slots[2]:
                         words[u(level >> 5)] ^= 1 << (level & 31)
             split = key << 32 | (node.child - place) << slot_bits | slot
             compact[u(start.node + place)] = (
@@ -112,17 +120,17 @@ def _write_keys(
 ) -> None:
     n_keys = len(features) - len(n_levels)
     for row in range(len(X)):
-        values, own = X[row], keys[u(row * stride + 1) :]
+        values, row_keys = X[row], keys[u(row * stride + 1) :]
         keys[u(row * stride)] = LOW_KEY
         for slot in range(n_keys):
-            own[slot] = (_place(values[u(features[slot])]) + _HALF) >> 32
+            row_keys[slot] = (_place(values[u(features[slot])]) + _HALF) >> 32
         for slot in range(n_keys if second_set else 0):
             is_missing = np.isnan(values[u(features[slot])])
-            own[u(second_set + slot)] = LOW_KEY if is_missing else own[slot]
-            own[slot] = HIGH_KEY if is_missing else own[slot]
+            row_keys[u(second_set + slot)] = LOW_KEY if is_missing else row_keys[slot]
+            row_keys[slot] = HIGH_KEY if is_missing else row_keys[slot]
         for k in range(len(n_levels)):
             level = values[u(features[u(n_keys + k)])]
-            own[u(n_keys + k)] = level if level < n_levels[k] else n_levels[k]
+            row_keys[u(n_keys + k)] = level if level < n_levels[k] else n_levels[k]
 
 
 @vectorised_step
@@ -144,17 +152,17 @@ def _advance(
     for i in range(count):
         found[i] = keys[u(found[i])]
     if len(sets) > 1:
-        words, own_slots = walks.set_words, (1 << slot_bits - 1) - 1
+        words, low_bits = walks.set_words, (1 << slot_bits - 1) - 1
         for i in range(count):
             words[i] = (
-                (nodes[i] >> 32) + (found[i] >> 5) if nodes[i] & own_slots > last_key_slot else 0
+                (nodes[i] >> 32) + (found[i] >> 5) if nodes[i] & low_bits > last_key_slot else 0
             )
         for i in range(count):
             words[i] = sets[u(words[i])]
         for i in range(count):  # a key 2 above the node's goes right, and an equal one left
             bit = words[i] >> (found[i] & 31) & 1
             found[i] = (
-                (nodes[i] >> 32) + 2 * bit if nodes[i] & own_slots > last_key_slot else found[i]
+                (nodes[i] >> 32) + 2 * bit if nodes[i] & low_bits > last_key_slot else found[i]
             )
     for i in range(count):
         gap = found[i] - (nodes[i] >> 32)
@@ -194,15 +202,15 @@ def _add_values(leaves: Ints, size: int, values: Floats, column: int, table: Flo
 
 @kernel
 def predict_compact(
-    X: NDArray[Any],
+    X: Annotated[NDArray[Any], Array(np.float32, 2), Array(np.float64, 2)],
     scratch: Ints,
-    table: Floats,
+    table: Floats2D,
     compact: Longs,
     sets: Ints,
     plan: Longs,
-    nodes: Records,
+    nodes: Nodes,
     levels: Ints,
-    values: Floats,
+    values: Floats2D,
     baseline: Floats,
 ) -> int:
     """Fill `table` with the baseline plus the trees' values, over the divisor.
@@ -210,10 +218,8 @@ def predict_compact(
     Return the first row's largest column, or -1 if X holds an infinity.
     """
     n_rows, n_used, n_trees, slot_bits = len(X), plan[N_USED], plan[N_TREES], plan[SLOT_BITS]
-    features, n_levels = (
-        plan[HEADER : HEADER + n_used],
-        plan[HEADER + n_used :][: plan[N_CATEGORIES]],
-    )
+    features = plan[HEADER : HEADER + n_used]
+    n_levels = plan[HEADER + n_used :][: plan[N_CATEGORIES]]
     trees = plan[HEADER + n_used + len(n_levels) :]
     cells, has_missing, has_infinity = X.reshape(X.size), False, False
     for place in range(len(cells)):
@@ -242,19 +248,17 @@ def predict_compact(
     # Many rows go down one tree together, or a few rows down many.
     group = max(WALKS // n_rows, 1)
     for first_tree in range(0, n_trees, group):
-        own_trees, n_grouped = trees[3 * first_tree :], min(group, n_trees - first_tree)
-        n_nodes = (own_trees[3] if len(own_trees) > 3 else len(compact)) - own_trees[0]
+        group_trees, n_grouped = trees[3 * first_tree :], min(group, n_trees - first_tree)
+        n_nodes = (group_trees[3] if len(group_trees) > 3 else len(compact)) - group_trees[0]
         # Where the rows will visit most of a tree, it is far quicker to fetch it in order.
         for line in range(n_nodes // 8 if n_nodes < min(32 * n_rows, _CACHED_NODES) else 0):
-            walks.nodes[line % WALKS] = compact[u(own_trees[0] + 8 * line)]
+            walks.nodes[line % WALKS] = compact[u(group_trees[0] + 8 * line)]
         for first_row in range(0, n_rows, WALKS):
             size, n_moving = min(WALKS, n_rows - first_row), 0
             for tree in range(n_grouped):
                 for row in range(size):
-                    walks.numbers[u(n_moving)], walks.at[u(n_moving)] = (
-                        n_moving,
-                        own_trees[3 * tree],
-                    )
+                    walks.numbers[u(n_moving)] = n_moving
+                    walks.at[u(n_moving)] = group_trees[3 * tree]
                     walks.key_starts[u(n_moving)] = (first_row + row) * stride
                     n_moving += 1
             while n_moving:
@@ -268,19 +272,17 @@ def predict_compact(
                         while flags:
                             i, flags = u(chunk + lowest_bit(flags)), flags & (flags - 1)
                             tree = walks.numbers[i] // size if n_grouped > 1 else 0
-                            split, row = (
-                                nodes[u(walks.at[i])],
-                                first_row + walks.numbers[i] - tree * size,
-                            )
+                            split = nodes[u(walks.at[i])]
+                            row = first_row + walks.numbers[i] - tree * size
                             x = X[u(row), u(split.rule >> RULE_SHIFT)]
                             right = (
-                                child_of(split, levels[u(own_trees[u(3 * tree + 1)]) :], x)
+                                child_of(split, levels[u(group_trees[u(3 * tree + 1)]) :], x)
                                 - split.child
                             )
                             walks.at[i] += ((walks.nodes[i] & _HALF) >> slot_bits) + right
                 n_moving = _drop_finished(n_moving, walks)
             for tree in range(n_grouped):
-                leaves, column = walks.leaves[u(tree * size) :], own_trees[3 * tree + 2]
+                leaves, column = walks.leaves[u(tree * size) :], group_trees[3 * tree + 2]
                 _add_values(leaves, size, values, column, table[u(first_row) :])
     for row in range(n_rows):
         for k in range(len(baseline)):

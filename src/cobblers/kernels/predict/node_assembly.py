@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cobblers.kernels.jit import kernel, step, u
-from cobblers.kernels.layout import BY_LEVEL, RULE_SHIFT, Bytes, Floats, Ints, Longs, Packed
+from cobblers.kernels.layout import BY_LEVEL, RULE_SHIFT, Bytes, Floats, Ints, Longs, TreeArrays
 
 SOUND, BAD_CHILD, SHARED_CHILD, BAD_FEATURE, BAD_SET, BAD_LEAF = range(6)
 FAULTS = {
@@ -58,7 +58,12 @@ def _is_set_within(levels: Ints, is_set: Bytes, offset: float, n_levels: int) ->
 
 @kernel
 def assemble_nodes(
-    splits: Splits, leaves: Leaves, n_levels: Longs, trees: Packed, is_taken: Bytes, is_set: Bytes
+    splits: Splits,
+    leaves: Leaves,
+    n_levels: Longs,
+    trees: TreeArrays,
+    is_taken: Bytes,
+    is_set: Bytes,
 ) -> int:
     """Fill in `trees.nodes`, or return the first fault.
 
@@ -69,8 +74,8 @@ def assemble_nodes(
     for tree in range(len(trees.starts) - 1):
         start, end = trees.starts[tree], trees.starts[tree + 1]
         n_splits, levels = (end.node - start.node) // 2, trees.levels[start.level : end.level]
-        own_sets = is_set[start.level :]
-        if not _mark_sets(levels, own_sets):
+        tree_sets = is_set[start.level :]
+        if not _mark_sets(levels, tree_sets):
             return BAD_SET
         for i in range(u(first_split), u(first_split + n_splits)):
             pair, rule, threshold = splits.pairs[i], splits.rules[i], splits.thresholds[i]
@@ -82,7 +87,7 @@ def assemble_nodes(
             if rule < 0 or rule >> RULE_SHIFT >= len(n_levels) or np.isnan(threshold):
                 return BAD_FEATURE
             if rule & BY_LEVEL and not _is_set_within(
-                levels, own_sets, threshold, n_levels[rule >> RULE_SHIFT]
+                levels, tree_sets, threshold, n_levels[rule >> RULE_SHIFT]
             ):
                 return BAD_SET
             node = trees.nodes[u(splits.places[i])]

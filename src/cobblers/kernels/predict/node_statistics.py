@@ -3,12 +3,12 @@
 import numpy as np
 
 from cobblers.kernels.jit import kernel, u
-from cobblers.kernels.layout import RULE_SHIFT, TIE, Floats, Ints, Longs, Packed
+from cobblers.kernels.layout import RULE_SHIFT, TIE, Floats, Floats2D, Ints, Longs, TreeArrays
 
 
 @kernel
 def merge_upwards(
-    child: Ints, counts: Longs, weights: Floats, values: Floats, variances: Floats
+    child: Ints, counts: Longs, weights: Floats, values: Floats2D, variances: Floats
 ) -> None:
     """Fill in each split's row count, weight, mean value and variance from its children's."""
     for node in range(len(child) - 1, -1, -1):
@@ -26,23 +26,23 @@ def merge_upwards(
 
 @kernel
 def add_variance_decreases(
-    trees: Packed, values: Floats, means: Floats, weights: Floats, decreases: Floats
+    trees: TreeArrays, values: Floats2D, means: Floats2D, weights: Floats, decreases: Floats2D
 ) -> None:
     """Add to decreases[tree, feature] the weighted variance between the children of each split.
 
-    That is the fall in squared error or Gini impurity, without every node's own. `means` and
+    That is the fall in squared error or Gini impurity, and needs no node's impurity. `means` and
     `weights` are scratch, with a row for each pair of children.
     """
     for tree in range(len(decreases)):
         nodes = trees.nodes[trees.starts[tree].node : trees.starts[tree + 1].node]
-        own = values[trees.starts[tree].value :]
+        tree_values = values[trees.starts[tree].value :]
         for index in range(len(nodes) - 1, -1, -1):
             node = nodes[index]
             if node.child < 0:
                 continue
             one, other = nodes[u(node.child)], nodes[u(node.child + 1)]
-            left = own[u(~one.child)] if one.child < 0 else means[u(one.child >> 1)]
-            right = own[u(~other.child)] if other.child < 0 else means[u(other.child >> 1)]
+            left = tree_values[u(~one.child)] if one.child < 0 else means[u(one.child >> 1)]
+            right = tree_values[u(~other.child)] if other.child < 0 else means[u(other.child >> 1)]
             on_left = one.threshold if one.child < 0 else weights[u(one.child >> 1)]
             on_right = other.threshold if other.child < 0 else weights[u(other.child >> 1)]
             weights[u(node.child >> 1)] = on_left + on_right

@@ -1,19 +1,19 @@
-"""What members say of the rows that they never saw."""
+"""Sum the members' predictions for the rows that they were not fitted on."""
 
 from typing import NamedTuple
 
-from cobblers.kernels.boost.adaboost import first_largest
+from cobblers.kernels.class_shares import first_largest
 from cobblers.kernels.jit import kernel, step, u
-from cobblers.kernels.layout import Floats, Ints, Longs
+from cobblers.kernels.layout import Floats, Floats2D, Ints, Longs
 
 
 class OutOfBagSums(NamedTuple):
     """The out-of-bag answers so far, by row."""
 
-    sums: Floats  # [row, class or output]
+    sums: Floats2D  # [row, class or output]
     squares: Floats
     counts: Floats
-    losses: Floats  # [row, output]: of the mean answer; 0 where there is none
+    losses: Floats2D  # [row, output]: of the mean answer; 0 where there is none
 
 
 @step
@@ -26,20 +26,20 @@ def _loss(answer: Floats, count: float, truth: float, width: int) -> float:
 
 @kernel
 def add_out_of_bag_answers(
-    table: Floats, groups: Ints, rows: Longs, y: Floats, widths: Longs, ballot: OutOfBagSums
+    table: Floats2D, groups: Ints, rows: Longs, y: Floats2D, widths: Longs, totals: OutOfBagSums
 ) -> None:
     """Add one member's answers for some rows. `widths` counts each output's classes."""
     for i in range(len(rows)):
         row = u(rows[i])
-        answer, sums, squares = table[u(groups[i])], ballot.sums[row], 0.0
+        answer, sums, squares = table[u(groups[i])], totals.sums[row], 0.0
         for k in range(len(answer)):
             sums[k] += answer[k]
             squares += answer[k] ** 2
-        ballot.squares[row] += squares
-        ballot.counts[row] += 1
+        totals.squares[row] += squares
+        totals.counts[row] += 1
         at = 0
         for output in range(len(widths)):
-            ballot.losses[row, output] = _loss(
-                sums[at:], ballot.counts[row], y[output, row], widths[output]
+            totals.losses[row, output] = _loss(
+                sums[at:], totals.counts[row], y[output, row], widths[output]
             )
             at += max(widths[output], 1)

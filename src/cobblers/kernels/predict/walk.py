@@ -1,19 +1,23 @@
 """Send rows down fitted trees."""
 
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from cobblers.kernels.jit import kernel, step, u
+from cobblers.kernels.jit.signatures import Array
 from cobblers.kernels.layout import (
     BY_LEVEL,
     MISSING_LEFT,
     RULE_SHIFT,
     Floats,
+    Floats2D,
     Ints,
+    Ints2D,
     Longs,
-    Packed,
-    Records,
+    Nodes,
+    TreeArrays,
 )
 from cobblers.kernels.simd import WIDTH, gather, load, store, where
 
@@ -24,7 +28,7 @@ SMALL_TREE = 63  # nodes, up to which testing every split on vectors of rows bea
 class Cells(NamedTuple):
     """Rows of a matrix in either memory order: X[i, j] is flat[i * row_step + j * feature_step]."""
 
-    flat: NDArray[Any]
+    flat: Annotated[NDArray[Any], Array(np.float32), Array(np.float64)]
     row_step: int
     feature_step: int
     n_rows: int
@@ -56,7 +60,7 @@ def child_of(node: Any, levels: Ints, x: float) -> int:
 
 @step
 def _walk(
-    nodes: Records, levels: Ints, X: Cells, first: int, start: int, end: int, scratch: WalkScratch
+    nodes: Nodes, levels: Ints, X: Cells, first: int, start: int, end: int, scratch: WalkScratch
 ) -> None:
     """Take every row one level down at a time, so that many walks are in flight at once."""
     at, moving = scratch.at, scratch.moving
@@ -77,7 +81,7 @@ def _walk(
 
 @step
 def _sweep(
-    nodes: Records, levels: Ints, X: Cells, first: int, size: int, scratch: WalkScratch
+    nodes: Nodes, levels: Ints, X: Cells, first: int, size: int, scratch: WalkScratch
 ) -> bool:
     """Apply each split in turn to whole vectors of rows. Give up on a set of high levels."""
     for row in range(size):
@@ -112,13 +116,11 @@ def _sweep(
 
 
 @step
-def _descend(trees: Packed, tree: int, X: Cells, first: int, scratch: WalkScratch) -> int:
+def _descend(trees: TreeArrays, tree: int, X: Cells, first: int, scratch: WalkScratch) -> int:
     """Leave in `scratch.at` the leaves of a block of rows, and return its size."""
     start, size, swept = trees.starts[tree], min(BLOCK, X.n_rows - first), 0
-    nodes, levels = (
-        trees.nodes[start.node : trees.starts[tree + 1].node],
-        trees.levels[start.level :],
-    )
+    nodes = trees.nodes[start.node : trees.starts[tree + 1].node]
+    levels = trees.levels[start.level :]
     whole = size // WIDTH * WIDTH
     if whole and X.row_step == 1 and len(nodes) <= SMALL_TREE:
         swept = whole * _sweep(nodes, levels, X, first, whole, scratch)
@@ -128,23 +130,28 @@ def _descend(trees: Packed, tree: int, X: Cells, first: int, scratch: WalkScratc
 
 @kernel
 def find_leaves(
-    trees: Packed, X: Cells, as_values: bool, leaves: Ints, first_row: int, scratch: WalkScratch
+    trees: TreeArrays,
+    X: Cells,
+    as_values: bool,
+    leaves: Ints2D,
+    first_row: int,
+    scratch: WalkScratch,
 ) -> None:
     """Fill leaves[tree, first_row:] with the nodes' numbers, or their rows of the value table."""
     for tree in range(len(leaves)):
-        nodes, own = trees.nodes[trees.starts[tree].node :], leaves[tree, first_row:]
+        nodes, found = trees.nodes[trees.starts[tree].node :], leaves[tree, first_row:]
         for first in range(0, X.n_rows, BLOCK):
             for row in range(_descend(trees, tree, X, first, scratch)):
                 leaf = scratch.at[row]
-                own[u(first + row)] = ~nodes[u(leaf)].child if as_values else leaf
+                found[u(first + row)] = ~nodes[u(leaf)].child if as_values else leaf
 
 
 @kernel
 def fill_ranges(
-    nodes: Records,
+    nodes: Nodes,
     levels: Ints,
-    X: Floats,
-    measured: Floats,
+    X: Annotated[NDArray[np.float32], Array(np.float32, 2, "A")],
+    measured: Floats2D,
     rows: Longs,
     low: Floats,
     high: Floats,
@@ -162,15 +169,20 @@ def fill_ranges(
 
 @kernel
 def add_leaf_values(
-    trees: Packed, values: Floats, columns: Longs, X: Cells, sums: Floats, scratch: WalkScratch
+    trees: TreeArrays,
+    values: Floats2D,
+    columns: Longs,
+    X: Cells,
+    sums: Floats2D,
+    scratch: WalkScratch,
 ) -> None:
     """Add each tree's leaf values to the rows' sums, from that tree's column on."""
     for first in range(0, X.n_rows, BLOCK):
         block_sums = sums[first:]
         for tree in range(len(columns)):
             start, column = trees.starts[tree], u(columns[tree])
-            nodes, own = trees.nodes[start.node :], values[start.value :]
+            nodes, tree_values = trees.nodes[start.node :], values[start.value :]
             for row in range(_descend(trees, tree, X, first, scratch)):
                 value = u(~nodes[u(scratch.at[row])].child)
                 for k in range(u(values.shape[1])):
-                    block_sums[row, column + k] += own[value, k]
+                    block_sums[row, column + k] += tree_values[value, k]

@@ -7,7 +7,7 @@ So a row is labelled with the leaf that zeros would take it to, and only an entr
 from typing import NamedTuple
 
 from cobblers.kernels.jit import kernel, step, u
-from cobblers.kernels.layout import RULE_SHIFT, Floats, Ints, Longs, Packed, Records
+from cobblers.kernels.layout import RULE_SHIFT, Floats, Ints, Ints2D, Longs, Nodes, TreeArrays
 from cobblers.kernels.predict.walk import child_of
 
 
@@ -28,7 +28,7 @@ class Spans(NamedTuple):
 
 
 @kernel
-def count_steps(trees: Packed, starts: Longs) -> tuple[int, int]:
+def count_steps(trees: TreeArrays, starts: Longs) -> tuple[int, int]:
     """The entries that `find_sparse_leaves` would read, and the splits on the path of zeros."""
     n_entries, n_splits = 0, 0
     for tree in range(len(trees.starts) - 1):
@@ -45,7 +45,7 @@ def count_steps(trees: Packed, starts: Longs) -> tuple[int, int]:
 
 @step
 def _descend(
-    nodes: Records,
+    nodes: Nodes,
     levels: Ints,
     X: SparseColumns,
     labels: Ints,
@@ -78,20 +78,20 @@ def _descend(
 
 @kernel
 def find_sparse_leaves(
-    trees: Packed, X: SparseColumns, as_values: bool, leaves: Ints, zero_leaves: Ints
+    trees: TreeArrays, X: SparseColumns, as_values: bool, leaves: Ints2D, zero_leaves: Ints
 ) -> None:
     """Fill leaves[tree, row], which starts as zeros, as `find_leaves` does."""
     for tree in range(len(leaves)):
         nodes = trees.nodes[trees.starts[tree].node : trees.starts[tree + 1].node]
-        own = leaves[tree]
-        _descend(nodes, trees.levels[trees.starts[tree].level :], X, own, zero_leaves, None)
-        for row in range(len(own) if as_values else 0):
-            own[row] = ~nodes[u(own[row])].child
+        found = leaves[tree]
+        _descend(nodes, trees.levels[trees.starts[tree].level :], X, found, zero_leaves, None)
+        for row in range(len(found) if as_values else 0):
+            found[row] = ~nodes[u(found[row])].child
 
 
 @kernel
 def fill_spans(
-    nodes: Records, levels: Ints, X: SparseColumns, labels: Ints, zero_leaves: Ints, spans: Spans
+    nodes: Nodes, levels: Ints, X: SparseColumns, labels: Ints, zero_leaves: Ints, spans: Spans
 ) -> None:
     """Rows with a negative label are left out."""
     _descend(nodes, levels, X, labels, zero_leaves, spans)

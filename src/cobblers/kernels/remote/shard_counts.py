@@ -1,16 +1,20 @@
 """What a worker does with its own rows: code them, send them down a tree, and count them."""
 
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cobblers.kernels.grow.node_sums import GRID
 from cobblers.kernels.jit import kernel, step, u
-from cobblers.kernels.layout import Bytes, Floats, Ints, Longs
+from cobblers.kernels.jit.signatures import Array
+from cobblers.kernels.layout import GRID, Bytes, Floats, Floats2D, Floats4D, Ints, Longs, Longs2D
 from cobblers.kernels.simd import Lanes, load_pair, pair, store
 
-CHUNK = 4096  # rows whose amounts stay in cache while every feature is counted
+CHUNK = 4096  # rows whose terms stay in cache while every feature is counted
+
+# Two bytes are needed only where a category has more levels than one can name.
+Codes: TypeAlias = Annotated[NDArray[Any], Array(np.uint8), Array(np.uint16)]
+Codes2D: TypeAlias = Annotated[NDArray[Any], Array(np.uint8, 2), Array(np.uint16, 2)]
 
 
 class Routes(NamedTuple):
@@ -32,8 +36,8 @@ class Targets(NamedTuple):
 
 class Chunk(NamedTuple):
     rows: Ints
-    places: Longs  # [2, row]: the first cells of the two planes that it adds to
-    amounts: Floats  # [2, 2 * row]: the pairs that it adds
+    places: Longs2D  # [2, row]: the first cells of the two planes that it adds to
+    terms: Floats2D  # [2, 2 * row]: the pairs that it adds
 
     @classmethod
     def empty(cls) -> "Chunk":
@@ -42,7 +46,7 @@ class Chunk(NamedTuple):
 
 
 @kernel
-def code_by_edges(column: Floats, edges: Floats, missing: int, codes: NDArray[Any]) -> None:
+def code_by_edges(column: Floats, edges: Floats, missing: int, codes: Codes) -> None:
     """Count the edges below each value. There are 255, padded with infinity."""
     for row in range(len(column)):
         value, code = column[row], 0
@@ -53,7 +57,7 @@ def code_by_edges(column: Floats, edges: Floats, missing: int, codes: NDArray[An
 
 
 @kernel
-def descend(codes: NDArray[Any], routes: Routes, nodes: Ints) -> None:
+def descend(codes: Codes2D, routes: Routes, nodes: Ints) -> None:
     """Move each row on from its node to a leaf."""
     child, feature, first_side, sides = routes
     for row in range(len(nodes)):
@@ -64,26 +68,31 @@ def descend(codes: NDArray[Any], routes: Routes, nodes: Ints) -> None:
 
 
 @step
-def _to_grid(amount: float) -> float:
-    """Round a size below 1/2 to a multiple of GRID. Sums of those are exact, in any order."""
-    return (amount + 1.5) - 1.5
+def _to_grid(term: float) -> float:
+    """Round a size below 1/2 to a multiple of GRID. NodeSums of those are exact, in any order."""
+    return (term + 1.5) - 1.5
 
 
 @step
-def _add_to_four(cells: Any, codes: Any, row: int, place: int, amount: Lanes) -> None:
+def _add_to_four(cells: Any, codes: Any, row: int, place: int, term: Lanes) -> None:
     for k in range(4):
         at = 2 * (place + codes[k][u(row)])
-        store(cells[k], at, load_pair(cells[k], at) + amount)
+        store(cells[k], at, load_pair(cells[k], at) + term)
 
 
 @step
 def _count_chunk(
-    codes: NDArray[Any], first_bins: Longs, chunk: Chunk, size: int, sizes: bool, cells: Floats
+    codes: Codes2D, first_bins: Longs, chunk: Chunk, size: int, sizes: bool, cells: Floats
 ) -> None:
     """Four features to a pass, so that additions to one bin need not wait for each other."""
-    last, rows, places, amounts = len(codes) - 1, chunk.rows, chunk.places[0], chunk.amounts[0]
+    last, rows, places, terms = len(codes) - 1, chunk.rows, chunk.places[0], chunk.terms[0]
     for j in range(0, len(codes), 4):
-        own = (codes[j], codes[min(j + 1, last)], codes[min(j + 2, last)], codes[min(j + 3, last)])
+        columns = (
+            codes[j],
+            codes[min(j + 1, last)],
+            codes[min(j + 2, last)],
+            codes[min(j + 3, last)],
+        )
         bins = (
             cells[u(2 * first_bins[j]) :],
             cells[u(2 * first_bins[min(j + 1, last + 1)]) :],
@@ -91,14 +100,16 @@ def _count_chunk(
             cells[u(2 * first_bins[min(j + 3, last + 1)]) :],
         )
         for i in range(size):
-            _add_to_four(bins, own, rows[i], places[i], load_pair(amounts, 2 * i))
+            _add_to_four(bins, columns, rows[i], places[i], load_pair(terms, 2 * i))
         for i in range(size if sizes else 0):
-            _add_to_four(bins, own, rows[i], chunk.places[1, i], load_pair(chunk.amounts[1], 2 * i))
+            _add_to_four(
+                bins, columns, rows[i], chunk.places[1, i], load_pair(chunk.terms[1], 2 * i)
+            )
 
 
 @kernel
 def count_nodes(
-    codes: NDArray[Any],
+    codes: Codes2D,
     first_bins: Longs,
     targets: Targets,
     weight_unit: float,
@@ -107,7 +118,7 @@ def count_nodes(
     slots: Ints,
     sizes: bool,
     chunk: Chunk,
-    cells: Floats,
+    cells: Floats4D,
 ) -> None:
     """Add the rows of each node that has a slot to cells[slot, plane, bin, 2].
 
@@ -124,13 +135,13 @@ def count_nodes(
             weight = max(_to_grid(weight * weight_unit), GRID)
             if len(targets.labels):
                 plane, second = targets.labels[row] >> 1, weight * (targets.labels[row] & 1)
-                amount = pair(weight - second, second)
+                term = pair(weight - second, second)
             else:
                 value = targets.values[row] * value_unit
-                amount, square = pair(weight, _to_grid(weight * value)), weight * value * value
+                term, square = pair(weight, _to_grid(weight * value)), weight * value * value
             chunk.places[0, u(size)] = (slot * n_planes + plane) * stride
             chunk.places[1, u(size)] = (slot * n_planes + n_planes - 1) * stride
-            store(chunk.amounts[0], 2 * size, amount)
-            store(chunk.amounts[1], 2 * size, pair(1.0, _to_grid(square)))
+            store(chunk.terms[0], 2 * size, term)
+            store(chunk.terms[1], 2 * size, pair(1.0, _to_grid(square)))
             size += is_counted
         _count_chunk(codes, first_bins, chunk, size, sizes, cells.reshape(cells.size))

@@ -1,25 +1,37 @@
 """Find a node's best split from its histograms alone, by the local grower's criteria."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from cobblers.kernels.grow.criteria import NO_SPLIT, best_gains, entropy, lowest_cuts, optimism
+from cobblers.kernels.class_shares import to_shares
+from cobblers.kernels.grow.criteria import best_gains, entropy, lowest_cuts
 from cobblers.kernels.grow.histograms import accumulate
-from cobblers.kernels.grow.leaves import to_shares
-from cobblers.kernels.grow.levels import level_keys
-from cobblers.kernels.grow.partition import write_set
-from cobblers.kernels.grow.workspace import ENTROPY, Candidates, Summary
+from cobblers.kernels.grow.workspace import (
+    ENTROPY,
+    Candidates,
+    GrowerSettings,
+    NodeSummary,
+    SettingsRecord,
+)
 from cobblers.kernels.jit import kernel, step
-from cobblers.kernels.layout import TIE, Bytes, Floats, Ints, Longs, Records
+from cobblers.kernels.layout import (
+    NO_SPLIT,
+    TIE,
+    Bools,
+    Bytes,
+    Floats,
+    Floats2D,
+    Floats3D,
+    Ints,
+    Longs,
+)
+from cobblers.kernels.levels import level_keys, optimism, write_set
 from cobblers.kernels.simd import largest, smallest
 from cobblers.kernels.sorting import sort_by_key
 
 
 class BinLayout(NamedTuple):
     first_bins: Longs  # each feature's, then the end; its last bin is for missing values
-    by_level: NDArray[np.bool_]
+    by_level: Bools
 
 
 @step
@@ -34,12 +46,12 @@ def _list_bins(sizes: Floats, n_bins: int, missing_first: bool, bins: Ints) -> i
 
 @kernel
 def search_sums(
-    cells: Floats,
+    cells: Floats3D,
     layout: BinLayout,
     features: Longs,
-    node: Summary,
+    node: NodeSummary,
     totals: Floats,
-    settings: Records,
+    settings_record: SettingsRecord,
     candidates: Candidates,
     bins: Ints,
     best_bins: Ints,
@@ -48,14 +60,16 @@ def search_sums(
 
     Return the gain, the feature, how many bins it has in `best_bins`, and how many go left.
     """
-    rules: Any = settings[0]
+    settings: GrowerSettings = settings_record[0]
     stride, flat = cells.shape[1], cells.reshape(cells.size)
-    if rules.criterion == ENTROPY:
-        bits = entropy(totals, node.n_channels, node.weight, rules)
-        node = Summary(0, node.n_rows, node.n_channels, node.n_planes, node.weight, bits)
+    if settings.criterion == ENTROPY:
+        bits = entropy(totals, node.n_channels, node.weight, settings)
+        node = NodeSummary(
+            0, node.n_rows, node.n_channels, node.n_planes, node.weight, bits, node.min_weight
+        )
     best, to_beat, tie = (NO_SPLIT, 0, 0, 0), NO_SPLIT, TIE * node.impurity
     for drawn in range(len(features)):
-        if to_beat >= (node.impurity if drawn < rules.max_features else 0):
+        if to_beat >= (node.impurity if drawn < settings.max_features else 0):
             break
         feature = features[drawn]
         base, by_level = layout.first_bins[feature], layout.by_level[feature]
@@ -66,7 +80,7 @@ def search_sums(
             if count < 2:
                 break
             if by_level:
-                by_class, weights, keys = rules.n_classes > 0, candidates.cuts, candidates.gains
+                by_class, weights, keys = settings.n_classes > 0, candidates.cuts, candidates.gains
                 level_keys(
                     flat, base, stride, bins, count, node.n_channels, by_class, weights, keys
                 )
@@ -75,7 +89,7 @@ def search_sums(
             accumulate(flat, base, stride, bins, count, node.n_planes, False, candidates)
             if missing_left:
                 candidates.cuts[0] = -1.0
-            gain = largest(best_gains(candidates, count, totals, node, rules))
+            gain = largest(best_gains(candidates, count, totals, node, settings))
             if gain - handicap > to_beat:
                 cut = int(smallest(lowest_cuts(candidates, 0, count, gain - tie)))
                 best, to_beat = (gain, feature, count, cut + 1), gain - handicap + tie
@@ -92,6 +106,6 @@ def write_levels(
 
 
 @kernel
-def fill_shares(masses: Floats) -> None:
+def fill_shares(masses: Floats2D) -> None:
     for leaf in range(len(masses)):
         to_shares(masses[leaf])

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cobblers.kernels.layout import NODE, TREE_START, VARIANCE, Longs, Packed, Records
+from cobblers.kernels.layout import NODE, TREE_START, VARIANCE, Longs, Records, TreeArrays
 from cobblers.kernels.predict.node_assembly import FAULTS, SOUND, Leaves, Splits, assemble_nodes
 from cobblers.storage.model_file.compression import compress_floats, compress_integers, decompress
 from cobblers.storage.model_file.errors import require
@@ -48,7 +48,7 @@ class TreeReader:
         n_nodes, n_rows, n_set_entries = starts[-1].item()
         self._budget.spend(n_nodes * NODE.itemsize)
         levels = self._column("sets", n_set_entries, np.int32)
-        packed = Packed(starts, np.empty(n_nodes, NODE), levels)
+        packed = TreeArrays(starts, np.empty(n_nodes, NODE), levels)
         self._fill_nodes(packed, n_levels)
         values = self._table("values", n_rows, width)
         require(np.isfinite(values).all(), "a leaf's value is not finite")
@@ -71,7 +71,7 @@ class TreeReader:
         require(starts[-1, 1] <= MAX_COUNT, "the trees have too many value rows")
         return starts.view(TREE_START)[:, 0]
 
-    def _fill_nodes(self, packed: Packed, n_levels: Longs) -> None:
+    def _fill_nodes(self, packed: TreeArrays, n_levels: Longs) -> None:
         bits, n_nodes = self._columns["is_split"], len(packed.nodes)
         require(bits.shape == (-(-n_nodes // 8),), "the trees' shapes have the wrong length")
         is_split = np.unpackbits(bits, count=n_nodes).view(np.bool_)
