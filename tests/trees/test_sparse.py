@@ -69,7 +69,7 @@ def test_walking_entries_reaches_the_same_leaves(n_rows, n_jobs):
 
 
 @pytest.mark.parametrize("max_leaves", [None, 20])
-def test_a_borrowed_trees_thresholds_lie_midway_between_its_rows(monkeypatch, max_leaves):
+def test_a_sklearn_trees_thresholds_lie_midway_between_its_rows(monkeypatch, max_leaves):
     monkeypatch.setattr(builder, "_is_too_sparse", lambda _: True)
     _, X, y = sparse_table(2)
     forest = cobblers.RandomForestRegressor(2, max_leaf_nodes=max_leaves, random_state=0).fit(X, y)

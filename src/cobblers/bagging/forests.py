@@ -13,8 +13,8 @@ from cobblers.base.parameters import CLASS_WEIGHT, NONE, integer, one_of, share
 from cobblers.base.tags import SeveralOutputs
 from cobblers.members.native import NativeMembers
 from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
-from cobblers.trees.paths import paths_to
 from cobblers.trees.settings import CLASS_CRITERIA, TREE_PARAMETERS, VALUE_CRITERIA
+from cobblers.trees.statistics import paths_to
 
 _SHARED = (
     BAGGING_PARAMETERS | TREE_PARAMETERS | {"max_samples": NONE | integer(1) | share("()", np.inf)}

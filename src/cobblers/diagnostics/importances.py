@@ -23,8 +23,7 @@ from cobblers.kernels.layout import RULE_SHIFT, Floats, Longs
 from cobblers.members.aligned import class_numbers
 from cobblers.trees.fitted import contents
 from cobblers.trees.packed import Trees
-from cobblers.trees.paths import paths_to
-from cobblers.trees.statistics import statistics
+from cobblers.trees.statistics import paths_to, statistics
 
 _MOST_FOLDS = 100  # rows are grouped into folds only to estimate the standard errors
 _MEMBERS_FOR_SLOPE = 10

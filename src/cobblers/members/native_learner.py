@@ -19,11 +19,10 @@ from cobblers.kernels.layout import Floats, Ints
 from cobblers.members.native import NativeMembers, TreeSpec
 from cobblers.members.protocol import BagSampler, LearnerOptions, Members, Response
 from cobblers.trees.base import TreeEstimator
-from cobblers.trees.builder import TreeBuilder, is_borrowed
+from cobblers.trees.builder import TreeBuilder, needs_sklearn
 from cobblers.trees.collector import TreeCollector
-from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
+from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor, StumpClassifier
 from cobblers.trees.packed import Trees
-from cobblers.trees.stump import StumpClassifier
 
 _ROWS_PER_BATCH = 2**14
 
@@ -156,7 +155,7 @@ def prepare_native(
         if getattr(tree, "monotonic_cst", None) is not None:
             return None
         settings = tree.resolve(matrix.shape[0], schema.n_levels, task)
-        if settings.n_steps or is_borrowed(matrix, settings):
+        if settings.n_steps or needs_sklearn(matrix, settings):
             return None
     return NativeLearner(tree, schema, matrix, task, options)
 

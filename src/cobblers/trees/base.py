@@ -17,9 +17,8 @@ from cobblers.columns.task import Task, read_rows
 from cobblers.kernels.layout import Floats, Longs
 from cobblers.trees.builder import TreeBuilder
 from cobblers.trees.fitted import Contents, FittedTree
-from cobblers.trees.paths import paths_to
 from cobblers.trees.settings import TreeSettings
-from cobblers.trees.statistics import importances
+from cobblers.trees.statistics import importances, paths_to
 from cobblers.trees.structure import TreeStructure
 from cobblers.trees.text import tree_text
 
@@ -38,7 +37,7 @@ class TreeEstimator(BaseEstimator):  # type: ignore[misc]
         return TreeSettings.of(self, n_rows, n_levels, task)
 
     def adopt(self, fitted: FittedTree) -> Self:
-        """Become a tree that has been grown already."""
+        """Take an already grown tree as the result of `fit`."""
         self._fitted, self.max_features_ = fitted, fitted.settings.max_features
         fitted.task.set_fitted_attributes(fitted.schema.header, self)
         return self

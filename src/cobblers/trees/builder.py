@@ -18,7 +18,7 @@ from cobblers.trees.grower import Grown, NativeGrower
 from cobblers.trees.packed import Trees
 from cobblers.trees.pruning import prune
 from cobblers.trees.settings import TreeSettings
-from cobblers.trees.sklearn_grower import BorrowedGrower
+from cobblers.trees.sklearn_grower import SklearnGrower
 from cobblers.trees.statistics import statistics
 
 # Binning gives every cell a byte. Past this many, it must not dwarf a sparse matrix's own size.
@@ -45,7 +45,8 @@ class TreeBuilder:
         n_threads: int = 1,
     ) -> None:
         X = by_column(X)
-        self.settings, self._task, self._n_features = settings, task, X.shape[1]
+        self.settings, self._task = settings, task
+        self._every_feature = np.arange(X.shape[1], dtype=np.int32)[None]
         self._make_native = partial(
             NativeGrower,
             settings=settings,
@@ -54,12 +55,12 @@ class TreeBuilder:
             track_rows=track_rows,
             resampled=resampled,
         )
-        self.stump_columns: BinnedColumns | None = None  # for the stump loop, where it could serve
-        self._grower: GridGrower | BorrowedGrower | NativeGrower | None = None
+        self.stump_columns: BinnedColumns | None = None  # set if the stump loop can take over
+        self._grower: GridGrower | SklearnGrower | NativeGrower | None = None
         if settings.n_steps:
             self._grower = GridGrower(X, n_levels, settings.n_steps, task.widths[0])
-        elif is_borrowed(X, settings):
-            self._grower = BorrowedGrower(X, n_levels, settings, task)
+        elif needs_sklearn(X, settings):
+            self._grower = SklearnGrower(X, n_levels, settings, task)
         elif settings == TreeSettings.stump("gini", X.shape[1]):
             self.stump_columns = bin_columns(X, n_levels, n_threads)
         else:
@@ -73,38 +74,27 @@ class TreeBuilder:
 
         `y` is coded, [output, row]. Only the native grower takes each tree's own `features`.
         """
-        settings, task = self.settings, self._task
+        settings, task, width = self.settings, self._task, sum(self._task.widths)
         if self._grower is None:
             assert self.stump_columns is not None
             self._grower = self._make_native(self.stump_columns)
         if isinstance(self._grower, NativeGrower):
             if features is None:
-                features = np.arange(self._n_features, dtype=np.int32)[None].repeat(
-                    len(seeds), axis=0
-                )
+                features = self._every_feature.repeat(len(seeds), axis=0)
             grown = self._grower.grow(y, weights, seeds, features)
         else:
-            each = [
-                self._grower.grow(y, own, seed) for own, seed in zip(weights, seeds, strict=True)
-            ]
-            grown = Grown(
-                Trees.join([tree for tree, _ in each], sum(task.widths)), each[-1].value_rows
-            )
+            each = [self._grower.grow(y, *pair) for pair in zip(weights, seeds, strict=True)]
+            grown = Grown(Trees.join([tree for tree, _ in each], width), each[-1].value_rows)
         if not settings.ccp_alpha:
             return grown
-        pruned = [
-            prune(
-                tree,
-                statistics(tree, settings.criterion, task.n_outputs),
-                settings.ccp_alpha,
-                not task.classes,
-            )
-            for tree in grown.tree.each()
-        ]
-        return Grown(Trees.join(pruned, sum(task.widths)), None)
+        pruned = []
+        for tree in grown.tree.each():
+            nodes = statistics(tree, settings.criterion, task.n_outputs)
+            pruned.append(prune(tree, nodes, settings.ccp_alpha, not task.classes))
+        return Grown(Trees.join(pruned, width), None)
 
 
-def is_borrowed(X: Matrix, settings: TreeSettings) -> bool:
+def needs_sklearn(X: Matrix, settings: TreeSettings) -> bool:
     is_rare = settings.monotonic_cst or settings.criterion in ("absolute_error", "poisson")
     return bool(is_rare or (_is_too_sparse(X) and settings.criterion != "error"))
 

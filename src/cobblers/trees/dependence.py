@@ -25,11 +25,13 @@ def partial_dependence(
         left = tree.children_left[nodes]
         goes_left = np.repeat((weights[left] / weights[nodes])[:, None], len(grid), axis=1)
         for feature, values in coded.items():
-            own = np.flatnonzero(tree.feature[nodes] == feature)
-            goes_left[own] = values <= tree.threshold[nodes[own], None]
-            for k in own[tree.is_categorical[nodes[own]]]:
+            on_feature = np.flatnonzero(tree.feature[nodes] == feature)
+            goes_left[on_feature] = values <= tree.threshold[nodes[on_feature], None]
+            for k in on_feature[tree.is_categorical[nodes[on_feature]]]:
                 goes_left[k] = np.isin(values, tree.left_levels(nodes[k]))
-            goes_left[np.ix_(own, np.isnan(values))] = tree.missing_go_to_left[nodes[own], None]
+            goes_left[np.ix_(on_feature, np.isnan(values))] = tree.missing_go_to_left[
+                nodes[on_feature], None
+            ]
         nodes = np.concatenate([left, left + 1])
         reach = np.concatenate([reach * goes_left, reach * (1 - goes_left)])
     return result

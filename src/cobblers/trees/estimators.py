@@ -1,4 +1,4 @@
-"""Decision trees with scikit-learn's parameters."""
+"""Decision trees with scikit-learn's parameters, and the textbook stump."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -6,15 +6,16 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn import tree as sklearn_tree
 from sklearn.base import RegressorMixin, clone
-from sklearn.utils import Bunch
+from sklearn.utils import Bunch, Tags
 
-from cobblers.base.parameters import CLASS_WEIGHT, one_of
+from cobblers.base.parameters import CLASS_WEIGHT, NONE, integer, one_of
 from cobblers.base.tags import SeveralOutputs
-from cobblers.kernels.layout import Floats
+from cobblers.columns.task import Task
+from cobblers.kernels.layout import Floats, Longs
 from cobblers.trees.base import TreeClassifier, TreeEstimator
 from cobblers.trees.dependence import partial_dependence
 from cobblers.trees.pruning import pruning_path
-from cobblers.trees.settings import CLASS_CRITERIA, TREE_PARAMETERS, VALUE_CRITERIA
+from cobblers.trees.settings import CLASS_CRITERIA, TREE_PARAMETERS, VALUE_CRITERIA, TreeSettings
 from cobblers.trees.statistics import statistics
 
 _SHARED = TREE_PARAMETERS | {"splitter": one_of("best", "random")}
@@ -75,6 +76,31 @@ class DecisionTreeRegressor(SeveralOutputs, RegressorMixin, _DecisionTree):  # t
     def _compute_partial_dependence_recursion(self, grid: Any, features: Any) -> Floats:
         """What `sklearn.inspection.partial_dependence` calls on a regression tree."""
         return partial_dependence(self.tree_, self._fitted.schema, np.asarray(grid), features)
+
+
+@dataclass(eq=False, repr=False)
+class StumpClassifier(TreeClassifier):
+    """One split that minimises the weighted error, where a tree of depth 1 minimises impurity.
+
+    Parameters
+    ----------
+    n_steps : int or None
+        None tries every threshold. A number tries `min + j * (max - min) / n_steps` for j from
+        -1 to `n_steps`, as *Machine Learning in Action* does with 10; X must then have no
+        categories. Of tied splits, the lowest feature wins, then the lowest threshold.
+    """
+
+    n_steps: int | None = None
+
+    allowed_parameters: ClassVar = {"n_steps": NONE | integer(1)}
+
+    def resolve(self, n_rows: int, n_levels: Longs, task: Task) -> TreeSettings:
+        return TreeSettings.stump("error", len(n_levels), self.n_steps)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True
+        return tags
 
 
 # `plot_tree`, `export_text` and `export_graphviz` accept only what counts as their own class.

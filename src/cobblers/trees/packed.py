@@ -35,9 +35,9 @@ NO_VARIANCES = np.empty(0, VARIANCE)
 
 _CELLS_PER_CALL = 2**20  # of X, copied at once
 _WALKS_PER_CALL = 2**20  # so that Ctrl-C is answered
-_FEW_CELLS = 2**14  # of a sparse matrix, up to which it is simply made dense
-_ENTRIES_PER_STEP = 8  # that can be read in the time of a step down a tree, on dense copies of rows
-_WALKS_PER_TREE = 2**15  # and where one tree is thousands of levels deep
+_WALKS_PER_TREE = 2**15  # the same, where one tree is thousands of levels deep
+_FEW_CELLS = 2**14  # a sparse matrix up to this size is simply made dense
+_ENTRIES_PER_STEP = 8  # reading so many sparse entries takes as long as one step down a tree
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +94,10 @@ class Trees:
             np.concatenate(recorded) if recorded else None,
         )
 
+    @property
+    def arrays(self) -> TreeArrays:
+        return TreeArrays(self.starts, self.nodes, self.levels)
+
     def __len__(self) -> int:
         return len(self.starts) - 1
 
@@ -101,19 +105,16 @@ class Trees:
         """Trees first to last - 1, sharing this one's memory."""
         starts = self.starts[first : last + 1].view(np.int64).reshape(-1, 3)
         nodes, values, levels = map(slice, starts[0].tolist(), starts[-1].tolist())
+        variances = NO_VARIANCES
+        if len(self.variances):
+            low, high = self.variances["value"].searchsorted([values.start, values.stop])
+            variances = _shifted(self.variances[low:high], -values.start)
         return Trees(
             (starts - starts[0]).view(TREE_START)[:, 0],
             self.nodes[nodes],
             self.levels[levels],
             self.values[values],
-            _shifted(
-                self.variances[
-                    slice(*self.variances["value"].searchsorted([values.start, values.stop]))
-                ],
-                -values.start,
-            )
-            if len(self.variances)
-            else NO_VARIANCES,
+            variances,
             None if self.recorded is None else self.recorded[nodes],
         )
 
@@ -122,8 +123,8 @@ class Trees:
 
     def leaves(self, tree: int, X: Matrix, as_values: bool = False) -> Ints:
         """Each row's leaf in one tree: its node number, or its row of the tree's value table."""
-        own = self if len(self) == 1 else self.part(tree, tree + 1)
-        return next(own.each_leaves(X, as_values))
+        single = self if len(self) == 1 else self.part(tree, tree + 1)
+        return next(single.each_leaves(X, as_values))
 
     def each_leaves(
         self, X: Matrix | SparseColumns, as_values: bool = False, n_threads: int = 1
@@ -141,10 +142,8 @@ class Trees:
                 find_leaves(packed, cells, as_values, leaves, rows.start, scratch)
 
             if isinstance(X, SparseColumns):
-                packed = TreeArrays(trees.starts, trees.nodes, trees.levels)
-                find_sparse_leaves(
-                    packed, X, as_values, leaves, np.empty(len(trees.nodes), np.int32)
-                )
+                scratch = np.empty(len(trees.nodes), np.int32)
+                find_sparse_leaves(trees.arrays, X, as_values, leaves, scratch)
             else:
                 trees._by_blocks(walk, X, 1)
             return leaves
@@ -181,9 +180,7 @@ class Trees:
             return X.toarray()
         X = X.tocsc()
         columns = as_sparse_columns(X)
-        n_entries, depths = count_steps(
-            TreeArrays(self.starts, self.nodes, self.levels), columns.starts
-        )
+        n_entries, depths = count_steps(self.arrays, columns.starts)
         return X if n_entries > _ENTRIES_PER_STEP * X.shape[0] * depths else columns
 
     def _by_blocks(
@@ -198,18 +195,13 @@ class Trees:
             used = self.used_features(X.shape[1])
             trees = self.on_features(used)
             X = X[:, used].tocsr()
-        packed = TreeArrays(trees.starts, trees.nodes, trees.levels)
 
         # Enough small trees repay a copy that puts each feature's values side by side.
         by_column = len(self.nodes) <= SMALL_TREE * len(self) and len(self.nodes) > X.shape[1]
 
         def run(rows: slice) -> None:
-            walk(
-                packed,
-                as_cells(X, rows, by_column),
-                rows,
-                WalkScratch(*np.empty((3, BLOCK), np.int32)),
-            )
+            scratch = WalkScratch(*np.empty((3, BLOCK), np.int32))
+            walk(trees.arrays, as_cells(X, rows, by_column), rows, scratch)
 
         size = min(_CELLS_PER_CALL // max(X.shape[1], 1), _WALKS_PER_CALL // max(len(self), 1))
         map_threads(run, slices(X.shape[0], min(size, _WALKS_PER_TREE)), n_threads)

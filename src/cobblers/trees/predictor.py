@@ -7,15 +7,15 @@ from numpy.typing import NDArray
 
 from cobblers.base.threads import map_threads, slices
 from cobblers.columns.schema import Matrix, Schema
-from cobblers.kernels.layout import Floats, Longs, TreeArrays
+from cobblers.kernels.layout import Floats, Longs
 from cobblers.kernels.predict.compact import SCRATCH, compact_trees, predict_compact
 from cobblers.trees.packed import Trees
 
 _KEYS_PER_BLOCK = 2**16  # they stay in cache beside a tree
 _WALKS_PER_CALL = 2**21  # so that Ctrl-C is answered
 _WALKS_WORTH_A_THREAD = 2**13
-_MOST_BITS = 256  # for a set of levels
-_SWEPT_NODES = 15  # in a tree, up to which testing every split on vectors of rows is quicker
+_MOST_BITS = 256  # categories with fewer levels have their sets stored as bits
+_SWEPT_NODES = 15  # in trees this small, testing every split on vectors of rows is quicker
 
 
 class Predictor:
@@ -44,7 +44,10 @@ class Predictor:
         self._n_slots = 2 ** (slot_bits - 1) + len(used) + 1
         self._is_shallow = sizes.max(initial=0) <= _SWEPT_NODES
         self._arrays: tuple[Any, ...] = ()
-        self._plain_width, self._most_short = None, 2 * _WALKS_WORTH_A_THREAD // max(len(trees), 64)
+        self._plain_width, self._few_rows_below = (
+            None,
+            2 * _WALKS_WORTH_A_THREAD // max(len(trees), 64),
+        )
         if int(sizes.max(initial=0)).bit_length() + slot_bits <= 32 and len(trees.nodes) < 2**28:
             slots = np.column_stack([np.zeros((n_features, 2), np.int64), n_levels])
             slots[keyed, 0], slots[by_bits, 1] = np.split(np.arange(1, len(used) + 1), [len(keyed)])
@@ -52,9 +55,7 @@ class Predictor:
             sets = np.zeros(
                 1 + len(trees.levels) // 2 * (n_levels[by_bits].max(initial=0) // 32 + 1), np.int32
             )
-            n_words = compact_trees(
-                TreeArrays(trees.starts, trees.nodes, trees.levels), slots, slot_bits, compact, sets
-            )
+            n_words = compact_trees(trees.arrays, slots, slot_bits, compact, sets)
             header = [len(used), len(by_bits), len(trees), slot_bits, divisor]
             by_tree = np.column_stack(
                 [trees.starts["node"][:-1], trees.starts["level"][:-1], columns]
@@ -80,7 +81,7 @@ class Predictor:
             or X.dtype.char not in "df"
         ):
             return None
-        if not (len(X) == 1 or 0 < len(X) < self._most_short):
+        if not (len(X) == 1 or 0 < len(X) < self._few_rows_below):
             return None
         if not (X.flags.carray and X.dtype.isnative):
             X = X.astype(X.dtype.char, order="C")

@@ -35,7 +35,7 @@ def prune(tree: Trees, nodes: Statistics, alpha: float, has_variance: bool) -> T
 def pruning_path(nodes: Statistics) -> tuple[Floats, Floats]:
     """Each alpha at which the pruned tree shrinks, and its leaves' impurity from there on."""
     costs, children = nodes.costs.tolist(), nodes.child.tolist()
-    # For each subtree, a heap of the groups of splits that fall together: -alpha, gain, size.
+    # For each subtree, a heap of the groups of splits pruned together: -alpha, gain, size.
     groups: list[list[tuple[float, float, int]]] = [[] for _ in children]
     for node in reversed(range(len(children))):
         if (left := children[node]) < 0:
@@ -44,7 +44,7 @@ def pruning_path(nodes: Statistics) -> tuple[Floats, Floats]:
         while smaller:
             heapq.heappush(heap, smaller.pop())
         gain, size = max(costs[node] - costs[left] - costs[left + 1], 0.0), 1
-        # Splits that would outlast this one fall with it.
+        # Splits below this one that need a higher alpha are pruned with it.
         while heap and -heap[0][0] >= gain / size:
             _, more_gain, more_splits = heapq.heappop(heap)
             gain, size = gain + more_gain, size + more_splits

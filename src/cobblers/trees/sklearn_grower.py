@@ -1,4 +1,4 @@
-"""Grow with scikit-learn's tree what ours does not: two criteria, constraints, huge sparse data.
+"""Use scikit-learn's tree for absolute error, Poisson, monotonic constraints and huge sparse X.
 
 It works in float32 with absolute tolerances, so it is given ranks and a rescaled target, and its
 splits are then put back in the data's own terms.
@@ -28,7 +28,7 @@ _MOST_RANKS = 2**24  # float32 holds no more
 _POWER_OF_UNIT = {"absolute_error": 1, "poisson": 1, "squared_error": 2}
 
 
-class BorrowedGrower:
+class SklearnGrower:
     def __init__(self, X: Matrix, n_levels: Longs, settings: TreeSettings, task: Task) -> None:
         if not isinstance(X, np.ndarray):
             X = X.toarray() if np.isnan(X.data).any() else _without_zeros(X)
@@ -91,8 +91,8 @@ class BorrowedGrower:
             low[has_zeros & (low > 0)] = high[has_zeros & (high < 0)] = 0
         splits = np.flatnonzero(nodes["child"] >= 0)
         lower, upper = high[nodes["child"][splits]], low[nodes["child"][splits] + 1]
-        with np.errstate(invalid="ignore"):  # a side of missing values alone has an infinite end
-            thresholds = np.where(upper == np.inf, upper, midway(lower, upper))
+        # A side that has only missing values has an infinite end.
+        thresholds = np.where(upper == np.inf, upper, midway(lower, upper))
         thresholds[lower == -np.inf] = -np.inf
 
         levels: list[int] = []
@@ -102,8 +102,8 @@ class BorrowedGrower:
         for k in by_level:
             left, rule, _ = nodes[splits[k]].item()
             apart, feature = left + (rule & MISSING_LEFT), rule >> RULE_SHIFT
-            own = rows[visits.indices[visits.indptr[apart] : visits.indptr[apart + 1]]]
-            codes = np.unique(self._X[own, feature])
+            rows_apart = rows[visits.indices[visits.indptr[apart] : visits.indptr[apart + 1]]]
+            codes = np.unique(self._X[rows_apart, feature])
             members = codes[~np.isnan(codes)].astype(int).tolist()
             members = members or [self._n_levels[feature]]  # a set is never empty
             thresholds[k] = len(levels)

@@ -1,14 +1,17 @@
-"""Every node's size, value and impurity."""
+"""Every node's size, value, impurity and path from the root."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
 from scipy.special import entr
 
-from cobblers.kernels.layout import RULE_SHIFT, Floats, Ints, Longs, TreeArrays
+from cobblers.kernels.layout import RULE_SHIFT, Floats, Ints, Longs
 from cobblers.kernels.predict.node_statistics import (
     add_variance_decreases,
     fill_ancestry,
+    fill_paths,
     merge_upwards,
 )
 from cobblers.trees.packed import Trees
@@ -55,6 +58,19 @@ def ancestry(child: Ints) -> tuple[Longs, Longs]:
     return parents, depths
 
 
+def paths_to(trees: Trees, leaves: NDArray[np.intp]) -> Any:
+    """Given leaves[row, tree], a sparse matrix of rows by all nodes, with a 1 along each path."""
+    firsts, child = trees.starts["node"], trees.nodes["child"]
+    shifts = np.repeat(firsts[:-1].astype(np.int32), np.diff(firsts))
+    parents, depths = ancestry(np.where(child < 0, child, child + shifts))
+    lasts = (leaves + firsts[:-1]).ravel()
+    ends = np.append(0, np.cumsum(depths.take(lasts) + 1))
+    visited = np.empty(ends[-1], np.int32)
+    fill_paths(parents, lasts, ends, visited)
+    parts = (np.ones(len(visited), np.intp), visited, ends[:: len(trees)].copy())
+    return sparse.csr_matrix(parts, shape=(len(leaves), len(child)))
+
+
 def impurity_decreases(tree: Trees, nodes: Statistics, n_features: int) -> Floats:
     """How much of the root's impurity the splits on each feature remove."""
     splits, costs = np.flatnonzero(nodes.child >= 0), nodes.costs
@@ -70,16 +86,15 @@ def importances(trees: Trees, criterion: str, n_features: int) -> Floats:
     if trees.recorded is None and criterion in ("gini", "squared_error"):
         n_pairs = np.diff(trees.starts["node"]).max(initial=0) // 2
         means, weights = np.empty((n_pairs, trees.values.shape[1])), np.empty(n_pairs)
-        packed = TreeArrays(trees.starts, trees.nodes, trees.levels)
-        add_variance_decreases(packed, trees.values, means, weights, decreases)
+        add_variance_decreases(trees.arrays, trees.values, means, weights, decreases)
     else:
-        for own, tree in zip(decreases, trees.each(), strict=True):
-            own[:] = impurity_decreases(tree, statistics(tree, criterion, 1), n_features)
+        for row, tree in zip(decreases, trees.each(), strict=True):
+            row[:] = impurity_decreases(tree, statistics(tree, criterion, 1), n_features)
     return as_shares(decreases)
 
 
-def as_shares(amounts: Floats) -> Floats:
-    """Along the last axis."""
-    totals = amounts.sum(axis=-1, keepdims=True)
-    shares: Floats = amounts / np.where(totals > 0, totals, 1.0)
+def as_shares(values: Floats) -> Floats:
+    """Divide by the sums along the last axis. Where a sum is 0, the zeros stay."""
+    totals = values.sum(axis=-1, keepdims=True)
+    shares: Floats = values / np.where(totals > 0, totals, 1.0)
     return shares

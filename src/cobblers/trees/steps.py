@@ -26,33 +26,29 @@ def fold_stumps(
 ) -> tuple[Floats, list[Steps]]:
     """What the trees without a split add, and the functions of the rest.
 
-    `votes` stands for the trees' value table, and each tree adds to its own column on.
+    `votes` replaces the trees' value table. Each tree adds from its entry in `columns` on.
     """
     starts = trees.starts[:-1]
     roots = trees.nodes[starts["node"]]
     splits = roots["child"] >= 0
     sides = np.zeros((2, len(trees), width))
-    own_columns = columns[:, None] + np.arange(votes.shape[1])
+    tree_columns = columns[:, None] + np.arange(votes.shape[1])
     for side in (0, 1):
         leaves = trees.nodes["child"][starts["node"] + splits * (1 + side)]
-        np.put_along_axis(sides[side], own_columns, votes[starts["value"] + ~leaves], axis=1)
+        np.put_along_axis(sides[side], tree_columns, votes[starts["value"] + ~leaves], axis=1)
     features, functions = np.where(splits, roots["rule"] >> RULE_SHIFT, -1), []
     for feature in np.unique(features[splits]).tolist():
-        own = np.flatnonzero(features == feature)
-        rules, thresholds, (left, right) = (
-            roots["rule"][own],
-            roots["threshold"][own],
-            sides[:, own],
-        )
+        stumps = np.flatnonzero(features == feature)
+        rules = roots["rule"][stumps]
+        thresholds = roots["threshold"][stumps]
+        (left, right) = sides[:, stumps]
         missing_left, by_level = (rules & MISSING_LEFT > 0)[:, None], rules & BY_LEVEL > 0
-        with_missing, apart = (
-            np.where(missing_left, left, right),
-            np.where(missing_left, right, left),
-        )
+        with_missing = np.where(missing_left, left, right)
+        apart = np.where(missing_left, right, left)
         # A threshold is one jump, and each level of a set is a jump away and a jump back.
         places, jumps = [thresholds[~by_level]], [(right - left)[~by_level]]
         for k in np.flatnonzero(by_level):
-            at = starts["level"][own[k]] + int(thresholds[k])
+            at = starts["level"][stumps[k]] + int(thresholds[k])
             levels = trees.levels[at + 1 :][: trees.levels[at]]
             places += [levels - 0.5, levels + 0.5]
             jumps += [

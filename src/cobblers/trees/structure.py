@@ -10,8 +10,7 @@ from cobblers.columns.schema import Schema
 from cobblers.columns.task import Task
 from cobblers.kernels.layout import BY_LEVEL, MISSING_LEFT, RULE_SHIFT, Floats, Longs
 from cobblers.trees.packed import Trees
-from cobblers.trees.paths import paths_to
-from cobblers.trees.statistics import ancestry, as_shares, impurity_decreases, statistics
+from cobblers.trees.statistics import ancestry, as_shares, impurity_decreases, paths_to, statistics
 
 LEAF, UNDEFINED = -1, -2
 

@@ -47,9 +47,8 @@ from cobblers.storage.model_file.fields import (
 )
 from cobblers.storage.model_file.limits import Budget
 from cobblers.storage.model_file.records import NUMBER, TEXT, VECTOR
-from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
+from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor, StumpClassifier
 from cobblers.trees.fitted import FittedTree
-from cobblers.trees.stump import StumpClassifier
 
 # `Task.set_fitted_attributes` sets these again, so they cannot disagree with the model.
 _DERIVED = {"n_features_in_", "feature_names_in_", "n_outputs_", "classes_", "n_classes_"}
