@@ -4,7 +4,7 @@ import pytest
 from cobblers.columns.binning import bin_columns
 from cobblers.columns.task import Task
 from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
-from cobblers.trees.grower import NativeGrower
+from cobblers.trees.growers.native import NativeGrower
 from reference.tables import messy_matrix, noisy_labels, noisy_signal
 
 
@@ -24,8 +24,8 @@ def test_screening_changes_no_tree(seed):
         grower = NativeGrower(
             bin_columns(X, n_levels, 1), settings, task, seed % 8 < 2, False, False
         )
-        assert grower._rules["screens"]
-        grower._rules["screens"] = screens
+        assert grower._kernel_settings.screens
+        grower._settings_record = grower._kernel_settings._replace(screens=screens).as_record()
         coded = y[None].astype(np.int32 if classify else float)
         return grower.grow(coded, weights, [seed], np.arange(7, dtype=np.int32)[None]).tree.nodes
 

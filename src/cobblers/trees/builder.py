@@ -13,12 +13,12 @@ from cobblers.columns.matrix import by_column
 from cobblers.columns.schema import Matrix
 from cobblers.columns.task import Task
 from cobblers.kernels.layout import BinnedColumns, Floats, Ints, Longs
-from cobblers.trees.grid import GridGrower
-from cobblers.trees.grower import Grown, NativeGrower
+from cobblers.trees.growers.grid import GridGrower
+from cobblers.trees.growers.native import Grown, NativeGrower
+from cobblers.trees.growers.sklearn_tree import SklearnGrower
 from cobblers.trees.packed import Trees
 from cobblers.trees.pruning import prune
 from cobblers.trees.settings import TreeSettings
-from cobblers.trees.sklearn_grower import SklearnGrower
 from cobblers.trees.statistics import statistics
 
 # Binning gives every cell a byte. Past this many, it must not dwarf a sparse matrix's own size.

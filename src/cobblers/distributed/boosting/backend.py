@@ -30,7 +30,7 @@ from cobblers.members.native import NativeMembers, TreeSpec
 from cobblers.members.native_learner import as_native
 from cobblers.members.prepare import check_kind
 from cobblers.members.protocol import Members
-from cobblers.trees.grower import unit_scale
+from cobblers.trees.growers.native import unit_scale
 from cobblers.trees.packed import Trees
 
 # A new scale brings the total weight to 1/16. It is kept while the sums are large enough to be

@@ -22,7 +22,7 @@ from cobblers.kernels.layout import (
 from cobblers.kernels.levels import LIST_SLACK
 from cobblers.kernels.remote.summed_search import search_sums, write_levels
 from cobblers.kernels.simd import WIDTH
-from cobblers.trees.grower import CRITERIA
+from cobblers.trees.growers.native import CRITERIA
 from cobblers.trees.settings import TreeSettings
 
 

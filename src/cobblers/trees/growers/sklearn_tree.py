@@ -20,7 +20,7 @@ from cobblers.kernels.layout import BY_LEVEL, MISSING_LEFT, RULE_SHIFT, Floats, 
 from cobblers.kernels.predict.walk import fill_ranges
 from cobblers.kernels.predict.walk_sparse import Spans, fill_spans
 from cobblers.trees.from_sklearn import import_tree, node_order, split_nodes
-from cobblers.trees.grower import Grown, unit_scale
+from cobblers.trees.growers.native import Grown, unit_scale
 from cobblers.trees.packed import Trees, as_sparse_columns
 from cobblers.trees.settings import TreeSettings
 

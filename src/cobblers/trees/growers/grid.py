@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from cobblers.columns.schema import Matrix
 from cobblers.kernels.layout import NODE, RULE_SHIFT, TIE, Floats, Longs
-from cobblers.trees.grower import Grown
+from cobblers.trees.growers.native import Grown
 from cobblers.trees.packed import Trees
 
 

@@ -1,0 +1,1 @@
+"""The ways to grow a tree, among which `TreeBuilder` chooses."""
