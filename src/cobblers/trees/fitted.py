@@ -75,7 +75,7 @@ class Contents(NamedTuple):
     splits_columns: bool = False  # each part gets only some of the columns
     is_wrapper: bool = False  # its answer is made from that of its only part
     title: str | None = None  # for people: what it does, if its parts are worth listing below it
-    labels: Sequence[str] = ()  # for people: the names of the first parts, which are its members
+    labels: Sequence[str] | None = None  # for people: the first parts' names, if members have any
 
     @classmethod
     def wrapping(cls, estimator: Any, title: str) -> "Contents":

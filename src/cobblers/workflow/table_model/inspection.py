@@ -58,7 +58,7 @@ def describe(model: Any, indent: str = "") -> Iterator[str]:
             yield from describe(step, indent)
     elif held.title is None:
         yield indent + " ".join(repr(model).split())
-    elif held.labels:
+    elif held.labels is not None:
         yield indent + held.title
         for label, member in zip(held.labels, held.parts, strict=False):
             yield deeper + label
