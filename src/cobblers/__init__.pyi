@@ -27,7 +27,7 @@ from .storage.shap_export import to_shap as to_shap
 from .trees.estimators import DecisionTreeClassifier as DecisionTreeClassifier
 from .trees.estimators import DecisionTreeRegressor as DecisionTreeRegressor
 from .trees.estimators import StumpClassifier as StumpClassifier
-from .workflow.blend_files import blend_files as blend_files
+from .workflow.blend_files.blending import blend_files as blend_files
 from .workflow.study.fitting import fit_table as fit_table
 from .workflow.table_model.model import TableModel as TableModel
 

@@ -233,6 +233,6 @@ def test_errors_are_brief_and_lose_nothing(model, capsys, arguments, cause):
 def test_classes_keep_their_spelling(run, classes):
     run("fit", write_table(classes=classes), *QUICK, "--test", "t.csv")
     rows = list(csv.reader(run("predict", "t.cobblers", "t.csv", "-o", "-").out.splitlines()))
-    assert rows[0][1:] == [f"probability_{own}" for own in classes]
+    assert rows[0][1:] == [f"probability_{label}" for label in classes]
     assert (rows[1][0], rows[-1][0]) == classes
     assert json.loads(run("evaluate", "t.cobblers", "t.csv", "--json").out)["score"] == 1

@@ -54,7 +54,7 @@ def test_models_that_differ_only_in_their_endings_keep_a_report_each():
 
 def test_a_report_that_fails_leaves_the_new_model_without_the_old_report(monkeypatch):
     assert main([*FIT, "-o", "m.cobblers"]) == 0
-    monkeypatch.setattr("cobblers.workflow.report_data.render_report", None)
+    monkeypatch.setattr("cobblers.workflow.report_data.contents.render_report", None)
     assert main([*FIT, "--target", "first", "-o", "m.cobblers"]) == 1
     assert names() == ["m.cobblers", "t.csv"]
     assert cobblers.TableModel.load("m.cobblers").target == "first"

@@ -25,7 +25,7 @@ def two_classes():
 
 
 @pytest.fixture(scope="session")
-def amounts():
+def regression():
     """The label is 10 where `step` is positive, and 4 more in the north."""
     random = np.random.default_rng(1)
     step, place = random.normal(size=N_ROWS), random.choice(["north", "south"], N_ROWS)

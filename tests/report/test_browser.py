@@ -6,7 +6,7 @@ import shutil
 import pytest
 from playwright.sync_api import Error, sync_playwright
 
-from cobblers.workflow.report_data import render_report
+from cobblers.workflow.report_data.contents import render_report
 
 QUIET = [
     "--disable-background-networking",
@@ -73,7 +73,7 @@ def show(browser, tmp_path):
     page.close()
 
 
-@pytest.mark.parametrize("study", ["two_classes", "amounts", "awkward_names", "many_classes"])
+@pytest.mark.parametrize("study", ["two_classes", "regression", "awkward_names", "many_classes"])
 def test_the_page_fits_a_phone_a_tablet_and_a_desktop(study, show, request):
     page = show(request.getfixturevalue(study))
     for width in 390, 768, 1280:

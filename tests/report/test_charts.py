@@ -7,7 +7,7 @@ from sklearn.calibration import calibration_curve
 
 from cobblers.report import wording
 from cobblers.report.axes import count_axis, linear_axis, share_axis
-from cobblers.report.contents import Candidate, ClassResults, Ranking
+from cobblers.report.contents import ClassResults, LeaderboardRow, LeaderboardSummary
 from cobblers.report.drawing import Chart, Interval
 from cobblers.report.performance import (
     commonest_mistakes,
@@ -46,10 +46,14 @@ def test_a_long_line_is_thinned_and_keeps_its_corner():
 
 
 def test_a_hopeless_model_does_not_flatten_the_leaderboard():
-    candidates = [Candidate("", score, 0.01, 1, None) for score in (0.8, 0.7, -1e6)]
-    axis = score_axis(Ranking("r2", candidates, "", 0, 5, {}))
+    candidates = [LeaderboardRow("", score, 0.01, 1, None) for score in (0.8, 0.7, -1e6)]
+    axis = score_axis(LeaderboardSummary("r2", candidates, "", 0, 5, {}))
     assert axis.low > 0.6
-    assert [Interval.on(axis, own.score, 0).is_inside for own in candidates] == [True, True, False]
+    assert [Interval.on(axis, value.score, 0).is_inside for value in candidates] == [
+        True,
+        True,
+        False,
+    ]
 
 
 def test_reliability_is_scikit_learns_and_takes_weights():
@@ -75,14 +79,19 @@ def test_mistakes_leave_out_the_diagonal():
 
 
 def test_numbers_and_names_read_well():
-    assert [wording.figure(own) for own in (0.5, 12345.6, 2e-7)] == [
+    assert [wording.rounded(value) for value in (0.5, 12345.6, 2e-7)] == [
         "0.5000",
         "12,346",
         "2.000e\u221207",
     ]
     assert wording.with_error(12.345, 0.678) == "± 0.68"
-    assert [wording.percent(own) for own in (0, 1e-4, 0.999, 1)] == ["0%", "<1%", ">99%", "100%"]
-    assert [wording.cell(own) for own in (2020, 2.5, 1234567.0)] == ["2020", "2.5", "1234567"]
+    assert [wording.percent(value) for value in (0, 1e-4, 0.999, 1)] == [
+        "0%",
+        "<1%",
+        ">99%",
+        "100%",
+    ]
+    assert [wording.cell(value) for value in (2020, 2.5, 1234567.0)] == ["2020", "2.5", "1234567"]
     assert wording.score_name("neg_log_loss") == "log loss"
     assert wording.shortened("a long name, number 17", 12) == "a long …r 17"
     assert wording.visible("姓\u3000名\n\u2066") == "姓 名\\n\\u2066"

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from cobblers.workflow.report_data import render_report, report_contents
-from cobblers.workflow.report_data.samples import Sample
+from cobblers.workflow.report_data.contents import render_report, report_contents
+from cobblers.workflow.report_data.samples import ExplainerRows
 from cobblers.workflow.study.fitting import fit_table
 
 
@@ -31,16 +31,18 @@ def test_a_full_study_has_every_section(two_classes):
     assert page == render_report(replace(two_classes, n_jobs=2))
 
 
-def test_a_loss_is_shown_without_its_sign(amounts):
-    text = words(render_report(amounts))
-    assert f"root mean squared error, cross-validated {-amounts.comparison.best.score:.4f}" in text
+def test_a_loss_is_shown_without_its_sign(regression):
+    text = words(render_report(regression))
+    assert (
+        f"root mean squared error, cross-validated {-regression.comparison.best.score:.4f}" in text
+    )
     assert "Lower is better" in text
     assert "Residuals" in text
     assert "Diversity" not in text
 
 
 def test_noise_has_no_importance(two_classes):
-    noise, signal = report_contents(two_classes).influence.importances.mean
+    noise, signal = report_contents(two_classes).forest.importances.mean
     assert noise == pytest.approx(0, abs=0.02)
     assert signal == pytest.approx(0.5, abs=0.07)
 
@@ -56,18 +58,18 @@ def test_the_wrongly_labelled_row_is_the_hardest(two_classes):
     assert (hardest.columns[0], row.values[0]) == ("signal", 3)
 
 
-def test_a_heavy_row_is_not_thereby_hard(amounts):
-    y, weights = amounts.problem.y.copy(), np.ones(len(amounts.problem.y))
+def test_a_heavy_row_is_not_thereby_hard(regression):
+    y, weights = regression.problem.y.copy(), np.ones(len(regression.problem.y))
     y[5] += 3
     weights[9] = 100
-    study = replace(amounts, problem=replace(amounts.problem, y=y, weights=weights))
+    study = replace(regression, problem=replace(regression.problem, y=y, weights=weights))
     numbers = [row.number for row in report_contents(study).hardest.rows]
     assert numbers[0] == study.problem.row_numbers[5]
     assert study.problem.row_numbers[9] not in numbers
 
 
-def test_shapes_recover_the_effects(amounts):
-    shapes = report_contents(amounts).shapes
+def test_shapes_recover_the_effects(regression):
+    shapes = report_contents(regression).shapes
     step, place = shapes.functions
     assert step.values[step.edges.searchsorted([-1, 1]) - 1, 0] == pytest.approx([-5, 5], abs=1)
     effects = dict(zip(place.levels, place.values[:, 0], strict=True))
@@ -82,11 +84,11 @@ def test_many_classes_are_summed_up(many_classes):
     assert "of the 6 commonest classes" in text
 
 
-def test_times_and_missing_values_are_described(amounts):
-    step = amounts.problem.features["step"]
-    days = [dt.datetime(2020, 1, 1) + dt.timedelta(round(own * 100)) for own in step]
+def test_times_and_missing_values_are_described(regression):
+    step = regression.problem.features["step"]
+    days = [dt.datetime(2020, 1, 1) + dt.timedelta(round(value * 100)) for value in step]
     features = pl.DataFrame({"day": [None] * 24 + days[24:]})
-    study = replace(amounts, problem=replace(amounts.problem, features=features))
+    study = replace(regression, problem=replace(regression.problem, features=features))
     findings = report_contents(study)
     [column], [shape] = findings.data.columns, findings.shapes.functions
     assert (column.kind, column.missing) == ("time", 0.1)
@@ -99,7 +101,7 @@ def test_a_sample_of_a_wide_table_is_short_but_has_the_rare_class(two_classes):
     y = np.array(["no"] * 1998 + ["yes"] * 2)
     features = pl.DataFrame(np.zeros((2000, 5000)), orient="row")
     problem = replace(two_classes.problem, features=features, y=y)
-    sample = Sample.draw(replace(two_classes, problem=problem), 10_000)
+    sample = ExplainerRows.draw(replace(two_classes, problem=problem), 10_000)
     assert 300 <= len(sample.y) <= 302
     assert sample.rows[-2:].tolist() == [1998, 1999]
 
@@ -114,8 +116,10 @@ def test_the_smallest_tables_have_a_page(label):
     assert not re.search(r"\b(nan|inf|None)\b", page)
 
 
-def test_scores_without_a_standard_error_are_shown_alone(amounts):
-    entries = [replace(amounts.comparison.best, stderr=np.nan)]
-    page = render_report(replace(amounts, comparison=replace(amounts.comparison, entries=entries)))
+def test_scores_without_a_standard_error_are_shown_alone(regression):
+    entries = [replace(regression.comparison.best, stderr=np.nan)]
+    page = render_report(
+        replace(regression, comparison=replace(regression.comparison, entries=entries))
+    )
     assert '<span class="quiet stderr"></span>' in page
     assert not re.search(r"\bnan\b", page)

@@ -11,7 +11,7 @@ from scipy.special import expit, softmax
 
 from cobblers import blend
 from cobblers.base.errors import InputError
-from cobblers.workflow.blend_files import blend_files
+from cobblers.workflow.blend_files.blending import blend_files
 from cobblers.workflow.blend_files.names import sort_files
 
 RANDOM = np.random.default_rng(0)
@@ -40,8 +40,11 @@ def write(path, columns):
 
 
 def write_member(name, columns):
-    write(f"{name}_oof.csv", {"id": IDS} | {key: own[:200] for key, own in columns.items()})
-    write(f"{name}_test.csv", {"id": TEST_IDS} | {key: own[200:] for key, own in columns.items()})
+    write(f"{name}_oof.csv", {"id": IDS} | {key: values[:200] for key, values in columns.items()})
+    write(
+        f"{name}_test.csv",
+        {"id": TEST_IDS} | {key: values[200:] for key, values in columns.items()},
+    )
 
 
 def edit(path, change):
@@ -53,7 +56,7 @@ def by_class(table, prefix, order=(0, 1, 2), classes=ANIMALS):
 
 
 def expected(members, y, **options):
-    oof, test = ({n: own[rows] for n, own in members.items()} for rows in np.s_[:200, 200:])
+    oof, test = ({n: values[rows] for n, values in members.items()} for rows in np.s_[:200, 200:])
     return blend(oof, y[:200], test, **options)
 
 
@@ -84,7 +87,7 @@ def test_a_stack_gives_its_coefficients_and_intercepts():
 
 
 def test_wide_files_with_the_labels_and_folds_inside():
-    oof = {f"oof_{name}": own[:200] for name, own in SHARES.items()}
+    oof = {f"oof_{name}": values[:200] for name, values in SHARES.items()}
     write("wide_oof.csv", {"fold": np.arange(200) % 5, "RowId": IDS, "won": Y[:200]} | oof)
     write("wide_test.csv", {"RowId": TEST_IDS, "b": SHARES["b"][200:], "A": SHARES["a"][200:]})
     result = run(["wide_oof.csv"], ["wide_test.csv"], None, target="won", metric="auc")
@@ -153,8 +156,11 @@ def test_long_ids_stay_apart():
 
 
 def test_files_without_ids_are_matched_by_position():
-    write("wide_oof.csv", {"target": Y[:200]} | {name: own[:200] for name, own in SHARES.items()})
-    write("wide_test.csv", {name: own[200:] for name, own in SHARES.items()})
+    write(
+        "wide_oof.csv",
+        {"target": Y[:200]} | {name: values[:200] for name, values in SHARES.items()},
+    )
+    write("wide_test.csv", {name: values[200:] for name, values in SHARES.items()})
     result = run(["wide_oof.csv"], ["wide_test.csv"], None)
     assert_allclose(result.predictions.to_numpy()[:, 0], expected(SHARES, Y).predictions)
     assert "matched by position" in result.notes[0]

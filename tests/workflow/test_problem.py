@@ -49,7 +49,7 @@ def test_an_unknown_target_lists_the_columns(target):
         (list(range(30)) * 2, "classification", list(range(30))),
     ],
 )
-def test_classes_or_amounts(labels, task, classes):
+def test_classification_or_regression(labels, task, classes):
     problem = pose_problem(table_of(labels), task=task)
     assert (None if problem.classes is None else problem.classes.tolist()) == classes
 
@@ -79,12 +79,12 @@ def test_row_numbers_cannot_give_a_sorted_label_away(tmp_path):
     assert pose_problem(path).features.columns == ["x"]
 
 
-@pytest.mark.parametrize("kind", ["amounts", "classes", "rare class"])
+@pytest.mark.parametrize("kind", ["regression", "classes", "rare class"])
 def test_a_column_that_gives_the_label_away(kind):
     n_rows = 20_000 if kind == "rare class" else 400
     signal = RANDOM.normal(size=n_rows)
-    y = {"amounts": signal, "classes": signal > 0, "rare class": signal > 3.3}[kind] * 1.0
-    copy = y * 3 + 1 if kind == "amounts" else np.where(y, "paid", "open")
+    y = {"regression": signal, "classes": signal > 0, "rare class": signal > 3.3}[kind] * 1.0
+    copy = y * 3 + 1 if kind == "regression" else np.where(y, "paid", "open")
     frame = pl.DataFrame({"useful": signal + RANDOM.normal(size=n_rows), "copy": copy, "y": y})
     problem = pose_problem(frame)
     assert problem.leaks == ["copy"]
@@ -127,7 +127,7 @@ def test_commas_separate_columns_unless_one_has_that_name():
     frame = table_of(list("aabb"), **{name: [1, 2, 2, 3] for name in ["a", "b", "a,b", "c", "d"]})
     assert list(pose_problem(frame, ignore=["a,b", "5, d"]).dropped) == ["a,b", "c", "d"]
     features = pose_problem(frame, categorical="c,d").features
-    assert [own.name for own in features if own.dtype == pl.String] == ["c", "d"]
+    assert [column.name for column in features if column.dtype == pl.String] == ["c", "d"]
 
 
 def test_ignoring_a_column_that_has_another_role():

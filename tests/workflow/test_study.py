@@ -23,19 +23,19 @@ TREES = ["tree", "linear", "bagging", "forest", "extra-trees", "adaboost"]
 def messy(n_rows=200, classify=True, seed=0):
     random = np.random.default_rng(seed)
     x, colour = random.normal(size=n_rows), random.choice(["red", "green", "blue"], n_rows)
-    amount = x + (colour == "red") + 0.3 * random.normal(size=n_rows)
+    signal = x + (colour == "red") + 0.3 * random.normal(size=n_rows)
     frame = pl.DataFrame(
         {
             "x": np.where(random.random(n_rows) < 0.05, np.nan, x * 1e6),
             "colour": colour,
             "noise": random.normal(size=n_rows),
-            "y": np.where(amount > 0.3, "high", "low") if classify else amount * 1e4 + 1e6,
+            "y": np.where(signal > 0.3, "high", "low") if classify else signal * 1e4 + 1e6,
         }
     )
     return frame.fill_nan(None).sort("y")
 
 
-@pytest.fixture(scope="module", params=[True, False], ids=["classes", "amounts"])
+@pytest.fixture(scope="module", params=[True, False], ids=["classes", "regression"])
 def study(request):
     return fit_table(messy(classify=request.param), test=messy(300, request.param, seed=1))
 

@@ -1,4 +1,4 @@
-"""Whether a label of whole numbers holds classes or amounts."""
+"""Whether a label of whole numbers holds classes or a numeric target."""
 
 import numpy as np
 import polars as pl
@@ -26,7 +26,7 @@ AMOUNTS = {
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("kind", AMOUNTS)
-def test_counts_and_grades_are_amounts(kind, seed):
+def test_counts_and_grades_are_numeric(kind, seed):
     random = np.random.default_rng(seed)
     X = random.normal(size=(500, 4))
     assert task_of(X, AMOUNTS[kind](X, random)) == "regression"
@@ -51,6 +51,6 @@ def test_a_number_given_out_by_class_lends_the_classes_no_order(shuffle):
     assert task_of(X, rows // 60, n=pl.Series(rows)) == "classification"
 
 
-def test_many_prices_stay_amounts_though_each_product_has_its_own():
+def test_many_prices_stay_numeric_though_each_product_has_its_own():
     X, product = make_blobs(1500, 4, centers=30, cluster_std=3, random_state=0)
     assert task_of(X, 25 * product + 99) == "regression"

@@ -24,7 +24,7 @@ from cobblers.base.errors import InputError
 from cobblers.cli.results import show_evaluation, show_problem, show_study
 from cobblers.diagnostics import size_curve
 from cobblers.metrics.positive import positive_class
-from cobblers.workflow.report_data import render_report, report_contents
+from cobblers.workflow.report_data.contents import render_report, report_contents
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(200, 3))
@@ -51,9 +51,9 @@ def accuracy_where_the_first_is_high(estimator, rows, y):
 @pytest.mark.parametrize("cv", [FOLDS, TimeSeriesSplit(3)], ids=repr)
 def test_the_baseline_is_a_dummy_fitted_on_each_fold(scoring, cv):
     trend = np.arange(200) / 50 + RISK
-    is_amount = scoring in ("r2", "neg_mean_absolute_error")
-    y, dummy = (trend, DummyRegressor()) if is_amount else (trend > 2, DummyClassifier())
-    model = LinearRegression() if is_amount else LogisticRegression()
+    is_regression = scoring in ("r2", "neg_mean_absolute_error")
+    y, dummy = (trend, DummyRegressor()) if is_regression else (trend > 2, DummyClassifier())
+    model = LinearRegression() if is_regression else LogisticRegression()
     expected = cross_val_score(dummy, X, y, scoring=scoring, cv=cv).mean()
     assert compare([model], X, y, scoring=scoring, cv=cv).baseline == pytest.approx(expected)
 

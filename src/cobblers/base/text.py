@@ -38,8 +38,8 @@ def _cell(value: Any) -> str:
     return format_number(float(value))
 
 
-def format_number(number: float) -> str:
-    return f"{number:.4f}" if 0.01 <= abs(number) < 100 or number == 0 else f"{number:.4g}"
+def format_number(number: float, digits: int = 4) -> str:
+    return f"{number:.{digits}{'f' if 0.01 <= abs(number) < 100 or number == 0 else 'g'}}"
 
 
 def _width(text: str) -> int:

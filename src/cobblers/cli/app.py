@@ -14,7 +14,7 @@ from cobblers.cli.blend import blend
 from cobblers.cli.fit import demo, fit, warmup
 from cobblers.cli.models import evaluate, export, predict, show
 from cobblers.cli.paths import takes_paths
-from cobblers.cli.terminal import complain, say
+from cobblers.cli.terminal import say, show_error
 
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 500_000
 
@@ -37,7 +37,7 @@ def cobblers(
 
 
 def run() -> None:
-    """The process. Importing makes a million lasting objects, which need no garbage collection."""
+    """Run as a process. Garbage is rarely collected, since imports make many lasting objects."""
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     for number in signal.Signals:
         # `nohup` has asked for SIGHUP to be ignored, and Windows has no such signal.
@@ -57,12 +57,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         )
         return status or 0
     except typer.TyperException as error:
-        complain(f"{' '.join(error.format_message().split())}\nSee cobblers --help.")
+        show_error(f"{' '.join(error.format_message().split())}\nSee cobblers --help.")
         return 2
     except Exception as error:
         if os.environ.get("COBBLERS_DEBUG"):
             raise
-        complain(_explain(error))
+        show_error(_explain(error))
         return 1
 
 

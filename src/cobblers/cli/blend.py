@@ -1,6 +1,6 @@
 """`cobblers blend`."""
 
-import math
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,14 +9,15 @@ import typer
 from cobblers.base.errors import InputError, listed, quoted
 from cobblers.cli import options
 from cobblers.cli.paths import all_files, one_file
-from cobblers.cli.terminal import busy, say, show_grid, show_json, show_notes
+from cobblers.cli.terminal import busy, format_score, say, show_grid, show_json, show_notes
 from cobblers.workflow.outputs import choose_output
 
 if TYPE_CHECKING:
     from cobblers.tables import ReadOptions
-    from cobblers.workflow.blend_files import FileBlend
+    from cobblers.workflow.blend_files.blending import FileBlend
 
 _BLENDED, _WEIGHTS = "blend.csv", "blend-weights.csv"
+_format = partial(format_score, digits=5)  # blends often differ only in the fifth decimal
 
 
 def _file(*names: str, about: str, default: str | bool = False) -> Any:
@@ -52,14 +53,7 @@ def blend(
         Path | None, _file(about="For the weights, likewise.", default=_WEIGHTS)
     ] = None,
     metric: options.Metric = None,
-    positive: Annotated[
-        str | None,
-        typer.Option(
-            metavar="CLASS",
-            help="Of two classes, the one that recall, precision and F1 are about.",
-            show_default="1 or yes, or else the rarer",
-        ),
-    ] = None,
+    positive: options.Positive = None,
     task: options.Task = None,
     seed: options.Seed = 0,
     as_json: options.Json = False,
@@ -68,7 +62,7 @@ def blend(
 ) -> None:
     """Find the best blend of out-of-fold predictions, and apply it to test predictions."""
     from cobblers.tables.writing import write_table
-    from cobblers.workflow.blend_files import blend_files
+    from cobblers.workflow.blend_files.blending import blend_files
     from cobblers.workflow.blend_files.names import sort_files
 
     files, oof, test = map(all_files, (files, oof, test))
@@ -95,7 +89,7 @@ def blend(
             ignore=ignore or (),
             in_order=in_order,
             metric=metric,
-            task=task and task.value,
+            task=task,
             positive=positive,
             seed=seed,
             reading=reading,
@@ -149,20 +143,14 @@ def _show(result: "FileBlend") -> None:
     say(f"Read {len(result.sources)} members with {result.rows:,} rows each{joined}", "bold")
     say(f"Label: {quoted(result.target)}, {result.task}{classes}")
     say()
-    rows = [[entry.name, _figure(entry.score), _figure(entry.stderr)] for entry in found]
+    rows = [[entry.name, _format(entry.score), _format(entry.stderr)] for entry in found]
     show_grid(["Method", found.label, "Std. error"], rows)
     say()
     say(f"Chosen: {found.method}", "bold")
     rows = [
-        [name, _figure(score), _figure(factor), " + ".join(map(str, result.sources.get(name, [])))]
+        [name, _format(score), _format(factor), " + ".join(map(str, result.sources.get(name, [])))]
         for name, score, factor in result.weights.rows()
     ]
     show_grid(["Member", found.label, result.weights.columns[-1].capitalize(), "Files"], rows)
     say()
     show_notes(result.notes)
-
-
-def _figure(number: float | None) -> str:
-    if number is None or math.isnan(number):
-        return ""
-    return f"{number:.5f}" if abs(number) >= 1e-4 or number == 0 else f"{number:.1e}"

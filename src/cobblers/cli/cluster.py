@@ -18,7 +18,7 @@ Scheduler = Annotated[
 
 
 class Files(NamedTuple):
-    """What DATA stands for."""
+    """The files that the DATA argument names, and the path that outputs are named after."""
 
     paths: list[Path]
     named_after: Path
@@ -41,5 +41,5 @@ def open_client(context: typer.Context, scheduler: str) -> Any:
     from cobblers.distributed.cluster import connect, keep_alive
 
     client = context.with_resource(connect(scheduler))
-    context.with_resource(keep_alive(client))  # the methods are compared here, without the workers
+    context.with_resource(keep_alive(client))  # the cluster is idle while methods are compared
     return client

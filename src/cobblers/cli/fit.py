@@ -56,14 +56,7 @@ def fit(
         Path | None, typer.Option(metavar="FILE", help="Score the final model on this table too.")
     ] = None,
     metric: options.Metric = None,
-    positive: Annotated[
-        str | None,
-        typer.Option(
-            metavar="CLASS",
-            help="Of two classes, the one that recall, precision and F1 are about.",
-            show_default="1 or yes, or else the rarer",
-        ),
-    ] = None,
+    positive: options.Positive = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
     scheduler: Scheduler = None,

@@ -1,30 +1,14 @@
 """The options that several commands share."""
 
 from collections.abc import Callable
-from enum import StrEnum
 from functools import wraps
 from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
 ALL_CORES = -1
-
-
-class TaskName(StrEnum):
-    CLASSIFICATION = "classification"
-    REGRESSION = "regression"
-
-
-class DecimalMark(StrEnum):
-    POINT = "point"
-    COMMA = "comma"
-
-
-class DateOrder(StrEnum):
-    DMY = "dmy"
-    MDY = "mdy"
 
 
 def _reading(*names: str, **details: Any) -> Any:
@@ -37,25 +21,33 @@ _READING = {
         bool | None, _reading("--header/--no-header", help="Whether the first row holds names.")
     ],
     "encoding": Annotated[str | None, _reading(metavar="NAME", help="Such as cp1252 or gbk.")],
-    "decimal": Annotated[DecimalMark | None, _reading(help="The decimal mark.")],
+    "decimal": Annotated[Literal["point", "comma"] | None, _reading(help="The decimal mark.")],
     "separator": Annotated[str | None, _reading(metavar="CHARACTER", help="What separates cells.")],
     "sheet": Annotated[str | None, _reading(metavar="NAME", help="The sheet of a workbook.")],
     "missing": Annotated[
         list[str] | None, _reading(metavar="WORD", help="Another word for no value. Repeat it.")
     ],
-    "dates": Annotated[DateOrder | None, _reading(help="How to read 01/02/2024.")],
+    "dates": Annotated[Literal["dmy", "mdy"] | None, _reading(help="How to read 01/02/2024.")],
 }
 
 Data = Annotated[
     Path, typer.Argument(metavar="DATA", help="CSV, TSV, spaced text, gzip, Parquet, xlsx or ARFF.")
 ]
 Task = Annotated[
-    TaskName | None,
+    Literal["classification", "regression"] | None,
     typer.Option(metavar="NAME", help="classification or regression.", show_default="inferred"),
 ]
 Metric = Annotated[
     str | None,
     typer.Option(metavar="NAME", help="Such as accuracy, auc, log_loss, f1, r2, rmse or mae."),
+]
+Positive = Annotated[
+    str | None,
+    typer.Option(
+        metavar="CLASS",
+        help="Of two classes, the one that recall, precision and F1 are about.",
+        show_default="1 or yes, or else the rarer",
+    ),
 ]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="Seeds what is random.")]
 Jobs = Annotated[
@@ -71,14 +63,14 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
     def run(**given: Any) -> None:
         from cobblers.tables import ReadOptions
 
-        said = {name: value for name in _READING if (value := given.pop(name)) is not None}
-        command(**given, reading=ReadOptions(**said))
+        chosen = {name: value for name in _READING if (value := given.pop(name)) is not None}
+        command(**given, reading=ReadOptions(**chosen))
 
-    parameters = [own for own in signature(command).parameters.values() if own.name != "reading"]
+    parameters = [p for p in signature(command).parameters.values() if p.name != "reading"]
     parameters += [
         Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=kind)
         for name, kind in _READING.items()
     ]
     run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {own.name: own.annotation for own in parameters}
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run

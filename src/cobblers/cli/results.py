@@ -7,9 +7,8 @@ import numpy as np
 import polars as pl
 
 from cobblers.base.errors import listed, quoted
-from cobblers.base.text import format_number
-from cobblers.cli.terminal import say, show_grid, show_notes
-from cobblers.report.wording import figure_like
+from cobblers.cli.terminal import format_score, say, show_grid, show_notes
+from cobblers.report.wording import rounded_like
 
 if TYPE_CHECKING:
     from cobblers.workflow.problem.problem import Problem
@@ -27,12 +26,12 @@ def show_problem(problem: "Problem") -> None:
     detail = "" if classes is None else f", {len(classes)} classes: {_listed(classes)}"
     say(f"Target: {quoted(problem.target)} ({problem.task}{detail})")
     kinds = {pl.String: "category", pl.Enum: "category", pl.Datetime: "time"}
-    _show_columns({name: kinds.get(type(own), "number") for name, own in features.schema.items()})
+    _show_columns({column.name: kinds.get(type(column.dtype), "number") for column in features})
     if n_missing := sum(features.null_count().row(0)):
         say(f"Missing values: {n_missing:,}")
     for reason, names in _by_value(problem.dropped).items():
-        way_out = "; see --keep" if reason.startswith("identifier") else ""
-        say(f"Dropped ({reason}): {listed(names)}{way_out}")
+        hint = "; see --keep" if reason.startswith("identifier") else ""
+        say(f"Dropped ({reason}): {listed(names)}{hint}")
     show_notes(problem.notes)
     say()
 
@@ -74,8 +73,8 @@ def show_evaluation(evaluation: "Evaluation", title: str) -> None:
         headings = [f"as #{place + 1}" for place in range(len(classes))]
     count = "{:,}".format if evaluation.weights is None else "{:,.6g}".format
     rows = [
-        [name, *map("{:.4f}".format, own), *map(count, [counts.sum(), *counts[: len(headings)]])]
-        for name, own, counts in zip(classes, measures, confusion, strict=True)
+        [name, *map("{:.4f}".format, scores), *map(count, [counts.sum(), *counts[: len(headings)]])]
+        for name, scores, counts in zip(classes, measures, confusion, strict=True)
     ]
     total = "rows" if evaluation.weights is None else "weight"
     show_grid(["class", "precision", "recall", "F1", total, *headings], rows)
@@ -108,12 +107,12 @@ def _show_leaderboard(summary: Mapping[str, Any]) -> None:
     sizes = summary["sizes"]
     rows = [
         [
-            own["name"],
-            _number(own["score"]),
-            _stderr(own["stderr"], own["score"]),
-            str(sizes.get(own["name"], "")),
+            row["name"],
+            format_score(row["score"]),
+            _stderr(row["stderr"], row["score"]),
+            str(sizes.get(row["name"], "")),
         ]
-        for own in summary["leaderboard"]
+        for row in summary["leaderboard"]
     ]
     show_grid(
         ["", summary.get("metric_label", summary["metric"]), "stderr", "size" if sizes else ""],
@@ -126,7 +125,7 @@ def _show_leaderboard(summary: Mapping[str, Any]) -> None:
 
 
 def _scores_line(scores: Mapping[str, float], labels: Mapping[str, str]) -> str:
-    return "  ".join(f"{labels[name]} {_number(score)}" for name, score in scores.items())
+    return "  ".join(f"{labels[name]} {format_score(score)}" for name, score in scores.items())
 
 
 def _by_value(mapping: Mapping[str, str]) -> dict[str, list[str]]:
@@ -140,9 +139,5 @@ def _listed(classes: Any) -> str:
     return listed(list(map(str, classes)))
 
 
-def _number(value: float | None) -> str:
-    return "-" if value is None or np.isnan(value) else format_number(value)
-
-
 def _stderr(stderr: float | None, score: float | None) -> str:
-    return "-" if stderr is None or score is None else figure_like(stderr, score)
+    return "-" if stderr is None or score is None else rounded_like(stderr, score)

@@ -1,6 +1,7 @@
 """Write to the terminal so that a user's text stays text."""
 
 import json
+import math
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import (
@@ -16,7 +17,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from cobblers.base.text import escape_controls
+from cobblers.base.text import escape_controls, format_number
 
 _UNLIMITED_WIDTH = 100_000
 
@@ -41,10 +42,14 @@ def show_json(value: Any) -> None:
     print(json.dumps(value, allow_nan=False))
 
 
-def complain(message: str) -> None:
+def show_error(message: str) -> None:
     first, _, rest = f"Error: {message}".strip().partition("\n")
     for line in filter(None, [first, " ".join(rest.split())]):
         Console(stderr=True).print(literal(line, "red"), soft_wrap=True)
+
+
+def format_score(score: float | None, digits: int = 4) -> str:
+    return "-" if score is None or math.isnan(score) else format_number(score, digits)
 
 
 def show_grid(header: list[str], rows: list[list[str]]) -> None:
@@ -65,15 +70,15 @@ def busy(activity: str) -> AbstractContextManager[object]:
 
 @contextmanager
 def printing_cannot_fail() -> Iterator[None]:
-    """Let work with files still to write go on after its reader has left, as `head` does."""
+    """Ignore a closed pipe, as after `| head`, so that the output files are still written."""
     stdout, stderr = (
-        stream and cast(TextIO, _Unfailing(stream)) for stream in (sys.stdout, sys.stderr)
+        stream and cast(TextIO, _ErrorIgnoringStream(stream)) for stream in (sys.stdout, sys.stderr)
     )
     with redirect_stdout(stdout), redirect_stderr(stderr):
         yield
 
 
-class _Unfailing:
+class _ErrorIgnoringStream:
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
 

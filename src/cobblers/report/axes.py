@@ -65,7 +65,7 @@ def time_axis(seconds: ArrayLike) -> Axis:
     times = places.astype("datetime64[s]").astype(f"datetime64[{unit}]")
     starts = times.astype("datetime64[s]").astype(float)
     labels = [str(time).replace("T", " ") for time in times]
-    return Axis(low, high, {at: own for at, own in zip(starts, labels, strict=True) if at >= low})
+    return Axis(low, high, {at: text for at, text in zip(starts, labels, strict=True) if at >= low})
 
 
 def _extent(values: ArrayLike, margin: float) -> tuple[float, float]:
@@ -87,8 +87,10 @@ def _round_ticks(low: float, high: float) -> dict[float, str]:
     if not 1e-4 <= largest < 1e15:
         digits = math.floor(math.log10(largest)) - math.floor(math.log10(step)) + 1
         return {tick: f"{tick:.{digits}g}" for tick in ticks}
-    fitting = (own[1:] for own in _SUFFIXES if largest >= own[0] and step >= own[2] / 10)
-    suffix, unit = next(fitting, ("", 1.0))
+    usable = (
+        (mark, unit) for size, mark, unit in _SUFFIXES if largest >= size and step >= unit / 10
+    )
+    suffix, unit = next(usable, ("", 1.0))
     decimals = max(-math.floor(math.log10(step / unit) + 1e-9), 0)
     labels = (fixed(tick / unit, decimals).replace(",", "") + suffix for tick in ticks)
     return {tick: label if tick else "0" for tick, label in zip(ticks, labels, strict=True)}

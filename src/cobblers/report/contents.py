@@ -10,7 +10,7 @@ from cobblers.diagnostics.pairwise import Diversity
 from cobblers.kernels.layout import Floats
 
 
-class Candidate(NamedTuple):
+class LeaderboardRow(NamedTuple):
     name: str
     score: float
     stderr: float
@@ -19,14 +19,14 @@ class Candidate(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Ranking:
+class LeaderboardSummary:
     scoring: str  # scikit-learn's name, so higher is better
-    candidates: list[Candidate]  # best first
+    candidates: list[LeaderboardRow]  # best first
     chosen: str
     baseline: float
     n_folds: int
     weights: dict[str, float]  # of the members in their combination
-    positive: Any = None  # the class that a one-sided score is about
+    positive: Any = None  # the class that a score such as recall is about
 
 
 class ErrorCurve(NamedTuple):
@@ -48,7 +48,7 @@ class ClassResults:
 
 
 @dataclass(frozen=True, eq=False)
-class Check:
+class HeldOutResults:
     """The chosen model's answers on rows that it was not fitted on."""
 
     scores: dict[str, float]
@@ -73,13 +73,13 @@ class Explainer(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Influence:
-    forest: Explainer
+class ForestImportances:
+    model: Explainer
     importances: Importances
 
 
 @dataclass(frozen=True, eq=False)
-class Shape:
+class FeatureShape:
     """What one feature adds to the score, relative to the average row."""
 
     name: str
@@ -88,14 +88,14 @@ class Shape:
 
 
 @dataclass(frozen=True, eq=False)
-class StepShape(Shape):
+class StepShape(FeatureShape):
     edges: Floats  # one more than the steps
     deciles: Floats
     is_time: bool  # then the edges are seconds since 1970
 
 
 @dataclass(frozen=True, eq=False)
-class LevelShape(Shape):
+class LevelShape(FeatureShape):
     levels: list[str]  # the commonest
     n_levels: int
 
@@ -105,7 +105,7 @@ class Shapes:
     stumps: Explainer
     chosen_score: float  # on the same rows as the stumps' score
     outputs: list[str]  # the classes that have a line; none for regression
-    functions: list[Shape]  # strongest first
+    functions: list[FeatureShape]  # strongest first
 
 
 class HardRow(NamedTuple):
@@ -151,12 +151,12 @@ class ReportContents:
     seed: int
     temperature: float | None
     data: DataSummary
-    ranking: Ranking
+    leaderboard: LeaderboardSummary
     curves: dict[str, ErrorCurve]
-    validation: Check
-    test: Check | None
+    validation: HeldOutResults
+    test: HeldOutResults | None
     diversity: Diversity | None
-    influence: Influence | None
+    forest: ForestImportances | None
     shapes: Shapes | None
     hardest: HardRows | None
     test_overlap: int = 0  # the test rows that repeat a training row

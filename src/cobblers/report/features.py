@@ -17,7 +17,7 @@ class Bar(NamedTuple):
     value: float
     stderr: float
     interval: Interval
-    is_clear: bool  # of 0, by two standard errors
+    is_clear: bool  # whether it is more than two standard errors above 0
 
 
 def importance_bars(importances: Importances) -> tuple[Axis, list[Bar]]:
@@ -38,7 +38,7 @@ def importance_bars(importances: Importances) -> tuple[Axis, list[Bar]]:
 
 def effect_axis(shapes: Shapes) -> Axis:
     """All panels share it, so that a weak feature looks weak."""
-    parts = [part for own in shapes.functions for part in (own.values, own.missing)]
+    parts = [part for shape in shapes.functions for part in (shape.values, shape.missing)]
     return linear_axis(np.concatenate([part for part in parts if part is not None], axis=None))
 
 

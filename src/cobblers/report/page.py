@@ -38,7 +38,7 @@ def _environment() -> Environment:
     environment.filters.update(
         cell=wording.cell,
         counted=wording.counted,
-        figure=wording.figure,
+        rounded=wording.rounded,
         fixed=wording.fixed,
         percent=wording.percent,
         score_name=wording.score_name,
@@ -51,6 +51,6 @@ def _environment() -> Environment:
 
 
 def _as_shown(value: Any) -> Any:
-    """Every value passes through here, so no template can forget to disarm the user's text."""
+    """Every value passes through here, so no template can forget to escape control characters."""
     is_text = isinstance(value, str) and not isinstance(value, Markup)
     return wording.visible(value) if is_text else value

@@ -8,9 +8,9 @@ from sklearn.metrics import auc, roc_curve
 from cobblers.diagnostics.pairwise import Diversity
 from cobblers.kernels.layout import Floats
 from cobblers.report.axes import Axis, count_axis, linear_axis, share_axis
-from cobblers.report.contents import Check, ClassResults, ErrorCurve, Ranking
+from cobblers.report.contents import ClassResults, ErrorCurve, HeldOutResults, LeaderboardSummary
 from cobblers.report.drawing import N_COLOURS, Chart, colour
-from cobblers.report.wording import figure, fixed, unsigned
+from cobblers.report.wording import fixed, rounded, unsigned
 
 _MOST_DOTS = 1000
 _ROWS_FOR_TEN_BINS = 500
@@ -20,18 +20,18 @@ _Z_95 = 1.96
 class Mistake(NamedTuple):
     truth: str
     prediction: str
-    amount: float
+    weight: float  # or the number of rows
     share: float  # of the true class
 
 
-def score_axis(ranking: Ranking) -> Axis:
+def score_axis(leaderboard: LeaderboardSummary) -> Axis:
     """Candidates far worse than guessing are left off, so that the others can be told apart."""
-    best = ranking.candidates[0].score
-    floor = min(best, ranking.baseline) - abs(best - ranking.baseline)
+    best = leaderboard.candidates[0].score
+    floor = min(best, leaderboard.baseline) - abs(best - leaderboard.baseline)
     ends = [
-        unsigned(own.score + side * np.nan_to_num(own.stderr), ranking.scoring)
-        for own in ranking.candidates
-        if not own.score < floor
+        unsigned(row.score + side * np.nan_to_num(row.stderr), leaderboard.scoring)
+        for row in leaderboard.candidates
+        if not row.score < floor
         for side in (-1, 1)
     ]
     return linear_axis(ends)
@@ -40,7 +40,7 @@ def score_axis(ranking: Ranking) -> Axis:
 def size_chart(curves: dict[str, ErrorCurve], error_name: str) -> Chart:
     sizes = np.concatenate([curve.sizes for curve in curves.values()])
     errors = np.concatenate([curve.errors for curve in curves.values()])
-    # One slow starter runs off the top, so that it does not flatten the others.
+    # A curve that starts far higher than the others is cut off, so that they stay readable.
     usual_peak = np.median([curve.errors.max() for curve in curves.values()])
     ceiling = 1.5 * max(usual_peak, *(curve.errors[-1] for curve in curves.values()))
     chart = Chart(
@@ -49,38 +49,42 @@ def size_chart(curves: dict[str, ErrorCurve], error_name: str) -> Chart:
     )
     for index, (name, (sizes, errors, basis)) in enumerate(curves.items()):
         style = colour(index) + (" dashed" if basis == "held out" else "")
-        remark = f"{figure(errors[-1], 3)} at {sizes[-1]:,}, {basis}"
+        remark = f"{rounded(errors[-1], 3)} at {sizes[-1]:,}, {basis}"
         # A short tail lets a curve of one point show.
         chart.add_line([*sizes, sizes[-1] * 1.04], [*errors, errors[-1]], style, name, remark)
     return chart
 
 
-def roc_chart(check: Check) -> Chart | None:
+def roc_chart(results: HeldOutResults) -> Chart | None:
     """The positive one of two classes; of more, those with the lowest F1, each against the rest."""
-    assert check.classes is not None
-    assert check.answers is not None
-    names = check.classes.names
-    present = np.flatnonzero(np.bincount(check.truth, check.weights))
+    assert results.classes is not None
+    assert results.answers is not None
+    names = results.classes.names
+    present = np.flatnonzero(np.bincount(results.truth, results.weights))
     if len(present) < 2:
         return None
-    weakest = present[np.argsort(check.classes.f1[present], kind="stable")[:N_COLOURS]]
+    weakest = present[np.argsort(results.classes.f1[present], kind="stable")[:N_COLOURS]]
     chart = Chart(share_axis("false positive rate"), share_axis("true positive rate"))
     chart.add_diagonal()
-    for index, own in enumerate([check.classes.positive] if len(names) == 2 else np.sort(weakest)):
-        x, y, _ = roc_curve(check.truth == own, check.answers[:, own], sample_weight=check.weights)
-        chart.add_line(x, y, colour(index), names[own], f"AUC {fixed(auc(x, y))}")
+    for index, code in enumerate(
+        [results.classes.positive] if len(names) == 2 else np.sort(weakest)
+    ):
+        x, y, _ = roc_curve(
+            results.truth == code, results.answers[:, code], sample_weight=results.weights
+        )
+        chart.add_line(x, y, colour(index), names[code], f"AUC {fixed(auc(x, y))}")
     return chart
 
 
-def calibration_chart(check: Check) -> Chart:
+def calibration_chart(results: HeldOutResults) -> Chart:
     """For the positive one of two classes; with more, for each row's likeliest class."""
-    assert check.classes is not None
-    assert check.answers is not None
-    is_binary = check.answers.shape[1] == 2
-    positive = np.full_like(check.truth, check.classes.positive)
-    named = positive if is_binary else check.answers.argmax(axis=1)
-    stated = check.answers[np.arange(len(named)), named]
-    means, shares, counts = reliability(stated, check.truth == named, check.weights)
+    assert results.classes is not None
+    assert results.answers is not None
+    is_binary = results.answers.shape[1] == 2
+    positive = np.full_like(results.truth, results.classes.positive)
+    named = positive if is_binary else results.answers.argmax(axis=1)
+    stated = results.answers[np.arange(len(named)), named]
+    means, shares, counts = reliability(stated, results.truth == named, results.weights)
     chart = Chart(share_axis("stated probability"), share_axis("observed share"))
     chart.add_diagonal()
     for mean, ends in zip(means, wilson_intervals(shares, counts), strict=True):
@@ -95,17 +99,19 @@ def reliability(stated: Floats, happened: Floats, weights: Floats) -> tuple[Floa
     n_bins = 10 if len(stated) >= _ROWS_FOR_TEN_BINS else 5
     bins = np.minimum(stated * n_bins, n_bins - 1).astype(int)
     used = np.bincount(bins, weights) > 0
-    total, promised, seen, squares = (
-        np.bincount(bins, weights * own)[used] for own in (1, stated, happened, weights)
+    total, stated_sum, observed_sum, squares = (
+        np.bincount(bins, weights * factor)[used] for factor in (1, stated, happened, weights)
     )
-    return promised / total, seen / total, total**2 / squares
+    return stated_sum / total, observed_sum / total, total**2 / squares
 
 
 def wilson_intervals(shares: Floats, counts: Floats) -> Floats:
     """[share, end], at 95%."""
-    pull = _Z_95**2 / counts
-    reach = np.sqrt(pull * shares * (1 - shares) + pull**2 / 4)
-    return np.column_stack([(shares + pull / 2 + side * reach) / (1 + pull) for side in (-1, 1)])
+    shrinkage = _Z_95**2 / counts
+    half_width = np.sqrt(shrinkage * shares * (1 - shares) + shrinkage**2 / 4)
+    return np.column_stack(
+        [(shares + shrinkage / 2 + side * half_width) / (1 + shrinkage) for side in (-1, 1)]
+    )
 
 
 def commonest_mistakes(classes: ClassResults, most: int = 10) -> list[Mistake]:
@@ -125,11 +131,11 @@ def palest_correlation(diversity: Diversity) -> float:
     return float(np.nan_to_num(diversity.correlation, nan=1).min().clip(0, 0.8))
 
 
-def residual_charts(check: Check) -> tuple[Chart, Chart]:
+def residual_charts(results: HeldOutResults) -> tuple[Chart, Chart]:
     """The actual value, and the residual, against the prediction."""
-    assert check.answers is not None
-    shown = np.random.default_rng(0).permutation(len(check.truth))[:_MOST_DOTS]
-    actual, predicted = check.truth[shown], check.answers[shown]
+    assert results.answers is not None
+    shown = np.random.default_rng(0).permutation(len(results.truth))[:_MOST_DOTS]
+    actual, predicted = results.truth[shown], results.answers[shown]
     both, residuals = [actual, predicted], actual - predicted
     fit = Chart(linear_axis(both, "predicted"), linear_axis(both, "actual"))
     fit.add_diagonal()

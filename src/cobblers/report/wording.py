@@ -37,8 +37,8 @@ def fixed(value: float, decimals: int = 3) -> str:
     return f"{value:z,.{decimals}f}".replace("-", _MINUS)
 
 
-def figure(value: float, digits: int = 4) -> str:
-    """A measured number, of any size."""
+def rounded(value: float, digits: int = 4) -> str:
+    """A number of any size, to so many significant digits."""
     if not math.isfinite(value) or value == 0:
         return fixed(value, 0)
     if not 1e-4 <= abs(value) < 1e10:
@@ -46,20 +46,20 @@ def figure(value: float, digits: int = 4) -> str:
     return fixed(value, max(digits - 1 - math.floor(math.log10(abs(value))), 0))
 
 
-def figure_like(value: float, model: float, digits: int = 4) -> str:
-    """With as many decimals as `figure` gives `model`, so that the two line up."""
-    shown = figure(model, digits)
-    if "e" in shown or model == 0:
-        return figure(value, 2)
+def rounded_like(value: float, reference: float, digits: int = 4) -> str:
+    """With as many decimals as `rounded` gives `reference`, so that the two line up."""
+    shown = rounded(reference, digits)
+    if "e" in shown or reference == 0:
+        return rounded(value, 2)
     return fixed(value, len(shown.partition(".")[2]))
 
 
 def with_error(value: float, stderr: float) -> str:
-    return f"± {figure_like(stderr, value)}" if math.isfinite(stderr) else ""
+    return f"± {rounded_like(stderr, value)}" if math.isfinite(stderr) else ""
 
 
 def percent(share: float) -> str:
-    """Only none is 0%, and only all is 100%."""
+    """Rounding never gives 0% or 100%, which would claim none or all."""
     if 0 < share < 0.005:
         return "<1%"
     return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"

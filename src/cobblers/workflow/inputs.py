@@ -16,11 +16,11 @@ def as_source(data: Any) -> Any:
 
 
 def split_lists(
-    data: Any, reading: ReadOptions | None, *wishes: str | Sequence[str] | None
+    data: Any, reading: ReadOptions | None, *options: str | Sequence[str] | None
 ) -> list[list[str]]:
-    """Each wish as a list of columns. Commas separate them, unless a column has that very name."""
-    lists = [[own] if isinstance(own, str) else list(own or ()) for own in wishes]
-    if not any("," in text for own in lists for text in own):
+    """Each option as a list of columns. Commas separate them, unless they are part of a name."""
+    lists = [[given] if isinstance(given, str) else list(given or ()) for given in options]
+    if not any("," in text for texts in lists for text in texts):
         return lists
     names = peek(as_source(data), reading).names
 
@@ -28,10 +28,10 @@ def split_lists(
         parts = [text] if match_names(names, [text]) else text.split(",")
         return [part.strip() for part in parts if part.strip()]
 
-    return [[part for text in own for part in split(text)] for own in lists]
+    return [[part for text in texts for part in split(text)] for texts in lists]
 
 
 def has_column(data: Any, reading: ReadOptions | None, layout: Layout, name: str) -> bool:
-    """Whether new rows hold a column of the training table. By position, they hold them all."""
+    """Whether new rows hold a column of the training table. Without a header, they must."""
     found = peek(as_source(data), reading, layout)
     return not (found.header and layout.header) or bool(match_names(found.names, [name]))

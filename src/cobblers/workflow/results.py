@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cobblers.report.contents import ErrorCurve
-from cobblers.report.wording import figure, figure_like, score_name, unsigned, with_error
+from cobblers.report.wording import rounded, rounded_like, score_name, unsigned, with_error
 from cobblers.selection.comparison import COMBINATION, Comparison
 from cobblers.selection.leaderboard import Leaderboard
 from cobblers.workflow.problem.problem import Problem
@@ -41,14 +41,14 @@ class StudyResults:
         entry, rivals = comparison[chosen], [other for other in comparison if other.name != chosen]
         scoring, score = comparison.scoring, unsigned(entry.score, comparison.scoring)
         name = score_name(scoring, comparison.positive)
-        result = f"{name} {figure(score)} {with_error(score, entry.stderr)}".strip()
-        guessing = f"{figure_like(round(unsigned(baseline, scoring), 12), score)} for guessing"
+        result = f"{name} {rounded(score)} {with_error(score, entry.stderr)}".strip()
+        guessing = f"{rounded_like(round(unsigned(baseline, scoring), 12), score)} for guessing"
         if entry.score - _STANDARD_ERRORS * np.nan_to_num(entry.stderr) <= baseline:
             return f"No clear signal was found: {chosen} has {result}, against {guessing}."
         if not rivals:
             versus_rival = ""
         elif entry is not comparison.best:
-            versus_rival = f"; {rivals[0].name} has {figure(unsigned(rivals[0].score, scoring))}"
+            versus_rival = f"; {rivals[0].name} has {rounded(unsigned(rivals[0].score, scoring))}"
         elif rivals[0].p_value < _SIGNIFICANT:
             versus_rival = f", clearly ahead of {rivals[0].name}"
         else:

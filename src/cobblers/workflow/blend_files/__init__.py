@@ -1,5 +1,1 @@
 """Blend files of out-of-fold and test predictions."""
-
-from cobblers.workflow.blend_files.blending import FileBlend, blend_files
-
-__all__ = ["FileBlend", "blend_files"]

@@ -35,7 +35,7 @@ from cobblers.workflow.blend_files.results import blended_table, weights_table
 
 Paths: TypeAlias = Sequence[str | Path]
 
-_FEWEST_TELLING_ROWS = 20  # fewer probabilities could all be 0 or 1 by chance
+_FEWEST_ROWS_TO_DETECT_LABELS = 20  # fewer probabilities could all be 0 or 1 by chance
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -121,9 +121,9 @@ def blend_files(
     positive = asked_positive(kind.classes[0] if kind.classes else None, positive)
     lone = find_lone_columns(table, answers, positive)
     stacked = lone.in_class_order(stacked, table)
-    right = np.eye(kind.widths[0])[answers.y] if kind.classes else answers.y[:, None]
-    notes += sanity_checks.too_good(names, stacked, right) + sanity_checks.backwards(
-        names, stacked, right
+    truth_table = np.eye(kind.widths[0])[answers.y] if kind.classes else answers.y[:, None]
+    notes += sanity_checks.too_good(names, stacked, truth_table) + sanity_checks.backwards(
+        names, stacked, truth_table
     )
     notes += sanity_checks.near_duplicates(names, stacked)
 
@@ -139,18 +139,17 @@ def blend_files(
         for name, member in partners.items():
             sources[name].append(member.file.path)
 
-    gives_labels = {name: _are_labels(own, kind) for name, own in table.items()}
+    gives_labels = {name: _are_labels(table[name], kind) for name in table}
     scoring = "accuracy" if all(gives_labels.values()) else None
     if metric:
         scoring = checked_scorer_name(metric, kind.classes[0] if kind.classes else None)
     result = blend(table, y, scoring=scoring, task=task, positive=positive, random_state=seed)
     predictions = None
     if test:
-        first = {n: own for n, own in partners.items() if own.file.path == test_files[0].path}
+        first = {name: m for name, m in partners.items() if m.file.path == test_files[0].path}
         as_labels = all(gives_labels[name] for name in first)
-        own = list(first.values())
         predictions = blended_table(
-            result, test_table, own, target, as_labels, spelling, lone.place
+            result, test_table, list(first.values()), target, as_labels, spelling, lone.place
         )
     weights, notes = weights_table(result), notes + result.notes
     return FileBlend(result, len(y), target, id_column, sources, weights, predictions, notes)
@@ -176,16 +175,16 @@ def _members(files: Sequence[File], target: str, classes: list[str]) -> dict[str
 def _possible_classes(
     y: NDArray[Any], task: str | None, target: str, spelling: Reading
 ) -> list[str]:
-    """Whole numbers may yet turn out to be quantities, by what the members predict."""
+    """Whole numbers may still turn out to be a numeric target, by what the members predict."""
     is_text, levels = y.dtype.kind == "O", np.unique(y)
     if task == "regression":
         if is_text:
-            raise InputError(f"The labels {quoted(target)} are text, so they are no regression.")
+            raise InputError(f"The labels {quoted(target)} are text, but regression needs numbers.")
         return []
     if len(levels) > MOST_CLASSES and (is_text or task):
         raise InputError(f"The labels {quoted(target)} have over {MOST_CLASSES:,} classes.")
-    is_quantity = len(levels) > MOST_CLASSES or (y.dtype.kind == "f" and not task)
-    return [] if is_quantity else read_levels(pl.Series(levels.tolist()), spelling).to_list()
+    is_numeric = len(levels) > MOST_CLASSES or (y.dtype.kind == "f" and not task)
+    return [] if is_numeric else read_levels(pl.Series(levels.tolist()), spelling).to_list()
 
 
 def _are_labels(predictions: NDArray[Any], kind: Task) -> bool:
@@ -196,15 +195,15 @@ def _are_labels(predictions: NDArray[Any], kind: Task) -> bool:
 def _read_test(oof: dict[str, Any], test: dict[str, Any], kind: Task) -> Floats:
     """Weights that were learned for probabilities do not suit the labels of a submission."""
     tables = []
-    for name, own in oof.items():
+    for name, out_of_fold in oof.items():
         given = test[name]
-        is_telling = len(given) >= _FEWEST_TELLING_ROWS and _are_labels(given, kind)
-        if (is_telling or given.dtype.kind == "O") and not _are_labels(own, kind):
+        looks_like_labels = len(given) >= _FEWEST_ROWS_TO_DETECT_LABELS and _are_labels(given, kind)
+        if (looks_like_labels or given.dtype.kind == "O") and not _are_labels(out_of_fold, kind):
             raise InputError(
                 f"{quoted(name)} has probabilities out of fold, but labels for test, and the two "
                 "cannot be mixed. Save its test probabilities."
             )
-        labels = prediction_tables.holds_labels(own, kind)
+        labels = prediction_tables.holds_labels(out_of_fold, kind)
         tables.append(prediction_tables.read_member(name, given, kind, len(given), labels).by_row)
     return np.stack(tables, axis=1)
 

@@ -20,7 +20,7 @@ _ID_NAME = re.compile(r"(^|[\W_])(?i:id)($|[\W_])|[a-z]I[dD]$")
 _BOOKKEEPING = re.compile(r"(k|cv)?[_ ]?fold([_ ]?id)?|index|unnamed: 0", re.IGNORECASE)
 _IF_IDS = "If it holds the ids, pass --id"
 _LONGEST_KEY = 5  # columns that are tried together
-_LEAST_DISTINCT = 0.9  # not all, so that an id column with repeats is found and they are named
+_LEAST_DISTINCT = 0.9  # below 1, so that an id column with repeats is found, and they are reported
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,7 @@ class File:
         return replace(self, frame=self.frame.with_columns(columns))
 
     def given_ids(self) -> dict[str, pl.Series]:
-        """The key's columns in the file's own types, rather than as the text that joins files."""
+        """The key's columns in the file's types, rather than as the text that joins files."""
         if not self.key:
             return {}
         places = _places(self.ids, _as_ids(self.table.frame[self.key]))
@@ -96,18 +96,18 @@ def read_files(
     return files, ",".join(files[0].key) or None
 
 
-def check_same_ids(file: File, model: File, *, may_have_more: bool = False) -> None:
-    """Refuse a file whose rows are not those of `model`."""
-    if file.ids.dtype != pl.String and len(file.ids) != len(model.ids):
+def check_same_ids(file: File, reference: File, *, may_have_more: bool = False) -> None:
+    """Refuse a file whose rows are not those of `reference`."""
+    if file.ids.dtype != pl.String and len(file.ids) != len(reference.ids):
         raise InputError(
-            f"{file} has {len(file.ids):,} rows and {model} has {len(model.ids):,}, and they "
-            "have no id column to be joined by."
+            f"{file} has {len(file.ids):,} rows and {reference} has {len(reference.ids):,}, "
+            "and they have no id column to be joined by."
         )
-    missing, extra = _absent(model.ids, file.ids), _absent(file.ids, model.ids)
+    missing, extra = _absent(reference.ids, file.ids), _absent(file.ids, reference.ids)
     if len(missing) or (len(extra) and not may_have_more):
         faults = {"lacks": missing, "has in addition": extra}
         found = [f"{fault} {count_ids(ids)}" for fault, ids in faults.items() if len(ids)]
-        raise InputError(f"Compared with {model}, {file} {'; and '.join(found)}.")
+        raise InputError(f"Compared with {reference}, {file} {'; and '.join(found)}.")
 
 
 def _absent(ids: pl.Series, among: pl.Series) -> pl.Series:
@@ -139,7 +139,7 @@ def _read(path: Path, options: ReadOptions, key: list[str]) -> Table:
     try:
         return read_table(path, options, as_text=key)
     except InputError as error:
-        # The reader's way out for a column of numbers and words is an option that only fit has.
+        # The reader suggests --categorical, but only `cobblers fit` has that option.
         message = str(error).replace("For categories, pass --categorical", _IF_IDS)
         raise InputError(f"{str(path)!r}: {message}") from error
 
@@ -202,14 +202,18 @@ def _is_in_saved_order(table: Table) -> bool:
 
 
 def _id_candidates(table: Table, target: str | None) -> list[str]:
-    """Likeliest first. Saved row numbers come last: each file may count its own order."""
+    """Likeliest first. Saved row numbers come last, since files may differ in order."""
     frame, row_names = table.frame, table.row_name_column
     label = target and _match(frame.columns, target)
-    own = [name for name in frame.columns if name != row_names and not _BOOKKEEPING.fullmatch(name)]
-    named = sorted(filter(_ID_NAME.search, own), key=lambda name: -frame[name].n_unique())
-    leading = [name for name in own[:1] if len(own) > 1 and _could_be_ids(frame[name])]
-    counters = [name for name in frame.columns if name not in own and _could_be_ids(frame[name])]
-    texts = [n for n in own if not frame[n].dtype.is_numeric() and _could_be_ids(frame[n])]
+    ordinary = [
+        name for name in frame.columns if name != row_names and not _BOOKKEEPING.fullmatch(name)
+    ]
+    named = sorted(filter(_ID_NAME.search, ordinary), key=lambda name: -frame[name].n_unique())
+    leading = [name for name in ordinary[:1] if len(ordinary) > 1 and _could_be_ids(frame[name])]
+    counters = [
+        name for name in frame.columns if name not in ordinary and _could_be_ids(frame[name])
+    ]
+    texts = [n for n in ordinary if not frame[n].dtype.is_numeric() and _could_be_ids(frame[n])]
     return [name for name in named or (leading + texts) or counters if name != label]
 
 

@@ -42,11 +42,11 @@ class Member:
 def find_members(files: Sequence[File], classes: Sequence[str]) -> dict[str, Member]:
     """A file's only member is named after the file, and one of several after its column."""
     found = []
-    for file, own_name in zip(files, name_files([file.path for file in files]), strict=True):
+    for file, file_name in zip(files, name_files([file.path for file in files]), strict=True):
         members = _members_of(file, classes)
         for heading, member in members.items():
-            name = own_name if len(members) == 1 else member_name(heading) or heading
-            found.append((name, f"{own_name}/{heading}", member))
+            name = file_name if len(members) == 1 else member_name(heading) or heading
+            found.append((name, f"{file_name}/{heading}", member))
     uses = Counter(name for name, _, _ in found)
     return {name if uses[name] == 1 else longer: member for name, longer, member in found}
 
@@ -57,11 +57,13 @@ def pair(oof: dict[str, Member], test: dict[str, Member], in_order: bool) -> dic
         if len(oof) != len(test):
             raise InputError(f"There are {len(oof)} out-of-fold members, but {len(test)} for test.")
         return dict(zip(oof, test.values(), strict=True))
-    lonely = {
+    unpaired = {
         "test": [name for name in oof if name not in test],
         "out-of-fold": [name for name in test if name not in oof],
     }
-    if found := [f"no {kind} predictions for {listed(own)}" for kind, own in lonely.items() if own]:
+    if found := [
+        f"no {kind} predictions for {listed(unpaired[kind])}" for kind in unpaired if unpaired[kind]
+    ]:
         raise InputError(
             f"There are {' and '.join(found)}.\n"
             "Name the partners alike, as in a_oof.csv and a_test.csv, or pass --in-order."
@@ -81,12 +83,12 @@ def _members_of(file: File, classes: Sequence[str]) -> dict[str, Member]:
     unplaced = [name for name in others if name not in labels]
     # Probabilities that sum to 1 belong to one member, whatever their columns are called.
     if classes and unplaced and _sum_to_one(file, [*grouped, *unplaced]):
-        _refuse_classes(file, classes, [p for own in groups.values() for p in own], unplaced)
+        _refuse_classes(file, classes, [p for group in groups.values() for p in group], unplaced)
     for columns in groups.values():
         if len(columns) < len(classes) != 2:
             _refuse_classes(file, classes, list(columns), [])
     if len(groups) == 1 and len(labels) == 1 and not unplaced:  # as `cobblers predict` writes
-        return {heading: Member(file, labels[0], own) for heading, own in groups.items()}
+        return {heading: Member(file, labels[0], group) for heading, group in groups.items()}
     for name in unplaced:
         _check_numbers(file, name, classes)
     members = {heading: Member(file, None, columns) for heading, columns in groups.items()}
@@ -110,7 +112,10 @@ def _class_groups(file: File, classes: Sequence[str]) -> dict[str, dict[int, str
         rest: columns
         for rest, columns in groups.items()
         if _sum_to_one(file, list(columns.values()))
-        or ((not rest or says_probability(rest)) and _are_shares(file, list(columns.values())))
+        or (
+            (not rest or says_probability(rest))
+            and _are_probabilities(file, list(columns.values()))
+        )
     }
 
 
@@ -121,20 +126,22 @@ def _named_class(name: str, classes: Sequence[str]) -> tuple[str, int] | None:
         for place, label in longest_first:
             if label.casefold() not in name.casefold():
                 continue
-            own = re.escape(label)
+            escaped = re.escape(label)
             before = r"|.*[^\d.]" if label.lstrip("-").isdecimal() else r"|.*[\W_]"
-            if match := re.fullmatch(rf"({before}){own}(?:\.0)?|{own}([\W_].*)", name, flags):
+            if match := re.fullmatch(
+                rf"({before}){escaped}(?:\.0)?|{escaped}([\W_].*)", name, flags
+            ):
                 return match[1] or match[2] or "", place
     return None
 
 
-def _are_shares(file: File, names: list[str]) -> bool:
+def _are_probabilities(file: File, names: list[str]) -> bool:
     columns = file.frame[names]
     return all(c.dtype.is_numeric() and c.is_between(0, 1 + _ROUNDING).all() for c in columns)
 
 
 def _sum_to_one(file: File, names: list[str]) -> bool:
-    if len(names) < 2 or not _are_shares(file, names):
+    if len(names) < 2 or not _are_probabilities(file, names):
         return False
     return bool(((file.frame[names].sum_horizontal() - 1).abs() <= _ROUNDING).all())
 
@@ -150,19 +157,19 @@ def _holds_labels(file: File, name: str, classes: Sequence[str]) -> bool:
 def _check_numbers(file: File, name: str, classes: Sequence[str]) -> None:
     column = file.frame[name]
     if not column.dtype.is_numeric():
-        strange = sorted(set(as_array(column.unique()).tolist()) - set(classes))
+        unknown = sorted(set(as_array(column.unique()).tolist()) - set(classes))
         wanted = f"the classes are {listed(list(classes))}" if classes else "the labels are numbers"
         raise InputError(
-            f"Column {quoted(name)} of {file} holds {listed(strange)}, but {wanted}.\n"
+            f"Column {quoted(name)} of {file} holds {listed(unknown)}, but {wanted}.\n"
             "If it holds no predictions, name it with --id or --ignore."
         )
 
 
 def _refuse_classes(
-    file: File, classes: Sequence[str], present: list[int], strange: list[str]
+    file: File, classes: Sequence[str], present: list[int], unknown: list[str]
 ) -> NoReturn:
     lacking = [label for place, label in enumerate(classes) if place not in present]
-    faults = {"has no column for": lacking, "has columns of no known class,": strange}
+    faults = {"has no column for": lacking, "has columns of no known class,": unknown}
     found = [f"{fault} {listed(names)}" for fault, names in faults.items() if names]
     raise InputError(
         f"The classes differ from the labels': {file} {', and '.join(found)}.\n"

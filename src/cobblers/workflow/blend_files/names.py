@@ -24,7 +24,7 @@ def says_probability(text: str) -> bool:
 
 
 def name_files(paths: Sequence[Path]) -> list[str]:
-    """Distinct names: from the files' own, or as for `lgb/oof.csv` with their folders'."""
+    """Distinct names from the file names, or if need be with the folders, as in `lgb/oof.csv`."""
     stems = [stem_of(path) for path in paths]
     folders = [path.absolute().parent.name for path in paths]
     for texts in stems, map("{}_{}".format, folders, stems):
@@ -40,7 +40,7 @@ def sort_files(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
     test: list[Path] = []
     for path in paths:
         for words in _words(stem_of(path)), _words(path.parent.name):
-            is_oof, is_test = (not own.isdisjoint(words) for own in (_OOF_WORDS, _TEST_WORDS))
+            is_oof, is_test = (not marks.isdisjoint(words) for marks in (_OOF_WORDS, _TEST_WORDS))
             if is_oof != is_test:
                 (oof if is_oof else test).append(path)
                 break

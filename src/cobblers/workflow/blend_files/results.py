@@ -55,7 +55,7 @@ def weights_table(blend: Blend) -> pl.DataFrame:
     """Each member's score and weight; for a stack, the coefficients and then the intercepts."""
     heading = "coefficient" if blend.weights is None else "weight"
     factors = blend.weights or blend.coefficients or {}
-    rows: list[Any] = [(name, blend.member_scores[name], own) for name, own in factors.items()]
+    rows: list[Any] = [(name, blend.member_scores[name], factors[name]) for name in factors]
     if blend.intercepts is not None:
         endings = [""] if blend.classes is None else np.char.add(" ", blend.classes.astype(str))
         pairs = zip(endings, blend.intercepts.tolist(), strict=True)

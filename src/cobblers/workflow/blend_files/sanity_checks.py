@@ -1,4 +1,4 @@
-"""Point out members that are probably not what their owner thinks. Tables are as for blenders."""
+"""Notes on members that look like mistakes. Each table is [row, member, class or value]."""
 
 from collections.abc import Sequence
 from itertools import combinations

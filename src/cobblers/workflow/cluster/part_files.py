@@ -45,7 +45,7 @@ def find_parts(data: Path, notes: list[str]) -> list[Path]:
 
 @contextmanager
 def reading_part(path: Path) -> Iterator[None]:
-    """Name the file in an error, and pass over one without rows."""
+    """Name the file in an error, and skip a file that has no rows."""
     try:
         if not path.is_file():
             raise InputError("A worker cannot see it. All must have the files at the same path.")
@@ -142,8 +142,8 @@ def read_part(
 
 def notes_by_file(notes: Mapping[Path, list[str]]) -> list[str]:
     """Each note once, with the first file that has it."""
-    firsts = {note: path for path, own in reversed(list(notes.items())) for note in own}
-    distinct = dict.fromkeys(note for own in notes.values() for note in own)
+    firsts = {note: path for path in reversed(list(notes)) for note in notes[path]}
+    distinct = dict.fromkeys(note for path in notes for note in notes[path])
     named = [f"In {quoted(firsts[note].name)}: {note}" for note in distinct]
     n_more = len(named) - _MOST_NOTES
     return named[:_MOST_NOTES] + [f"There are {n_more:,} more notes on the files."] * (n_more > 0)

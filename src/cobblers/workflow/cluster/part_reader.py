@@ -12,11 +12,11 @@ from cobblers.base.errors import InputError, quoted
 from cobblers.distributed.partitions import Partition
 from cobblers.tables import Layout, Reading, ReadOptions, read_table
 from cobblers.tables.formats.partitions import PartFile
-from cobblers.tables.values.levels import level_values
 from cobblers.workflow.cluster.part_files import (
     read_part,
     reading_part,
 )
+from cobblers.workflow.problem.labels import label_array
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,15 +49,13 @@ class PartReader:
             )
         return table.layout.readings[self.target]
 
-    def labels(self, column: pl.Series) -> NDArray[Any]:
-        reading = self.layout.readings[self.target]
-        return level_values(column, reading) if reading.levels else column.to_numpy()
+    def labels(self, rows: pl.DataFrame) -> NDArray[Any]:
+        return label_array(rows[self.target], self.layout.readings[self.target])
 
     def partition(self, path: Path) -> Partition:
         rows = self.read(path, self.features)
-        y = self.labels(rows[self.target])
         weights = rows[self.weight].to_numpy() if self.weight else None
-        return Partition(rows.select(self.features).to_pandas(), y, weights)
+        return Partition(rows.select(self.features).to_pandas(), self.labels(rows), weights)
 
     def equal_rows(self, path: Path, wanted: pl.DataFrame) -> pl.DataFrame:
         """The file's distinct rows that have the same features as a wanted one."""

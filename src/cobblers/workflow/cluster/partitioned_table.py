@@ -15,7 +15,6 @@ from cobblers.distributed.cluster import as_future, lazy, run_each
 from cobblers.distributed.fitting import plan_fit
 from cobblers.tables import Layout, Reading, ReadOptions
 from cobblers.tables.formats.partitions import PartFile
-from cobblers.tables.values.levels import level_values
 from cobblers.workflow.candidates.builders import ROWS_PER_LEAF_ROW
 from cobblers.workflow.candidates.candidate import Candidate
 from cobblers.workflow.candidates.table import COMBINING_METHODS, Sizing
@@ -28,7 +27,7 @@ from cobblers.workflow.cluster.part_files import (
 )
 from cobblers.workflow.cluster.part_reader import PartReader
 from cobblers.workflow.inputs import split_lists
-from cobblers.workflow.problem.labels import MAX_CLASSES
+from cobblers.workflow.problem.labels import MAX_CLASSES, label_array, sorted_classes
 from cobblers.workflow.problem.problem import Problem, pose_problem
 from cobblers.workflow.problem.screening import can_name_rows
 
@@ -144,7 +143,7 @@ class PartitionedTable:
         jobs = [(self.reader, path, shared) for path in self.paths]
         rows = pl.concat(run_each(self.client, PartReader.equal_rows, jobs))
         features = [self.problem.features, rows.select(self.reader.features)]
-        y = np.concatenate([self.problem.y, self.reader.labels(rows[self.reader.target])])
+        y = np.concatenate([self.problem.y, self.reader.labels(rows)])
         return pl.concat(features, how="vertical_relaxed"), y
 
     def refit(self, candidate: Candidate, n_members: int | None) -> Any:
@@ -198,5 +197,4 @@ def _with_classes(
         raise InputError(f"The label {quoted(problem.target)} has more than {MAX_CLASSES} classes.")
     if unseen := sorted(set(reading.levels).difference(labels.unique())):
         notes.append(f"Too rare to be in the sample and its scores, but learned: {listed(unseen)}.")
-    classes = np.sort(level_values(labels.unique(), reading))
-    return replace(problem, y=level_values(labels, reading), classes=classes)
+    return replace(problem, y=label_array(labels, reading), classes=sorted_classes(labels, reading))

@@ -11,10 +11,10 @@ from cobblers.columns.schema import Schema
 from cobblers.selection.copies import DISTINCT_SHARE
 from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
 
-FEWEST_ROWS_TO_TELL = 20
+FEWEST_ROWS_TO_TEST = 20
 _MOST_ROWS_TO_PROBE = 4000
-_ERROR_OF_A_LEAK = 0.02  # as a share of the error of guessing
-_DISORDER_OF_A_SORT = 0.05  # steps against the order, as a share of those in shuffled rows
+_ERROR_OF_A_LEAK = 0.02  # a leak's error, at most, as a share of the error of guessing
+_MOST_DISORDER = 0.05  # steps against the order, as a share of those in shuffled rows
 
 
 def find_leaks(
@@ -37,7 +37,7 @@ def find_leaks(
 
 def sorts_label(column: pl.Series, y: NDArray[Any]) -> bool:
     """Whether the column could number or date the rows, and the label is sorted in its order."""
-    if len(y) < FEWEST_ROWS_TO_TELL or column.dtype == pl.String:
+    if len(y) < FEWEST_ROWS_TO_TEST or column.dtype == pl.String:
         return False
     if not column.has_nulls() and (column.is_sorted() or column.is_sorted(descending=True)):
         return column.n_unique() > int(np.count_nonzero(y[1:] != y[:-1])) and is_sorted(y)
@@ -58,12 +58,12 @@ def is_sorted(y: NDArray[Any]) -> bool:
     n_up, n_down = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
     n_down_if_shuffled = (len(y) - counts @ counts / len(y)) / 2
     is_grouped = n_up + n_down + 1 == len(counts) <= len(y) / 2
-    return bool(is_grouped or min(n_up, n_down) <= _DISORDER_OF_A_SORT * n_down_if_shuffled)
+    return bool(is_grouped or min(n_up, n_down) <= _MOST_DISORDER * n_down_if_shuffled)
 
 
-def as_codes(y: NDArray[Any]) -> NDArray[np.intp]:
+def as_codes(values: NDArray[Any] | pl.Series) -> NDArray[np.intp]:
     """Each value's place among the distinct ones. NumPy is slow to sort text."""
-    return (pl.Series(y).rank("dense") - 1).to_numpy().astype(np.intp)
+    return (pl.Series(values).rank("dense") - 1).to_numpy().astype(np.intp)
 
 
 def holds_whole_numbers(column: pl.Series) -> bool:
@@ -72,7 +72,7 @@ def holds_whole_numbers(column: pl.Series) -> bool:
 
 def _find_predictors(features: pl.DataFrame, y: NDArray[Any], classify: bool) -> list[str]:
     """The columns from which alone a tree predicts the label of other rows almost perfectly."""
-    if len(y) < FEWEST_ROWS_TO_TELL:
+    if len(y) < FEWEST_ROWS_TO_TEST:
         return []
     rows = np.random.default_rng(0).permutation(len(y))[:_MOST_ROWS_TO_PROBE]
     y = y if classify else y / np.abs(y).max()

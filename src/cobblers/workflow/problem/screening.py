@@ -9,9 +9,10 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.special import chdtrc
 
+from cobblers.base.errors import InputError, quoted
 from cobblers.selection.copies import DISTINCT_SHARE, is_serial
 from cobblers.workflow.problem.leaks import (
-    FEWEST_ROWS_TO_TELL,
+    FEWEST_ROWS_TO_TEST,
     as_codes,
     holds_whole_numbers,
     is_sorted,
@@ -45,7 +46,7 @@ def reason_to_drop(column: pl.Series, y: NDArray[Any], classify: bool) -> str | 
     n_values, n_present = present.n_unique(), len(present)
     if n_values == 0:
         return "empty"
-    if n_values == 1:  # where some cells are empty, that itself may tell
+    if n_values == 1:  # if some cells are empty, being empty may predict the label
         return "constant" if n_present == len(column) else None
     is_text = column.dtype == pl.String
     if _SAVED_INDEX_NAME.fullmatch(column.name) and not is_text and can_name_rows(present):
@@ -54,10 +55,10 @@ def reason_to_drop(column: pl.Series, y: NDArray[Any], classify: bool) -> str | 
         return None
     if is_named_like_an_id(column.name):
         return "identifier"
-    if len(column) < FEWEST_ROWS_TO_TELL:
+    if len(column) < FEWEST_ROWS_TO_TEST:
         return None
     if is_text:
-        return None if _repeats_tell_label(column, y, classify) else "identifier or free text"
+        return None if _repeats_predict_label(column, y, classify) else "identifier or free text"
     return "identifier" if _merely_numbers_rows(column, y, classify) else None
 
 
@@ -100,20 +101,20 @@ def _merely_numbers_rows(column: pl.Series, y: NDArray[Any], classify: bool) -> 
     if is_sorted(y) if classify else (np.diff(y) >= 0).all() or (np.diff(y) <= 0).all():
         return True
     stretches = np.arange(len(y)) // math.isqrt(2 * len(y))
-    return not _levels_tell_label(stretches, y, classify)
+    return not _levels_predict_label(stretches, y, classify)
 
 
-def _repeats_tell_label(text: pl.Series, y: NDArray[Any], classify: bool) -> bool:
+def _repeats_predict_label(text: pl.Series, y: NDArray[Any], classify: bool) -> bool:
     """Whether the label depends on the values that do recur, a missing one included."""
     value = pl.col("value")
     is_common = pl.len().over(value) >= _FEWEST_ROWS_OF_A_LEVEL
     level = pl.when(is_common).then(value.rank("dense").fill_null(0) + 1).otherwise(0)
     levels = text.to_frame("value").select(level).to_series()
-    return levels.n_unique() > 1 and _levels_tell_label(levels.to_numpy(), y, classify)
+    return levels.n_unique() > 1 and _levels_predict_label(levels.to_numpy(), y, classify)
 
 
-def _levels_tell_label(levels: NDArray[Any], y: NDArray[Any], classify: bool) -> bool:
-    """Pearson's test of independence, with amounts cut into quarters."""
+def _levels_predict_label(levels: NDArray[Any], y: NDArray[Any], classify: bool) -> bool:
+    """Pearson's test of independence, with a numeric target cut at its quartiles."""
     labels = y if classify else np.searchsorted(np.quantile(y, [0.25, 0.5, 0.75]), y)
     rows, columns = as_codes(levels), as_codes(labels)
     observed = np.zeros((rows.max() + 1, columns.max() + 1))
@@ -121,3 +122,60 @@ def _levels_tell_label(levels: NDArray[Any], y: NDArray[Any], classify: bool) ->
     expected = np.outer(observed.sum(axis=1), observed.sum(axis=0)) / len(y)
     chi_squared = ((observed - expected) ** 2 / expected).sum()
     return bool(chdtrc(rows.max() * columns.max(), chi_squared) < _SIGNIFICANCE)
+
+
+def columns_to_drop(
+    columns: dict[str, pl.Series],
+    roles: dict[str, str],
+    kept: set[str],
+    row_names: str | None,
+    y: NDArray[Any],
+    classify: bool,
+) -> dict[str, str]:
+    """The columns that are not to be features, each with its reason."""
+    if both := sorted(name for name in kept if roles.get(name) == "ignored"):
+        raise InputError(f"The column {quoted(both[0])} cannot be both ignored and kept.")
+    dropped = {
+        name: "as asked" if role == "ignored" else f"gives the {role}"
+        for name, role in roles.items()
+        if role != "label" and name not in kept
+    }
+    offered = [name for name in columns if name not in dropped and roles.get(name) != "label"]
+    if len(offered) > 1 and has_r_row_names(first := next(iter(columns.values())), list(columns)):
+        row_names = first.name
+    if row_names and not can_name_rows(columns[row_names]):
+        row_names = None
+    useless = {
+        name: reason
+        for name in offered
+        if name not in kept
+        and (
+            reason := "row names"
+            if name == row_names
+            else reason_to_drop(columns[name], y, classify)
+        )
+    }
+    if len(useless) == len(offered):
+        # A counter such as x = 0, 1, 2... is kept if no other feature would be left.
+        useless = {name: why for name, why in useless.items() if why != "identifier"}
+    if len(useless) == len(offered):
+        reasons = ", ".join(sorted({*useless.values()}))
+        others = f": the others are {reasons}" if reasons else " besides the label"
+        raise InputError(f"The table has no column to learn from{others}.")
+    reasons_by_name = dropped | useless
+    return {name: reasons_by_name[name] for name in columns if name in reasons_by_name}
+
+
+def ids_of_copies(
+    features: pl.DataFrame, kept: set[str], copies: NDArray[Any], y: NDArray[Any], classify: bool
+) -> dict[str, str]:
+    """The identifiers that repeat only because their rows do, each with its reason."""
+    originals = np.unique(copies, return_index=True)[1]
+    reasons = {
+        column.name: reason
+        for column in features[originals]
+        if column.name not in kept
+        and (reason := reason_to_drop(column, y[originals], classify))
+        and reason.startswith("identifier")
+    }
+    return reasons if len(reasons) < features.width else {}

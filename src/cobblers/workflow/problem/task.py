@@ -11,7 +11,7 @@ from cobblers.base.errors import InputError, quoted
 from cobblers.kernels.layout import Floats
 from cobblers.selection.copies import DISTINCT_SHARE
 from cobblers.workflow.problem.labels import MAX_CLASSES
-from cobblers.workflow.problem.leaks import FEWEST_ROWS_TO_TELL, holds_whole_numbers, sorts_label
+from cobblers.workflow.problem.leaks import FEWEST_ROWS_TO_TEST, holds_whole_numbers, sorts_label
 from cobblers.workflow.problem.screening import reason_to_drop
 
 # With fewer values, classes often lie in the order of their codes by chance, as the irises do.
@@ -25,7 +25,7 @@ _CLEAR_ORDER, _SOME_ORDER, _NO_ORDER = 0.65, 0.4, 0.25
 
 
 class _Probe(NamedTuple):
-    """What a forest that is blind to the order of the values finds out of bag."""
+    """Out-of-bag results of a forest that takes the label's values as unordered classes."""
 
     order: float = 0.0  # the correlation between two values' nearness and their being confused
     has_signal: bool = False
@@ -49,14 +49,15 @@ def holds_classes(
         return task != "regression"
     if n_values > min(MAX_CLASSES, len(label) / 2) or (label != label.floor()).any():
         return False
-    classify = n_values < _FEWEST_ORDERED_VALUES or not _are_amounts(label, features)
-    taken, other = ("classes", "regression") if classify else ("amounts", "classification")
+    classify = n_values < _FEWEST_ORDERED_VALUES or not _is_numeric_target(label, features)
+    taken = "classes" if classify else "a numeric target"
+    other = "regression" if classify else "classification"
     notes.append(f"The label's {n_values} whole numbers are taken as {taken}; see --task {other}.")
     return classify
 
 
-def _are_amounts(label: pl.Series, features: pl.DataFrame) -> bool:
-    """Whether the order of whole numbers matters. Failing a signal, their histogram decides."""
+def _is_numeric_target(label: pl.Series, features: pl.DataFrame) -> bool:
+    """Whether the order of whole numbers matters. Without a signal, their histogram decides."""
     y = label.cast(pl.Float64).to_numpy()
     values, counts = np.unique(y, return_counts=True)
     tapers = _tapers(counts)
@@ -88,24 +89,24 @@ def _probe(features: pl.DataFrame, label: Floats) -> _Probe:
     values, y, counts = np.unique(label[rows], return_inverse=True, return_counts=True)
     sample = features[rows] if features.width else features
     columns = [column for column in sample if not _identifies_rows(column, y)]
-    if not columns or len(y) < FEWEST_ROWS_TO_TELL or len(values) < _FEWEST_ORDERED_VALUES:
+    if not columns or len(y) < FEWEST_ROWS_TO_TEST or len(values) < _FEWEST_ORDERED_VALUES:
         return _Probe()
     forest = RandomForestClassifier(40, min_samples_leaf=3, oob_score=True, random_state=0)
-    shares = np.nan_to_num(forest.fit(pl.DataFrame(columns), y).oob_decision_function_)
-    confusion = np.eye(len(values))[y].T @ shares
+    probabilities = np.nan_to_num(forest.fit(pl.DataFrame(columns), y).oob_decision_function_)
+    confusion = np.eye(len(values))[y].T @ probabilities
     if confusion.trace() > 0.99 * len(y):  # too few mistakes to show an order or the lack of one
         return _Probe()
-    gains = shares[np.arange(len(y)), y] - shares.mean(axis=0)[y]
-    stderr, room = gains.std() / np.sqrt(len(y)), 1 - counts @ counts / len(y) ** 2
+    gains = probabilities[np.arange(len(y)), y] - probabilities.mean(axis=0)[y]
+    stderr, most_gain = gains.std() / np.sqrt(len(y)), 1 - counts @ counts / len(y) ** 2
     return _Probe(
         _order_of_confusion(confusion),
         has_signal=gains.mean() > 3 * stderr,
-        tells_values_apart=gains.mean() > max(6 * stderr, 0.05 * room),
+        tells_values_apart=gains.mean() > max(6 * stderr, 0.05 * most_gain),
     )
 
 
 def _identifies_rows(column: pl.Series, y: NDArray[Any]) -> bool:
-    """A number that was given out by class would put any classes in the order of their codes."""
+    """Identifiers are left out: if assigned class by class, they make any classes look ordered."""
     if column.n_unique() < DISTINCT_SHARE * len(column):
         return False
     is_measured = column.dtype.is_float() and not holds_whole_numbers(column)

@@ -49,7 +49,7 @@ def _target(problem: Problem) -> pl.Series:
     if problem.classes is None:
         return pl.Series(problem.target, problem.y)
     labels = pl.Series(problem.target, problem.classes.tolist())
-    return labels.gather(np.searchsorted(problem.classes, problem.y))
+    return labels.gather(problem.coded_y)
 
 
 def _summarise(column: pl.Series, is_category: bool) -> ColumnSummary:

@@ -4,16 +4,16 @@ import numpy as np
 
 from cobblers.diagnostics.pairwise import Diversity, diversity
 from cobblers.report.contents import (
-    Candidate,
-    Check,
     ClassResults,
     ErrorCurve,
-    Ranking,
+    HeldOutResults,
+    LeaderboardRow,
+    LeaderboardSummary,
     ReportContents,
 )
 from cobblers.report.page import render_page
 from cobblers.workflow.report_data.columns import summarise_data
-from cobblers.workflow.report_data.explainers import find_hard_rows, find_influence
+from cobblers.workflow.report_data.explainers import find_hard_rows, find_importances
 from cobblers.workflow.report_data.shapes import find_shapes
 from cobblers.workflow.results import StudyResults
 from cobblers.workflow.table_model.evaluation import Evaluation
@@ -25,22 +25,22 @@ def render_report(study: StudyResults) -> str:
 
 
 def report_contents(study: StudyResults) -> ReportContents:
-    influence = find_influence(study)
+    forest = find_importances(study)
     return ReportContents(
         verdict=study.verdict,
         notes=study.notes,
         seed=study.seed,
         temperature=study.temperature,
         data=summarise_data(study.problem),
-        ranking=_ranking(study),
+        leaderboard=_leaderboard(study),
         curves=_curves(study),
-        validation=_check(study.validation),
-        test=None if study.test is None else _check(study.test),
+        validation=_held_out(study.validation),
+        test=None if study.test is None else _held_out(study.test),
         test_overlap=study.test_overlap,
         diversity=_diversity(study) if len(study.comparison.oof) > 1 else None,
-        influence=influence,
-        shapes=find_shapes(study, influence),
-        hardest=find_hard_rows(study, influence),
+        forest=forest,
+        shapes=find_shapes(study, forest),
+        hardest=find_hard_rows(study, forest),
     )
 
 
@@ -49,15 +49,15 @@ def _diversity(study: StudyResults) -> Diversity:
     if classes is None:
         return diversity(answers, y, task="regression")
     # Only right or wrong counts, and the tested rows may lack a class.
-    hits = {name: 1 * (classes[own.argmax(axis=1)] == y) for name, own in answers.items()}
+    hits = {name: 1 * (classes[table.argmax(axis=1)] == y) for name, table in answers.items()}
     return diversity(hits, np.ones(len(y), int), task="classification")
 
 
-def _ranking(study: StudyResults) -> Ranking:
+def _leaderboard(study: StudyResults) -> LeaderboardSummary:
     comparison = study.comparison
-    return Ranking(
+    return LeaderboardSummary(
         comparison.scoring,
-        [Candidate(e.name, e.score, e.stderr, e.p_value, e.fit_seconds) for e in comparison],
+        [LeaderboardRow(e.name, e.score, e.stderr, e.p_value, e.fit_seconds) for e in comparison],
         study.chosen,
         study.baseline,
         len(comparison.splits),
@@ -74,13 +74,25 @@ def _curves(study: StudyResults) -> dict[str, ErrorCurve]:
     }
 
 
-def _check(found: Evaluation) -> Check:
-    weights = np.ones(len(found.y)) if found.weights is None else found.weights
-    truth, answers, classes = found.y, found.predictions, None
-    if found.classes is not None:
-        names = [str(label) for label in found.classes]
-        positive = 1 if found.positive is None else found.classes.tolist().index(found.positive)
-        measures = found.confusion, found.precision, found.recall, found.f1
+def _held_out(evaluation: Evaluation) -> HeldOutResults:
+    weights = np.ones(len(evaluation.y)) if evaluation.weights is None else evaluation.weights
+    truth, answers, classes = evaluation.y, evaluation.predictions, None
+    if evaluation.classes is not None:
+        names = [str(label) for label in evaluation.classes]
+        positive = (
+            1
+            if evaluation.positive is None
+            else evaluation.classes.tolist().index(evaluation.positive)
+        )
+        measures = evaluation.confusion, evaluation.precision, evaluation.recall, evaluation.f1
         classes = ClassResults(names, *measures, positive)
-        truth, answers = np.searchsorted(found.classes, found.y), found.table
-    return Check(found.scores, truth, answers, weights, classes, found.positives, found.baselines)
+        truth, answers = np.searchsorted(evaluation.classes, evaluation.y), evaluation.table
+    return HeldOutResults(
+        evaluation.scores,
+        truth,
+        answers,
+        weights,
+        classes,
+        evaluation.positives,
+        evaluation.baselines,
+    )

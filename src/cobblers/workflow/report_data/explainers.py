@@ -12,9 +12,9 @@ from cobblers.boosting.adaboost import AdaBoostClassifier
 from cobblers.boosting.gradient import L2BoostRegressor
 from cobblers.boosting.stagewise import ChanceWarning
 from cobblers.diagnostics.importances import oob_importances
-from cobblers.report.contents import Explainer, HardRow, HardRows, Influence
+from cobblers.report.contents import Explainer, ForestImportances, HardRow, HardRows
 from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
-from cobblers.workflow.report_data.samples import Sample, out_of_fold
+from cobblers.workflow.report_data.samples import ExplainerRows, out_of_fold
 from cobblers.workflow.results import StudyResults
 
 _FOREST_ROWS, _TREES = 10_000, 60
@@ -23,9 +23,9 @@ _HARD_ROWS, _VALUES_SHOWN = 10, 4
 _LEAST_HARD = 1.05  # times the mean weight; after a perfect fit, no row stands out
 
 
-def find_influence(study: StudyResults) -> Influence | None:
+def find_importances(study: StudyResults) -> ForestImportances | None:
     """None if the rows or groups are too few to leave any out of a bag."""
-    problem, sample = study.problem, Sample.draw(study, _FOREST_ROWS)
+    problem, sample = study.problem, ExplainerRows.draw(study, _FOREST_ROWS)
     forest = (RandomForestRegressor if problem.classes is None else RandomForestClassifier)(
         _TREES,
         max_features=1 / 3 if problem.classes is None else "sqrt",
@@ -42,12 +42,12 @@ def find_influence(study: StudyResults) -> Influence | None:
         variance = sample.y.var() or 1
         mean, stderr = importances.mean / variance, importances.stderr / variance
         importances = replace(importances, mean=mean, stderr=stderr, loss="1 - R2")
-    return Influence(Explainer(_TREES, len(sample.y), forest.oob_score_), importances)
+    return ForestImportances(Explainer(_TREES, len(sample.y), forest.oob_score_), importances)
 
 
-def find_hard_rows(study: StudyResults, influence: Influence | None) -> HardRows | None:
+def find_hard_rows(study: StudyResults, forest: ForestImportances | None) -> HardRows | None:
     """The heaviest rows after boosting, with their values of the most important features."""
-    problem, sample = study.problem, Sample.draw(study, _BOOSTED_ROWS)
+    problem, sample = study.problem, ExplainerRows.draw(study, _BOOSTED_ROWS)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ChanceWarning)
         weights = _booster(study).fit(sample.X, sample.y, sample.weights).sample_weight_
@@ -59,8 +59,8 @@ def find_hard_rows(study: StudyResults, influence: Influence | None) -> HardRows
     if not len(heaviest):
         return None
     rows, columns = sample.rows[heaviest], problem.features.get_columns()
-    if influence:
-        columns = [columns[j] for j in np.argsort(-influence.importances.mean, kind="stable")]
+    if forest:
+        columns = [columns[j] for j in np.argsort(-forest.importances.mean, kind="stable")]
     columns = columns[:_VALUES_SHOWN]
     facts = zip(
         problem.row_numbers[rows].tolist(),
@@ -70,11 +70,11 @@ def find_hard_rows(study: StudyResults, influence: Influence | None) -> HardRows
         zip(*(column[rows] for column in columns), strict=True),
         strict=True,
     )
-    return HardRows(len(sample.y), [own.name for own in columns], [HardRow(*own) for own in facts])
+    return HardRows(len(sample.y), [c.name for c in columns], list(map(HardRow._make, facts)))
 
 
 def _booster(study: StudyResults) -> Any:
-    """Its trees are too small to learn an odd row by heart, yet have a leaf for each class."""
+    """Its trees are too small to overfit an outlier, but have a leaf for each class."""
     classes = study.problem.classes
     kind: Any
     tree: Any

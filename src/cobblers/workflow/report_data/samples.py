@@ -17,7 +17,7 @@ _FEWEST_OF_A_CLASS = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class ExplainerRows:
     rows: NDArray[np.intp]  # places in the problem
     X: pl.DataFrame
     y: NDArray[Any]  # class numbers or values
@@ -26,8 +26,7 @@ class Sample:
     @classmethod
     def draw(cls, study: StudyResults, most: int, among: NDArray[np.intp] | None = None) -> Self:
         """About `most` rows, or fewer if the table is wide. No class is lost by chance."""
-        problem = study.problem
-        y = coded_labels(study)
+        problem, y = study.problem, study.problem.coded_y
         rows = np.arange(len(y)) if among is None else among
         size = max(min(most, _MOST_CELLS // problem.features.width), _FEWEST_ROWS)
         if len(rows) > size:
@@ -43,11 +42,6 @@ class Sample:
         ]
         weights = None if problem.weights is None else problem.weights[rows]
         return cls(rows, pl.DataFrame(columns), y[rows], weights)
-
-
-def coded_labels(study: StudyResults) -> NDArray[Any]:
-    classes, y = study.problem.classes, study.problem.y
-    return y if classes is None else np.searchsorted(classes, y)
 
 
 def out_of_fold(study: StudyResults, rows: NDArray[np.intp]) -> list[Any]:

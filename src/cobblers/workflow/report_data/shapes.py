@@ -10,32 +10,39 @@ from sklearn.metrics import r2_score
 
 from cobblers.boosting.gradient import L2BoostRegressor, LogitBoostClassifier
 from cobblers.diagnostics.shapes import ShapeFunction, shape_functions
-from cobblers.report.contents import Explainer, Influence, LevelShape, Shape, Shapes, StepShape
+from cobblers.report.contents import (
+    Explainer,
+    FeatureShape,
+    ForestImportances,
+    LevelShape,
+    Shapes,
+    StepShape,
+)
 from cobblers.report.drawing import N_COLOURS
 from cobblers.trees.estimators import DecisionTreeRegressor
 from cobblers.workflow.report_data.columns import commonest_levels
-from cobblers.workflow.report_data.samples import Sample, coded_labels, out_of_fold
+from cobblers.workflow.report_data.samples import ExplainerRows, out_of_fold
 from cobblers.workflow.results import StudyResults
 
 _MOST_ROWS = 10_000
 _MOST_STUMPS, _MOST_CELLS_READ = 400, 150_000_000
 _FEWEST_ROUNDS, _MOST_ROUNDS = 20, 200
 _MOST_SHAPES, _MOST_LEVELS = 6, 8
-_TAIL = 0.01  # of the rows, at each end, would take up a chart with a flat line
+_TAIL = 0.01  # the share of rows left off each end of a chart, where the line would be flat
 
 
-def find_shapes(study: StudyResults, influence: Influence | None) -> Shapes | None:
+def find_shapes(study: StudyResults, forest: ForestImportances | None) -> Shapes | None:
     """For the features that are clearly important, since stumps draw shapes for noise too.
 
     The stumps learn from one fold, so their score respects groups and time as the others do.
     """
-    if influence is None:
+    if forest is None:
         return None
-    found = influence.importances
+    found = forest.importances
     order = np.argsort(-found.mean, kind="stable")
     clear = [found.names[j] for j in order if found.is_clear[j]]
     train, test = _fold(study)
-    sample, classes = Sample.draw(study, _MOST_ROWS, train), study.problem.classes
+    sample, classes = ExplainerRows.draw(study, _MOST_ROWS, train), study.problem.classes
     classify = classes is not None
     labels = [] if classes is None else [str(label) for label in classes[np.unique(sample.y)]]
     if len(labels) == 1 or not clear:
@@ -59,21 +66,21 @@ def find_shapes(study: StudyResults, influence: Influence | None) -> Shapes | No
     shown = list(islice(filter(None, described), _MOST_SHAPES))
     if not shown:
         return None
-    own_score, chosen_score = _scores(study, model, test)
-    stumps = Explainer(len(model.history_.alpha), len(sample.y), own_score)
+    stumps_score, chosen_score = _scores(study, model, test)
+    stumps = Explainer(len(model.history_.alpha), len(sample.y), stumps_score)
     return Shapes(stumps, chosen_score, outputs, shown)
 
 
 def _fold(study: StudyResults) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """The last fold's rows, of no more classes than a chart can tell apart."""
-    (train, test), y = study.comparison.splits[-1], coded_labels(study)
+    (train, test), y = study.comparison.splits[-1], study.problem.coded_y
     if study.problem.classes is None or len(study.problem.classes) <= N_COLOURS:
         return train, test
     commonest = commonest_levels(pl.Series(y[train]))["level"][:N_COLOURS].to_list()
     return train[np.isin(y[train], commonest)], test[np.isin(y[test], commonest)]
 
 
-def _count_rounds(sample: Sample, n_outputs: int) -> int:
+def _count_rounds(sample: ExplainerRows, n_outputs: int) -> int:
     n_stumps = min(_MOST_STUMPS, _MOST_CELLS_READ // (sample.X.height * sample.X.width))
     return min(max(n_stumps // n_outputs, _FEWEST_ROUNDS), _MOST_ROUNDS, len(sample.y))
 
@@ -81,7 +88,7 @@ def _count_rounds(sample: Sample, n_outputs: int) -> int:
 def _scores(study: StudyResults, model: Any, test: NDArray[np.intp]) -> tuple[float, float]:
     if len(test) < 2:
         return np.nan, np.nan
-    held = Sample.draw(study, _MOST_ROWS, test)
+    held = ExplainerRows.draw(study, _MOST_ROWS, test)
     classes, predicted = study.problem.classes, model.predict(held.X)
     chosen = np.array(out_of_fold(study, held.rows), object)
     if classes is None:
@@ -93,8 +100,8 @@ def _scores(study: StudyResults, model: Any, test: NDArray[np.intp]) -> tuple[fl
 
 
 def _describe(
-    function: ShapeFunction, sample: Sample, is_time: bool, is_reversed: bool
-) -> Shape | None:
+    function: ShapeFunction, sample: ExplainerRows, is_time: bool, is_reversed: bool
+) -> FeatureShape | None:
     """The function with its mean taken off, or None if it is flat."""
     column = sample.X.get_column(function.name)
     steps = _steps_of_rows(function, column)

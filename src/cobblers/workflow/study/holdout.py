@@ -38,7 +38,7 @@ class Holdout:
         notes: list[str],
         spread: "PartitionedTable | None" = None,
     ) -> Self:
-        """Score a guess, so that a fault in these rows shows before the work and not after it."""
+        """Score constant predictions, so that a fault in these rows shows before any training."""
         weight, layout = problem.weight, problem.layout
         try:
             if weight and not has_column(data, reading, layout, weight):
@@ -64,11 +64,15 @@ class Holdout:
         return int(self.is_copy.sum())
 
     def score(self, model: TableModel, notes: list[str]) -> Evaluation:
-        remarks: list[str] = []
+        test_notes: list[str] = []
         evaluation = model.evaluate(
-            self.data, weight=self.weight, metric=self.metric, reading=self.reading, notes=remarks
+            self.data,
+            weight=self.weight,
+            metric=self.metric,
+            reading=self.reading,
+            notes=test_notes,
         )
-        notes += [f"In the test rows: {remark}" for remark in remarks]
+        notes += [f"In the test rows: {note}" for note in test_notes]
         if self.n_copies:
             notes.append(self._describe_overlap(evaluation))
         return evaluation

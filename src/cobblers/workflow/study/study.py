@@ -19,7 +19,7 @@ class Study(StudyResults):
 
     def write_report(self, path: str | os.PathLike[str]) -> None:
         """Write one HTML page that needs no network."""
-        from cobblers.workflow.report_data import render_report  # Jinja is slow to import
+        from cobblers.workflow.report_data.contents import render_report  # slow to import
 
         page = render_report(self)
         with replacing(self._output(path)) as file:

@@ -21,11 +21,11 @@ def class_reading(classes: NDArray[Any]) -> Reading:
 def match_classes(
     labels: pl.Series, classes: NDArray[Any], notes: list[str]
 ) -> tuple[NDArray[Any], NDArray[Any], NDArray[np.intp]]:
-    """The labels as classes; all classes, new ones too; and the place of each of the model's."""
+    """Each row's class, the sorted classes with any new ones, and where the model's are in them."""
     reading, cells = class_reading(classes), verbatim(labels)
     names, distinct = list(reading.levels), cells.unique().sort()
     found = read_levels(distinct, reading).fill_null(distinct)
-    # A class that is also here as the model spells it may well differ from one that is like it.
+    # A loose match counts only if it is the only one: two spellings here may be two classes.
     alike = match_levels(found, names, loosely)
     is_respelled = ~found.is_in(names) & alike.is_not_null() & alike.is_unique()
     if is_respelled.any():

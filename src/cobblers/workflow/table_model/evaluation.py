@@ -22,7 +22,7 @@ from cobblers.selection.baseline import guessing
 from cobblers.workflow.table_model.classes import match_classes
 
 _USUAL_SCORES = {
-    "amounts": ("r2", "neg_root_mean_squared_error", "neg_mean_absolute_error"),
+    "regression": ("r2", "neg_root_mean_squared_error", "neg_mean_absolute_error"),
     "two classes": ("accuracy", "balanced_accuracy", "neg_log_loss", "roc_auc"),
     "more classes": ("accuracy", "balanced_accuracy", "neg_log_loss"),
 }
@@ -30,7 +30,7 @@ _USUAL_SCORES = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
-    """`table` holds a probability for each of `classes`, or one column of predicted amounts."""
+    """`table` holds a probability for each of `classes`, or one column of predicted values."""
 
     y: NDArray[Any]
     table: Floats
@@ -38,15 +38,15 @@ class Evaluation:
     weights: Floats | None = None
     metric: Any = None  # a scorer or its name, to come first among the scores
     _: KW_ONLY
-    positive: Any = None  # of two classes, the one that recall and its kind are about
+    positive: Any = None  # of two classes, the one that recall, precision and F1 are about
     guess: Floats | None = None  # the training rows' shares of `classes`, or their mean
-    choices: NDArray[np.intp] | None = None  # class numbers, where not simply the likeliest
+    choices: NDArray[np.intp] | None = None  # predicted class numbers; by default the likeliest
     X: Any = None  # for a scorer that reads the features
     estimator: Any = None  # for a scorer that asks the model itself
 
     def __post_init__(self) -> None:
         if self.positive is None and self.classes is not None:
-            object.__setattr__(self, "positive", positive_class(self.classes, self._coded))
+            object.__setattr__(self, "positive", positive_class(self.classes, self._true_codes))
 
     def as_trained(self, summary: Mapping[str, Any], classes: NDArray[Any] | None) -> Self:
         """With the positive class and the guess of the study that chose a model of `classes`."""
@@ -65,7 +65,7 @@ class Evaluation:
 
     @property
     def predictions(self) -> NDArray[Any]:
-        return self.table[:, 0] if self.classes is None else self.classes[self._choices]
+        return self.table[:, 0] if self.classes is None else self.classes[self._predicted_codes]
 
     @property
     def probabilities(self) -> Floats | None:
@@ -74,12 +74,12 @@ class Evaluation:
     @property
     def scores(self) -> dict[str, float]:
         """By scikit-learn's names, so higher is better. NaN where these rows give no score."""
-        return self._outcome[0]
+        return self._scores_and_failures[0]
 
     @property
     def unscored(self) -> dict[str, str]:
         """Why the scorer refused, for each score that is NaN for that reason."""
-        return self._outcome[1]
+        return self._scores_and_failures[1]
 
     @cached_property
     def baselines(self) -> dict[str, float]:
@@ -100,7 +100,7 @@ class Evaluation:
     def confusion(self) -> NDArray[Any]:
         """[true class, predicted class]: the number of rows, or their weight."""
         width = self.table.shape[1]
-        cells = self._coded * width + self._choices
+        cells = self._true_codes * width + self._predicted_codes
         return np.bincount(cells, self.weights, width**2).reshape(width, width)
 
     @property
@@ -142,21 +142,27 @@ class Evaluation:
     def _metrics(self) -> list[Metric]:
         width = self.table.shape[1]
         kind = (
-            "amounts" if self.classes is None else "two classes" if width == 2 else "more classes"
+            "regression"
+            if self.classes is None
+            else "two classes"
+            if width == 2
+            else "more classes"
         )
         usual = [name for name in _USUAL_SCORES[kind] if name != self.metric]
         wanted = [self.metric, *usual] if self.metric else usual
         return [Metric.of(scoring, self._task, positive=self.positive) for scoring in wanted]
 
     @cached_property
-    def _outcome(self) -> tuple[dict[str, float], dict[str, str]]:
+    def _scores_and_failures(self) -> tuple[dict[str, float], dict[str, str]]:
         return self._score(Predictions(self.table, self.choices, self.estimator))
 
     def _score(self, predicted: Predictions) -> tuple[dict[str, float], dict[str, str]]:
         scores, reasons = {}, {}
         for metric in self._metrics:
             try:
-                scores[metric.name] = metric.score(predicted, self._coded, self.weights, self.X)
+                scores[metric.name] = metric.score(
+                    predicted, self._true_codes, self.weights, self.X
+                )
             except SCORING_ERRORS as error:
                 scores[metric.name], reasons[metric.name] = np.nan, " ".join(str(error).split())
         return scores, reasons
@@ -166,11 +172,11 @@ class Evaluation:
         return Task([] if self.classes is None else [self.classes])
 
     @cached_property
-    def _coded(self) -> NDArray[Any]:
+    def _true_codes(self) -> NDArray[Any]:
         return self.y if self.classes is None else np.searchsorted(self.classes, self.y)
 
     @property
-    def _choices(self) -> NDArray[np.intp]:
+    def _predicted_codes(self) -> NDArray[np.intp]:
         return self.table.argmax(axis=1) if self.choices is None else self.choices
 
     def _hits_over(self, totals: NDArray[Any]) -> Floats:
@@ -178,7 +184,7 @@ class Evaluation:
 
 
 def finite_or_none(value: float) -> float | None:
-    """JSON has no NaN."""
+    """A score for JSON, which has no NaN."""
     return float(value) if np.isfinite(value) else None
 
 
