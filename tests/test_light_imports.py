@@ -9,6 +9,8 @@ for package in cobblers.base, cobblers.columns:
     for module in pkgutil.iter_modules(package.__path__, package.__name__ + "."):
         importlib.import_module(module.name)
 import cobblers.bagging.model, cobblers.combining.rules, cobblers.members.native
+import cobblers.boosting.model, cobblers.boosting.losses, cobblers.boosting.newton
+import cobblers.boosting.exponential, cobblers.boosting.adaboost_r2
 print(*sorted({"sklearn", "scipy.stats", "scipy.optimize", "pandas"} & sys.modules.keys()))
 """
 

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from cobblers.boosting.links import Link
 from cobblers.boosting.protocol import Rounds
 from cobblers.columns.rows import count_rows
 from cobblers.kernels.layout import Floats, Longs
@@ -20,10 +19,6 @@ class Additive(ABC):
     """With two classes the score is one column. With a member per class, each has its own."""
 
     baseline: Floats  # [column]
-
-    @property
-    @abstractmethod
-    def link(self) -> Link: ...
 
     @abstractmethod
     def votes(self, table: Floats, alphas: Floats) -> Floats:
