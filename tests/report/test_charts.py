@@ -7,7 +7,7 @@ from sklearn.calibration import calibration_curve
 
 from cobblers.report import wording
 from cobblers.report.axes import count_axis, linear_axis, share_axis
-from cobblers.report.contents import ClassResults, LeaderboardRow, LeaderboardSummary
+from cobblers.report.contents import ClassResults, LeaderboardSummary
 from cobblers.report.drawing import Chart, Interval
 from cobblers.report.performance import (
     commonest_mistakes,
@@ -15,6 +15,7 @@ from cobblers.report.performance import (
     score_axis,
     wilson_intervals,
 )
+from cobblers.selection.leaderboard import Entry
 
 
 @pytest.mark.parametrize(
@@ -46,7 +47,7 @@ def test_a_long_line_is_thinned_and_keeps_its_corner():
 
 
 def test_a_hopeless_model_does_not_flatten_the_leaderboard():
-    candidates = [LeaderboardRow("", score, 0.01, 1, None) for score in (0.8, 0.7, -1e6)]
+    candidates = [Entry("", score, 0.01, 1, np.array([score])) for score in (0.8, 0.7, -1e6)]
     axis = score_axis(LeaderboardSummary("r2", candidates, "", 0, 5, {}))
     assert axis.low > 0.6
     assert [Interval.on(axis, value.score, 0).is_inside for value in candidates] == [

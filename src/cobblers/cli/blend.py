@@ -8,6 +8,7 @@ import typer
 
 from cobblers.base.errors import InputError, listed, quoted
 from cobblers.cli import options
+from cobblers.cli.options import column_option, file_option
 from cobblers.cli.paths import all_files, one_file
 from cobblers.cli.terminal import busy, format_score, say, show_grid, show_json, show_notes
 from cobblers.workflow.outputs import choose_output
@@ -20,37 +21,29 @@ _BLENDED, _WEIGHTS = "blend.csv", "blend-weights.csv"
 _format = partial(format_score, digits=5)  # blends often differ only in the fifth decimal
 
 
-def _file(*names: str, about: str, default: str | bool = False) -> Any:
-    return typer.Option(*names, metavar="FILE", help=about, show_default=default)
-
-
-def _column(*names: str, about: str) -> Any:
-    return typer.Option(*names, metavar="COLUMN", help=about, show_default=False)
-
-
 @options.reads_files
 def blend(
     files: Annotated[
         list[Path] | None,
         typer.Argument(metavar="[FILE]...", help="Files with oof, test or sub in their names."),
     ] = None,
-    oof: Annotated[list[Path] | None, _file(about="Out-of-fold predictions. Repeat it.")] = None,
-    test: Annotated[list[Path] | None, _file(about="Test predictions. Repeat it.")] = None,
-    truth: Annotated[Path | None, _file(about="The labels, if not in the oof files.")] = None,
-    target: Annotated[str | None, _column(about="The labels' column.")] = None,
+    oof: Annotated[list[Path] | None, file_option("Out-of-fold predictions. Repeat it.")] = None,
+    test: Annotated[list[Path] | None, file_option("Test predictions. Repeat it.")] = None,
+    truth: Annotated[Path | None, file_option("The labels, if not in the oof files.")] = None,
+    target: Annotated[str | None, column_option("The labels' column.")] = None,
     id_column: Annotated[
-        str | None, _column("--id", about="What rows are joined by: id, or a,b.")
+        str | None, column_option("What rows are joined by: id, or a,b.", "--id")
     ] = None,
-    ignore: Annotated[list[str] | None, _column(about="Holds no predictions. Repeat it.")] = None,
+    ignore: Annotated[list[str] | None, column_option("Holds no predictions. Repeat it.")] = None,
     in_order: Annotated[
         bool, typer.Option("--in-order", help="Pair oof with test by order, and not by name.")
     ] = False,
     output: Annotated[
         Path | None,
-        _file("--output", "-o", about="For the blend: CSV, .xlsx or .parquet.", default=_BLENDED),
+        file_option("For the blend: CSV, .xlsx or .parquet.", "--output", "-o", default=_BLENDED),
     ] = None,
     weights: Annotated[
-        Path | None, _file(about="For the weights, likewise.", default=_WEIGHTS)
+        Path | None, file_option("For the weights, likewise.", default=_WEIGHTS)
     ] = None,
     metric: options.Metric = None,
     positive: options.Positive = None,

@@ -1,5 +1,6 @@
 """The commands that train."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -7,6 +8,7 @@ import typer
 
 from cobblers.cli import options
 from cobblers.cli.cluster import Files, Scheduler, open_client
+from cobblers.cli.options import column_option, file_option
 from cobblers.cli.paths import one_file
 from cobblers.cli.terminal import printing_cannot_fail, say, show_json
 from cobblers.workflow.candidates.table import AUTO, LEARNERS, method_names
@@ -16,10 +18,7 @@ if TYPE_CHECKING:
 
 _Method: Any = Literal[method_names()]
 _Learner: Any = Literal[LEARNERS]
-
-
-def _column(help_text: str) -> Any:
-    return typer.Option(metavar="COLUMN", help=help_text, rich_help_panel="Columns")
+_column = partial(column_option, rich_help_panel="Columns")
 
 
 @options.reads_files
@@ -52,20 +51,14 @@ def fit(
     weight: Annotated[str | None, _column("Row weights.")] = None,
     group: Annotated[str | None, _column("Rows that share a value stay in one fold.")] = None,
     time: Annotated[str | None, _column("Always test on later rows than those trained on.")] = None,
-    test: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Score the final model on this table too.")
-    ] = None,
+    test: Annotated[Path | None, file_option("Score the final model on this table too.")] = None,
     metric: options.Metric = None,
     positive: options.Positive = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
     scheduler: Scheduler = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Where the model goes.")
-    ] = None,
-    report: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Where the HTML report goes.")
-    ] = None,
+    output: Annotated[Path | None, file_option("Where the model goes.", "--output", "-o")] = None,
+    report: Annotated[Path | None, file_option("Where the HTML report goes.")] = None,
     as_json: options.Json = False,
     *,
     reading: "ReadOptions",
@@ -141,9 +134,7 @@ def fit(
 
 
 def demo(
-    report: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the HTML report too.")
-    ] = None,
+    report: Annotated[Path | None, file_option("Write the HTML report too.")] = None,
 ) -> None:
     """Compare the methods on a data set that comes with scikit-learn."""
     from cobblers.cli.results import show_problem, show_study

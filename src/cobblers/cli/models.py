@@ -7,6 +7,7 @@ import typer
 
 from cobblers.cli import options
 from cobblers.cli.cluster import Files, Scheduler, open_client
+from cobblers.cli.options import column_option, file_option
 from cobblers.cli.paths import one_file
 from cobblers.cli.terminal import say, show_json, show_notes
 
@@ -23,16 +24,12 @@ def predict(
     data: options.Data,
     output: Annotated[
         Path | None,
-        typer.Option(
-            "--output",
-            "-o",
-            metavar="FILE",
-            help="CSV, or .tsv, .csv.gz, .xlsx or .parquet.",
-            show_default="standard output",
+        file_option(
+            "CSV, or .tsv, .csv.gz, .xlsx or .parquet.", "--output", "-o", default="standard output"
         ),
     ] = None,
     id_column: Annotated[
-        str | None, typer.Option("--id", metavar="COLUMN", help="Copy this column to the output.")
+        str | None, column_option("Copy this column to the output.", "--id")
     ] = None,
     jobs: options.Jobs = None,
     scheduler: Scheduler = None,
@@ -68,10 +65,8 @@ def predict(
 def evaluate(
     model: Model,
     data: options.Data,
-    target: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The label.", show_default="the model's")
-    ] = None,
-    weight: Annotated[str | None, typer.Option(metavar="COLUMN", help="Row weights.")] = None,
+    target: Annotated[str | None, column_option("The label.", show_default="the model's")] = None,
+    weight: Annotated[str | None, column_option("Row weights.")] = None,
     metric: options.Metric = None,
     jobs: options.Jobs = None,
     as_json: options.Json = False,
@@ -108,9 +103,7 @@ def show(model: Model, as_json: options.Json = False) -> None:
 
 def export(
     model: Model,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Where the ONNX goes.")
-    ] = None,
+    output: Annotated[Path | None, file_option("Where the ONNX goes.", "--output", "-o")] = None,
 ) -> None:
     """Write a model as ONNX."""
     from cobblers import load, to_onnx

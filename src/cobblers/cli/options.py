@@ -11,6 +11,14 @@ import typer
 ALL_CORES = -1
 
 
+def file_option(about: str, *names: str, default: str | bool = False) -> Any:
+    return typer.Option(*names, metavar="FILE", help=about, show_default=default)
+
+
+def column_option(about: str, *names: str, **details: Any) -> Any:
+    return typer.Option(*names, metavar="COLUMN", help=about, **details)
+
+
 def _reading(*names: str, **details: Any) -> Any:
     return typer.Option(*names, rich_help_panel="Reading the file", show_default=False, **details)
 

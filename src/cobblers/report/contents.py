@@ -1,6 +1,6 @@
 """What a report shows, as plain results that know nothing of the page or of models."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
@@ -8,20 +8,13 @@ from numpy.typing import NDArray
 from cobblers.diagnostics.importances import Importances
 from cobblers.diagnostics.pairwise import Diversity
 from cobblers.kernels.layout import Floats
-
-
-class LeaderboardRow(NamedTuple):
-    name: str
-    score: float
-    stderr: float
-    p_value: float
-    fit_seconds: float | None
+from cobblers.selection.leaderboard import Entry
 
 
 @dataclass(frozen=True, eq=False)
 class LeaderboardSummary:
     scoring: str  # scikit-learn's name, so higher is better
-    candidates: list[LeaderboardRow]  # best first
+    candidates: list[Entry]  # best first
     chosen: str
     baseline: float
     n_folds: int
@@ -53,11 +46,11 @@ class HeldOutResults:
 
     scores: dict[str, float]
     truth: NDArray[Any]  # class numbers or values
-    answers: Floats | None  # probabilities [row, class] or values [row]
+    answers: Floats  # probabilities [row, class] or values [row]
     weights: Floats
     classes: ClassResults | None
-    positives: dict[str, Any] = field(default_factory=dict)  # the class that each score is about
-    baselines: dict[str, float] = field(default_factory=dict)  # guessing from the training rows
+    positives: dict[str, Any]  # the class that each score is about
+    baselines: dict[str, float]  # guessing from the training rows
 
     @property
     def is_weighted(self) -> bool:

@@ -22,16 +22,10 @@ class Bar(NamedTuple):
 
 def importance_bars(importances: Importances) -> tuple[Axis, list[Bar]]:
     shown = np.argsort(-importances.mean, kind="stable")[:_MOST_BARS]
-    means, errors = importances.mean[shown], importances.stderr[shown]
+    names, means, errors = importances.names, importances.mean[shown], importances.stderr[shown]
     axis = linear_axis([0, *means, *(means - errors), *(means + errors)], margin=0)
     return axis, [
-        Bar(
-            importances.names[j],
-            mean,
-            error,
-            Interval.on(axis, mean, error),
-            importances.is_clear[j],
-        )
+        Bar(names[j], mean, error, Interval.on(axis, mean, error), importances.is_clear[j])
         for j, mean, error in zip(shown, means, errors, strict=True)
     ]
 

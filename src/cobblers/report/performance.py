@@ -58,7 +58,6 @@ def size_chart(curves: dict[str, ErrorCurve], error_name: str) -> Chart:
 def roc_chart(results: HeldOutResults) -> Chart | None:
     """The positive one of two classes; of more, those with the lowest F1, each against the rest."""
     assert results.classes is not None
-    assert results.answers is not None
     names = results.classes.names
     present = np.flatnonzero(np.bincount(results.truth, results.weights))
     if len(present) < 2:
@@ -79,7 +78,6 @@ def roc_chart(results: HeldOutResults) -> Chart | None:
 def calibration_chart(results: HeldOutResults) -> Chart:
     """For the positive one of two classes; with more, for each row's likeliest class."""
     assert results.classes is not None
-    assert results.answers is not None
     is_binary = results.answers.shape[1] == 2
     positive = np.full_like(results.truth, results.classes.positive)
     named = positive if is_binary else results.answers.argmax(axis=1)
@@ -133,7 +131,6 @@ def palest_correlation(diversity: Diversity) -> float:
 
 def residual_charts(results: HeldOutResults) -> tuple[Chart, Chart]:
     """The actual value, and the residual, against the prediction."""
-    assert results.answers is not None
     shown = np.random.default_rng(0).permutation(len(results.truth))[:_MOST_DOTS]
     actual, predicted = results.truth[shown], results.answers[shown]
     both, residuals = [actual, predicted], actual - predicted

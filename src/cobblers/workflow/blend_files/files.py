@@ -15,6 +15,7 @@ from cobblers.tables.table import peek
 from cobblers.tables.values.cells import as_given, verbatim
 from cobblers.tables.values.levels import read_levels
 from cobblers.workflow.blend_files.headers import is_whole, options_by_file
+from cobblers.workflow.inputs import column_or_none
 
 _ID_NAME = re.compile(r"(^|[\W_])(?i:id)($|[\W_])|[a-z]I[dD]$")
 _BOOKKEEPING = re.compile(r"(k|cv)?[_ ]?fold([_ ]?id)?|index|unnamed: 0", re.IGNORECASE)
@@ -36,7 +37,7 @@ class File:
         return repr(str(self.path))
 
     def column(self, wanted: str) -> str | None:
-        name = _match(self.header, wanted)
+        name = column_or_none(self.header, wanted)
         return name if name in self.frame.columns else None
 
     def without(self, *names: str | None) -> Self:
@@ -130,7 +131,7 @@ def _as_ids(key: pl.DataFrame) -> pl.Series:
 def _split_key(text: str, path: Path, options: ReadOptions) -> list[str]:
     """A comma separates names, unless it is part of a column's name."""
     with suppress(InputError):  # reported when the file is read
-        if _match(peek(path, options).names, text):
+        if column_or_none(peek(path, options).names, text):
             return [text]
     return [name.strip() for name in text.split(",")]
 
@@ -144,22 +145,15 @@ def _read(path: Path, options: ReadOptions, key: list[str]) -> Table:
         raise InputError(f"{str(path)!r}: {message}") from error
 
 
-def _match(names: list[str], wanted: str) -> str | None:
-    try:
-        return find_column(names, wanted)
-    except InputError:
-        return None
-
-
 def _detect_key(tables: Sequence[Table], target: str | None) -> list[str]:
     """Shared columns, such as store and week, that tell the rows apart only together."""
     frames = [table.frame for table in tables]
-    label = target and _match(frames[0].columns, target)
+    label = target and column_or_none(frames[0].columns, target)
     shared = [
         name
         for name in frames[0].columns
         if name not in (label, tables[0].row_name_column) and not _BOOKKEEPING.fullmatch(name)
-        if all((found := _match(f.columns, name)) and is_whole(f[found]) for f in frames)
+        if all((found := column_or_none(f.columns, name)) and is_whole(f[found]) for f in frames)
     ]
     likely = [*shared[:1], *filter(_ID_NAME.search, shared)]
     if any(_could_be_ids(frames[0][name]) for name in likely):
@@ -178,14 +172,14 @@ def _detect_key(tables: Sequence[Table], target: str | None) -> list[str]:
 def _detect_id(paths: Sequence[Path], tables: Sequence[Table], target: str | None) -> list[str]:
     candidates = [_id_candidates(table, target) for table in tables]
     for name in candidates[0]:
-        if all(_match(table.frame.columns, name) for table in tables):
+        if all(column_or_none(table.frame.columns, name) for table in tables):
             return [name]
     if candidates[0] == [tables[0].row_name_column] and all(map(_is_in_saved_order, tables)):
         return []
     # Matching rows by position would be a guess if the predictions do carry ids.
     for path, names in zip(paths, candidates, strict=True):
         for other, table in zip(paths, tables, strict=True):
-            if candidates[0] and names and not _match(table.frame.columns, names[0]):
+            if candidates[0] and names and not column_or_none(table.frame.columns, names[0]):
                 raise InputError(
                     f"{str(path)!r} has the id column {quoted(names[0])}, but {str(other)!r} does "
                     "not. Give it one name in all files, or pass --id with its name or position."
@@ -204,7 +198,7 @@ def _is_in_saved_order(table: Table) -> bool:
 def _id_candidates(table: Table, target: str | None) -> list[str]:
     """Likeliest first. Saved row numbers come last, since files may differ in order."""
     frame, row_names = table.frame, table.row_name_column
-    label = target and _match(frame.columns, target)
+    label = target and column_or_none(frame.columns, target)
     ordinary = [
         name for name in frame.columns if name != row_names and not _BOOKKEEPING.fullmatch(name)
     ]

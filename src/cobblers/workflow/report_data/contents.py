@@ -7,7 +7,6 @@ from cobblers.report.contents import (
     ClassResults,
     ErrorCurve,
     HeldOutResults,
-    LeaderboardRow,
     LeaderboardSummary,
     ReportContents,
 )
@@ -57,7 +56,7 @@ def _leaderboard(study: StudyResults) -> LeaderboardSummary:
     comparison = study.comparison
     return LeaderboardSummary(
         comparison.scoring,
-        [LeaderboardRow(e.name, e.score, e.stderr, e.p_value, e.fit_seconds) for e in comparison],
+        comparison.entries,
         study.chosen,
         study.baseline,
         len(comparison.splits),

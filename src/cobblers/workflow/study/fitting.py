@@ -38,7 +38,7 @@ from cobblers.workflow.study.study import Study
 from cobblers.workflow.table_model.evaluation import Evaluation
 from cobblers.workflow.table_model.model import TableModel
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # importing it needs Dask
     from cobblers.workflow.cluster.partitioned_table import PartitionedTable
 
 

@@ -16,7 +16,7 @@ from cobblers.workflow.problem.problem import Problem
 from cobblers.workflow.table_model.evaluation import Evaluation, evaluate_table
 from cobblers.workflow.table_model.model import TableModel
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # importing it needs Dask
     from cobblers.workflow.cluster.partitioned_table import PartitionedTable
 
 

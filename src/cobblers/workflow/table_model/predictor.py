@@ -27,7 +27,7 @@ from cobblers.tables import (
 )
 from cobblers.tables.values.levels import as_level_type
 from cobblers.tables.writing import write_table
-from cobblers.workflow.inputs import as_source
+from cobblers.workflow.inputs import as_source, column_or_none
 from cobblers.workflow.outputs import check_output
 from cobblers.workflow.table_model.inspection import (
     encoded_columns,
@@ -121,7 +121,7 @@ class TablePredictor:
     ) -> tuple[Layout, list[str], list[str]]:
         """A layout for these rows, and its names for the features and for `extras`, such as ids."""
         if self.target:  # the training table is known, so a position refers to its columns
-            names = [_name_among(self.layout.names, name) for name in extras]
+            names = [column_or_none(self.layout.names, name) or name for name in extras]
         else:
             found = peek(as_source(data), reading, self.layout if self._has_names else None)
             names = [find_column(found.names, name) for name in extras]
@@ -199,11 +199,3 @@ class TablePredictor:
 
 def _gaps_as_nan(text: pl.Series) -> pl.Series:
     return pl.Series(text.name, [np.nan if cell is None else cell for cell in text], pl.Object)
-
-
-def _name_among(names: list[str], wanted: str) -> str:
-    """The column that is meant, or else the name of one that only the new rows have."""
-    try:
-        return find_column(names, wanted)
-    except InputError:
-        return wanted
