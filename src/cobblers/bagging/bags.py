@@ -114,7 +114,7 @@ UNKNOWN_BAG = Sampling(0, None, None, 0, True)
 
 
 @dataclass(frozen=True, eq=False)
-class Drawing:
+class BagPlan:
     """How one fit draws bags. Called with members' numbers, it is a `BagSampler`."""
 
     seed: int
@@ -125,7 +125,7 @@ class Drawing:
     n_drawn_features: int | None
     replace_features: bool
 
-    def by_class_weight(self, y: NDArray[Any], scale: float) -> "Drawing":
+    def by_class_weight(self, y: NDArray[Any], scale: float) -> "BagPlan":
         """Draw the classes that the weights favour more often, and weigh their rows less."""
         sampling, groups = self.sampling, self.sampling.groups
         if self.weights is None or not sampling.leaves_rows_out:

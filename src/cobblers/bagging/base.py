@@ -15,7 +15,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.metrics import get_scorer
 from sklearn.utils.validation import check_is_fitted
 
-from cobblers.bagging.bags import MAX_DRAWS, Drawing, Sampling, checksum
+from cobblers.bagging.bags import MAX_DRAWS, BagPlan, Sampling, checksum
 from cobblers.bagging.model import BaggedModel
 from cobblers.bagging.out_of_bag import OutOfBag
 from cobblers.base.parameters import (
@@ -52,11 +52,14 @@ BAGGING_PARAMETERS = {
 }
 VOTING = {"voting": one_of("soft", "hard")}
 
+# n_estimators="auto" first tests whether to stop at 50 members, and then after every 25.
 AUTO_FIRST, AUTO_STEP = 50, 25
 _OOB_ATTRIBUTES = ("oob_score_", "oob_curve_", "oob_decision_function_", "oob_prediction_")
 
 
 class Bagged(Ensemble):
+    """Members that are fitted independently, each to a random sample (a bag), and averaged."""
+
     allowed_parameters: ClassVar[Mapping[str, Allowed]]
     __metadata_request__fit: ClassVar = {"groups": True}
     auto_limit = 2000  # n_estimators="auto" stops once it has this many members
@@ -74,8 +77,8 @@ class Bagged(Ensemble):
         self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, **metadata: Any
     ) -> Self:
         """Fit the members. With `groups`, a bag has all of a group's rows or none of them."""
-        rows, drawing, learner, model = self._prepare(X, y, sample_weight, groups, metadata)
-        return self._grow(rows, drawing, model, partial(learner.fit_bags, rows.y, drawing))
+        rows, plan, learner, model = self._prepare(X, y, sample_weight, groups, metadata)
+        return self._grow(rows, plan, model, partial(learner.fit_bags, rows.y, plan))
 
     def __cobblers_plan_fit__(self, planner: Any) -> Any:
         """Offer this estimator's fit to a back end, which runs it through a `BaggingJob`."""
@@ -83,48 +86,45 @@ class Bagged(Ensemble):
 
     def _prepare(
         self, X: Any, y: Any, sample_weight: Any, groups: Any, metadata: dict[str, Any]
-    ) -> tuple[Rows, Drawing, Learner, BaggedModel]:
+    ) -> tuple[Rows, BagPlan, Learner, BaggedModel]:
         check_parameters(self, self.allowed_parameters)
         if isinstance(self.oob_score, str):
             get_scorer(self.oob_score)  # an unknown name fails now, and not after the work
         class_weight = getattr(self, "class_weight", None)
         per_bag = class_weight == "balanced_subsample" and self.bootstrap
-        class_weight = (
-            None
-            if per_bag
-            else "balanced"
-            if class_weight == "balanced_subsample"
-            else class_weight
-        )
+        if class_weight == "balanced_subsample":
+            class_weight = None if per_bag else "balanced"
         classify = isinstance(self, ClassifierMixin)
         multi_output = self.__sklearn_tags__().target_tags.multi_output
         task, rows = read_rows(
             X, y, sample_weight, class_weight, classify=classify, multi_output=multi_output
         )
         rows, earlier = rows.unitless(), self._earlier_model(task)
-        drawing = self._plan_drawing(
+        plan = self._plan_bags(
             rows, groups, earlier, Labels(task.classes, rows.y) if per_bag else None
         )
         if classify:
             scale = self._draws_scale(class_weight, Labels(task.classes, rows.y))
-            drawing = drawing.by_class_weight(rows.y, scale)
+            plan = plan.by_class_weight(rows.y, scale)
 
-        needs = self._needs(drawing.n_drawn_features, effective_n_jobs(self.n_jobs))._replace(
+        options = self._learner_options(
+            plan.n_drawn_features, effective_n_jobs(self.n_jobs)
+        )._replace(
             even_weights=rows.is_weighted,
             metadata=take_metadata(self._route(metadata), rows.positions, rows.n_given),
         )
-        template, hard = self._template(), not needs.soft
+        template, hard = self._template(), not options.soft
         learner = prepare_learner(
-            template, rows.X, task, needs, earlier.members if earlier else None
+            template, rows.X, task, options, earlier.members if earlier else None
         )
         model = (
             replace(earlier, hard=hard)
             if earlier
-            else BaggedModel(learner.empty_members, task, hard, drawing.seed, ())
+            else BaggedModel(learner.empty_members, task, hard, plan.seed, ())
         )
-        return rows, drawing, learner, model
+        return rows, plan, learner, model
 
-    def _needs(self, n_drawn_features: int | None, n_threads: int) -> LearnerOptions:
+    def _learner_options(self, n_drawn_features: int | None, n_threads: int) -> LearnerOptions:
         hard = isinstance(self, ClassifierMixin) and (
             self.voting == "hard" or not hasattr(self._template(), "predict_proba")
         )
@@ -139,7 +139,7 @@ class Bagged(Ensemble):
     def _grow(
         self,
         rows: Rows,
-        drawing: Drawing,
+        plan: BagPlan,
         model: BaggedModel,
         fit_members: Callable[[range, Callable[[int], None]], Members],
     ) -> Self:
@@ -160,7 +160,7 @@ class Bagged(Ensemble):
                     break
                 wanted = range(done, (done // AUTO_STEP + 1) * AUTO_STEP if is_auto else most)
                 members = fit_members(wanted, report)
-                model = model.followed_by(members, drawing, wanted)
+                model = model.followed_by(members, plan, wanted)
 
         self._adopt(model, self._template())
         self.__dict__.pop("bag_rows_", None)
@@ -200,11 +200,11 @@ class Bagged(Ensemble):
         if proba and not model.task.classes:
             raise ValueError("A regressor has no probabilities.")
         data = model.as_unseen(data) if only == "out_of_bag" else data
-        responses = model.responses(data)
-        table = np.stack(
-            [(own if proba else model.task.predictions(own))[groups] for own, groups in responses],
-            axis=1,
-        )
+        by_member = [
+            (leaves if proba else model.task.predictions(leaves))[leaf_index]
+            for leaves, leaf_index in model.responses(data)
+        ]
+        table = np.stack(by_member, axis=1)
         if only is None:
             return table
         hidden = np.ones(table.shape, bool)
@@ -262,9 +262,9 @@ class Bagged(Ensemble):
             warnings.warn(message, stacklevel=4)
         return self._model
 
-    def _plan_drawing(
+    def _plan_bags(
         self, rows: Rows, groups: Any, earlier: BaggedModel | None, balanced: Labels | None
-    ) -> Drawing:
+    ) -> BagPlan:
         positions = None if len(rows) == rows.n_given else rows.positions
         if groups is not None:
             groups = np.unique(
@@ -284,12 +284,12 @@ class Bagged(Ensemble):
                     "Out of bag estimation, for oob_score or n_estimators='auto', needs "
                     "bootstrap=True or a max_samples that leaves rows out."
                 )
-            if earlier and not all(map(sampling.has_rows_of, {own for own, _ in earlier.bags})):
+            if earlier and not all(map(sampling.has_rows_of, {used for used, _ in earlier.bags})):
                 raise ValueError("Out-of-bag results need the same rows as the earlier fit.")
         n_features = Header.of(rows.X).n_features or 1
         seed = earlier.seed if earlier else root_seed(self.random_state)
         weights = None if rows.weights.max() == 1 else rows.weights
-        return Drawing(
+        return BagPlan(
             seed, sampling, weights, balanced, n_features, *self._feature_sampling(n_features)
         )
 
@@ -306,9 +306,9 @@ class Bagged(Ensemble):
         return max(n_draws, 1)
 
     def _draws_scale(self, class_weight: Any, labels: Labels) -> float:
-        """As in scikit-learn, a share counts a row as often as its class weight says.
+        """The factor by which class weights enlarge a bag whose `max_samples` is a fraction.
 
-        Unlike there, small weights do not shrink the bags to nothing.
+        scikit-learn does the same, but also lets small weights shrink the bags to nothing.
         """
         is_share = self.max_samples is not None and not isinstance(self.max_samples, Integral)
         if not (is_share and isinstance(class_weight, Mapping | list)):

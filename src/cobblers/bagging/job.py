@@ -5,7 +5,7 @@ from typing import Any
 
 from sklearn.base import clone
 
-from cobblers.bagging.bags import UNKNOWN_BAG, Drawing, Sampling
+from cobblers.bagging.bags import UNKNOWN_BAG, BagPlan, Sampling
 from cobblers.bagging.base import Bagged
 from cobblers.bagging.model import BaggedModel
 from cobblers.base.seeds import root_seed
@@ -40,17 +40,17 @@ class BaggingJob:
         """Some of the members that a local fit would make."""
         n_jobs = n_threads if self.has_tree_members else 1
         estimator = clone(self.estimator).set_params(n_jobs=n_jobs)
-        rows, drawing, learner, model = estimator._prepare(*table, None, {})
-        members = learner.fit_bags(rows.y, drawing, wanted, lambda _: None)
-        return model.followed_by(members, drawing, wanted)
+        rows, plan, learner, model = estimator._prepare(*table, None, {})
+        members = learner.fit_bags(rows.y, plan, wanted, lambda _: None)
+        return model.followed_by(members, plan, wanted)
 
     def score_out_of_bag(self, table: TrainingData, grown: BaggedModel) -> dict[str, Any] | None:
         """The attributes of a local fit of these members, or None if it would go on to more."""
         estimator = clone(self.estimator)
-        rows, drawing, _, model = estimator._prepare(*table, None, {})
+        rows, plan, _, model = estimator._prepare(*table, None, {})
         limit = estimator.auto_limit
         estimator.auto_limit = min(limit, len(grown.members))
-        estimator._grow(rows, drawing, model, lambda wanted, _: grown.members.take(wanted))
+        estimator._grow(rows, plan, model, lambda wanted, _: grown.members.take(wanted))
         if estimator.stop_reason_ == "limit" and len(grown.members) < limit:
             return None
         names = ("n_estimators_", "stop_reason_", "oob_score_", "oob_curve_")
@@ -61,7 +61,7 @@ class BaggingJob:
     ) -> BaggedModel:
         """One member, on rows that were drawn `counts` times each from a larger table."""
         estimator, weights, n_features = self.estimator, bag.weights, schema.header.n_features or 1
-        drawing = Drawing(
+        plan = BagPlan(
             estimator.random_state,
             Sampling(len(counts), None, None, len(counts), False),
             None if weights.min() == weights.max() else weights / weights.mean(),
@@ -69,19 +69,20 @@ class BaggingJob:
             n_features,
             *estimator._feature_sampling(n_features),
         )
-        template, options = estimator._template(), estimator._needs(drawing.n_drawn_features, 1)
+        template = estimator._template()
+        options = estimator._learner_options(plan.n_drawn_features, 1)
         # As in a warm start, trees then code their levels by the whole table's schema.
         no_trees = NativeMembers(schema, task, Trees.join([], sum(task.widths)))
         earlier = no_trees if self.has_tree_members else None
         wanted = range(index, index + 1)
         members = prepare_learner(template, bag.X, task, options, earlier).fit_bags(
             bag.y,
-            lambda members: drawing(members)._replace(counts=counts[None]),
+            lambda members: plan(members)._replace(counts=counts[None]),
             wanted,
             lambda _: None,
         )
-        bags = tuple((UNKNOWN_BAG, seed) for seed in drawing.seeds(wanted))
-        return BaggedModel(members, task, not options.soft, drawing.seed, bags)
+        bags = tuple((UNKNOWN_BAG, seed) for seed in plan.seeds(wanted))
+        return BaggedModel(members, task, not options.soft, plan.seed, bags)
 
     def finish(self, model: BaggedModel, attributes: dict[str, Any]) -> None:
         """Make the estimator a fitted one."""

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from cobblers.bagging.bags import Drawing, Sampling, checksum
+from cobblers.bagging.bags import BagPlan, Sampling, checksum
 from cobblers.base.caches import FieldsOnly
 from cobblers.base.seeds import derive_seed
 from cobblers.base.threads import map_threads, slices
@@ -35,8 +35,8 @@ class BaggedModel(FieldsOnly):
         members = parts[0].members.followed_by([part.members for part in parts[1:]])
         return replace(parts[0], members=members, bags=tuple(b for p in parts for b in p.bags))
 
-    def followed_by(self, members: Members, drawing: Drawing, numbers: range) -> Self:
-        bags = tuple((drawing.sampling, seed) for seed in drawing.seeds(numbers))
+    def followed_by(self, members: Members, plan: BagPlan, numbers: range) -> Self:
+        bags = tuple((plan.sampling, seed) for seed in plan.seeds(numbers))
         return self.join([self, replace(self, members=members, bags=bags)])
 
     def take(self, indices: Sequence[int]) -> Self:
