@@ -44,8 +44,9 @@ def take_metadata(metadata: Mapping[str, Any], rows: ArrayLike, n_rows: int) -> 
     """Pick rows from each argument that has `n_rows` entries, and pass the others on whole."""
     taken = dict(metadata)
     for name, value in metadata.items():
-        is_sequence = isinstance(value, list | tuple | range) or bool(series_library(value))
-        if (is_sequence or getattr(value, "shape", ())) and count_rows(value) == n_rows:
+        is_sequence = isinstance(value, list | tuple | range) or series_library(value)
+        has_axis = len(getattr(value, "shape", ())) > 0
+        if (is_sequence or has_axis) and count_rows(value) == n_rows:
             taken[name] = take_rows(value, rows)
     return taken
 
