@@ -136,3 +136,14 @@ def test_the_names_of_folders_are_columns(run):
     assert cobblers.TableModel.load("parts.cobblers").evaluate(table).scores["accuracy"] > 0.95
     lines = run("predict", "parts.cobblers", "parts", "--id", "label")[1].splitlines()[1:]
     assert np.mean([line.split(",")[0] == line.split(",")[1] for line in lines]) > 0.95
+
+
+def test_a_model_that_is_clipped_for_its_metric_stays_clipped(run):
+    X, y = few_valued(300, 0)
+    write_parts(X.assign(y=np.abs(y)), [150], "csv")
+    options = ["--method", "l2boost", "--metric", "rmsle", "--set", "n_estimators=3"]
+    status, _, err = run("fit", "parts", *options)
+    assert status == 0, err
+    model = cobblers.load("parts.cobblers")
+    assert model.minimum == 0
+    assert np.array_equal(model.predict(X), model.estimator_.predict(X).clip(0))
