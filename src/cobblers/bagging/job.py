@@ -39,7 +39,7 @@ class BaggingJob:
     def fit_members(self, table: TrainingData, wanted: range, n_threads: int) -> BaggedModel:
         """Some of the members that a local fit would make."""
         n_jobs = n_threads if self.has_tree_members else 1
-        estimator = clone(self.estimator).set_params(n_jobs=n_jobs)
+        estimator: Bagged = clone(self.estimator).set_params(n_jobs=n_jobs)
         rows, plan, learner, model = estimator._prepare(*table, None, {})
         members = learner.fit_bags(rows.y, plan, wanted, lambda _: None)
         return model.followed_by(members, plan, wanted)
@@ -87,5 +87,5 @@ class BaggingJob:
     def finish(self, model: BaggedModel, attributes: dict[str, Any]) -> None:
         """Make the estimator a fitted one."""
         self.estimator._adopt(model, self.estimator._template())
-        vars(self.estimator).pop("bag_rows_", None)
-        vars(self.estimator).update({"stop_reason_": "n_estimators"} | attributes)
+        self.estimator.__dict__.pop("bag_rows_", None)
+        self.estimator.__dict__.update({"stop_reason_": "n_estimators"} | attributes)
