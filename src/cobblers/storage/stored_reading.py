@@ -38,7 +38,7 @@ class StoredReading(FieldsOnly):
         return {name: codes for name, reading in readings if codes and reading.kind == "number"}
 
     def spellings(self, name: str) -> dict[str, str]:
-        from cobblers.tables.values.levels import all_spellings
+        from cobblers.tables.levels import all_spellings
 
         return all_spellings(self.layout.readings[name], self.layout.missing)
 

@@ -8,11 +8,11 @@ import polars as pl
 
 from cobblers.base.errors import InputError, quoted
 from cobblers.tables.decimals import DecimalMarks
+from cobblers.tables.levels import read_levels
 from cobblers.tables.options import DateOrder, ReadOptions
 from cobblers.tables.reading import Reading
 from cobblers.tables.values.cells import as_values, blank_where, tidy, verbatim
 from cobblers.tables.values.durations import native_seconds, parse_durations
-from cobblers.tables.values.levels import read_levels
 from cobblers.tables.values.numbers import (
     expand_magnitudes,
     find_unit,

@@ -7,11 +7,11 @@ import polars as pl
 from cobblers.base.errors import InputError, quoted
 from cobblers.tables.columns import PLURALS, ColumnReader, remedy
 from cobblers.tables.decimals import has_fractions
+from cobblers.tables.levels import learn_levels, loosely, read_levels
 from cobblers.tables.reading import Kind, Reading
 from cobblers.tables.source import Source
 from cobblers.tables.values.cells import SAMPLE_CELLS, spread_sample, trim
 from cobblers.tables.values.durations import holds_durations, starts_with_minutes
-from cobblers.tables.values.levels import learn_levels, loosely, read_levels
 from cobblers.tables.values.numbers import (
     LIKE_A_QUANTITY,
     ZERO_PADDED,

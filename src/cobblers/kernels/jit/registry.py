@@ -1,15 +1,12 @@
 """What kernels may call: steps written in Python, and operations written as LLVM code."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from llvmlite import ir
 
-if TYPE_CHECKING:
-    from cobblers.kernels.jit.codegen import Call
-
 Function = TypeVar("Function", bound=Callable[..., Any])
-Emitter: TypeAlias = Callable[["Call"], Any]
+Emitter: TypeAlias = Callable[[Any], Any]  # takes a `codegen.Call`
 
 WIDTH = 8  # float64 lanes in a vector
 
@@ -65,7 +62,7 @@ def vector_operators(operators: list[Any], emit: Any, result: Any = None) -> Non
     pending.extend(VectorOperator(operator, emit, result) for operator in operators)
 
 
-def _unsigned(call: "Call") -> Any:
+def _unsigned(call: Any) -> Any:
     return call.scalar(0, "uint64")
 
 

@@ -1,1 +1,1 @@
-"""Parse cells as numbers, dates, durations and levels."""
+"""Parse cells as numbers, dates and durations."""

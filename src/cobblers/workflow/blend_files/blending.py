@@ -20,7 +20,7 @@ from cobblers.metrics.positive import asked_positive
 from cobblers.selection.blending import Blend, blend
 from cobblers.selection.lone_columns import find_lone_columns
 from cobblers.tables import Reading, ReadOptions
-from cobblers.tables.values.levels import read_levels
+from cobblers.tables.levels import read_levels
 from cobblers.workflow.blend_files import sanity_checks
 from cobblers.workflow.blend_files.files import File, check_same_ids, count_ids, read_files
 from cobblers.workflow.blend_files.labels import (

@@ -11,9 +11,9 @@ import polars as pl
 
 from cobblers.base.errors import InputError, listed, quoted
 from cobblers.tables import Reading, ReadOptions, Table, find_column, read_table
+from cobblers.tables.levels import read_levels
 from cobblers.tables.table import peek
 from cobblers.tables.values.cells import as_given, verbatim
-from cobblers.tables.values.levels import read_levels
 from cobblers.workflow.blend_files.headers import is_whole, options_by_file
 from cobblers.workflow.inputs import column_or_none
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from cobblers.base.errors import InputError, listed, quoted
 from cobblers.tables import Reading
-from cobblers.tables.values.levels import by_value, read_levels
+from cobblers.tables.levels import by_value, read_levels
 from cobblers.workflow.blend_files.files import File
 from cobblers.workflow.blend_files.headers import SERIES_NAME
 from cobblers.workflow.blend_files.labels import as_array

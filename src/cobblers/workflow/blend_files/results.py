@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from cobblers.selection.blending import Blend
 from cobblers.tables import Reading
-from cobblers.tables.values.levels import as_level_type, read_levels
+from cobblers.tables.levels import as_level_type, read_levels
 from cobblers.workflow.blend_files.members import Member
 
 

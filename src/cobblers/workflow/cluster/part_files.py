@@ -14,7 +14,7 @@ from cobblers.base.paths import folder_of, matches, natural_order
 from cobblers.tables import Layout, Reading, ReadOptions, read_batches, read_table
 from cobblers.tables.formats.partitions import PartFile
 from cobblers.tables.inference import as_declared
-from cobblers.tables.values.levels import with_levels_of
+from cobblers.tables.levels import with_levels_of
 from cobblers.tables.values.numbers import span_of
 
 _TABLE_NAME = re.compile(r"\.(parquet|pq|xlsx|(csv|tsv|txt|dat|data|arff)(\.gz)?)$", re.IGNORECASE)

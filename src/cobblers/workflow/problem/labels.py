@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from cobblers.base.errors import InputError, quoted
 from cobblers.tables import Reading, Table
-from cobblers.tables.values.levels import level_values
+from cobblers.tables.levels import level_values
 
 MAX_CLASSES = 200
 FEWEST_ROWS = 4

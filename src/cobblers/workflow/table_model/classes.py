@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from cobblers.base.errors import InputError, listed, quoted
 from cobblers.tables import Reading
+from cobblers.tables.levels import loosely, match_levels, read_levels
 from cobblers.tables.values.cells import verbatim
-from cobblers.tables.values.levels import loosely, match_levels, read_levels
 
 
 def class_reading(classes: NDArray[Any]) -> Reading:

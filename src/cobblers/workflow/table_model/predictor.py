@@ -25,7 +25,7 @@ from cobblers.tables import (
     peek,
     read_batches,
 )
-from cobblers.tables.values.levels import as_level_type
+from cobblers.tables.levels import as_level_type
 from cobblers.tables.writing import write_table
 from cobblers.workflow.inputs import as_source, column_or_none
 from cobblers.workflow.outputs import check_output
