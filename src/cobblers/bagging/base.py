@@ -1,6 +1,5 @@
 """What every bagging estimator does."""
 
-import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
@@ -18,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 from cobblers.bagging.bags import MAX_DRAWS, BagPlan, Sampling, checksum
 from cobblers.bagging.model import BaggedModel
 from cobblers.bagging.out_of_bag import OutOfBag
+from cobblers.base.errors import warn_caller
 from cobblers.base.parameters import (
     BOOLEAN,
     N_JOBS,
@@ -259,7 +259,7 @@ class Bagged(Ensemble):
             )
         if self.n_estimators == len(self):
             message = "Warm-start fitting without increasing n_estimators does not fit new trees."
-            warnings.warn(message, stacklevel=4)
+            warn_caller(message)
         return self._model
 
     def _plan_bags(

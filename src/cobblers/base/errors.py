@@ -1,4 +1,7 @@
-"""The error for input that the user can correct, and how messages quote that input."""
+"""The error for input that the user can correct, how messages quote it, and warnings."""
+
+import sys
+import warnings
 
 _LONGEST_QUOTE = 40
 _LONGEST_LIST = 8
@@ -23,3 +26,11 @@ def listed(texts: list[str]) -> str:
 
 class NoRowsError(InputError):
     """A file has no data, which is no fault in one part of a larger table."""
+
+
+def warn_caller(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn at the line that called into cobblers, however many calls lie in between."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("cobblers."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)

@@ -1,6 +1,5 @@
 """What every boosting estimator does."""
 
-import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, ClassVar, Self
@@ -13,6 +12,7 @@ from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
+from cobblers.base.errors import warn_caller
 from cobblers.base.parameters import (
     BOOLEAN,
     ESTIMATOR,
@@ -213,11 +213,10 @@ class Stagewise(Ensemble):
             with progress(owner, self.n_estimators, bool(self.verbose)) as report:
                 rounds, reason = boost(backend, rounds, rules, seed, report)
         if reason == "no_better_than_chance" and rounds.n_rounds == 0:
-            warnings.warn(
+            warn_caller(
                 f"The first member is no better than chance, so {owner} predicts the class prior. "
                 "Try a stronger estimator, such as a deeper tree.",
                 ChanceWarning,
-                stacklevel=3,
             )
             assert isinstance(method, Exponential)  # the other methods keep their first member
             method = replace(method, baseline=prior_log_odds(targets.class_totals) / method.scale)

@@ -1,6 +1,5 @@
 """The width and column labels seen at fit, and the check that later input matches them."""
 
-import warnings
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cobblers.base.errors import warn_caller
 from cobblers.columns.containers import frame_library
 
 RESHAPE_HINT = (
@@ -68,10 +68,10 @@ class Header:
     def _check_labels(self, given: "Header", owner: str) -> None:
         if self._is_named and given._is_positional:
             message = f"X does not have valid feature names, but {owner} was fitted with"
-            warnings.warn(f"{message} feature names", UserWarning, stacklevel=4)
+            warn_caller(f"{message} feature names")
         elif given._is_named and self._is_positional:
             message = f"X has feature names, but {owner} was fitted without"
-            warnings.warn(f"{message} feature names", UserWarning, stacklevel=4)
+            warn_caller(f"{message} feature names")
         # Comparing the text too lets a NaN label equal itself.
         elif self.labels and given.labels and repr(self.labels) != repr(given.labels):
             raise ValueError(_describe_mismatch(self.labels, given.labels))

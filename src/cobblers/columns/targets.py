@@ -1,7 +1,6 @@
 """Read and check class labels, regression targets and row weights."""
 
 import math
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
@@ -11,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from cobblers.base.errors import warn_caller
 from cobblers.columns.containers import (
     LONGEST_PADDED,
     as_array,
@@ -141,10 +141,9 @@ def _split_outputs(y: Any, n_rows: int, multi_output: bool) -> list[Any]:
             raise ValueError(f"y should be a 1d array, got an array of shape {shape} instead.")
         from sklearn.exceptions import DataConversionWarning  # slow to import
 
-        warnings.warn(
+        warn_caller(
             "A column-vector y was passed when a 1d array was expected. Use y.ravel().",
             DataConversionWarning,
-            stacklevel=4,
         )
     return [frame_column(y, i) if is_frame else y[:, i] for i in range(shape[1])]
 

@@ -1,6 +1,5 @@
 """The learner for our trees, which all grow on one binned copy of the data."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -9,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn import tree as sklearn_tree
 
+from cobblers.base.errors import warn_caller
 from cobblers.base.parameters import check_parameters
 from cobblers.base.threads import map_threads, slices
 from cobblers.columns.matrix import by_column
@@ -148,7 +148,7 @@ def prepare_native(
         schema, matrix = earlier.schema, earlier.schema.encode(X, "the warm-started model")
         if _has_new_levels(schema, X):
             message = "X has levels that the first fit did not; warm_start takes them as missing."
-            warnings.warn(message, stacklevel=4)
+            warn_caller(message)
     else:
         schema, matrix = Schema.learn(X)
     if options.n_features:  # only our grower can leave out features of a shared table
