@@ -48,3 +48,9 @@ def lowest_bit(call: "Call") -> Any:
 def load_word(call: "Call") -> Any:
     """load_word(bytes, offset): four bytes as a little-endian integer."""
     return call.ir.zext(call.word(), INT64)
+
+
+@operation(lambda array: array.copy(ndim=1) if array.layout == "C" else None)
+def flatten(call: "Call") -> Any:
+    """flatten(array): a view of one dimension. `reshape` would call into Numba's own library."""
+    return call.flat_view()

@@ -14,7 +14,7 @@ from cobblers.kernels.grow.workspace import (
 )
 from cobblers.kernels.jit import step, u
 from cobblers.kernels.layout import Bytes, Floats, Ints, Longs
-from cobblers.kernels.scalars import differing_bytes, lowest_bit
+from cobblers.kernels.scalars import differing_bytes, flatten, lowest_bit
 from cobblers.kernels.simd import WIDTH, Lanes, lane, load_pair, pair, ramp, store, where
 
 
@@ -61,7 +61,7 @@ def count_codes(
     """
     matrix = table.by_row if by_row else table.codes
     row_step, feature_step = (matrix.shape[1], 1) if by_row else (1, matrix.shape[1])
-    flat = matrix.reshape(matrix.size)
+    flat = flatten(matrix)
     codes = (
         flat[u(batch[0, 0] * feature_step) :],
         flat[u(batch[0, 1] * feature_step) :],
@@ -92,7 +92,7 @@ def count_uncommon(
     table: GrowerTable, rows: Ints, node: NodeSummary, sums: NodeSums, stride: int, cells: Floats
 ) -> None:
     """Count every feature, visiting only the cells that lack their feature's usual code."""
-    n_features, codes = len(table.features), table.by_row.reshape(table.by_row.size)
+    n_features, codes = len(table.features), flatten(table.by_row)
     last_chunk = len(table.common) - 1
     in_last = ~(-2 << (n_features - 1) % 64)
     for p in range(node.n_planes):

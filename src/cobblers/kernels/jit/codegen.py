@@ -48,6 +48,16 @@ class Call:
         item = self.scalar(position, "float64")
         return self.shuffle(self.ir.insert_element(like(None), item, INT32(0)), [0] * like.count)
 
+    def flat_view(self) -> Any:
+        """The first argument, a C-ordered array, with one dimension."""
+        array = self._array(0)
+        flat = self.context.make_array(self.types[0].copy(ndim=1))(self.context, self.ir)
+        size = array.itemsize
+        self.context.populate_array(
+            flat, data=array.data, shape=[array.nitems], strides=[size], itemsize=size, meminfo=None
+        )
+        return flat._getvalue()
+
     def shuffle(self, vector: Any, picks: list[int], second: Any = None) -> Any:
         """Lanes by number. A number past the end goes on into `second`, or gives zero."""
         order = ir.VectorType(INT32, len(picks))(picks)
@@ -89,8 +99,13 @@ class Call:
 def register_operation(operation: Operation) -> None:
     """Unlike Numba's `intrinsic` and `overload`, this compiles nothing of its own."""
     emit, named = operation
-    result = getattr(types, named) if isinstance(named, str) else Vector(named)
-    type_callable(emit)(lambda _: lambda a=None, b=None, c=None: result)
+
+    def result(a: Any = None, b: Any = None, c: Any = None) -> Any:
+        if callable(named) and not isinstance(named, ir.Type):
+            return named(a)
+        return getattr(types, named) if isinstance(named, str) else Vector(named)
+
+    type_callable(emit)(lambda _: result)
     _lower(emit, emit, types.VarArg(types.Any))
 
 

@@ -22,7 +22,7 @@ class Step(NamedTuple):
 
 class Operation(NamedTuple):
     emit: Emitter
-    result: Any  # a vector type, the name of a scalar type, or "none"
+    result: Any  # a vector type, a scalar type's name, or a function of the first argument's type
 
 
 class VectorOperator(NamedTuple):

@@ -33,7 +33,7 @@ from cobblers.kernels.layout import (
     TreeArrays,
 )
 from cobblers.kernels.predict.walk import child_of
-from cobblers.kernels.scalars import float_bits, lowest_bit, take_flags
+from cobblers.kernels.scalars import flatten, float_bits, lowest_bit, take_flags
 from cobblers.kernels.simd import WIDTH, load, load_pair, store
 
 LOW_KEY, HIGH_KEY = 1 - 2**31, 2**31 - 1
@@ -221,7 +221,7 @@ def predict_compact(
     features = plan[HEADER : HEADER + n_used]
     n_levels = plan[HEADER + n_used :][: plan[N_CATEGORIES]]
     trees = plan[HEADER + n_used + len(n_levels) :]
-    cells, has_missing, has_infinity = X.reshape(X.size), False, False
+    cells, has_missing, has_infinity = flatten(X), False, False
     for place in range(len(cells)):
         has_missing |= np.isnan(cells[place])
         has_infinity |= np.isinf(cells[place])

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from cobblers.kernels.jit import kernel, step, u
 from cobblers.kernels.jit.signatures import Array
 from cobblers.kernels.layout import GRID, Bytes, Floats, Floats2D, Floats4D, Ints, Longs, Longs2D
+from cobblers.kernels.scalars import flatten
 from cobblers.kernels.simd import Lanes, load_pair, pair, store
 
 CHUNK = 4096  # rows whose terms stay in cache while every feature is counted
@@ -144,4 +145,4 @@ def count_nodes(
             store(chunk.terms[0], 2 * size, term)
             store(chunk.terms[1], 2 * size, pair(1.0, _to_grid(square)))
             size += is_counted
-        _count_chunk(codes, first_bins, chunk, size, sizes, cells.reshape(cells.size))
+        _count_chunk(codes, first_bins, chunk, size, sizes, flatten(cells))

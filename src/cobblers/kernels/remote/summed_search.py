@@ -25,6 +25,7 @@ from cobblers.kernels.layout import (
     Longs,
 )
 from cobblers.kernels.levels import level_keys, optimism, write_set
+from cobblers.kernels.scalars import flatten
 from cobblers.kernels.simd import largest, smallest
 from cobblers.kernels.sorting import sort_by_key
 
@@ -61,7 +62,7 @@ def search_sums(
     Return the gain, the feature, how many bins it has in `best_bins`, and how many go left.
     """
     settings: GrowerSettings = settings_record[0]
-    stride, flat = cells.shape[1], cells.reshape(cells.size)
+    stride, flat = cells.shape[1], flatten(cells)
     if settings.criterion == ENTROPY:
         bits = entropy(totals, node.n_channels, node.weight, settings)
         node = NodeSummary(
