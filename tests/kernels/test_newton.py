@@ -10,11 +10,11 @@ from reference.boosting import newton_steps
 def test_steps_equal_the_formulas(n_classes, spread):
     random, n_rows = np.random.default_rng(n_classes), 64
     scores = random.normal(0, spread, (n_rows, n_classes))
-    y, prior = random.integers(n_classes, size=n_rows), random.lognormal(size=n_rows)
+    y, sample_weight = random.integers(n_classes, size=n_rows), random.lognormal(size=n_rows)
     kept = slice(1, None) if n_classes == 2 else slice(None)
     own = (scores - scores[:, :1] * (n_classes == 2))[:, kept].T.copy()
-    slope = Gradients(y * 1.0, prior, own, np.empty_like(own), np.empty_like(own))
-    steps, weights, loss = newton_steps(scores, y, prior)
+    slope = Gradients(y * 1.0, sample_weight, own, np.empty_like(own), np.empty_like(own))
+    steps, weights, loss = newton_steps(scores, y, sample_weight)
     assert log_loss_gradients(slope) == pytest.approx(loss, rel=1e-13)
     np.testing.assert_allclose(slope.steps.T, steps[:, kept], rtol=1e-9)
     np.testing.assert_allclose(slope.weights.T, weights[:, kept], rtol=1e-9)

@@ -21,7 +21,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import cobblers
-from cobblers.members.keywords import weight_parameter
+from cobblers.members.keywords import weight_keyword
 
 X = np.random.default_rng(0).normal(size=(150, 3))
 Y = (X[:, 0] + np.random.default_rng(1).normal(size=150) / 2 > 0.3).astype(int)
@@ -84,7 +84,7 @@ def search(estimator):
     ],
 )
 def test_weights_go_by_a_keyword_that_fit_accepts(estimator, keyword):
-    assert weight_parameter(estimator) == keyword
+    assert weight_keyword(estimator) == keyword
     if keyword:
         clone(estimator).fit(X, Y, **{keyword: WEIGHTS})
     else:

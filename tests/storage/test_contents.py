@@ -26,7 +26,7 @@ def test_every_estimator_leads_to_its_input_schema(name):
 def test_the_tree_sum_is_the_model(name):
     model = specimen(name)
     summed = as_tree_sum(model, "the test")
-    if summed.votes_for is not None:
+    if summed.score_classes is not None:
         expected = model.decision_function(X)
     else:
         expected = model.predict_proba(X) if is_classifier(model) else model.predict(X)[:, None]

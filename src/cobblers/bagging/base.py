@@ -199,7 +199,7 @@ class Bagged(Ensemble):
             raise ValueError(f"only must be None, 'in_bag' or 'out_of_bag'. Got {only!r} instead.")
         if proba and not model.task.classes:
             raise ValueError("A regressor has no probabilities.")
-        data = model.as_unseen(data) if only == "out_of_bag" else data
+        data = model.hide_single_row_levels(data) if only == "out_of_bag" else data
         by_member = [
             (leaves if proba else model.task.predictions(leaves))[leaf_index]
             for leaves, leaf_index in model.responses(data)

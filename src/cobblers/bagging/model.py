@@ -112,7 +112,7 @@ class BaggedModel(FieldsOnly):
         sampling.check_count(n_given)
         return np.flatnonzero(sampling.counts([seed])[0] == 0)
 
-    def as_unseen(self, data: Any) -> Any:
+    def hide_single_row_levels(self, data: Any) -> Any:
         """The training rows, with each level that only one row or group has set to missing.
 
         Trees share one list of levels and may split on a level's position in it. A new row with

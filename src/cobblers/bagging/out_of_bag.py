@@ -56,7 +56,7 @@ class OutOfBag:
 
         pending = range(len(self.curve), len(model.members))
         if pending and not self.curve:
-            self._data = model.as_unseen(self._data)
+            self._data = model.hide_single_row_levels(self._data)
         for part in slices(len(pending), 8 * n_threads):
             for rows, response in map_threads(predict_left_out, pending[part], n_threads):
                 if response:

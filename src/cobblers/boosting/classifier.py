@@ -16,7 +16,7 @@ class StagewiseClassifier(ClassifierMixin, Stagewise):  # type: ignore[misc]
     class_weight: Any = None
 
     def decision_function(self, X: Any) -> Floats:
-        """The summed votes: a column per class, or with two classes the second's lead."""
+        """The summed votes: a column per class, or for two the second's less the first's."""
         scores = self._scores(X)
         return self._model.decisions(scores)
 

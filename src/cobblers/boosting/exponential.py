@@ -166,16 +166,16 @@ class Reweighting:
         self._stumps: StumpLoop | None = None
         self._tried_stump_loop = False
         n_padded, n_columns = -(-n_rows // WIDTH) * WIDTH, len(method.baseline) // method.per_round
-        labels, prior = np.zeros(n_padded, np.int32), aligned(n_padded)
-        labels[:n_rows], prior[:n_rows] = rows.y[0], rows.weights / rows.weights.sum()
+        labels, sample_weight = np.zeros(n_padded, np.int32), aligned(n_padded)
+        labels[:n_rows], sample_weight[:n_rows] = rows.y[0], rows.weights / rows.weights.sum()
         self._heaviest = heaviest = rows.weights.max()
-        log_prior = (
+        log_sample_weight = (
             np.log(rows.weights / heaviest) if rows.weights.min() < heaviest else np.empty(0)
         )
         scores, top_score = aligned(n_columns, n_padded), aligned(n_padded)
         top_class, active = np.zeros(n_padded, np.int32), np.zeros(n_columns, np.int32)
         self.vote_scores = VoteScores(
-            n_rows, labels, prior, log_prior, scores, top_score, top_class, active
+            n_rows, labels, sample_weight, log_sample_weight, scores, top_score, top_class, active
         )
 
     def smooth_error(self) -> float:
@@ -266,7 +266,7 @@ class Reweighting:
         exponents = -self.method.scale * margins[: vote_scores.n_rows]
         highest = exponents.max()
         self._log_loss = highest + np.log(
-            vote_scores.prior[: vote_scores.n_rows] @ np.exp(exponents - highest)
+            vote_scores.sample_weight[: vote_scores.n_rows] @ np.exp(exponents - highest)
         )
 
 

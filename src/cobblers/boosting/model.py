@@ -57,7 +57,7 @@ class BoostedModel(FieldsOnly):
             votes,
             columns,
             method.baseline,
-            votes_for=self.task.classes[0][scored] if self.task.classes else None,
+            score_classes=self.task.classes[0][scored] if self.task.classes else None,
             is_reweighted=True,
         )
 
@@ -113,7 +113,7 @@ class BoostedModel(FieldsOnly):
         assert isinstance(method, Additive)
 
         def largest_lead(votes: Floats) -> float:
-            # With two classes, the one column is the lead itself.
+            # With two classes, the one column is one's score less the other's.
             return float(np.abs(votes).max() if len(method.baseline) == 1 else np.ptp(votes))
 
         total = largest_lead(method.baseline)

@@ -14,7 +14,7 @@ from cobblers.boosting.losses.base import Loss
 from cobblers.boosting.partitioned import LeafFit, LeafSums
 from cobblers.boosting.protocol import Rounds, StopReason
 from cobblers.columns.task import NUMBER, Rows
-from cobblers.kernels.boost.newton import LEAST, Gradients, add_member
+from cobblers.kernels.boost.newton import MIN_HESSIAN, Gradients, add_member
 from cobblers.kernels.layout import Floats, Ints, aligned
 from cobblers.kernels.remote.shard_counts import Targets
 from cobblers.kernels.simd import WIDTH
@@ -88,16 +88,18 @@ class NewtonState:
     def __init__(self, method: Newton, rows: Rows) -> None:
         self._method, self._n_rows, self._mean_weight = method, len(rows), rows.weights.mean()
         n_padded = -(-len(rows) // WIDTH) * WIDTH
-        y, prior = aligned(2, n_padded)
-        y[: len(rows)], prior[: len(rows)] = rows.y[0], rows.weights / self._mean_weight
+        y, sample_weight = aligned(2, n_padded)
+        y[: len(rows)], sample_weight[: len(rows)] = rows.y[0], rows.weights / self._mean_weight
         scores, steps, weights = aligned(3, method.per_round, n_padded)
-        scores[:, : len(rows)], weights[:] = method.baseline[:, None], prior
-        self._arrays = Gradients(y, prior, scores, steps, weights)
+        scores[:, : len(rows)], weights[:] = method.baseline[:, None], sample_weight
+        self._arrays = Gradients(y, sample_weight, scores, steps, weights)
         self._mean_loss = self._update_steps()
 
     def row_weights(self) -> Floats:
         gradients = np.abs(self._arrays.steps * self._arrays.weights).sum(axis=0)
-        weights: Floats = np.maximum(gradients, LEAST * self._arrays.prior)[: self._n_rows]
+        weights: Floats = np.maximum(gradients, MIN_HESSIAN * self._arrays.sample_weight)[
+            : self._n_rows
+        ]
         return weights
 
     def add_round(self, responses: Sequence[Response], alphas: Floats) -> float:
@@ -149,7 +151,9 @@ class NewtonState:
         leaves, starts = np.unique(leaf_index[rows], return_index=True)
         values, scores = member.trees.values.copy(), arrays.scores[column]
         for leaf, inside in zip(leaves, np.split(rows, starts[1:]), strict=True):
-            values[leaf] = loss.leaf_value(arrays.y[inside], scores[inside], arrays.prior[inside])
+            values[leaf] = loss.leaf_value(
+                arrays.y[inside], scores[inside], arrays.sample_weight[inside]
+            )
         return replace(member, trees=replace(member.trees, values=values)), values
 
     def _update_steps(self) -> float:

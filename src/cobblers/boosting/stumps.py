@@ -78,7 +78,7 @@ class StumpLoop:
             level_keys=np.empty(self._n_levels),
         )
         sides = Sides(
-            groups=np.zeros(n_rows + 64, np.int8),
+            leaf_index=np.zeros(n_rows + 64, np.int8),
             rows=np.empty(n_rows, np.int32),
             masses=np.empty((2, n_classes)),
             shares=np.empty((2, n_classes)),

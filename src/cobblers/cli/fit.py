@@ -11,13 +11,13 @@ from cobblers.cli.cluster import Files, Scheduler, open_client
 from cobblers.cli.options import column_option, file_option
 from cobblers.cli.paths import one_file
 from cobblers.cli.terminal import printing_cannot_fail, say, show_json
-from cobblers.workflow.candidates.table import AUTO, LEARNERS, method_names
+from cobblers.workflow.candidates.table import AUTO, BASE_ESTIMATORS, method_names
 
 if TYPE_CHECKING:
     from cobblers.tables import ReadOptions
 
 _Method: Any = Literal[method_names()]
-_Learner: Any = Literal[LEARNERS]
+_Learner: Any = Literal[BASE_ESTIMATORS]
 _column = partial(column_option, rich_help_panel="Columns")
 
 

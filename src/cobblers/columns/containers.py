@@ -13,7 +13,7 @@ Library = Literal["pandas", "polars", "pyarrow"]
 # Float64 holds every integer below this, and only some above.
 EXACT_INTEGER_LIMIT = 2**53
 # Labels of up to this many characters may have NumPy's fixed-width dtype, as in scikit-learn.
-LONGEST_PADDED = 32
+MAX_FIXED_WIDTH_CHARS = 32
 
 _FRAME_TYPES: dict[Library, tuple[str, ...]] = {
     "pandas": ("DataFrame",),
@@ -87,9 +87,9 @@ def as_array(data: Any, name: str) -> NDArray[Any]:
     return np.array(data, dtype=object) if is_rounded or array.dtype.kind in "US" else array
 
 
-def unpadded(values: NDArray[Any]) -> NDArray[Any]:
+def long_text_as_objects(values: NDArray[Any]) -> NDArray[Any]:
     """Turn long fixed-width text into objects, since NumPy pads every value to the longest."""
-    is_padded = values.dtype.kind in "US" and values.itemsize > 4 * LONGEST_PADDED
+    is_padded = values.dtype.kind in "US" and values.itemsize > 4 * MAX_FIXED_WIDTH_CHARS
     return values.astype(object) if is_padded else values
 
 

@@ -12,12 +12,12 @@ from scipy import sparse
 
 from cobblers.base.errors import warn_caller
 from cobblers.columns.containers import (
-    LONGEST_PADDED,
+    MAX_FIXED_WIDTH_CHARS,
     as_array,
     frame_column,
     frame_library,
+    long_text_as_objects,
     series_library,
-    unpadded,
 )
 from cobblers.columns.rows import take_rows
 from cobblers.columns.series import one_row_per_code, read_series
@@ -168,14 +168,18 @@ def _read_classes(output: Any) -> tuple[NDArray[Any], NDArray[np.int32]]:
     if kinds == {"text"} and series_library(output):  # Polars would pad them
         return np.array(levels, object), codes
     # Taking the classes from the user's own rows keeps their values and dtype.
-    return unpadded(np.array(take_rows(output, one_row_per_code(codes, len(levels))))), codes
+    return long_text_as_objects(
+        np.array(take_rows(output, one_row_per_code(codes, len(levels))))
+    ), codes
 
 
 def _in_usual_dtype(classes: NDArray[Any]) -> NDArray[Any]:
     """Labels that were read as objects, as NumPy would have them, unless some are long."""
     if classes.dtype != object:
         return classes
-    is_long = any(isinstance(text, str | bytes) and len(text) > LONGEST_PADDED for text in classes)
+    is_long = any(
+        isinstance(text, str | bytes) and len(text) > MAX_FIXED_WIDTH_CHARS for text in classes
+    )
     return classes if is_long else np.array(classes.tolist())
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cobblers.columns.containers import unpadded
+from cobblers.columns.containers import long_text_as_objects
 from cobblers.columns.header import Header
 from cobblers.columns.rows import count_rows, take_rows
 from cobblers.columns.targets import apply_class_weight, check_weights, read_labels, read_values
@@ -44,7 +44,10 @@ class Task:
     def decode(self, y: Any) -> NDArray[Any]:
         """Turn coded targets, [output, row], into the user's."""
         if self.classes:
-            y = [unpadded(classes)[codes] for classes, codes in zip(self.classes, y, strict=True)]
+            y = [
+                long_text_as_objects(classes)[codes]
+                for classes, codes in zip(self.classes, y, strict=True)
+            ]
         return np.asarray(y[0]) if self.n_outputs == 1 else np.column_stack(y)
 
     def matches(self, other: "Task") -> bool:

@@ -1,4 +1,4 @@
-"""What diagnostics ask of a fitted model. One that lacks a capability is refused by name."""
+"""What diagnostics ask of a fitted model. If it lacks a capability, the error names it."""
 
 from typing import Any, ClassVar, Protocol, runtime_checkable
 
@@ -27,13 +27,14 @@ class HasOutOfBagRows(HasMembers, Protocol):
     """It knows which training rows each member never saw. Its estimator has `with_members`."""
 
     @property
-    def bags(self) -> tuple[tuple[Sampling, int], ...]: ...
+    def bags(self) -> tuple[tuple[Sampling, int], ...]:
+        """Each member's way of drawing rows, and its seed."""
 
     def check_training_rows(self, y: NDArray[Any]) -> None: ...
 
     def left_out(self, index: int, n_given: int) -> NDArray[np.intp]: ...
 
-    def as_unseen(self, data: Any) -> Any: ...
+    def hide_single_row_levels(self, data: Any) -> Any: ...
 
 
 @runtime_checkable

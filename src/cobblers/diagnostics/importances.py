@@ -78,7 +78,7 @@ def oob_importances(model: Any, X: Any, y: Any, *, random_state: Any = 0) -> Imp
         rows.y[output] = class_numbers(classes, given.classes[output])[rows.y[output]]
     fitted.check_training_rows(rows.y)
     rows = rows if sampling.positions is None else rows.take(sampling.positions)
-    data, seed = fitted.as_unseen(fitted.read(rows.X, owner)), root_seed(random_state)
+    data, seed = fitted.hide_single_row_levels(fitted.read(rows.X, owner)), root_seed(random_state)
     shape = n_folds, n_features = min(sampling.n_units, _MOST_FOLDS), model.n_features_in_
     folds = np.random.default_rng(seed).permutation(sampling.n_units) % n_folds
     folds = folds if sampling.groups is None else folds[sampling.groups]

@@ -113,8 +113,8 @@ def _shape_function(steps: Steps, name: str, coding: Coding) -> ShapeFunction:
 
 
 def _output_names(summed: TreeSum) -> list[str]:
-    if summed.votes_for is not None:
-        return [f"votes for {label}" for label in summed.votes_for]
+    if summed.score_classes is not None:
+        return [f"votes for {label}" for label in summed.score_classes]
     task = summed.task
     prefixes = [f"y{k}" for k in range(task.n_outputs)] if task.n_outputs > 1 else ["y"]
     if not task.classes:

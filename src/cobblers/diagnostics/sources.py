@@ -85,7 +85,7 @@ def read_answers(source: Any, X: Any, y: Any, task: str | None, out_of_bag: bool
         raise ValueError(f"The model has no members: it stopped with {source.stop_reason_!r}.")
     data, unseen = model.read(X, type(source).__name__), None
     if out_of_bag and isinstance(model, HasOutOfBagRows):
-        unseen, data = _left_out(model, truth), model.as_unseen(data)
+        unseen, data = _left_out(model, truth), model.hide_single_row_levels(data)
     return Answers(names, kind, truth, lambda index: model.respond(index, data), unseen=unseen)
 
 

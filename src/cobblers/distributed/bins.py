@@ -15,7 +15,7 @@ from cobblers.kernels.remote.shard_counts import code_by_edges
 from cobblers.kernels.remote.summed_search import BinLayout
 
 MOST_LEVELS = 2**16 - 1
-_TAIL_EDGES, _CLASS_EDGES = 12, 64
+_N_TAIL_EDGES, _N_CLASS_EDGES, _FREQUENT_SHARE = 12, 64, 1 / 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +23,8 @@ class FeatureBins:
     """A value's code is the number of `edges` below it, and a missing value's is `n_bins`."""
 
     edges: Floats
-    values: Floats | None = None  # where each has a bin to itself
-    by_level: bool = False
+    values: Floats | None = None  # the distinct values, if each has a bin to itself
+    by_level: bool = False  # a category, which splits as a set
 
     @classmethod
     def of_values(cls, values: Floats, by_level: bool = False) -> "FeatureBins":
@@ -32,32 +32,34 @@ class FeatureBins:
 
     @classmethod
     def of_sketch(cls, sketch: ColumnSketch) -> "FeatureBins":
-        rows, classes = sketch.rows, sorted(sketch.by_class.values(), key=lambda s: s.counts.sum())
-        if len(rows.values) <= MAX_BINS and rows.is_exact:
-            return cls.of_values(rows.values)
-        known = np.unique(np.concatenate([part.values for part in (rows, *classes)]))
+        """Edges go in the tails and around rare classes and frequent values, then at quantiles."""
+        overall = sketch.rows
+        if len(overall.values) <= MAX_BINS and overall.is_exact:
+            return cls.of_values(overall.values)
+        classes = sorted(sketch.by_class.values(), key=lambda part: part.counts.sum())
+        known = np.unique(np.concatenate([part.values for part in (overall, *classes)]))
         # An edge follows each chosen value. The rarest classes get one on either side.
-        chosen: list[Any] = [known.searchsorted(rows.values[rows.tails(_TAIL_EDGES)])]
-        for part in (rarest := classes[: _CLASS_EDGES // 2]):
-            inner = part.values[part.quantiles(_CLASS_EDGES // len(rarest) - 2)]
+        chosen: list[Any] = [known.searchsorted(overall.values[overall.tails(_N_TAIL_EDGES)])]
+        for part in (rarest := classes[: _N_CLASS_EDGES // 2]):
+            inner = part.values[part.quantiles(_N_CLASS_EDGES // len(rarest) - 2)]
             chosen += [known.searchsorted(part.values[[0, -1]]) - [1, 0], known.searchsorted(inner)]
-        ties = rows.values[rows.counts > rows.counts.sum() / 32]
-        special = np.unique(np.concatenate([*chosen, known.searchsorted(ties) - 1]))
+        frequent = overall.values[overall.counts > overall.counts.sum() * _FREQUENT_SHARE]
+        reserved = np.unique(np.concatenate([*chosen, known.searchsorted(frequent) - 1]))
         # A sketch lacks the values between those it knows, so these also get edges that touch them.
-        spans = np.array([*(part.values[[0, -1]] for part in rarest), *np.c_[ties, ties]])
-        spans = spans.reshape(-1, 2)[: 0 if rows.is_exact else None]
-        close = np.append(np.nextafter(spans[:, 0], -np.inf), spans[:, 1])
-        even = rows.values[rows.quantiles(MAX_BINS - 1 - len(special) - len(close))]
-        places = np.union1d(special, known.searchsorted(even))
+        ends = [*(part.values[[0, -1]] for part in rarest), *np.c_[frequent, frequent]]
+        spans = np.array([] if overall.is_exact else ends).reshape(-1, 2)
+        tight_edges = np.append(np.nextafter(spans[:, 0], -np.inf), spans[:, 1])
+        n_left = MAX_BINS - 1 - len(reserved) - len(tight_edges)
+        places = np.union1d(reserved, known.searchsorted(overall.values[overall.quantiles(n_left)]))
         places = places[(places >= 0) & (places < len(known) - 1)]
-        return cls(np.union1d(close, midway(known[places], known[places + 1])))
+        return cls(np.union1d(tight_edges, midway(known[places], known[places + 1])))
 
     @property
     def n_bins(self) -> int:
         return len(self.edges) + 1
 
     def cut_between(self, lower: int, upper: int) -> tuple[float, int]:
-        """A threshold that parts two bins, and the last bin on its left."""
+        """A threshold that separates two bins, and the last bin on its left."""
         if self.values is None:
             last = (lower + upper - 1) // 2
             return float(self.edges[last]), last
@@ -92,7 +94,7 @@ class Bins:
         return np.min_scalar_type(max(feature.n_bins for feature in self.features))
 
     def code(self, table: Floats) -> NDArray[Any]:
-        """Both are [feature, row]."""
+        """`table` and the result are [feature, row]."""
         codes = np.empty(table.shape, self.dtype)
         for feature, column, feature_codes in zip(self.features, table, codes, strict=True):
             if feature.by_level:
@@ -104,8 +106,8 @@ class Bins:
 
 
 def check_levels(schema: Schema) -> None:
-    for column in np.flatnonzero(schema.n_levels > MOST_LEVELS).tolist():
+    if columns := np.flatnonzero(schema.n_levels > MOST_LEVELS).tolist():
         raise ValueError(
-            f"{schema.header.describe(column)} has over {MOST_LEVELS:,} levels, the most that "
+            f"{schema.header.describe(columns[0])} has over {MOST_LEVELS:,} levels, the most that "
             "boosting over rows takes. Drop it, or merge its rare levels."
         )

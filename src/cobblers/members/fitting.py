@@ -22,7 +22,7 @@ from cobblers.base.seeds import derive_seed
 from cobblers.columns.rows import take_metadata, take_rows
 from cobblers.columns.task import Task
 from cobblers.kernels.layout import Floats
-from cobblers.members.keywords import changes_rows, weight_parameter
+from cobblers.members.keywords import changes_rows, weight_keyword
 from cobblers.members.numbered import NumberedClassifier
 from cobblers.members.sampling import draw_counts
 
@@ -99,7 +99,7 @@ def _group_takers(estimator: Any, prefix: str = "") -> Iterator[tuple[str, Any]]
 def _needs_distinct_rows(estimator: Any) -> bool:
     """Whether its folds would test on copies of training rows, and weights can stand for copies."""
     is_ungrouped = _holds_rows_out(estimator) and not any(_group_takers(estimator))
-    return is_ungrouped and weight_parameter(estimator) is not None
+    return is_ungrouped and weight_keyword(estimator) is not None
 
 
 def _groups_of_sample(rows: NDArray[np.intp], groups: NDArray[Any] | None) -> NDArray[Any] | None:
@@ -133,7 +133,7 @@ def _fit_to_labels(
         _keep_classes(member, task.classes[0] if classes is None else classes, seen)
     arguments, is_routed = dict(metadata), bool(metadata)
     if weights is not None:
-        arguments["sample_weight" if is_routed else str(weight_parameter(member))] = weights
+        arguments["sample_weight" if is_routed else str(weight_keyword(member))] = weights
     # Routing stays off unless the user routed metadata, since no member has requested the weights
     # and groups that the ensemble passes.
     with config_context(enable_metadata_routing=is_routed):
@@ -179,7 +179,7 @@ def fit_member(
     `seed`. `classes` are those that its parameters were written for, if not the task's.
     """
     n_rows, metadata, mean_weight = y.shape[1], metadata or {}, 1.0
-    if weights is not None and not metadata and weight_parameter(member) is None:
+    if weights is not None and not metadata and weight_keyword(member) is None:
         counts = _resample(weights, counts, seed) if np.ptp(weights) else counts
         weights = None
     if counts is not None:

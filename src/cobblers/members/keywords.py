@@ -16,20 +16,20 @@ def changes_rows(step: Any) -> bool:
     return hasattr(step, "fit_resample")
 
 
-def weight_parameter(estimator: Any) -> str | None:
+def weight_keyword(estimator: Any) -> str | None:
     """The keyword under which `fit` takes row weights: a pipeline's go to its last step."""
     if isinstance(estimator, Pipeline):
         if any(changes_rows(step) for _, step in estimator.steps):
             return None  # they would no longer match the rows
         name, last = estimator.steps[-1]
-        inner = weight_parameter(last)
+        inner = weight_keyword(last)
         return inner and f"{name}__{inner}"
     if has_fit_parameter(estimator, _WEIGHTS):
         return _WEIGHTS
     if not _passes_keywords_on(estimator):
         return None
     keywords = [
-        weight_parameter(part)
+        weight_keyword(part)
         for name, part in estimator.get_params().items()
         if "__" not in name and hasattr(part, "predict")
     ]

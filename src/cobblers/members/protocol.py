@@ -70,6 +70,9 @@ class Members(Protocol):
     def header(self) -> Header: ...
 
     @property
+    def task(self) -> Task: ...
+
+    @property
     def estimators(self) -> list[Any]: ...
 
     @property

@@ -38,7 +38,7 @@ def to_shap(model: Any) -> dict[str, Any]:
     if not summed.task.classes:
         return described | {"tree_output": "raw_value", "objective": "squared_error"}
     # Boosting's votes are not log odds in general, so shap is given no link to apply to them.
-    return described | ({"tree_output": "probability"} if summed.votes_for is None else {})
+    return described | ({"tree_output": "probability"} if summed.score_classes is None else {})
 
 
 def _refuse_coded_columns(summed: TreeSum) -> None:
@@ -56,6 +56,7 @@ def _refuse_coded_columns(summed: TreeSum) -> None:
 def _weighted_by_row_counts(tree: Trees) -> Trees:
     """SHAP should average over the data, and not over boosting's weights for hard rows."""
     nodes, is_leaf = tree.nodes.copy(), tree.nodes["child"] < 0
+    # In a leaf, `threshold` holds the weight and `rule` the count of rows.
     nodes["threshold"][is_leaf] = np.maximum(nodes["rule"][is_leaf], 1)
     return replace(tree, nodes=nodes)
 

@@ -26,7 +26,7 @@ class TreeSum(NamedTuple):
     columns: Longs  # the first column of the score that each tree adds to
     baseline: Floats
     divisor: int = 1
-    votes_for: NDArray[Any] | None = None  # the class of each column, where the score is votes
+    score_classes: NDArray[Any] | None = None  # the class of each column, where the score is votes
     is_reweighted: bool = False  # the nodes' weights are boosting's, and not those of the data
 
     @classmethod

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from cobblers.boosting.links import IdentityLink, Link
 from cobblers.boosting.targets import TargetSummary
-from cobblers.kernels.boost.newton import LEAST, Gradients
+from cobblers.kernels.boost.newton import MIN_HESSIAN, Gradients
 from cobblers.kernels.layout import Floats
 
 
@@ -45,6 +45,6 @@ class NumPyLoss(Loss):
     def set_newton_steps(self, arrays: Gradients, n_rows: int) -> float:
         y, row_weights, scores, steps, weights = (array[..., :n_rows] for array in arrays)
         gradient, hessian = self.gradients(y, scores)
-        hessian = hessian + LEAST
+        hessian = hessian + MIN_HESSIAN
         steps[:], weights[:] = -gradient / hessian, row_weights * hessian
         return float((row_weights * self.value(y, scores)).sum())

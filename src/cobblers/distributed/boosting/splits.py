@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cobblers.distributed.bins import Bins, FeatureBins
-from cobblers.kernels.grow.workspace import Candidates, GrowerSettings, NodeSummary
+from cobblers.kernels.grow.workspace import GrowerSettings, NodeSummary, SplitCandidates
 from cobblers.kernels.layout import (
     BY_LEVEL,
     GRID,
@@ -69,7 +69,9 @@ class HistogramSplitter:
             min_leaf=1 if settings.sizes_by_weight else settings.min_samples_leaf,
         ).as_record()
         room = (max(each.n_bins for each in bins.features) // 64 + 2) * 64 + WIDTH
-        self._candidates = Candidates(aligned(n_classes + 4, room), aligned(room), aligned(room))
+        self._candidates = SplitCandidates(
+            aligned(n_classes + 4, room), aligned(room), aligned(room)
+        )
         self._listed, self._best_bins = np.zeros((2, room), np.int32)
 
     def start(self, cells: Floats, value_unit: float, seed: int) -> GrowingNode:

@@ -42,8 +42,8 @@ class VoteScores(NamedTuple):
 
     n_rows: int
     labels: Ints
-    prior: Floats  # the user's weights, summing to 1; 0 in the padding
-    log_prior: Floats  # at most 0; empty where all are equal
+    sample_weight: Floats  # the user's weights, summing to 1; 0 in the padding
+    log_sample_weight: Floats  # at most 0; empty where all are equal
     scores: Floats2D  # [column, row]
     top_score: Floats  # for more than two classes
     top_class: Ints
@@ -77,8 +77,8 @@ def cast_vote(variant: Variant, shares: Floats, alpha: float, votes: Floats) -> 
 
 @kernel
 def cast_votes(variant: Variant, shares: Floats2D, alphas: Floats, votes: Floats2D) -> None:
-    for group in range(len(shares)):
-        cast_vote(variant, shares[group], alphas[group], votes[group])
+    for leaf in range(len(shares)):
+        cast_vote(variant, shares[leaf], alphas[leaf], votes[leaf])
 
 
 @step
@@ -90,11 +90,11 @@ def vote_for(votes: Floats, label: int) -> float:
 @step
 def error_of(shares: Floats, masses: Floats) -> float:
     wrong, whole = 0.0, 0.0
-    for group in range(len(shares)):
-        choice = first_largest(shares[group])
+    for leaf in range(len(shares)):
+        choice = first_largest(shares[leaf])
         for k in range(shares.shape[1]):
-            wrong += masses[group, k] * (k != choice)
-            whole += masses[group, k]
+            wrong += masses[leaf, k] * (k != choice)
+            whole += masses[leaf, k]
     return wrong / whole
 
 
@@ -107,7 +107,7 @@ def weigh(
     Fill in its votes. Return the status, its error, its alpha, and the log of the factor by
     which it shrinks the exponential loss. `earlier` is the sum of the alphas before it.
     """
-    n_groups, n_classes = shares.shape
+    n_leaves, n_classes = shares.shape
     error, alpha = error_of(shares, masses), variant.learning_rate
     discrete = is_discrete(variant)
     chance = 0.5 if variant.algorithm == M1 else 1 - 1 / n_classes
@@ -120,18 +120,18 @@ def weigh(
         alpha *= log_odds / 2 if variant.algorithm == M1 else log_odds + math.log(n_classes - 1)
     elif error == 0:
         alpha += earlier
-    for group in range(n_groups):
-        cast_vote(variant, shares[group], alpha, votes[group])
+    for leaf in range(n_leaves):
+        cast_vote(variant, shares[leaf], alpha, votes[leaf])
 
     # A misclassified row's true class has at most half of all the votes.
     half = alpha / 2 if discrete and n_classes > 2 else 0.0
     shrunk, whole = 0.0, 0.0
-    for group in range(n_groups):
+    for leaf in range(n_leaves):
         for k in range(n_classes):
-            if masses[group, k] > 0:
-                margin = vote_for(votes[group], k) - half
-                shrunk += masses[group, k] * math.exp(min(-variant.scale * margin, 700.0))
-                whole += masses[group, k]
+            if masses[leaf, k] > 0:
+                margin = vote_for(votes[leaf], k) - half
+                shrunk += masses[leaf, k] * math.exp(min(-variant.scale * margin, 700.0))
+                whole += masses[leaf, k]
     return PERFECT if error == 0 else GO_ON, error, alpha, math.log(shrunk / whole)
 
 
@@ -140,14 +140,14 @@ def weigh_member(
     variant: Variant,
     labels: Ints,
     weights: Floats,
-    groups: Ints,
+    leaf_index: Ints,
     shares: Floats2D,
     earlier: float,
     masses: Floats2D,
     votes: Floats2D,
 ) -> tuple[int, float, float, float]:
     for row in range(len(weights)):
-        masses[u(groups[row]), u(labels[row])] += weights[row]
+        masses[u(leaf_index[row]), u(labels[row])] += weights[row]
     return weigh(variant, shares, masses, earlier, votes)
 
 
@@ -161,8 +161,8 @@ def log_weights(ensemble: VoteScores, scale: float, weights: Floats) -> float:
             weights[row] = -scale * ensemble.scores[0, row] * (label - 0.5)
         else:
             weights[row] = -scale * ensemble.scores[u(label), row]
-        if len(ensemble.log_prior):
-            weights[row] += ensemble.log_prior[row]
+        if len(ensemble.log_sample_weight):
+            weights[row] += ensemble.log_sample_weight[row]
         highest = max(highest, weights[row])
     for row in range(ensemble.n_rows):
         weights[row] = max(weights[row] - highest, LOG_FLOOR)
@@ -175,51 +175,51 @@ def fill_log_weights(ensemble: VoteScores, scale: float, weights: Floats) -> flo
 
 
 @step
-def _priors(ensemble: VoteScores, row: int) -> Lanes:
+def _sample_weights(ensemble: VoteScores, row: int) -> Lanes:
     """Equal weights need not be read, except where the padding begins."""
-    if len(ensemble.log_prior) or row + WIDTH > ensemble.n_rows:
-        return load(ensemble.prior, row)
-    return splat(ensemble.prior[0])
+    if len(ensemble.log_sample_weight) or row + WIDTH > ensemble.n_rows:
+        return load(ensemble.sample_weight, row)
+    return splat(ensemble.sample_weight[0])
 
 
 @step
-def _votes_of(group: Lanes, votes: Floats, column: int) -> Lanes:
+def _votes_of(leaf: Lanes, votes: Floats, column: int) -> Lanes:
     if len(votes) == 2:
-        return where(group > 0.0, votes[1, u(column)], votes[0, u(column)])
-    return gather(votes, column, group * votes.shape[1])
+        return where(leaf > 0.0, votes[1, u(column)], votes[0, u(column)])
+    return gather(votes, column, leaf * votes.shape[1])
 
 
 @step
-def _add_to_one_column(ensemble: VoteScores, groups: NDArray[Any], votes: Floats) -> float:
+def _add_to_one_column(ensemble: VoteScores, leaf_index: NDArray[Any], votes: Floats) -> float:
     wrong, row = splat(0.0), 0
     while row < ensemble.n_rows:
-        score = load(ensemble.scores, row) + _votes_of(load(groups, row), votes, 0)
+        score = load(ensemble.scores, row) + _votes_of(load(leaf_index, row), votes, 0)
         store(ensemble.scores, row, score)
         wrong += where(
-            (score > 0.0) ^ (load(ensemble.labels, row) > 0.0), _priors(ensemble, row), 0.0
+            (score > 0.0) ^ (load(ensemble.labels, row) > 0.0), _sample_weights(ensemble, row), 0.0
         )
         row += WIDTH
     return float(total(wrong))
 
 
 @step
-def _add_to_class_columns(ensemble: VoteScores, groups: NDArray[Any], votes: Floats) -> float:
+def _add_to_class_columns(ensemble: VoteScores, leaf_index: NDArray[Any], votes: Floats) -> float:
     n_active, afresh = 0, False
     for column in range(votes.shape[1]):
         ensemble.active[n_active], has_vote = column, False
-        for group in range(len(votes)):
-            has_vote |= votes[group, column] != 0
-            afresh |= votes[group, column] < 0
+        for leaf in range(len(votes)):
+            has_vote |= votes[leaf, column] != 0
+            afresh |= votes[leaf, column] < 0
         n_active += has_vote
     wrong, row, n_padded = splat(0.0), 0, ensemble.scores.shape[1]
     while row < ensemble.n_rows:
-        row_groups, top, top_label = load(groups, row), splat(-np.inf), splat(0.0)
+        row_leaves, top, top_label = load(leaf_index, row), splat(-np.inf), splat(0.0)
         if not afresh:  # while scores only rise, a class without a vote cannot take the lead
             top, top_label = load(ensemble.top_score, row), load(ensemble.top_class, row)
         for place in range(votes.shape[1] if afresh else n_active):
             label = place if afresh else ensemble.active[place]
             score = load(ensemble.scores, label * n_padded + row) + _votes_of(
-                row_groups, votes, label
+                row_leaves, votes, label
             )
             store(ensemble.scores, label * n_padded + row, score)
             top_label = where(
@@ -228,19 +228,19 @@ def _add_to_class_columns(ensemble: VoteScores, groups: NDArray[Any], votes: Flo
             top = larger(top, score)
         store(ensemble.top_score, row, top)
         store(ensemble.top_class, row, top_label)
-        wrong += where(top_label == load(ensemble.labels, row), 0.0, _priors(ensemble, row))
+        wrong += where(top_label == load(ensemble.labels, row), 0.0, _sample_weights(ensemble, row))
         row += WIDTH
     return float(total(wrong))
 
 
 @step
-def add_votes(ensemble: VoteScores, groups: NDArray[Any], votes: Floats) -> float:
+def add_votes(ensemble: VoteScores, leaf_index: NDArray[Any], votes: Floats) -> float:
     """Add each row's group's votes to its score, and return the ensemble's weighted error."""
     if votes.shape[1] == 1:
-        return _add_to_one_column(ensemble, groups, votes)
-    return _add_to_class_columns(ensemble, groups, votes)
+        return _add_to_one_column(ensemble, leaf_index, votes)
+    return _add_to_class_columns(ensemble, leaf_index, votes)
 
 
 @kernel
-def add_member_votes(ensemble: VoteScores, groups: Ints, votes: Floats2D) -> float:
-    return add_votes(ensemble, groups, votes)
+def add_member_votes(ensemble: VoteScores, leaf_index: Ints, votes: Floats2D) -> float:
+    return add_votes(ensemble, leaf_index, votes)

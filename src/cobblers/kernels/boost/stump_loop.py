@@ -54,11 +54,11 @@ _CACHED_ROWS = 2**15  # beyond this, visiting rows out of order misses the cache
 
 
 class Sides(NamedTuple):
-    """Scratch for one round. Group 0 is the larger side and group 1 the smaller."""
+    """Scratch for one round. Leaf 0 is the larger side and leaf 1 the smaller."""
 
-    groups: Flags  # by row; all 0 between rounds
+    leaf_index: Flags  # by row; all 0 between rounds
     rows: Ints  # the smaller side's
-    masses: Floats2D  # [group, class]
+    masses: Floats2D  # [leaf, class]
     shares: Floats2D
     votes: Floats2D
     factors: Floats  # [class]
@@ -134,7 +134,7 @@ def _list_side(index: StumpIndex, track: Track, cut: int, sides: Sides) -> tuple
         size = listed_before(index, track, high) - start
         for i in range(size):
             row = sides.rows[u(count + i)] = index.order[u(start + i)]
-            sides.groups[u(row)] = 1
+            sides.leaf_index[u(row)] = 1
         count += size
     return count, is_left
 
@@ -143,17 +143,17 @@ def _list_side(index: StumpIndex, track: Track, cut: int, sides: Sides) -> tuple
 def _weigh_sides(
     n_small: int, small_is_left: bool, variant: Variant, weighting: Weighting, sides: Sides
 ) -> None:
-    """Turn the left side's class weights, in masses[0], into both groups' weights and shares."""
+    """Turn the left side's class weights, in masses[0], into both leaves' weights and shares."""
     masses, n_classes = sides.masses, len(weighting.totals)
     for k in range(n_classes):
         left, right = max(masses[0, k], 0.0), max(weighting.shares[k] - masses[0, k], 0.0)
         masses[0, k], masses[1, k] = (right, left) if small_is_left else (left, right)
     for attempt in range(2):
         weight = 0.0
-        for group in range(2):
+        for leaf in range(2):
             for k in range(n_classes):
-                sides.shares[group, k] = masses[group, k]
-            weight = to_shares(sides.shares[group])
+                sides.shares[leaf, k] = masses[leaf, k]
+            weight = to_shares(sides.shares[leaf])
         if attempt == 0:
             redo_all = not min(error_of(sides.shares, masses), 1 - weight) > _SMALL_SUM
             # A SAMME.R or gentle vote depends on the side's shares, however light it is.
@@ -165,7 +165,9 @@ def _weigh_sides(
         for i in range(len(weighting.weights) if redo_all else n_small):
             row = u(i if redo_all else sides.rows[i])
             label = u(weighting.labels[row])
-            masses[u(sides.groups[row]), label] += weighting.weights[row] * weighting.scales[label]
+            masses[u(sides.leaf_index[row]), label] += (
+                weighting.weights[row] * weighting.scales[label]
+            )
 
 
 @step
@@ -173,7 +175,7 @@ def _list_marked(sides: Sides) -> None:
     """List the smaller side again, in memory order."""
     count, start = 0, 0
     while start < len(sides.rows):
-        marked = take_flags(sides.groups, start)
+        marked = take_flags(sides.leaf_index, start)
         while marked:
             sides.rows[u(count)] = start + lowest_bit(marked)
             count, marked = count + 1, marked & (marked - 1)
@@ -199,7 +201,7 @@ def _reweigh(
         _list_marked(sides)
     else:
         for row in range(len(rows)):
-            sides.groups[row] = 0
+            sides.leaf_index[row] = 0
     count = n_small if factors[0] != 1 else 0
     if n_classes > 2:  # a discrete vote moves just two of them
         count = 0
@@ -289,7 +291,7 @@ def boost_stumps(
         if status == CHANCE:
             return t, status
         earlier += alpha
-        training_error = add_votes(ensemble, sides.groups, sides.votes)
+        training_error = add_votes(ensemble, sides.leaf_index, sides.votes)
         _reweigh(index, n_classes, n_small, variant.scale, weighting, sides)
 
         nodes, at = stumps.nodes[t], stumps.level_starts[t]
@@ -298,13 +300,14 @@ def boost_stumps(
             columns, track, cut, more_left, index.level_order, sides, nodes[0], stumps.levels[at:]
         )
         for side in range(2):
-            group, leaf = side ^ small_is_left, nodes[1 + side]
+            part, leaf = side ^ small_is_left, nodes[1 + side]
+            # In a leaf, `rule` holds the count of rows and `threshold` their weight.
             leaf.child = ~side
-            leaf.rule = n_small if group else n_rows - n_small
+            leaf.rule = n_small if part else n_rows - n_small
             leaf.threshold = 0.0
             for k in range(n_classes):
-                stumps.values[t, side, k] = sides.shares[group, k]
-                leaf.threshold += sides.masses[group, k] * n_rows
+                stumps.values[t, side, k] = sides.shares[part, k]
+                leaf.threshold += sides.masses[part, k] * n_rows
         history = stumps.history
         history[0, t] = error
         history[1, t] = alpha

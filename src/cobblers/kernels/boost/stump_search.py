@@ -103,11 +103,11 @@ def _score_two_classes(slot: int, weighting: Weighting, below: Floats) -> tuple[
     one = load(weighting.histograms, slot) * weighting.scales[0]
     other = load(weighting.histograms, n_slots + slot) * weighting.scales[1]
     left = load(below, slot) + load(below, n_slots + slot)
-    skew = load(below, slot) - left * share  # the other's differs only in sign
-    low, low_spread = skew - one * other_share, _spread(left - one)
-    high, high_spread = skew + other * share, _spread(left - other)
+    excess = load(below, slot) - left * share  # the other's differs only in sign
+    low, low_spread = excess - one * other_share, _spread(left - one)
+    high, high_spread = excess + other * share, _spread(left - other)
     bound = larger(low * low * high_spread, high * high * low_spread) / (low_spread * high_spread)
-    return skew * skew / _spread(left) * 2.0, bound * 2.0
+    return excess * excess / _spread(left) * 2.0, bound * 2.0
 
 
 @step
@@ -124,10 +124,10 @@ def _score_many_classes(slot: int, weighting: Weighting, below: Floats) -> tuple
         inside += load(histograms, k * n_slots + slot) * scales[k]
     for k in range(len(below)):
         in_bin = load(histograms, k * n_slots + slot) * scales[k]
-        skew = load(below, k * n_slots + slot) - left * shares[k]
+        excess = load(below, k * n_slots + slot) - left * shares[k]
         # It is extreme with only this class's rows of the bin left out, or only the others'.
-        furthest = larger(in_bin * (1 - shares[k]) - skew, skew + (inside - in_bin) * shares[k])
-        gain, bound = gain + skew * skew, bound + furthest * furthest
+        furthest = larger(in_bin * (1 - shares[k]) - excess, excess + (inside - in_bin) * shares[k])
+        gain, bound = gain + excess * excess, bound + furthest * furthest
     # The spread is concave, so it is least at an end of the bin. And no split gains more than
     # twice its lighter side's weight, which settles the first and the last bin.
     before = left - inside
@@ -168,8 +168,8 @@ def _score_rows(
         store(running, k * WIDTH, sums)
         left += sums
     for k in range(n_classes):
-        skew = load(running, k * WIDTH) - left * weighting.shares[k]
-        gain += skew * skew
+        excess = load(running, k * WIDTH) - left * weighting.shares[k]
+        gain += excess * excess
     can_split = (load(index.closes, at) > 0.0) & (ramp() + at < end)
     return where(can_split, gain / _spread(left), NO_SPLIT)
 

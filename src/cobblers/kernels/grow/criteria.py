@@ -7,9 +7,9 @@ import numpy as np
 from cobblers.kernels.grow.workspace import (
     ENTROPY,
     SQUARES,
-    Candidates,
     GrowerSettings,
     NodeSummary,
+    SplitCandidates,
 )
 from cobblers.kernels.jit import step, u
 from cobblers.kernels.layout import NO_SPLIT, Floats
@@ -20,6 +20,7 @@ from cobblers.kernels.vector_math import x_log2_x
 @step
 def scored_channels(settings: GrowerSettings) -> tuple[int, int]:
     """The first channel that impurity depends on, and the step to the next."""
+    # In regression, the channels alternate between a weight and a weighted sum.
     return (0, 1) if settings.n_classes else (1, 2)
 
 
@@ -44,38 +45,42 @@ def left_weights(left: Floats, k: int, node: NodeSummary, settings: GrowerSettin
 
 
 @step
-def skew_of(part: Lanes, on_left: Lanes, whole: float, weight: float) -> Lanes:
+def left_excess(part: Lanes, left_weight: Lanes, whole: float, weight: float) -> Lanes:
     """How much more than its share of a sum the left side has, times the node's weight."""
-    return part * weight - on_left * whole
+    return part * weight - left_weight * whole
 
 
 @step
 def _gains(
     left: Floats,
     k: int,
-    on_left: Lanes,
+    left_weight: Lanes,
     totals: Floats,
     node: NodeSummary,
     settings: GrowerSettings,
 ) -> Any:
     """The fall in weighted impurity for the candidates from k on."""
-    on_right = node.weight - on_left
+    right_weight = node.weight - left_weight
     channel, stride = scored_channels(settings)
     gains = splat(0.0)
     if settings.criterion == SQUARES:
         while channel < node.n_channels:
             part = load(left, channel * left.shape[1] + k)
-            skew = skew_of(part, on_left, totals[u(channel)], node.weight)
-            gains += skew * skew
+            excess = left_excess(part, left_weight, totals[u(channel)], node.weight)
+            gains += excess * excess
             channel += stride
-        return gains / (on_left * on_right * node.weight)
+        return gains / (left_weight * right_weight * node.weight)
     if settings.criterion == ENTROPY:
         while channel < node.n_channels:
             part = load(left, channel * left.shape[1] + k)
             gains += x_log2_x(part) + x_log2_x(totals[channel] - part)
             channel += stride
-        return gains + node.impurity - (x_log2_x(on_left) + x_log2_x(on_right)) * settings.n_outputs
-    most_left, most_right = gains, gains
+        return (
+            gains
+            + node.impurity
+            - (x_log2_x(left_weight) + x_log2_x(right_weight)) * settings.n_outputs
+        )
+    most_left, most_right = gains, gains  # the criterion is the misclassification error
     for channel in range(node.n_channels):
         part = load(left, channel * left.shape[1] + k)
         most_left, most_right = larger(most_left, part), larger(most_right, totals[channel] - part)
@@ -84,18 +89,22 @@ def _gains(
 
 @step
 def best_gains(
-    candidates: Candidates, count: int, totals: Floats, node: NodeSummary, settings: GrowerSettings
+    candidates: SplitCandidates,
+    count: int,
+    totals: Floats,
+    node: NodeSummary,
+    settings: GrowerSettings,
 ) -> Any:
     """Score the candidates, and return each lane's highest gain among those allowed."""
     left, best, k = candidates.left, splat(NO_SPLIT), 0
     while k < count:
-        on_left = left_weights(left, k, node, settings)
-        allowed = smaller(on_left, node.weight - on_left) >= node.min_weight
-        allowed &= load(candidates.cuts, k) >= 0.0
-        if settings.min_leaf > 1:
+        left_weight = left_weights(left, k, node, settings)
+        allowed = smaller(left_weight, node.weight - left_weight) >= node.min_weight
+        allowed &= load(candidates.cuts, k) >= 0.0  # -1 marks no candidate
+        if settings.min_leaf > 1:  # the last plane then counts rows
             rows = load(left, 2 * (node.n_planes - 1) * left.shape[1] + k)
             allowed &= smaller(rows, node.n_rows - rows) >= settings.min_leaf
-        gains = where(allowed, _gains(left, k, on_left, totals, node, settings), NO_SPLIT)
+        gains = where(allowed, _gains(left, k, left_weight, totals, node, settings), NO_SPLIT)
         store(candidates.gains, k, gains)
         best = larger(best, gains)
         k += WIDTH
@@ -103,7 +112,7 @@ def best_gains(
 
 
 @step
-def lowest_cuts(candidates: Candidates, first: int, last: int, least_gain: float) -> Lanes:
+def lowest_cuts(candidates: SplitCandidates, first: int, last: int, least_gain: float) -> Lanes:
     """Each lane's lowest cut among the scored candidates that gain at least so much."""
     lowest, k = splat(np.inf), first
     while k < last:

@@ -2,7 +2,13 @@
 
 from typing import NamedTuple
 
-from cobblers.kernels.grow.workspace import CODES, Candidates, Histograms, NodeSummary, NodeSums
+from cobblers.kernels.grow.workspace import (
+    CODES,
+    Histograms,
+    NodeSummary,
+    NodeSums,
+    SplitCandidates,
+)
 from cobblers.kernels.jit import step, u
 from cobblers.kernels.layout import Bytes, Floats, Ints, Longs
 from cobblers.kernels.simd import WIDTH, Lanes, lane, load, load_pair, pair, splat, store
@@ -125,7 +131,7 @@ def sum_entries_left(
     size: int,
     node: NodeSummary,
     sums: NodeSums,
-    candidates: Candidates,
+    candidates: SplitCandidates,
 ) -> None:
     """For each lane's one candidate, add up the rows whose rank is at most the cut."""
     for p in range(node.n_planes):

@@ -5,12 +5,12 @@ from typing import Any
 from cobblers.kernels.grow.workspace import (
     BATCH,
     CODES,
-    Candidates,
     GrowerSettings,
     GrowerTable,
     Histograms,
     NodeSummary,
     NodeSums,
+    SplitCandidates,
 )
 from cobblers.kernels.jit import step, u
 from cobblers.kernels.layout import Bytes, Floats, Ints, Longs
@@ -156,7 +156,7 @@ def accumulate(
     count: int,
     n_planes: int,
     clear: bool,
-    candidates: Candidates,
+    candidates: SplitCandidates,
 ) -> None:
     """Make one candidate for each listed bin: that bin and those before it go left."""
     for p in range(n_planes):

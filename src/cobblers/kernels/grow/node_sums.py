@@ -1,4 +1,8 @@
-"""Read a node's rows once, into the sums that every feature's search then uses."""
+"""Read a node's rows once, into the sums that every feature's search then uses.
+
+`samples` holds a pair for each row: its weight, then its label or first output. Labels ascend.
+`sums.terms` receives the pairs that histograms add up.
+"""
 
 from cobblers.kernels.grow.criteria import entropy
 from cobblers.kernels.grow.workspace import (
@@ -27,14 +31,14 @@ from cobblers.kernels.simd import (
     where,
 )
 
-_IMPURE = 1e-300  # the least impurity of a node that is not pure
+_MIN_IMPURITY = 1e-300  # the least impurity of a node that is not pure
 
 
 @step
-def on_grid(weights: Lanes) -> Lanes:
+def round_weights(weights: Lanes) -> Lanes:
     """Round weights below 1 to positive multiples of GRID.
 
-    NodeSums of such weights are exact. So an empty side or bin has a weight of exactly 0, even when
+    Sums of such weights are exact. So an empty side or bin has a weight of exactly 0, even when
     it is found by subtraction, and no sum depends on the order of its terms.
     """
     return larger((weights + 1.0) - 1.0, GRID)
@@ -63,26 +67,30 @@ def _sum_classes(
     state: GrowerState,
 ) -> tuple[int, float, float]:
     """Give a channel to each class that is present, or to every class."""
-    i, n_channels, weight, heaviest, mixed, scale = 0, 0, 0.0, 0.0, 0.0, state.weight_scale
-    while n_channels < settings.n_classes if every_class else i < n_rows:
+    i, n_channels, weight, heaviest, gini_numerator, scale = 0, 0, 0.0, 0.0, 0.0, state.weight_scale
+    while (n_channels < settings.n_classes) if every_class else (i < n_rows):
         label = float(n_channels) if every_class else samples[u(2 * i + 1)]
-        plane, side = sums.planes[u(n_channels >> 1)], n_channels & 1
-        plane.first, plane.at = plane.first if side else i, 0
+        plane, slot = sums.planes[u(n_channels >> 1)], n_channels & 1
+        plane.first, plane.at = plane.first if slot else i, 0
         end, summed = _end_of_class(samples, i, n_rows, label), splat(0.0)
         while i < end:
             weights = load(samples, 2 * i)
-            weights = swap_pairs(weights) if side else weights
-            in_class = (parity() == side) & (ramp() < 2 * (end - i))
-            terms = where(in_class, on_grid(weights * scale), 0.0)
+            weights = swap_pairs(weights) if slot else weights
+            in_class = (parity() == slot) & (ramp() < 2 * (end - i))
+            terms = where(in_class, round_weights(weights * scale), 0.0)
             store(sums.terms, 2 * i, terms)
             summed, i = summed + terms, i + WIDTH // 2
         i = plane.last = end
         class_weight = sums.totals[u(n_channels)] = total(summed)
-        mixed += 2 * weight * class_weight
+        gini_numerator += 2 * weight * class_weight
         n_channels = n_channels + 1
         weight = weight + class_weight
         heaviest = max(heaviest, class_weight)
-    return n_channels, weight, weight - heaviest if settings.criterion == ERROR else mixed / weight
+    return (
+        n_channels,
+        weight,
+        weight - heaviest if settings.criterion == ERROR else gini_numerator / weight,
+    )
 
 
 @step
@@ -91,7 +99,7 @@ def _sum_outputs(
     rows: Ints,
     samples: Floats,
     n_rows: int,
-    as_root: bool,
+    for_kept_histogram: bool,
     sums: NodeSums,
     settings: GrowerSettings,
     state: GrowerState,
@@ -104,12 +112,12 @@ def _sum_outputs(
         for i in range(n_rows if output else 0):
             source[2 * i], source[2 * i + 1] = samples[2 * i], values[u(rows[i])]
         first_value = source[1]
-        origin = values[state.root_row] if as_root else first_value
+        origin = values[state.root_row] if for_kept_histogram else first_value
         origin = 0.0 if settings.criterion == ENTROPY else origin
         summed, squares, i = splat(0.0), splat(0.0), 0
         while i < n_rows:
             pairs, inside = load(source, 2 * i), ramp() < 2 * (n_rows - i)
-            weights = on_grid(where(inside, pairs, 0.0) * state.weight_scale)
+            weights = round_weights(where(inside, pairs, 0.0) * state.weight_scale)
             offsets = where(inside & is_value, (pairs - origin) * state.output_scale, 0.0)
             terms = where(is_value, swap_pairs(weights) * offsets, where(inside, weights, 0.0))
             store(sums.terms, 2 * (at + i), terms)
@@ -122,7 +130,7 @@ def _sum_outputs(
         plane.first, plane.last, plane.at = 0, n_rows, at
         sums.totals[u(2 * output)], sums.totals[u(2 * output + 1)] = weight, summed_values
         impurity += total(squares) - summed_values * summed_values / weight
-    return 2 * len(outputs), weight, max(impurity, _IMPURE) if varies else 0.0
+    return 2 * len(outputs), weight, max(impurity, _MIN_IMPURITY) if varies else 0.0
 
 
 @step
@@ -131,20 +139,22 @@ def summarise(
     rows: Ints,
     samples: Floats,
     first: int,
-    as_root: bool,
+    for_kept_histogram: bool,
     sums: NodeSums,
     settings: GrowerSettings,
     state: GrowerState,
 ) -> NodeSummary:
-    """Fill `sums`. With `as_root`, channels mean what they do in every kept histogram."""
+    """Fill `sums`. Kept histograms get subtracted, so they need all classes and one origin."""
     n_rows = len(rows)
     if settings.n_classes:
-        found = _sum_classes(samples, n_rows, as_root, sums, settings, state)
+        found = _sum_classes(samples, n_rows, for_kept_histogram, sums, settings, state)
     else:
-        found = _sum_outputs(outputs, rows, samples, n_rows, as_root, sums, settings, state)
+        found = _sum_outputs(
+            outputs, rows, samples, n_rows, for_kept_histogram, sums, settings, state
+        )
     n_channels, weight, impurity = found
     if settings.criterion == ENTROPY and impurity > 0:
-        impurity = max(entropy(sums.totals, n_channels, weight, settings), _IMPURE)
+        impurity = max(entropy(sums.totals, n_channels, weight, settings), _MIN_IMPURITY)
     n_planes = (n_channels + 1) >> 1
     if settings.min_leaf > 1:
         counting = sums.planes[n_planes]  # the terms end with a pair (1, 0) for every row
@@ -152,6 +162,7 @@ def summarise(
         counting.at = len(sums.terms) // 2 - n_rows
         store(sums.totals, 2 * n_planes, pair(n_rows, 0.0))
         n_planes += 1
+    # A leaf's rows are estimated from its weight, and rounded to the nearest whole row.
     by_weight = (
         (settings.min_leaf_by_weight - 0.5) * weight / n_rows
         if settings.min_leaf_by_weight

@@ -119,5 +119,5 @@ def write_thresholds(table: GrowerTable, opened: Records, nodes: Nodes, n_nodes:
             else:
                 lower = table.values[u(column.first_value + entry.lower)]
                 upper = table.values[u(column.first_value + entry.upper)]
-                if not lower <= record.threshold < upper:  # a random one stays, if it parts them
+                if not lower <= record.threshold < upper:  # a random one stays if it fits
                     record.threshold = midpoint(lower, upper)

@@ -1,6 +1,12 @@
 """One feature's ranks for a node's rows, and candidate splits from sorting them."""
 
-from cobblers.kernels.grow.workspace import CODES, Candidates, GrowerTable, NodeSummary, NodeSums
+from cobblers.kernels.grow.workspace import (
+    CODES,
+    GrowerTable,
+    NodeSummary,
+    NodeSums,
+    SplitCandidates,
+)
 from cobblers.kernels.jit import step, u
 from cobblers.kernels.layout import MAX_BINS, Ints, Longs
 from cobblers.kernels.scalars import load_word
@@ -81,7 +87,7 @@ def sort_rows(
 
 @step
 def walk_sorted(
-    ordered: Longs, start: int, node: NodeSummary, sums: NodeSums, candidates: Candidates
+    ordered: Longs, start: int, node: NodeSummary, sums: NodeSums, candidates: SplitCandidates
 ) -> int:
     """Make the next candidates from sorted rows, carrying on from the last call's sums."""
     count = min(CODES, node.n_rows - 1 - start)

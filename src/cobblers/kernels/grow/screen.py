@@ -6,7 +6,7 @@ features that come within rounding of the highest are then searched, so the spli
 
 import numpy as np
 
-from cobblers.kernels.grow.criteria import skew_of
+from cobblers.kernels.grow.criteria import left_excess
 from cobblers.kernels.grow.histograms import kept_base
 from cobblers.kernels.grow.search_feature import FEW_BINS
 from cobblers.kernels.grow.search_vectors import is_constant, note_constant
@@ -68,8 +68,8 @@ def _highest_gain(
                 evens(load(cells, at), load(cells, at + WIDTH))
             )
             allowed &= smaller(rows, node.n_rows - rows) >= settings.min_leaf
-        skew = skew_of(sums, weights, total, node.weight)
-        highest = larger(highest, where(allowed, skew * skew / (weights * others), NO_SPLIT))
+        excess = left_excess(sums, weights, total, node.weight)
+        highest = larger(highest, where(allowed, excess * excess / (weights * others), NO_SPLIT))
         n_filled, k = n_filled + count_bits(bits(is_filled)), k + WIDTH
     return largest(highest) * (1 + by_class) / node.weight, n_filled
 

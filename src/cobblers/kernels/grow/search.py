@@ -19,13 +19,13 @@ from cobblers.kernels.grow.search_vectors import is_constant, note_constant, sea
 from cobblers.kernels.grow.workspace import (
     BATCH,
     CODES,
-    Candidates,
     GrowerSettings,
     GrowerTable,
     Histograms,
     NodeSummary,
     NodeSums,
     SearchScratch,
+    SplitCandidates,
 )
 from cobblers.kernels.jit import step, u
 from cobblers.kernels.layout import GRID, NO_SPLIT, Ints, Stream
@@ -85,7 +85,7 @@ def find_split(
     kept: int,
     sums: NodeSums,
     histograms: Histograms,
-    candidates: Candidates,
+    candidates: SplitCandidates,
     search: SearchScratch,
     settings: GrowerSettings,
     stream: Stream,

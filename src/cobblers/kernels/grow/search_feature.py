@@ -23,13 +23,13 @@ from cobblers.kernels.grow.search_vectors import note_constant
 from cobblers.kernels.grow.workspace import (
     BATCH,
     CODES,
-    Candidates,
     GrowerSettings,
     GrowerTable,
     Histograms,
     NodeSummary,
     NodeSums,
     SearchScratch,
+    SplitCandidates,
 )
 from cobblers.kernels.jit import step, u
 from cobblers.kernels.layout import MAX_BINS, TIE, Ints, Stream
@@ -66,7 +66,7 @@ def search_feature(
     kept: int,
     sums: NodeSums,
     histograms: Histograms,
-    candidates: Candidates,
+    candidates: SplitCandidates,
     search: SearchScratch,
     settings: GrowerSettings,
     stream: Stream,

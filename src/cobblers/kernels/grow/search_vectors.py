@@ -10,12 +10,12 @@ from cobblers.kernels.grow.criteria import best_gains, lowest_cuts
 from cobblers.kernels.grow.entries import LEAST_ROWS, Entries, rank_ranges, sum_entries_left
 from cobblers.kernels.grow.ranked import rank_mask
 from cobblers.kernels.grow.workspace import (
-    Candidates,
     GrowerSettings,
     GrowerTable,
     NodeSummary,
     NodeSums,
     SearchScratch,
+    SplitCandidates,
 )
 from cobblers.kernels.jit import step, u
 from cobblers.kernels.layout import TIE, Floats, Ints, Stream
@@ -104,7 +104,12 @@ def _draw_cuts(
 
 @step
 def _sum_left(
-    keys: Floats, first: int, last: int, node: NodeSummary, sums: NodeSums, candidates: Candidates
+    keys: Floats,
+    first: int,
+    last: int,
+    node: NodeSummary,
+    sums: NodeSums,
+    candidates: SplitCandidates,
 ) -> None:
     """For the candidates first:last, add up the rows whose rank is at most the cut."""
     left, k = candidates.left, first
@@ -131,7 +136,7 @@ def search_lanes(
     size: int,
     skip_levels: bool,
     sums: NodeSums,
-    candidates: Candidates,
+    candidates: SplitCandidates,
     search: SearchScratch,
     settings: GrowerSettings,
     stream: Stream,

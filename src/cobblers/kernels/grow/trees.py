@@ -13,7 +13,6 @@ from cobblers.kernels.grow.search import draw_next, find_split
 from cobblers.kernels.grow.search_vectors import is_constant
 from cobblers.kernels.grow.workspace import (
     BATCH,
-    Candidates,
     GrowerSettings,
     GrowerState,
     GrowerTable,
@@ -24,6 +23,7 @@ from cobblers.kernels.grow.workspace import (
     NodeSums,
     SearchScratch,
     SettingsRecord,
+    SplitCandidates,
     StateRecord,
     TreeBuffers,
 )
@@ -279,7 +279,7 @@ def grow(
     growing: GrowingTree,
     sums: NodeSums,
     histograms: Histograms,
-    candidates: Candidates,
+    candidates: SplitCandidates,
     search: SearchScratch,
     entries: Entries | None,
 ) -> int:

@@ -176,7 +176,7 @@ class Histograms(NamedTuple):
     kept_size: int
 
 
-class Candidates(NamedTuple):
+class SplitCandidates(NamedTuple):
     """The splits that are being compared."""
 
     left: Floats2D  # [channel, candidate]

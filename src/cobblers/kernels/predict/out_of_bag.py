@@ -26,12 +26,12 @@ def _loss(answer: Floats, count: float, truth: float, width: int) -> float:
 
 @kernel
 def add_out_of_bag_answers(
-    table: Floats2D, groups: Ints, rows: Longs, y: Floats2D, widths: Longs, totals: OutOfBagSums
+    table: Floats2D, leaf_index: Ints, rows: Longs, y: Floats2D, widths: Longs, totals: OutOfBagSums
 ) -> None:
     """Add one member's answers for some rows. `widths` counts each output's classes."""
     for i in range(len(rows)):
         row = u(rows[i])
-        answer, sums, squares = table[u(groups[i])], totals.sums[row], 0.0
+        answer, sums, squares = table[u(leaf_index[i])], totals.sums[row], 0.0
         for k in range(len(answer)):
             sums[k] += answer[k]
             squares += answer[k] ** 2

@@ -70,7 +70,7 @@ def descend(codes: Codes2D, routes: Routes, nodes: Ints) -> None:
 
 @step
 def _to_grid(term: float) -> float:
-    """Round a size below 1/2 to a multiple of GRID. NodeSums of those are exact, in any order."""
+    """Round a size below 1/2 to a multiple of GRID. Sums of those are exact, in any order."""
     return (term + 1.5) - 1.5
 
 

@@ -7,10 +7,10 @@ from cobblers.kernels.grow.criteria import best_gains, entropy, lowest_cuts
 from cobblers.kernels.grow.histograms import accumulate
 from cobblers.kernels.grow.workspace import (
     ENTROPY,
-    Candidates,
     GrowerSettings,
     NodeSummary,
     SettingsRecord,
+    SplitCandidates,
 )
 from cobblers.kernels.jit import kernel, step
 from cobblers.kernels.layout import (
@@ -53,7 +53,7 @@ def search_sums(
     node: NodeSummary,
     totals: Floats,
     settings_record: SettingsRecord,
-    candidates: Candidates,
+    candidates: SplitCandidates,
     bins: Ints,
     best_bins: Ints,
 ) -> tuple[float, int, int, int]:

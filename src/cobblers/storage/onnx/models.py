@@ -202,7 +202,7 @@ def _weighted_median(graph: "Graph", predictions: str, alphas: Floats) -> str:
 def _boosted_classes(graph: "Graph", scores: str, model: BoostedModel) -> Answer:
     live = model.task.classes[0][model.live]
     decisions = scores if len(live) == model.task.widths[0] > 1 else None
-    if len(live) == 2:  # the one column is the second class's lead
+    if len(live) == 2:  # the one column is the second class's score less the first's
         scores = graph.apply("Mul", scores, [-0.5, 0.5])
     shares = Answer(_inverse_link(graph, scores, model.method.link), Task([live]))
     return Answer(aligned(graph, shares, model.task), model.task, (scores, live), decisions)

@@ -14,9 +14,10 @@ _CHUNK_BYTES = 8 * 2**20
 # The start of a row, or of a cell that holds something.
 _TAG = r"<(?:\w+:)?(?:row(?:\s[^>]*)?|c(?:\s[^>]*[^/>])?)>"
 _MERGED_DOWN = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d{1,7}):\1(\d{1,7})["']""")
+# Excel's built-in number formats for times, by their ids.
 _BUILT_IN_FORMATS = dict.fromkeys(["18", "19", "20", "21", "45", "47"], "h:mm") | {"46": "[h]:mm"}
 _ELAPSED = re.compile(r"\[(h+|m+|s+)\]")
-_NO_FIELD = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]')
+_FORMAT_LITERALS = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]')
 
 
 class Merged(NamedTuple):
@@ -43,7 +44,7 @@ def sheet_parts(archive: ZipFile) -> dict[str, str]:
 
 
 def time_styles(archive: ZipFile) -> dict[int, bool]:
-    """The styles that show a time without a date, and whether each counts on past 24 hours."""
+    """The styles that show a time without a date, and whether each is a duration, as [h]:mm."""
     if "xl/styles.xml" not in archive.namelist():
         return {}
     styles = _parse(archive, "xl/styles.xml")
@@ -54,7 +55,7 @@ def time_styles(archive: ZipFile) -> dict[int, bool]:
     found = {}
     for index, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf")):
         code = formats.get(style.get("numFmtId", ""), "")
-        fields, is_elapsed = set(_NO_FIELD.sub("", code)), bool(_ELAPSED.search(code))
+        fields, is_elapsed = set(_FORMAT_LITERALS.sub("", code)), bool(_ELAPSED.search(code))
         if is_elapsed or (fields & set("hs") and not fields & set("yd")):
             found[index] = is_elapsed
     return found

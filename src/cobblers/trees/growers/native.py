@@ -25,7 +25,6 @@ from cobblers.kernels.grow.workspace import (
     SPLIT,
     SQUARES,
     STATE,
-    Candidates,
     GrowerSettings,
     GrowerTable,
     GrowingTree,
@@ -33,6 +32,7 @@ from cobblers.kernels.grow.workspace import (
     Histograms,
     NodeSums,
     SearchScratch,
+    SplitCandidates,
     StateRecord,
     TreeBuffers,
 )
@@ -69,7 +69,7 @@ class _Scratch(NamedTuple):
     growing: GrowingTree
     sums: NodeSums
     histograms: Histograms
-    candidates: Candidates
+    candidates: SplitCandidates
     search: SearchScratch
     entries: Entries | None
 
@@ -240,7 +240,7 @@ class NativeGrower:
                 kept_stride=self._kept_stride,
                 kept_size=kept_size,
             ),
-            Candidates(
+            SplitCandidates(
                 aligned(2 * self._n_planes, n_candidates),
                 aligned(n_candidates),
                 aligned(n_candidates),

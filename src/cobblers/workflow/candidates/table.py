@@ -8,7 +8,7 @@ from enum import StrEnum
 
 from cobblers.base.errors import InputError
 
-LEARNERS = ("tree", "linear", "net", "svm", "knn")
+BASE_ESTIMATORS = ("tree", "linear", "net", "svm", "knn")
 # These methods are no candidates themselves. They choose among the candidates, or combine them.
 AUTO, COMBINING_METHODS = "auto", ("combination", "stacking")
 
@@ -41,16 +41,22 @@ _OUT_OF_BAG, _EARLY_STOPPING = Sizing.OUT_OF_BAG, Sizing.EARLY_STOPPING
 
 # Simplest and cheapest first: the earlier row wins a tie, and the later one is sized first.
 CANDIDATES = [
-    CandidateSpec("single", _SINGLE, auto_with=LEARNERS[1:]),
+    CandidateSpec("single", _SINGLE, auto_with=BASE_ESTIMATORS[1:]),
     CandidateSpec("tree", _SINGLE, learner="tree"),
     CandidateSpec("linear", _SINGLE, learner="linear"),
-    CandidateSpec("bagging", _builder("bagging"), _OUT_OF_BAG, auto_with=LEARNERS, on_cluster=True),
+    CandidateSpec(
+        "bagging", _builder("bagging"), _OUT_OF_BAG, auto_with=BASE_ESTIMATORS, on_cluster=True
+    ),
     CandidateSpec("forest", _builder("forest"), _OUT_OF_BAG, learner="tree", on_cluster=True),
     CandidateSpec(
         "extra-trees", _builder("extra_trees"), _OUT_OF_BAG, learner="tree", on_cluster=True
     ),
     CandidateSpec(
-        "adaboost", _builder("adaboost"), _EARLY_STOPPING, auto_with=LEARNERS, on_cluster=True
+        "adaboost",
+        _builder("adaboost"),
+        _EARLY_STOPPING,
+        auto_with=BASE_ESTIMATORS,
+        on_cluster=True,
     ),
     CandidateSpec("logitboost", _BOOSTED, _EARLY_STOPPING, ("classification",), on_cluster=True),
     CandidateSpec(
@@ -68,7 +74,7 @@ def select_specs(method: str, learner: str, task: str) -> list[CandidateSpec]:
     """The rows that a method compares."""
     for option, value, choices in (
         ("method", method, method_names()),
-        ("learner", learner, LEARNERS),
+        ("learner", learner, BASE_ESTIMATORS),
     ):
         if value not in choices:
             raise InputError(f"The {option} must be one of {', '.join(choices)}, not {value!r}.")
