@@ -2,11 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 OLDEST ?= .venv-oldest
 BENCH := .venv-bench/bin/python
+SOURCES := pyproject.toml setup.py $(shell find src/cobblers -name '*.py')
 
 .PHONY: api demo test test-oldest lint bench bench-tables
 
-demo: .venv/.installed
-	$(BIN)/cobblers demo
+demo: .venv-demo/.installed
+	.venv-demo/bin/cobblers demo
 
 test: .venv/.installed-dev
 	$(BIN)/python -m pytest -n auto
@@ -39,17 +40,18 @@ bench-tables: .venv-bench/.installed
 	$(BENCH) benchmarks/command.py speed
 	$(BENCH) benchmarks/command.py quality
 
-$(BIN)/pip .venv-bench/bin/pip:
+$(BIN)/pip .venv-bench/bin/pip .venv-demo/bin/pip:
 	$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(@:/bin/pip=)
 
-.venv/.installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+.venv-demo/.installed: $(SOURCES) | .venv-demo/bin/pip
+	@echo "Installing, which compiles the kernels and takes a few minutes."
+	.venv-demo/bin/python -m pip install --quiet --disable-pip-version-check .
 	touch $@
 
 .venv/.installed-dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
-	touch $@ .venv/.installed
+	touch $@
 
 $(OLDEST)/.installed: pyproject.toml .ci/oldest_pins.py
 	$(PYTHON) -m venv $(OLDEST)
@@ -57,8 +59,8 @@ $(OLDEST)/.installed: pyproject.toml .ci/oldest_pins.py
 	$(OLDEST)/bin/python -m pip install --quiet --disable-pip-version-check -r $(OLDEST)/pins.txt --editable .
 	touch $@
 
-.venv-bench/.installed: pyproject.toml | .venv-bench/bin/pip
-	$(BENCH) -m pip install --quiet --disable-pip-version-check --editable '.[bench,onnx]'
+.venv-bench/.installed: $(SOURCES) | .venv-bench/bin/pip
+	$(BENCH) -m pip install --quiet --disable-pip-version-check '.[bench,onnx]'
 	touch $@
 
 api: .venv/.installed-dev

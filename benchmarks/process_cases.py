@@ -16,7 +16,7 @@ from pairs import PAIRS
 from ratios import Case, Outcome
 from synthetic import Shape, sample
 
-FIRST_RUN, LATER_RUNS = 7, 1.5  # at most, in times scikit-learn's script
+FIRST_RUN, LATER_RUNS = 1.3, 1.3  # at most, in times scikit-learn's script
 TIME_GROWTH, MEMORY_GROWTH = 14, 11  # at most, for ten times the size; sorting needs over ten
 
 _GROWN_MEMBERS = 30

@@ -13,7 +13,10 @@ from sklearn.model_selection import GridSearchCV
 
 import cobblers
 from cobblers import RandomForestClassifier
+from cobblers.kernels.jit.cache import SHIPPED
 from reference.tables import noisy_data
+
+pytestmark = pytest.mark.skipif(SHIPPED.is_dir(), reason="a wheel has these kernels compiled")
 
 SCRIPT = """
 import gc, sys
