@@ -1,19 +1,11 @@
-from importlib import import_module
-from pkgutil import walk_packages
-
 import pytest
 
-from cobblers import kernels
-from cobblers.kernels.jit.dispatch import Kernel
+from cobblers.cli.app import main
+from cobblers.kernels.jit import build
+from cobblers.kernels.jit.cache import SHIPPED
 from cobblers.kernels.jit.signatures import declared_signatures
 
-FUNCTIONS = {
-    value.function.__name__: value.function
-    for module in walk_packages(kernels.__path__, "cobblers.kernels.")
-    if ".jit" not in module.name
-    for value in vars(import_module(module.name)).values()
-    if isinstance(value, Kernel)
-}
+FUNCTIONS = {kernel.function.__name__: kernel.function for kernel in build.all_kernels()}
 
 
 def test_kernels_are_found_in_every_folder():
@@ -24,3 +16,13 @@ def test_kernels_are_found_in_every_folder():
 def test_a_kernel_declares_a_few_signatures(name):
     """With none, a wheel lacks the kernel. Each further one makes the wheel larger."""
     assert 1 <= len(declared_signatures(FUNCTIONS[name])) <= 4
+
+
+@pytest.mark.skipif(SHIPPED.is_dir(), reason="a wheel has every kernel compiled")
+def test_warmup_compiles_what_is_missing(empty_cache, monkeypatch, capsys):
+    quickest = build.all_kernels()[-2:]
+    monkeypatch.setattr(build, "all_kernels", lambda: quickest)
+    assert build.missing_kernels() == quickest
+    assert main(["warmup"]) == 0
+    assert "Compiling: 2/2" in capsys.readouterr().err
+    assert build.missing_kernels() == []

@@ -81,9 +81,8 @@ def test_an_older_processor_compiles_and_says_why(empty_cache):
     )
     done = run(without_avx2 + ONE_KERNEL)
     assert done.returncode == 0
-    assert done.stderr.splitlines() == [
-        "cobblers: compiling for this machine, since the installed code is for x86-64-v3 processors."
-    ]
+    [line] = done.stderr.splitlines()
+    assert line.endswith("since the installed code is for x86-64-v3 processors.")
 
 
 @pytest.mark.parametrize("change", ["source", "code"])

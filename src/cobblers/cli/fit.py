@@ -158,8 +158,14 @@ def demo(
 
 
 def warmup() -> None:
-    """Compile what the commands need now, so that later runs start at once."""
-    from cobblers.workflow.study.warmup import warm_up
+    """Compile whatever the install lacks for this machine, so that later runs start at once."""
+    from cobblers.base.progress import progress
+    from cobblers.kernels.jit.build import fill_cache, missing_kernels
 
-    warm_up(verbose=True)
-    say("The compiled code is in the cache.")
+    if kernels := missing_kernels():
+        with progress("Compiling", len(kernels), shown=True) as report:
+            for n_done in fill_cache(kernels):
+                report(n_done)
+        if missing_kernels():
+            raise OSError("The compiled code could not be kept. Set NUMBA_CACHE_DIR to a folder.")
+    say("Every kernel is compiled.")
