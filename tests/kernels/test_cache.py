@@ -107,6 +107,16 @@ def test_a_terminal_is_told_once_why_the_first_run_waits(tmp_path):
     os.close(terminal)
 
 
+def test_a_later_run_does_not_import_numba():
+    script = """
+import sys, numpy, cobblers
+cobblers.RandomForestRegressor(2).fit(numpy.eye(9), range(9)).predict(numpy.eye(9))
+sys.exit("numba" in sys.modules)
+"""
+    runs = [subprocess.run([sys.executable, "-c", script], check=False) for _ in range(2)]
+    assert runs[1].returncode == 0
+
+
 def _probabilities():
     X, y = noisy_data()
     return RandomForestClassifier(50, random_state=0, n_jobs=2).fit(X, y).predict_proba(X)

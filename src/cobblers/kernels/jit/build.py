@@ -83,6 +83,8 @@ def _ship_kernel(kernel: Kernel) -> None:
         raise TypeError(f"The annotations of {function.__name__} do not give each array's type.")
     for signature in signatures:
         for target, code in zip(targets, compile_kernel(function, signature, targets), strict=True):
+            if helpers := [name for name in code.needs if name.startswith(("numba", "NRT"))]:
+                raise TypeError(f"{function.__name__} calls {helpers}, which only Numba has.")
             write_code(code, shipped_folder(target.cpu) / file_name(function, signature))
 
 
