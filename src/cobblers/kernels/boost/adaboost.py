@@ -102,7 +102,7 @@ def error_of(shares: Floats, masses: Floats) -> float:
 def weigh(
     variant: Variant, shares: Floats, masses: Floats, earlier: float, votes: Floats
 ) -> tuple[int, float, float, float]:
-    """Weigh a member from the weight of each class in each group of rows that it treats alike.
+    """Weigh a member from the weight of each class in each of its leaves.
 
     Fill in its votes. Return the status, its error, its alpha, and the log of the factor by
     which it shrinks the exponential loss. `earlier` is the sum of the alphas before it.
@@ -235,7 +235,7 @@ def _add_to_class_columns(ensemble: VoteScores, leaf_index: NDArray[Any], votes:
 
 @step
 def add_votes(ensemble: VoteScores, leaf_index: NDArray[Any], votes: Floats) -> float:
-    """Add each row's group's votes to its score, and return the ensemble's weighted error."""
+    """Add the votes of each row's leaf to its score, and return the weighted error."""
     if votes.shape[1] == 1:
         return _add_to_one_column(ensemble, leaf_index, votes)
     return _add_to_class_columns(ensemble, leaf_index, votes)

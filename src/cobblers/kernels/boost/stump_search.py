@@ -4,7 +4,7 @@ Every edge between bins is scored from the histograms. A bin is read row by row 
 the splits inside it reaches the best score so far.
 
 Weights here sum to 1. With L on the left, of which l_k has class k, and p_k of class k in all, a
-split gains sum_k (l_k - p_k L)^2 / (L (1 - L)); each term's root is called a skew.
+split gains sum_k (l_k - p_k L)^2 / (L (1 - L)); each term's root is called an excess.
 """
 
 from typing import NamedTuple
@@ -112,7 +112,7 @@ def _score_two_classes(slot: int, weighting: Weighting, below: Floats) -> tuple[
 
 @step
 def _score_many_classes(slot: int, weighting: Weighting, below: Floats) -> tuple[Lanes, Lanes]:
-    """The same where the corners are too many: each class's skew is bounded by itself."""
+    """The same where the corners are too many: each class's excess is bounded by itself."""
     histograms, shares, scales = weighting.histograms, weighting.shares, weighting.scales
     n_slots = below.shape[1]
     left = splat(0.0)
