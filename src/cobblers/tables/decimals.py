@@ -14,6 +14,7 @@ from cobblers.tables.values.cells import as_values, spread_sample, tidy
 from cobblers.tables.values.numbers import (
     find_decimal_mark,
     find_unit,
+    has_fractions,
     is_number,
     parse_numbers,
     span_of,
@@ -107,10 +108,3 @@ class DecimalMarks:
         cells = as_values(tidy(spread_sample(column))).drop_nulls()
         cells = strip_unit(cells, find_unit(cells))
         return find_decimal_mark(cells) if is_number(cells).all() else None
-
-
-def has_fractions(numbers: pl.Series) -> bool:
-    if not numbers.dtype.is_float():
-        return False
-    # Most such columns show one in their first row.
-    return bool(len(numbers) and (numbers[0] or 0) % 1 > 0) or (numbers != numbers.floor()).any()

@@ -6,7 +6,6 @@ import polars as pl
 
 from cobblers.base.errors import InputError, quoted
 from cobblers.tables.columns import PLURALS, ColumnReader, remedy
-from cobblers.tables.decimals import has_fractions
 from cobblers.tables.levels import learn_levels, loosely, read_levels
 from cobblers.tables.reading import Kind, Reading
 from cobblers.tables.source import Source
@@ -18,6 +17,7 @@ from cobblers.tables.values.numbers import (
     expand_magnitudes,
     find_decimal_mark,
     find_unit,
+    has_fractions,
     is_abbreviated,
     is_number,
     parse_numbers,

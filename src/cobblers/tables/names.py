@@ -44,12 +44,16 @@ def match_names(names: Sequence[str], wanted: Sequence[str]) -> dict[str, int]:
     return found
 
 
-def find_column(names: Sequence[str], wanted: str) -> str:
+def find_name(names: Sequence[str], wanted: str) -> str | None:
     """Resolve a name, a position counted from 1, or a name in another letter case."""
     if found := match_names(names, [wanted]):
         return names[found[wanted]]
-    if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
-        return names[int(wanted) - 1]
+    return names[int(wanted) - 1] if wanted.isdecimal() and 1 <= int(wanted) <= len(names) else None
+
+
+def find_column(names: Sequence[str], wanted: str) -> str:
+    if (name := find_name(names, wanted)) is not None:
+        return name
     raise InputError(
         f"There is no column {quoted(wanted)}. Give a position from 1 to {len(names)} or a name:\n"
         + listed(list(names))

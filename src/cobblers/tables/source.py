@@ -60,10 +60,6 @@ def number_rows(first: int, count: int) -> pl.Series:
     return pl.int_range(first, first + count, eager=True).alias("row")
 
 
-def text_schema(width: int) -> dict[str, type[pl.DataType]]:
-    return {str(position): pl.String for position in range(width)}
-
-
 def frame_of(records: list[list[str]], width: int) -> pl.DataFrame:
     """Records of `width` cells each, as columns of text."""
     columns = zip(*records, strict=True) if records else [()] * width

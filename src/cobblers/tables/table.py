@@ -20,7 +20,7 @@ from cobblers.tables.reading import Kind, Reading
 from cobblers.tables.source import Batch, Source
 from cobblers.tables.totals import without_totals
 from cobblers.tables.values.cells import trim, verbatim
-from cobblers.tables.values.numbers import may_be_rounded
+from cobblers.tables.values.numbers import holds_whole_numbers, may_be_rounded
 
 _BYTES_A_TEXT_CELL = 16  # beside its characters
 
@@ -175,7 +175,6 @@ def _row_name_column(source: Source, columns: list[pl.Series]) -> str | None:
         if not is_unnamed or not is_in_place or column.has_nulls():
             continue
         # Row numbers repeat where frames were joined end to end, or rows were drawn again.
-        is_whole = column.dtype.is_numeric() and (column == column.floor()).all()
-        if is_whole or column.n_unique() == len(column):
+        if holds_whole_numbers(column) or column.n_unique() == len(column):
             return column.name
     return None

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from cobblers.base.errors import InputError
-from cobblers.tables import Layout, ReadOptions, find_column, match_names, peek
+from cobblers.tables import Layout, ReadOptions, match_names, peek
 
-__all__ = ["ReadOptions", "as_source", "column_or_none", "has_column", "split_lists"]
+__all__ = ["ReadOptions", "as_source", "has_column", "split_lists"]
 
 
 def as_source(data: Any) -> Any:
@@ -36,10 +35,3 @@ def has_column(data: Any, reading: ReadOptions | None, layout: Layout, name: str
     """Whether new rows hold a column of the training table. Without a header, they must."""
     found = peek(as_source(data), reading, layout)
     return not (found.header and layout.header) or bool(match_names(found.names, [name]))
-
-
-def column_or_none(names: list[str], wanted: str) -> str | None:
-    try:
-        return find_column(names, wanted)
-    except InputError:
-        return None

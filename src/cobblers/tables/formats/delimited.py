@@ -14,14 +14,15 @@ from cobblers.tables.formats.dialect import (
     ONE_COLUMN,
     SEPARATORS,
     choose_separator,
-    first_records,
     named_separator,
 )
 from cobblers.tables.formats.grid import Sample, find_grid, known_names
+from cobblers.tables.formats.records import records
 from cobblers.tables.formats.splitting import Splitter
 from cobblers.tables.formats.text import TextFile
 from cobblers.tables.formulas import unescape_formulas
 from cobblers.tables.layout import Layout
+from cobblers.tables.memory import require_few_columns
 from cobblers.tables.options import ReadOptions
 from cobblers.tables.source import Batch, Source
 from cobblers.tables.values.numbers import find_decimal_mark
@@ -38,7 +39,10 @@ def open_delimited(
         separator = choose_separator(head, known_names(layout))
     else:
         separator = named_separator(options.separator)
-    rows = first_records(head, separator)
+    rows = []
+    for record, line in records(head, separator):  # a fault is reported later, with its row
+        require_few_columns(len(record))
+        rows.append((record, line))
     is_one_column = layout is None and all(len(record) < 2 for record, _ in rows)
     if is_one_column and not all(_ONE_VALUE.fullmatch("".join(row)) for row, _ in rows[1:]):
         raise InputError(

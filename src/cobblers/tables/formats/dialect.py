@@ -7,7 +7,7 @@ from itertools import dropwhile
 
 from cobblers.base.errors import InputError, quoted
 from cobblers.tables.formats.records import records
-from cobblers.tables.memory import MOST_COLUMNS, require_few_columns
+from cobblers.tables.memory import MOST_COLUMNS
 from cobblers.tables.names import name_key
 
 # In order of preference. Commas and spaces come last because they also occur inside values.
@@ -22,15 +22,6 @@ _EXCEL_HINT = re.compile(r'"?sep=([!#-~\t])"?[,;\t]*\n', re.IGNORECASE)
 _SPACED_DECIMAL_COMMA = re.compile(r"(?<!\S)[-+]?\d+,\d+(?!\S)")
 # Two numbers with blanks between them, which are not the groups of one such as 12 345.
 _SPACED_NUMBERS = re.compile(r"(?<!\S)[-+]?\d[\d.]* (?!\d{3}(?![\d.]))[-+ ]*\d[\d.]*(?!\S)")
-
-
-def first_records(head: str, separator: str) -> list[tuple[list[str], int]]:
-    """The records of the first lines. A fault in one is reported later, when the rows are read."""
-    found = []
-    for record, line in records(head, separator):
-        require_few_columns(len(record))
-        found.append((record, line))
-    return found
 
 
 def filled(record: list[str]) -> list[str]:

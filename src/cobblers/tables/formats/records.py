@@ -15,11 +15,7 @@ _BACKSLASH_ESCAPE = re.compile(r'\\(["\\])')
 
 
 class MisplacedQuoteError(ValueError):
-    """A line has a quote that opens a cell, and none that closes it where a cell can end."""
-
-    def __init__(self, line: str) -> None:
-        super().__init__(line)
-        self.line = line
+    """Its message is a line in which a quote opens a cell, and none properly closes it."""
 
 
 @dataclass(frozen=True)

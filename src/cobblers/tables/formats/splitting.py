@@ -12,7 +12,7 @@ from cobblers.tables.formats.dialect import filled
 from cobblers.tables.formats.records import MisplacedQuoteError, records
 from cobblers.tables.formats.text import count_byte
 from cobblers.tables.formulas import unescape_formulas
-from cobblers.tables.source import Batch, frame_of, number_rows, text_schema
+from cobblers.tables.source import Batch, frame_of, number_rows
 from cobblers.tables.values.cells import tidy
 from cobblers.tables.values.numbers import is_number
 
@@ -100,13 +100,13 @@ class Splitter:
                 yield from cells.filter(spans_lines & (n_separators >= self.width - 1)).iter_rows()
 
     def _parse(self, block: bytes, numbers: list[int]) -> pl.DataFrame | None:
-        names = list(map(str, numbers))
+        names, all_text = list(map(str, numbers)), {str(j): pl.String for j in range(self.width)}
         try:
             return pl.read_csv(
                 block,
                 has_header=False,
                 separator=self.separator,
-                schema=text_schema(self.width) | dict.fromkeys(names, pl.Float64),
+                schema=all_text | dict.fromkeys(names, pl.Float64),
                 null_values=dict.fromkeys(names, self.missing_word) if self.missing_word else None,
             )
         except pl.exceptions.PolarsError:
@@ -155,7 +155,7 @@ class Splitter:
                 is_empty.append(not has_content)
         except MisplacedQuoteError as error:
             raise InputError(
-                f"Row {row + 1} has a misplaced quote: {_around_quote(error.line)}.\n{_QUOTING}"
+                f"Row {row + 1} has a misplaced quote: {_around_quote(str(error))}.\n{_QUOTING}"
             ) from error
         numbers = pl.Series("row", row_numbers, pl.Int64)
         batch = Batch(

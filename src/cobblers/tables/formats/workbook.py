@@ -21,7 +21,7 @@ from cobblers.tables.formats.sheet_xml import (
 )
 from cobblers.tables.layout import Layout
 from cobblers.tables.memory import require_modest_packing, require_room
-from cobblers.tables.names import match_names, name_columns
+from cobblers.tables.names import find_name, match_names, name_columns
 from cobblers.tables.options import DecimalMark, ReadOptions
 from cobblers.tables.reading import Reading
 from cobblers.tables.source import Batch, Source, number_rows
@@ -205,12 +205,9 @@ def _choose_sheet(
     """The named sheet, or the only visible one that holds a table."""
     names = book.sheet_names
     if wanted is not None:
-        position = match_names(names, [wanted]).get(wanted)
-        if position is None and wanted.isdecimal() and 1 <= int(wanted) <= len(names):
-            position = int(wanted) - 1
-        if position is None:
+        if (found := find_name(names, wanted)) is None:
             raise InputError(f"There is no sheet {quoted(wanted)}. There are {listed(names)}.")
-        names = [names[position]]
+        names = [found]
     elif len(names) > 1:
         names = [name for name in names if book.load_sheet(name, n_rows=0).visible == "visible"]
     sheets = {name: text for name in names if (text := _load(book, name, "string")).width}

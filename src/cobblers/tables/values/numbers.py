@@ -118,6 +118,17 @@ def span_of(numbers: pl.Series) -> tuple[float, ...]:
     return tuple(float(value) for value in extremes if value is not None)
 
 
+def has_fractions(column: pl.Series) -> bool:
+    if not column.dtype.is_float():
+        return False
+    # Most such columns show one in their first row.
+    return bool(len(column) and (column[0] or 0) % 1 > 0) or (column != column.floor()).any()
+
+
+def holds_whole_numbers(column: pl.Series) -> bool:
+    return column.dtype.is_numeric() and not has_fractions(column)
+
+
 def may_be_rounded(numbers: pl.Series) -> bool:
     """Whether floats that were parsed from text may have lost digits, or are infinite."""
     return any(abs(value) >= LARGEST_EXACT for value in span_of(numbers))

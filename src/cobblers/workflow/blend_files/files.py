@@ -10,12 +10,12 @@ from typing import Self
 import polars as pl
 
 from cobblers.base.errors import InputError, listed, quoted
-from cobblers.tables import Reading, ReadOptions, Table, find_column, read_table
+from cobblers.tables import Reading, ReadOptions, Table, find_column, peek, read_table
 from cobblers.tables.levels import read_levels
-from cobblers.tables.table import peek
+from cobblers.tables.names import find_name
 from cobblers.tables.values.cells import as_given, verbatim
-from cobblers.workflow.blend_files.headers import is_whole, options_by_file
-from cobblers.workflow.inputs import column_or_none
+from cobblers.tables.values.numbers import has_fractions
+from cobblers.workflow.blend_files.headers import options_by_file
 
 _ID_NAME = re.compile(r"(^|[\W_])(?i:id)($|[\W_])|[a-z]I[dD]$")
 _BOOKKEEPING = re.compile(r"(k|cv)?[_ ]?fold([_ ]?id)?|index|unnamed: 0", re.IGNORECASE)
@@ -30,14 +30,13 @@ class File:
     frame: pl.DataFrame  # without the ids
     ids: pl.Series  # verbatim text; row numbers from 1 if the files have no ids
     key: list[str]  # the columns that the ids are made of
-    header: list[str]  # every column's name, in the file's order
     table: Table  # as it was read
 
     def __str__(self) -> str:
         return repr(str(self.path))
 
     def column(self, wanted: str) -> str | None:
-        name = column_or_none(self.header, wanted)
+        name = find_name(self.table.frame.columns, wanted)
         return name if name in self.frame.columns else None
 
     def without(self, *names: str | None) -> Self:
@@ -131,7 +130,7 @@ def _as_ids(key: pl.DataFrame) -> pl.Series:
 def _split_key(text: str, path: Path, options: ReadOptions) -> list[str]:
     """A comma separates names, unless it is part of a column's name."""
     with suppress(InputError):  # reported when the file is read
-        if column_or_none(peek(path, options).names, text):
+        if find_name(peek(path, options).names, text):
             return [text]
     return [name.strip() for name in text.split(",")]
 
@@ -148,12 +147,14 @@ def _read(path: Path, options: ReadOptions, key: list[str]) -> Table:
 def _detect_key(tables: Sequence[Table], target: str | None) -> list[str]:
     """Shared columns, such as store and week, that tell the rows apart only together."""
     frames = [table.frame for table in tables]
-    label = target and column_or_none(frames[0].columns, target)
+    label = target and find_name(frames[0].columns, target)
     shared = [
         name
         for name in frames[0].columns
         if name not in (label, tables[0].row_name_column) and not _BOOKKEEPING.fullmatch(name)
-        if all((found := column_or_none(f.columns, name)) and is_whole(f[found]) for f in frames)
+        if all(
+            (found := find_name(f.columns, name)) and not has_fractions(f[found]) for f in frames
+        )
     ]
     likely = [*shared[:1], *filter(_ID_NAME.search, shared)]
     if any(_could_be_ids(frames[0][name]) for name in likely):
@@ -172,14 +173,14 @@ def _detect_key(tables: Sequence[Table], target: str | None) -> list[str]:
 def _detect_id(paths: Sequence[Path], tables: Sequence[Table], target: str | None) -> list[str]:
     candidates = [_id_candidates(table, target) for table in tables]
     for name in candidates[0]:
-        if all(column_or_none(table.frame.columns, name) for table in tables):
+        if all(find_name(table.frame.columns, name) for table in tables):
             return [name]
     if candidates[0] == [tables[0].row_name_column] and all(map(_is_in_saved_order, tables)):
         return []
     # Matching rows by position would be a guess if the predictions do carry ids.
     for path, names in zip(paths, candidates, strict=True):
         for other, table in zip(paths, tables, strict=True):
-            if candidates[0] and names and not column_or_none(table.frame.columns, names[0]):
+            if candidates[0] and names and not find_name(table.frame.columns, names[0]):
                 raise InputError(
                     f"{str(path)!r} has the id column {quoted(names[0])}, but {str(other)!r} does "
                     "not. Give it one name in all files, or pass --id with its name or position."
@@ -198,7 +199,7 @@ def _is_in_saved_order(table: Table) -> bool:
 def _id_candidates(table: Table, target: str | None) -> list[str]:
     """Likeliest first. Saved row numbers come last, since files may differ in order."""
     frame, row_names = table.frame, table.row_name_column
-    label = target and column_or_none(frame.columns, target)
+    label = target and find_name(frame.columns, target)
     ordinary = [
         name for name in frame.columns if name != row_names and not _BOOKKEEPING.fullmatch(name)
     ]
@@ -212,7 +213,7 @@ def _id_candidates(table: Table, target: str | None) -> list[str]:
 
 
 def _could_be_ids(column: pl.Series) -> bool:
-    return is_whole(column) and column.n_unique() > _LEAST_DISTINCT * len(column)
+    return not has_fractions(column) and column.n_unique() > _LEAST_DISTINCT * len(column)
 
 
 def _as_file(path: Path, table: Table, wanted: list[str]) -> File:
@@ -231,4 +232,4 @@ def _as_file(path: Path, table: Table, wanted: list[str]) -> File:
                 "If it takes several columns to tell the rows apart, name them all: --id a,b."
             )
     spare = *key, table.row_name_column, *filter(_BOOKKEEPING.fullmatch, names)
-    return File(path, frame, ids, key, names, table).without(*spare)
+    return File(path, frame, ids, key, table).without(*spare)

@@ -8,8 +8,8 @@ from pathlib import Path
 import polars as pl
 
 from cobblers.base.errors import InputError
-from cobblers.tables import ReadOptions, read_table
-from cobblers.tables.table import peek
+from cobblers.tables import ReadOptions, peek, read_table
+from cobblers.tables.values.numbers import has_fractions
 
 SERIES_NAME = "0"
 _WHOLE = re.compile(r"-?\d+")
@@ -34,11 +34,6 @@ def options_by_file(paths: Sequence[Path], options: ReadOptions) -> list[ReadOpt
     return [with_header if named else options for named in is_named]
 
 
-def is_whole(column: pl.Series) -> bool:
-    """Whether a column has no fractions. Text has none."""
-    return not column.dtype.is_float() or bool((column == column.round()).all())
-
-
 def _has_header(path: Path, options: ReadOptions) -> bool:
     try:
         return peek(path, options).header
@@ -61,4 +56,4 @@ def _if_numbered(path: Path, options: ReadOptions) -> pl.DataFrame | None:
 def _holds_names(frame: pl.DataFrame) -> bool:
     is_indexed_series = frame.columns == ["column 1", SERIES_NAME]
     numbered = [column for column in frame if _WHOLE.fullmatch(column.name)]
-    return is_indexed_series or not any(map(is_whole, numbered))
+    return is_indexed_series or all(map(has_fractions, numbered))

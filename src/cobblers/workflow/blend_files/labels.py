@@ -22,9 +22,8 @@ def find_target(target: str | None, truth: File | None, predictions: Sequence[Fi
         holders = [truth] if truth else predictions
         if found := next(filter(None, (file.column(target) for file in holders)), None):
             return found
-        raise InputError(
-            f"{holders[0]} has no column {quoted(target)}, only {listed(holders[0].header)}."
-        )
+        header = holders[0].table.frame.columns
+        raise InputError(f"{holders[0]} has no column {quoted(target)}, only {listed(header)}.")
     names = (truth or predictions[0]).frame.columns
     usual = [name for name in names if name.casefold() in _LABEL_NAMES]
     if truth is None:
@@ -66,8 +65,8 @@ def spell_classes(
 
 def _names_classes(file: File, target: str, reading: Reading) -> bool:
     """Whether labels such as 2WD and 4WD, which read as numbers, are predicted as they are."""
-    members = file.without(label_column(file, target))
-    return all(any(level in name for name in file.header) for level in reading.levels) or any(
+    members, header = file.without(label_column(file, target)), file.table.frame.columns
+    return all(any(level in name for name in header) for level in reading.levels) or any(
         column.dtype == pl.String and column.is_in(reading.levels).all()
         for column in members.with_classes(reading).frame
     )

@@ -26,7 +26,7 @@ def blended_table(
     A file of several members gives one column named `target`, or the columns of `cobblers predict`.
     """
     member, file, classes = members[0], members[0].file, blend.classes
-    column, class_columns, order = member.column, member.class_columns, file.header
+    column, class_columns, order = member.column, member.class_columns, file.table.frame.columns
     if len(members) > 1:
         column, class_columns = target, {}
         if classes is not None and member.class_columns:

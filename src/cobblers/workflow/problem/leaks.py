@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from cobblers.base.errors import listed
 from cobblers.columns.schema import Schema
 from cobblers.selection.copies import DISTINCT_SHARE
+from cobblers.tables.values.numbers import holds_whole_numbers
 from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
 
 FEWEST_ROWS_TO_TEST = 20
@@ -64,10 +65,6 @@ def is_sorted(y: NDArray[Any]) -> bool:
 def as_codes(values: NDArray[Any] | pl.Series) -> NDArray[np.intp]:
     """Each value's place among the distinct ones. NumPy is slow to sort text."""
     return (pl.Series(values).rank("dense") - 1).to_numpy().astype(np.intp)
-
-
-def holds_whole_numbers(column: pl.Series) -> bool:
-    return column.dtype.is_numeric() and bool((column == column.floor()).all())
 
 
 def _find_predictors(features: pl.DataFrame, y: NDArray[Any], classify: bool) -> list[str]:

@@ -11,12 +11,8 @@ from scipy.special import chdtrc
 
 from cobblers.base.errors import InputError, quoted
 from cobblers.selection.copies import DISTINCT_SHARE, is_serial
-from cobblers.workflow.problem.leaks import (
-    FEWEST_ROWS_TO_TEST,
-    as_codes,
-    holds_whole_numbers,
-    is_sorted,
-)
+from cobblers.tables.values.numbers import holds_whole_numbers
+from cobblers.workflow.problem.leaks import FEWEST_ROWS_TO_TEST, as_codes, is_sorted
 
 # These match a name's words, in lower case and joined by spaces.
 _ID_NAME = re.compile(

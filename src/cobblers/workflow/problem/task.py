@@ -10,8 +10,9 @@ from cobblers.bagging.forests import RandomForestClassifier
 from cobblers.base.errors import InputError, quoted
 from cobblers.kernels.layout import Floats
 from cobblers.selection.copies import DISTINCT_SHARE
+from cobblers.tables.values.numbers import has_fractions
 from cobblers.workflow.problem.labels import MAX_CLASSES
-from cobblers.workflow.problem.leaks import FEWEST_ROWS_TO_TEST, holds_whole_numbers, sorts_label
+from cobblers.workflow.problem.leaks import FEWEST_ROWS_TO_TEST, sorts_label
 from cobblers.workflow.problem.screening import reason_to_drop
 
 # With fewer values, classes often lie in the order of their codes by chance, as the irises do.
@@ -47,7 +48,7 @@ def holds_classes(
         return True
     if task or n_values <= 2:
         return task != "regression"
-    if n_values > min(MAX_CLASSES, len(label) / 2) or (label != label.floor()).any():
+    if n_values > min(MAX_CLASSES, len(label) / 2) or has_fractions(label):
         return False
     classify = n_values < _FEWEST_ORDERED_VALUES or not _is_numeric_target(label, features)
     taken = "classes" if classify else "a numeric target"
@@ -107,10 +108,9 @@ def _probe(features: pl.DataFrame, label: Floats) -> _Probe:
 
 def _identifies_rows(column: pl.Series, y: NDArray[Any]) -> bool:
     """Identifiers are left out: if assigned class by class, they make any classes look ordered."""
-    if column.n_unique() < DISTINCT_SHARE * len(column):
+    if has_fractions(column) or column.n_unique() < DISTINCT_SHARE * len(column):
         return False
-    is_measured = column.dtype.is_float() and not holds_whole_numbers(column)
-    return not is_measured and (bool(reason_to_drop(column, y, True)) or sorts_label(column, y))
+    return bool(reason_to_drop(column, y, True)) or sorts_label(column, y)
 
 
 def _order_of_confusion(confusion: Floats) -> float:

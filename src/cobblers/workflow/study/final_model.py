@@ -25,11 +25,11 @@ _FEWEST_MISTAKES_TO_SHARPEN = 10
 
 def helpful_temperature(probabilities: Floats, y: NDArray[Any], weights: Floats) -> float | None:
     """The best temperature, if one that is learned on half the rows clearly helps the others."""
+    if len(y) < 2:
+        return None
     order = np.random.default_rng(0).permutation(len(y))[:_MOST_ROWS_TO_CALIBRATE_ON]
     raw, y, weights = probabilities[order], y[order], weights[order]
     shares, is_even = weights / weights.sum(), np.arange(len(y)) % 2 == 0
-    if len(y) < 2:
-        return None
     calibrated = np.empty_like(raw)
     for half in is_even, ~is_even:
         calibrated[~half] = tempered(raw[~half], best_temperature(raw[half], y[half], shares[half]))

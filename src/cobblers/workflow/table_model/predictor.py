@@ -26,8 +26,9 @@ from cobblers.tables import (
     read_batches,
 )
 from cobblers.tables.levels import as_level_type
+from cobblers.tables.names import find_name
 from cobblers.tables.writing import write_table
-from cobblers.workflow.inputs import as_source, column_or_none
+from cobblers.workflow.inputs import as_source
 from cobblers.workflow.outputs import check_output
 from cobblers.workflow.table_model.inspection import (
     encoded_columns,
@@ -121,7 +122,7 @@ class TablePredictor:
     ) -> tuple[Layout, list[str], list[str]]:
         """A layout for these rows, and its names for the features and for `extras`, such as ids."""
         if self.target:  # the training table is known, so a position refers to its columns
-            names = [column_or_none(self.layout.names, name) or name for name in extras]
+            names = [find_name(self.layout.names, name) or name for name in extras]
         else:
             found = peek(as_source(data), reading, self.layout if self._has_names else None)
             names = [find_column(found.names, name) for name in extras]
