@@ -167,9 +167,9 @@ def remedy(text: pl.Series, is_stray: pl.Series, reading: Reading) -> str:
         return "Correct the cell, or give the order of day and month with --dates."
     if reading.kind == "time" and strays.str.contains(r"^\d{5}(\.|$)").all():
         return "If it is a spreadsheet's day number, format the column as dates."
-    if reading.kind == "number" and (unit := find_unit(strays)):
-        fix = f"Convert such cells to {quoted(reading.unit)}" if reading.unit else None
-        return f"{fix or f'Remove {quoted(unit)} from such cells'} ({len(strays):,} found)."
+    if reading.kind == "number" and find_unit(strays):
+        wanted = quoted(reading.unit) if reading.unit else "plain numbers like the others"
+        return f"Convert such cells to {wanted} ({len(strays):,} found)."
     if is_stray[0] and len(strays) == 1:
         return "Correct the cell, or delete the row if it holds units or more names."
     return (

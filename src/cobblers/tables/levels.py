@@ -17,6 +17,7 @@ from cobblers.tables.values.cells import (
     trim,
     verbatim,
 )
+from cobblers.tables.values.numbers import has_fractions, may_be_rounded
 
 _NUMERAL = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)$|^[-+]?[0-9](\.[0-9]+)?[eE][-+][0-9]+$"
 _WHOLE = r"^-?[0-9]+$"
@@ -58,14 +59,13 @@ def read_levels(column: pl.Series, reading: Reading, missing: Sequence[str] = ()
     if levels.has_nulls():
         written = trim(distinct)
         written = blank_where(written, written.is_in(MISSING) & ~written.is_in(list(known)))
-        looser = [_by_type_and_value, by_value] if reading.numeric_codes else [_as_programs_write]
+        by_number = [_by_type_and_value, by_value, _by_float32_value]
+        looser = by_number if reading.numeric_codes else [_as_programs_write]
         for key in [normalise, *looser] if reading.levels else []:
             if levels.count() < written.count():
                 levels = levels.fill_null(match_levels(written, reading.levels, key))
         levels = levels.fill_null(written)
-    levels = (blank_where(levels, _is_among(distinct, missing)) if missing else levels).alias(
-        cells.name
-    )
+    levels = blank_where(levels, _is_among(distinct, missing)).alias(cells.name)
     if distinct is not cells:
         levels = cells if levels.equals(distinct) else cells.replace_strict(distinct, levels)
     return levels if reading.null_level is None else levels.fill_null(reading.null_level)
@@ -137,10 +137,7 @@ def level_values(levels: pl.Series, reading: Reading) -> NDArray[Any]:
     known = pl.Series(reading.levels, dtype=pl.String)
     values = as_level_type(known, reading.level_type)
     # scikit-learn takes numbers with fractions for a regression, so those stay text.
-    if (
-        values.dtype.is_float()
-        and not ((values == values.floor()) & (values.abs() < 2.0**53)).all()
-    ):
+    if values.dtype.is_float() and (has_fractions(values) or may_be_rounded(values)):
         values = known
     codes = levels.cast(pl.String).cast(pl.Enum(known)).to_physical().to_numpy()
     return np.asarray(values.to_numpy()[codes])
@@ -190,6 +187,14 @@ def _by_type_and_value(text: pl.Series) -> pl.Series:
     """Like `by_value`, but False is not 0."""
     is_truth = text.str.contains(_TRUTH).fill_null(False)
     return text.str.to_lowercase().zip_with(is_truth, by_value(text))
+
+
+def _by_float32_value(text: pl.Series) -> pl.Series:
+    """Like `by_value`, but a float32 that was widened, 0.10000000149011612, is 0.1 again."""
+    wide = text.cast(pl.Float64, strict=False)
+    narrow = wide.cast(pl.Float32)
+    is_widened = (narrow.cast(pl.Float64) == wide) & (wide != wide.floor())
+    return by_value(narrow.cast(pl.String).zip_with(is_widened.fill_null(False), text))
 
 
 def _as_programs_write(text: pl.Series) -> pl.Series:

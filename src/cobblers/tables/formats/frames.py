@@ -12,6 +12,7 @@ import polars as pl
 from cobblers.tables.names import name_columns
 from cobblers.tables.source import BATCH_CELLS, Batch, Source, number_rows
 from cobblers.tables.values.cells import verbatim
+from cobblers.tables.values.numbers import has_fractions
 
 # What pandas calls an unnamed index, in Parquet and after a round trip through CSV.
 _ROW_NAMES = {"__index_level_0__", "Unnamed: 0"}
@@ -37,7 +38,7 @@ def open_frame(frame: Any) -> Source:
         columns += [frame.index.get_level_values(name).to_series() for name in levels]
         index = list(map(str, levels))
         categories = {
-            position: _order_of(column.dtype)
+            position: verbatim(_levels_of(column.dtype)).to_list() if column.cat.ordered else ()
             for position, column in enumerate(columns)
             if column.dtype.name == "category"
         }
@@ -81,16 +82,18 @@ def typed_source(
     )  # fmt: skip
 
 
-def _order_of(dtype: Any) -> Sequence[str]:
-    return verbatim(_from_pandas(dtype.categories.to_series())).to_list() if dtype.ordered else ()
+def _levels_of(dtype: Any) -> pl.Series:
+    levels = _from_pandas(dtype.categories.to_series())
+    # As a float64, the float32 level 0.1 would be spelled 0.10000000149011612.
+    is_narrow = has_fractions(levels) and dtype.categories.dtype.itemsize == 4
+    return levels.cast(pl.Float32) if is_narrow else levels
 
 
 def _from_pandas(column: Any) -> pl.Series:
     dtype = column.dtype
     if dtype.name == "category":
         codes = pl.Series(column.cat.codes.to_numpy(np.int64))
-        levels = _from_pandas(dtype.categories.to_series())
-        return levels.gather(codes.set(codes < 0, None))
+        return _levels_of(dtype).gather(codes.set(codes < 0, None))
     if dtype.name.startswith("period"):
         return _from_pandas(column.dt.to_timestamp())
     if getattr(dtype, "tz", None) is not None:

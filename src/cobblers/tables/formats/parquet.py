@@ -4,6 +4,7 @@ PyArrow reads it, because Polars loses the order of a category and refuses an of
 """
 
 import re
+from base64 import b64decode
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -37,12 +38,17 @@ def open_parquet(path: Path) -> Source:
                 categories[position] = _order(file, field.name) if field.type.ordered else ()
             elif _is_unordered_category(from_pandas.get(field.name, {})):
                 categories[position] = ()
+        durations = _categories_of_durations(file)
     pandas_types = [from_pandas.get(name, {}).get("numpy_type", "") for name in schema.names]
 
     def slices(n_rows: int) -> Iterator[pl.DataFrame]:
         with _opened(path) as file:
             for batch in file.iter_batches(n_rows):
-                pairs = enumerate(zip(batch.columns, pandas_types, strict=True))
+                arrays = (
+                    array.cast(durations[name]) if name in durations else array
+                    for name, array in zip(schema.names, batch.columns, strict=True)
+                )
+                pairs = enumerate(zip(arrays, pandas_types, strict=True))
                 yield pl.DataFrame(_as_series(*pair).alias(str(place)) for place, pair in pairs)
 
     return typed_source(["Parquet"], schema.names, index, categories, height, slices)
@@ -66,6 +72,17 @@ def _order(file: Any, name: str) -> list[str]:
 def _is_unordered_category(described: dict[str, Any]) -> bool:
     """Parquet holds a category of numbers as numbers, which is all that an ordered one needs."""
     return described.get("pandas_type") == "categorical" and not described["metadata"]["ordered"]
+
+
+def _categories_of_durations(file: Any) -> dict[str, Any]:
+    """Their types by name. PyArrow reads them as bare integers, but the file records the unit."""
+    stored = (file.metadata.metadata or {}).get(b"ARROW:schema")
+    fields = pa.ipc.read_schema(pa.py_buffer(b64decode(stored))) if stored else ()
+    return {
+        field.name: field.type.value_type
+        for field in fields
+        if pa.types.is_dictionary(field.type) and pa.types.is_duration(field.type.value_type)
+    }
 
 
 def _as_series(array: Any, pandas_type: str) -> pl.Series:
