@@ -31,9 +31,9 @@ class StoredReading(FieldsOnly):
 
     @cached_property
     def missing_numbers(self) -> dict[str, list[float]]:
-        from cobblers.tables.columns import numeric_codes
+        from cobblers.tables.columns import numbers_among
 
-        codes = numeric_codes(self.layout.missing)
+        codes = numbers_among(self.layout.missing)
         readings = self.layout.readings.items()
         return {name: codes for name, reading in readings if codes and reading.kind == "number"}
 

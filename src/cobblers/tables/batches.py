@@ -129,7 +129,7 @@ def _names_by_position(
 
 
 def _count_gaps(batches: Iterator[Batch], notes: list[str]) -> Iterator[Batch]:
-    """Say where the answers may not line up with the lines of the file."""
+    """Note empty and skipped rows, since predictions may then not line up with the file."""
     n_rows = n_empty = first_row = last_row = 0
     for batch in batches:
         if batch.cells.height:

@@ -50,7 +50,7 @@ class ColumnReader:
         if kind == "duration" and dtype.is_numeric():
             return column.cast(pl.Float64).fill_nan(None)
         if kind == "number" and dtype.is_numeric():
-            numbers = self._checked(column, column, exact_integers)
+            numbers = self._as_numbers(column, column, exact_integers)
             if reading.unit == "%":
                 self._refuse_bare_percentages(numbers, reading)
             return numbers
@@ -72,7 +72,7 @@ class ColumnReader:
         if self.options.decimal:
             numbers = parse_numbers(bare, self.options.decimal)
         else:
-            numbers = parse_either(bare, self.marks.settle(bare) or reading.decimal or "point")
+            numbers = parse_either(bare, self.marks.resolve(bare) or reading.decimal or "point")
         if numbers.count() < text.count():
             truths = text.str.to_lowercase().replace_strict(_TRUTH_VALUES, default=None)
             numbers = numbers.fill_null(truths)
@@ -86,7 +86,7 @@ class ColumnReader:
     def finish(
         self, values: pl.Series, text: pl.Series, reading: Reading, exact_integers: bool
     ) -> pl.Series:
-        """Check what `parse` made of the text."""
+        """Raise for a cell that `parse` could not read, and apply the missing-value codes."""
         if values.count() < text.count():
             is_stray = text.is_not_null() & values.is_null()
             raise InputError(
@@ -98,20 +98,20 @@ class ColumnReader:
         if exact_integers and may_be_rounded(values):
             integers = text.cast(pl.Int64, strict=False)
             values = integers if integers.count() == text.count() else values
-        return self._checked(values, text, exact_integers)
+        return self._as_numbers(values, text, exact_integers)
 
     def date_order(self, text: pl.Series) -> DateOrder | None:
         """The order that the column shows; None if no date depends on it."""
         if not needs_order(text):
             return None
         day_first, month_first = parse_times(text, "dmy", 2000), parse_times(text, "mdy", 2000)
-        is_open = day_first != month_first
+        differs = day_first != month_first
         shows_day = (day_first.is_not_null() & month_first.is_null()).any()
         shows_month = (month_first.is_not_null() & day_first.is_null()).any()
         if shows_day != shows_month:
             return "dmy" if shows_day else "mdy"
-        if is_open.any() or shows_day:
-            cell = self.first_cell(text, is_open if is_open.any() else day_first.is_null())
+        if differs.any() or shows_day:
+            cell = self.first_cell(text, differs if differs.any() else day_first.is_null())
             raise InputError(
                 f"{cell}, which could start with the day or the month. "
                 "Pass --dates dmy or --dates mdy."
@@ -124,12 +124,12 @@ class ColumnReader:
         row = "A row" if self.row_numbers is None else f"Row {self.row_numbers[index]}"
         return f"{row} has {quoted(verbatim(column)[index])} in column {quoted(column.name)}"
 
-    def _checked(self, values: pl.Series, cells: pl.Series, exact_integers: bool) -> pl.Series:
+    def _as_numbers(self, values: pl.Series, cells: pl.Series, exact_integers: bool) -> pl.Series:
         numbers = values if values.dtype == pl.Float64 else values.cast(pl.Float64)
         if exact_integers and values.dtype.is_integer() and may_be_rounded(numbers):
             integers = values.cast(pl.Int64, strict=False)
             numbers = integers if integers.count() == values.count() else numbers
-        for code in numeric_codes(self.options.missing):
+        for code in numbers_among(self.options.missing):
             numbers = blank_where(numbers, numbers == code)
         if numbers.dtype == pl.Float64 and not math.isfinite(numbers.sum()):
             if numbers.is_infinite().any():
@@ -141,18 +141,17 @@ class ColumnReader:
     def _refuse_bare_percentages(self, numbers: pl.Series, reading: Reading) -> None:
         """A spreadsheet stores 12% as 0.12, but a bare 12 is hardly 1200%."""
         largest = max(map(abs, reading.span or [1]))
-        # Where numbers are stored rather than written, any share up to 100% may be meant.
-        if (
-            is_large := numbers.abs() > 2 * (largest if self.marks.separator else max(largest, 1))
-        ).any():
+        # A workbook or a frame stores fractions, so there any value up to 100% is plausible.
+        limit = 2 * (largest if self.marks.separator else max(largest, 1))
+        if (is_large := numbers.abs() > limit).any():
             raise InputError(
                 f"{self.first_cell(numbers, is_large)}, which holds percentages. "
                 "Write 12% with its sign, or as 0.12."
             )
 
 
-def numeric_codes(missing: Sequence[str]) -> list[float]:
-    """The numbers among the user's words for "no value"."""
+def numbers_among(missing: Sequence[str]) -> list[float]:
+    """The numbers, such as -999, among the values of --missing."""
     if not missing:
         return []
     return pl.Series(missing).cast(pl.Float64, strict=False).drop_nulls().to_list()

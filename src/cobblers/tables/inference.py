@@ -67,7 +67,7 @@ class ReadingLearner:
         if dtype in (pl.Date, pl.Datetime):
             times, reading = self._read(column, Reading("time"))
             return times, replace(reading, first_year=first_year_for(times))
-        return self._as_values(column, kind) or self._as_words(column, position)
+        return self._as_values(column, kind) or self._guess_categories(column, position)
 
     def as_categories(
         self, column: pl.Series, position: int, is_exact: bool = False
@@ -114,7 +114,7 @@ class ReadingLearner:
                 self._explain_strays(text, values, reading)
                 return None
         if kind == "number":
-            reading = self._settle_numbers(text, reading)
+            reading = self._complete_number_reading(text, reading)
             if reading.decimal == "comma" or reading.unit == "%":
                 values = self.reader.parse(text, reading)
         values = self.reader.finish(values, text, reading, exact_integers=True)
@@ -133,9 +133,9 @@ class ReadingLearner:
         mark = self.reader.options.decimal or find_decimal_mark(bare)
         return Reading(decimal=mark, unit=unit), parse_numbers(bare, mark or "point")
 
-    def _settle_numbers(self, text: pl.Series, reading: Reading) -> Reading:
+    def _complete_number_reading(self, text: pl.Series, reading: Reading) -> Reading:
         unit = reading.unit
-        mark = reading.decimal or self.reader.marks.settle(strip_unit(text, unit))
+        mark = reading.decimal or self.reader.marks.resolve(strip_unit(text, unit))
         if unit == "%":
             signed = parse_numbers(strip_unit(text, unit), mark or "point")
             reading = replace(reading, span=span_of(signed.filter(text.str.ends_with("%")) / 100))
@@ -164,12 +164,12 @@ class ReadingLearner:
             )
         self.notes.append(f"{cell}, among {plural}, so the column is read as categories.")
 
-    def _as_words(self, column: pl.Series, position: int) -> tuple[pl.Series, Reading]:
+    def _guess_categories(self, column: pl.Series, position: int) -> tuple[pl.Series, Reading]:
         values, reading = self.as_categories(column, position)
-        # pandas loads these words as missing. If nothing else was, a missing value is that level.
-        lost = [word for word in ("NA", "None") if word in reading.levels]
-        if len(lost) == 1 and not values.has_nulls():
-            reading = replace(reading, null_level=lost[0])
+        # pandas loads these words as NaN. If no cell is empty, a later NaN must mean that level.
+        read_as_nan = [word for word in ("NA", "None") if word in reading.levels]
+        if len(read_as_nan) == 1 and not values.has_nulls():
+            reading = replace(reading, null_level=read_as_nan[0])
         levels = pl.Series(reading.levels[:SAMPLE_CELLS], dtype=pl.String)
         is_quantity = levels.str.contains(LIKE_A_QUANTITY) & ~levels.str.contains(r"^[-+\d.]+$")
         keys = loosely(levels)

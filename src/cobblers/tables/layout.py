@@ -84,7 +84,7 @@ class Layout:
 
 
 def _from_format_1(stored: Any) -> Any:
-    """Its levels are only in the estimator, where each number among them has one spelling."""
+    """Convert a record of format 1, which kept the levels only in the estimator."""
     match stored:
         case {"kinds": list(kinds), "dates": dict(dates), "units": dict(units)} if _are_named_pairs(
             kinds

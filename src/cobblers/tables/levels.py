@@ -60,7 +60,7 @@ def read_levels(column: pl.Series, reading: Reading, missing: Sequence[str] = ()
         written = trim(distinct)
         written = blank_where(written, written.is_in(MISSING) & ~written.is_in(list(known)))
         by_number = [_by_type_and_value, by_value, _by_float32_value]
-        looser = by_number if reading.numeric_codes else [_as_programs_write]
+        looser = by_number if reading.numeric_codes else [_by_round_trip]
         for key in [normalise, *looser] if reading.levels else []:
             if levels.count() < written.count():
                 levels = levels.fill_null(match_levels(written, reading.levels, key))
@@ -75,10 +75,10 @@ def with_levels_of(reading: Reading, other: Reading) -> Reading:
     """Add the levels that another part of the same table has."""
     if not other.levels or other == reading:
         return reading
-    theirs = pl.Series(other.levels)
+    other_levels = pl.Series(other.levels)
     is_whole = by_value(pl.Series([*reading.levels, *other.levels])).str.contains(_WHOLE).all()
-    meant = match_levels(theirs, reading.levels, by_value if is_whole else normalise)
-    level_of = dict(zip(theirs, meant.fill_null(theirs), strict=True))
+    matched = match_levels(other_levels, reading.levels, by_value if is_whole else normalise)
+    level_of = dict(zip(other_levels, matched.fill_null(other_levels), strict=True))
     spellings = level_of | {cell: level_of[level] for cell, level in other.spellings.items()}
     levels = tuple(dict.fromkeys([*reading.levels, *level_of.values()]))
     is_same_type = reading.level_type == other.level_type or set(levels) == set(reading.levels)
@@ -98,7 +98,7 @@ def match_levels(
     """For each cell, the one level that has the same key, or null."""
     known = pl.Series(levels, dtype=pl.String)
     keys, cell_keys = key(trim(known)), key(cells)
-    if key is _as_programs_write:  # a program shortens 3.10 to 3.1, but never the reverse
+    if key is _by_round_trip:  # a program shortens 3.10 to 3.1, but never the reverse
         keys = by_value(trim(known))
     is_alone = keys.is_unique()
     return _look_up(
@@ -113,7 +113,7 @@ def loosely(text: pl.Series) -> pl.Series:
 
 
 def all_spellings(reading: Reading, missing: Sequence[str]) -> dict[str, str]:
-    """The levels by each cell that files commonly hold for them, for a reader without rules."""
+    """Each common spelling of a level, mapped to the level, for exports that can only look up."""
     levels = pl.Series(reading.levels, dtype=pl.String)
     values = by_value(levels)
     truths = [form for word in ("true", "false") for form in (word, word.title(), word.upper())]
@@ -180,7 +180,7 @@ def by_value(text: pl.Series) -> pl.Series:
     text = shortest.zip_with(is_fraction.fill_null(False), text)
     # Whole numbers stay text throughout, since a long code would not survive as a float.
     text = text.str.replace(r"^(?:\+|(-))?0*([0-9]+)$", "$1$2")
-    return _as_programs_write(text).str.replace("^-0$", "0")
+    return _by_round_trip(text).str.replace("^-0$", "0")
 
 
 def _by_type_and_value(text: pl.Series) -> pl.Series:
@@ -197,8 +197,8 @@ def _by_float32_value(text: pl.Series) -> pl.Series:
     return by_value(narrow.cast(pl.String).zip_with(is_widened.fill_null(False), text))
 
 
-def _as_programs_write(text: pl.Series) -> pl.Series:
-    """Like `by_value`, for the spellings that a round trip through a program gives."""
+def _by_round_trip(text: pl.Series) -> pl.Series:
+    """A key that ignores only what loading and saving a file changes: 1 to 1.0, TRUE to True."""
     text = normalise(text).str.replace_all("\r\n?", "\n").str.replace(r"^(-?[0-9]+)\.0$", "$1")
     return text.str.replace("^(?i:true)$", "1").str.replace("^(?i:false)$", "0")
 

@@ -9,9 +9,9 @@ import psutil
 from cobblers.base.errors import InputError
 
 MOST_COLUMNS = 200_000
-# Tables pack to between a half and a fiftieth of their size.
-MOST_PACKING = 200
-_ALWAYS_UNPACKED = 10**9
+# Tables compress to between a half and a fiftieth of their size.
+MAX_COMPRESSION = 200
+_ALLOWED_BYTES = 10**9
 # Fitting holds several copies of the table.
 _SHARE_FOR_TABLE = 0.25
 _CONTAINER_LIMITS = ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"]
@@ -26,7 +26,7 @@ def machine_memory() -> int:
     return memory
 
 
-def require_room(n_bytes: float, remedy: str = "Use a sample of its rows.") -> None:
+def check_memory(n_bytes: float, remedy: str = "Use a sample of its rows.") -> None:
     limit = _SHARE_FOR_TABLE * machine_memory()
     if n_bytes > limit:
         raise InputError(
@@ -35,7 +35,7 @@ def require_room(n_bytes: float, remedy: str = "Use a sample of its rows.") -> N
         )
 
 
-def require_few_columns(n_columns: int) -> None:
+def check_width(n_columns: int) -> None:
     if n_columns > MOST_COLUMNS:
         raise InputError(
             f"The table has more than {MOST_COLUMNS:,} columns, which is the limit. "
@@ -43,9 +43,9 @@ def require_few_columns(n_columns: int) -> None:
         )
 
 
-def require_modest_packing(n_unpacked: int, n_packed: int, remedy: str) -> None:
-    if n_unpacked > max(_ALWAYS_UNPACKED, MOST_PACKING * n_packed):
+def check_compression(n_unpacked: int, n_packed: int, remedy: str) -> None:
+    if n_unpacked > max(_ALLOWED_BYTES, MAX_COMPRESSION * n_packed):
         raise InputError(
-            f"The file unpacks to over {_ALWAYS_UNPACKED / 1e9:g} GB and over {MOST_PACKING} "
+            f"The file unpacks to over {_ALLOWED_BYTES / 1e9:g} GB and over {MAX_COMPRESSION} "
             f"times its size, which is the limit. {remedy}"
         )

@@ -1,4 +1,4 @@
-"""How one column's cells become values. It is settled at fit, and saved with the model."""
+"""How one column's cells become values. It is decided at fit, and saved with the model."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
@@ -20,7 +20,7 @@ class Reading:
     decimal: DecimalMark | None = None  # None if no cell had a mark
     unit: str | None = None  # such as "$", "%" or "kg"
     abbreviated: bool = False  # 1.5K is 1500, and likewise with M and B
-    span: tuple[float, ...] = ()  # the least and the greatest number, to settle doubtful cells
+    span: tuple[float, ...] = ()  # the least and the greatest number, to resolve ambiguous cells
 
     minutes_first: bool = False  # the duration 12:30 is minutes and seconds, not hours and minutes
 

@@ -13,7 +13,7 @@ from cobblers.tables.decimals import DecimalMarks
 from cobblers.tables.formats.opening import explain_failures, open_source
 from cobblers.tables.inference import ReadingLearner
 from cobblers.tables.layout import Layout
-from cobblers.tables.memory import require_room
+from cobblers.tables.memory import check_memory
 from cobblers.tables.names import find_column, name_columns
 from cobblers.tables.options import DETECT_ALL, ReadOptions
 from cobblers.tables.reading import Kind, Reading
@@ -22,7 +22,7 @@ from cobblers.tables.totals import without_totals
 from cobblers.tables.values.cells import trim, verbatim
 from cobblers.tables.values.numbers import holds_whole_numbers, may_be_rounded
 
-_BYTES_A_TEXT_CELL = 16  # beside its characters
+_BYTES_PER_TEXT_CELL = 16  # beside its characters
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Table:
 
     @property
     def index_columns(self) -> list[str]:
-        """Those that pandas added to the table's own: they are never the default label."""
+        """The columns that were a pandas index. They are never the default label."""
         is_added = self.row_name_column == self.layout.names[-1]
         return [*self._learner.source.index, *self.layout.names[-1:] * is_added]
 
@@ -79,27 +79,27 @@ def read_table(
     with explain_failures(data, options):
         source = open_source(data, options)
         names = name_columns(source.header or [""] * source.width)
-        asked: dict[str, Kind] = {names[place]: kind for place, kind in source.declared.items()}
-        asked |= {find_column(names, wanted): "category" for wanted in categorical}
-        asked |= {find_column(names, wanted): "text" for wanted in as_text}
-        words = {i for i, name in enumerate(names) if asked.get(name) in ("category", "text")}
+        kinds: dict[str, Kind] = {names[place]: kind for place, kind in source.declared.items()}
+        kinds |= {find_column(names, wanted): "category" for wanted in categorical}
+        kinds |= {find_column(names, wanted): "text" for wanted in as_text}
+        keep_text = {i for i, name in enumerate(names) if kinds.get(name) in ("category", "text")}
         notes = list(source.notes)
         source = without_totals(source, notes)
-        cells, row_numbers = _gather(source, words)
+        cells, row_numbers = _read_columns(source, keep_text)
     # A separator at the end of each row leaves a column with neither a name nor values.
     while len(cells) > source.width - source.spare_columns and _is_empty(cells[-1]):
         cells.pop()
 
     columns = {name: column.alias(name) for name, column in zip(names, cells, strict=False)}
-    undecided = {name: column for name, column in columns.items() if name not in asked}
+    undecided = {name: column for name, column in columns.items() if name not in kinds}
     marks = DecimalMarks(undecided, source.separator, source.decimal)
     learner = ReadingLearner(source, ColumnReader(options, marks, row_numbers), notes)
     typed, readings = [], {}
     for position, (name, column) in enumerate(columns.items()):
-        values, readings[name] = learner.learn(column, position, asked.get(name))
+        values, readings[name] = learner.learn(column, position, kinds.get(name))
         typed.append(values)
-    shown = {reading.decimal for reading in readings.values()} - {None}
-    decimal = options.decimal or (shown.pop() if len(shown) == 1 else None)
+    marks_found = {reading.decimal for reading in readings.values()} - {None}
+    decimal = options.decimal or (marks_found.pop() if len(marks_found) == 1 else None)
     has_header = source.header is not None
     layout = Layout(readings, has_header, source.separator, decimal, tuple(options.missing))
 
@@ -126,34 +126,35 @@ def peek(data: Any, options: ReadOptions | None, layout: Layout | None = None) -
     return replace(Layout.of_names(names, kinds), header=source.header is not None)
 
 
-def _gather(source: Source, keep_text: set[int]) -> tuple[list[pl.Series], pl.Series]:
+def _read_columns(source: Source, keep_text: set[int]) -> tuple[list[pl.Series], pl.Series]:
     """All rows that are not empty. Reads again if a column taken for numbers needs its text."""
-    batches = _load(source, keep_text)
+    batches = _load_batches(source, keep_text)
     if not any(batch.cells.height for batch in batches):
         raise NoRowsError("The table has no data.")
     parts = list(zip(*(batch.cells.get_columns() for batch in batches), strict=True))
-    doubtful = {position for position, column in enumerate(parts) if _is_doubtful(column)}
-    if doubtful - keep_text:
+    need_text = {position for position, column in enumerate(parts) if _needs_text(column)}
+    if need_text - keep_text:
         del batches, parts
-        return _gather(source, keep_text | doubtful)
+        return _read_columns(source, keep_text | need_text)
     columns = pl.concat([batch.cells for batch in batches], rechunk=False).get_columns()
     return columns, pl.concat([batch.row_numbers for batch in batches])
 
 
-def _load(source: Source, keep_text: Collection[int]) -> list[Batch]:
+def _load_batches(source: Source, keep_text: Collection[int]) -> list[Batch]:
     batches = []
     n_bytes = 0.0
     for batch in source.batches(keep_text):
         cells = batch.cells
         n_texts = cells.height * cells.dtypes.count(pl.String())
         n_bytes += max(cells.estimated_size(), 8 * cells.height * cells.width)
-        n_bytes += _BYTES_A_TEXT_CELL * n_texts
-        require_room(n_bytes / batch.share_read)
+        n_bytes += _BYTES_PER_TEXT_CELL * n_texts
+        check_memory(n_bytes / batch.share_read)
         batches.append(batch.filled())
     return batches
 
 
-def _is_doubtful(parts: Sequence[pl.Series]) -> bool:
+def _needs_text(parts: Sequence[pl.Series]) -> bool:
+    """Whether only some batches of a column were parsed as numbers, or parsing lost digits."""
     dtype = parts[0].dtype
     if any(part.dtype != dtype for part in parts):
         return True

@@ -1,4 +1,4 @@
-"""Leave out a spreadsheet's last row of totals, means or credits, if its cells bear that out."""
+"""Leave out a spreadsheet's last row if it holds the totals, the means or a source note."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -29,7 +29,7 @@ def without_totals(source: Source, notes: list[str]) -> Source:
 
     def batches(keep_text: Collection[int]) -> Iterator[Batch]:
         for batch in source.batches(keep_text):
-            # The heading comes first, so that only a file that has one is read twice.
+            # The cheap test comes first, so that only a file with such a heading is read twice.
             row = _ends_in_heading(batch) and row_of_totals()
             yield batch.where(batch.row_numbers != row) if row else batch
 

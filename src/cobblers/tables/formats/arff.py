@@ -10,7 +10,7 @@ import polars as pl
 from cobblers.base.errors import InputError, listed, quoted
 from cobblers.tables.formats.java_dates import parse_date, strptime_format
 from cobblers.tables.formats.text import TextFile
-from cobblers.tables.memory import require_few_columns
+from cobblers.tables.memory import check_width
 from cobblers.tables.names import match_names, name_columns
 from cobblers.tables.reading import Kind
 from cobblers.tables.source import BATCH_CELLS, Batch, Source, frame_of
@@ -120,7 +120,7 @@ def _read_declarations(file: TextFile) -> _Declarations:
             names += map(_unquote, _VALUE.findall(_without_comment("".join(rest))))
         elif not keyword.startswith("@relation"):
             declared.attributes.append(_attribute(line, number))
-            require_few_columns(len(declared.attributes))
+            check_width(len(declared.attributes))
     raise InputError("The ARFF file has no @data line.")
 
 

@@ -22,7 +22,7 @@ from cobblers.tables.formats.splitting import Splitter
 from cobblers.tables.formats.text import TextFile
 from cobblers.tables.formulas import unescape_formulas
 from cobblers.tables.layout import Layout
-from cobblers.tables.memory import require_few_columns
+from cobblers.tables.memory import check_width
 from cobblers.tables.options import ReadOptions
 from cobblers.tables.source import Batch, Source
 from cobblers.tables.values.numbers import find_decimal_mark
@@ -34,14 +34,14 @@ _FRACTION = r"\.(\d\d?|\d{4,})$|^-?0?\.\d"  # with a point that cannot mark thou
 def open_delimited(
     file: TextFile, head: str, options: ReadOptions, layout: Layout | None
 ) -> Source:
-    """Settle the dialect from `head`, the first lines."""
+    """Detect the separator and the header from `head`, the first lines."""
     if options.separator is None:
         separator = choose_separator(head, known_names(layout))
     else:
         separator = named_separator(options.separator)
     rows = []
     for record, line in records(head, separator):  # a fault is reported later, with its row
-        require_few_columns(len(record))
+        check_width(len(record))
         rows.append((record, line))
     is_one_column = layout is None and all(len(record) < 2 for record, _ in rows)
     if is_one_column and not all(_ONE_VALUE.fullmatch("".join(row)) for row, _ in rows[1:]):

@@ -52,25 +52,25 @@ def choose_separator(head: str, known_names: Collection[str]) -> str:
         return hint[1]
     if name_key(head.lstrip().partition("\n")[0].strip('" ')) in known_names:
         return ONE_COLUMN
-    merit = {
+    scores = {
         separator: share
         for separator in filter(head.__contains__, SEPARATORS)
-        if (share := _share_split_alike(head, separator))
+        if (share := _share_of_equal_width(head, separator))
     }
     # Columns aligned by spaces may have a tab among them.
-    if merit.get(" ", 0) >= merit.get("\t", 2) and _most_lines_match(_SPACED_NUMBERS, head):
-        del merit["\t"]
-    if " " in merit and "," in merit and "," not in _SPACED_DECIMAL_COMMA.sub("", head):
-        del merit[","]
+    if scores.get(" ", 0) >= scores.get("\t", 2) and _most_lines_match(_SPACED_NUMBERS, head):
+        del scores["\t"]
+    if " " in scores and "," in scores and "," not in _SPACED_DECIMAL_COMMA.sub("", head):
+        del scores[","]
     # Text with spaces can line up by chance, so spaces count only where nothing else does.
     return max(
-        merit,
-        key=lambda found: (found != " " and merit[found] >= 0.5, merit[found]),
+        scores,
+        key=lambda found: (found != " " and scores[found] >= 0.5, scores[found]),
         default=ONE_COLUMN,
     )
 
 
-def _share_split_alike(head: str, separator: str) -> float:
+def _share_of_equal_width(head: str, separator: str) -> float:
     sample, n_cells = [], 0
     for record, _ in records(head, separator):
         sample.append(record)

@@ -192,50 +192,53 @@ def _fit_to_width(first: list[str], below: Sample, layout: Layout | None) -> lis
     starts = [record[0] for record in below.records]
     if len(set(starts)) == len(starts) and not any("." in name for name in starts):
         return first_unnamed
-    # Others give the label none. It shows as the only column of its sort, at either end.
+    # Other files leave the label unnamed. It is the first or last column, and alone of its kind.
     has_fractions = below.as_grid(below.text.str.contains(r"\d[.,]\d")).any(axis=0)
-    sorts = np.where(below.mostly_values(), has_fractions, -1)
-    is_alone = [np.count_nonzero(sorts == sorts[end]) == 1 for end in (0, -1)]
+    kinds = np.where(below.mostly_values(), has_fractions, -1)
+    is_alone = [np.count_nonzero(kinds == kinds[end]) == 1 for end in (0, -1)]
     if is_alone[0] == is_alone[1]:
         return None
     return first_unnamed if is_alone[0] else last_unnamed
 
 
 def _detect_header(sample: Sample, layout: Layout | None) -> bool:
-    """Ask each column whether its first cell is unlike the rest, and refuse to break a tie."""
+    """A column is evidence for a header if its first cell is unlike the rest, and else for data.
+
+    Evidence for both, or for neither, is an error.
+    """
     first = sample.records[0]
     is_value, is_present = sample.holds_value(), sample.is_present
     of_values = 2 * is_value[1:].sum(axis=0) > is_present[1:].sum(axis=0)
-    says_names = bool((of_values & is_present[0] & ~is_value[0]).any())
-    says_data = bool((of_values & is_value[0]).any())
+    for_header = bool((of_values & is_present[0] & ~is_value[0]).any())
+    for_data = bool((of_values & is_value[0]).any())
     # Rows for a model that was fitted without a header have none, unless there is more to go by
     # than one rare word. A row that is taken for the header would get no answer.
     is_short = len(sample.records) <= _ROWS_TO_TRUST_LEVELS
-    if layout and not layout.header and not says_names and (says_data or is_short):
+    if layout and not layout.header and not for_header and (for_data or is_short):
         return False
     hints = {
         _starts_with_name(sample.text.gather_every(sample.width, int(position)))
         for position in np.flatnonzero(~of_values & is_present[0])
-        if not says_names or says_data
+        if not for_header or for_data
     }
-    # A rare word on top of its column is common enough to yield to numbers in other columns.
-    says_names |= True in hints and (not says_data or _counts_up(first))
+    # Data often starts with a rare level, so that is outweighed by numbers in the first row.
+    for_header |= True in hints and (not for_data or _counts_up(first))
     numbered = _numbered_names(sample, of_values & is_value[0])
-    says_names |= bool(numbered) and numbered[0] in _YEARS
-    says_data = (says_data and not (numbered and says_names)) or False in hints
+    for_header |= bool(numbered) and numbered[0] in _YEARS
+    for_data = (for_data and not (numbered and for_header)) or False in hints
     # pandas writes 0, 1, 2, ... over columns that have no names.
-    says_names |= sample.width > 2 and first[-sample.width + 1 :] in _positions(sample.width)
-    says_data |= bool(layout and not layout.header and not of_values.any())
-    if layout and not says_names and (is_value[0].any() or not layout.header):
+    for_header |= sample.width > 2 and first[-sample.width + 1 :] in _positions(sample.width)
+    for_data |= bool(layout and not layout.header and not of_values.any())
+    if layout and not for_header and (is_value[0].any() or not layout.header):
         return False
     if len(sample.records) == 1 and not is_value.any() and not layout:
         return True
-    if says_names == says_data:
+    if for_header == for_data:
         raise InputError(
             f"Cannot tell whether the first row, {quoted(', '.join(first))}, holds names or "
             "data. Pass --header or --no-header."
         )
-    return says_names
+    return for_header
 
 
 def _numbered_names(sample: Sample, is_candidate: NDArray[np.bool_]) -> list[int]:
@@ -278,9 +281,8 @@ def _starts_with_name(text: pl.Series) -> bool | None:
 def _first_row_of_data(records: list[list[str]], top: int, below: Sample) -> int:
     """With no header, a seeming title is a row of data unless it has a word over numbers."""
     width = below.width
-    is_of_values = below.is_present.any(axis=0) & ~(below.is_present & ~below.holds_value()).any(
-        axis=0
-    )
+    has_words = (below.is_present & ~below.holds_value()).any(axis=0)
+    is_of_values = below.is_present.any(axis=0) & ~has_words
     first = top
     for index in reversed(range(top)):
         above = records[index]
@@ -291,5 +293,5 @@ def _first_row_of_data(records: list[list[str]], top: int, below: Sample) -> int
             if not is_split or (cells.is_present & ~cells.holds_value() & is_of_values).any():
                 return first
             first = index
-    # With no title to set off, the empty rows at the top are rows too.
+    # There is no title, so the empty rows at the top are data too.
     return 0

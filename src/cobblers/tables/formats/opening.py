@@ -19,7 +19,7 @@ from cobblers.tables.formats.partitions import PartFile
 from cobblers.tables.formats.text import TextFile
 from cobblers.tables.formats.workbook import open_workbook
 from cobblers.tables.layout import Layout
-from cobblers.tables.memory import require_few_columns
+from cobblers.tables.memory import check_width
 from cobblers.tables.options import ReadOptions
 from cobblers.tables.source import Source
 
@@ -43,7 +43,7 @@ def open_source(data: Any, options: ReadOptions, layout: Layout | None = None) -
     if isinstance(data, PartFile):
         return data.with_folder_columns(open_source(data.path, options, layout))
     source = _open_file(data, options, layout) if isinstance(data, Path) else open_frame(data)
-    require_few_columns(source.width)
+    check_width(source.width)
     return source
 
 

@@ -113,7 +113,7 @@ class Splitter:
             return None
 
     def _verify(self, block: bytes, batch: Batch) -> Batch | None:
-        """Polars pads a short row without a word, so account for every separator."""
+        """Polars silently pads a short row, so check that the separators add up."""
         cells = batch.cells
         last = cells.to_series(-1)
         may_be_blank = last.dtype == pl.String and last.str.ends_with(" ").any()

@@ -1,4 +1,4 @@
-"""A text file, packed or not, as its first lines or as blocks of whole rows."""
+"""A text file, gzipped or not, as its first lines or as blocks of whole rows."""
 
 import gzip
 import io
@@ -12,7 +12,7 @@ from typing import IO, AnyStr, cast
 import numpy as np
 
 from cobblers.base.errors import InputError, quoted
-from cobblers.tables.memory import MOST_PACKING, require_modest_packing
+from cobblers.tables.memory import MAX_COMPRESSION, check_compression
 
 BLOCK_BYTES = 16 * 2**20
 BYTE_ORDER_MARK = "\N{BYTE ORDER MARK}"
@@ -30,14 +30,14 @@ _FEWEST_HEAD_LINES, _MOST_HEAD_LINES = 30, 1000
 class TextFile:
     path: Path
     encoding: str | None
-    is_streamed: bool = False  # to a model, which needs many times the room of a block
+    is_streamed: bool = False  # to a model: blocks are then smaller, as predicting takes memory
 
     @contextmanager
     def open(self) -> Iterator[tuple[io.TextIOWrapper, IO[bytes]]]:
         """The text, and the file under it, whose position shows the progress."""
         with self.path.open("rb") as raw:
-            is_packed = raw.peek(2).startswith(_GZIP_SIGNATURE)
-            stream = cast(io.BufferedReader, gzip.GzipFile(fileobj=raw)) if is_packed else raw
+            is_gzip = raw.peek(2).startswith(_GZIP_SIGNATURE)
+            stream = cast(io.BufferedReader, gzip.GzipFile(fileobj=raw)) if is_gzip else raw
             # Tells UTF-8, -16 and -32 apart by the first bytes, and never guesses a code page.
             encoding = self.encoding or json.detect_encoding(stream.peek(4)[:4])
             try:
@@ -68,10 +68,10 @@ class TextFile:
         with self.open() as (text, raw):
             start = cast(io.BufferedReader, text.buffer).peek(1)
             # Polars takes UTF-8 as it is, provided that lines end in a line feed.
-            is_ready = text.encoding in ("utf-8", "utf-8-sig") and (
+            is_plain_utf8 = text.encoding in ("utf-8", "utf-8-sig") and (
                 b"\n" in start and start[:-1].count(b"\r") == start.count(b"\r\n")
             )
-            stream = cast(IO[bytes], text.buffer) if is_ready else text
+            stream = cast(IO[bytes], text.buffer) if is_plain_utf8 else text
             for _ in range(skip_lines):
                 stream.readline(_LONGEST_LINE)
             n_unpacked, is_measured = 0, False
@@ -79,7 +79,7 @@ class TextFile:
                 self._refuse_nul(block)
                 self._refuse_blank_lines(block)
                 n_unpacked += len(block)
-                if n_unpacked > MOST_PACKING * raw.tell() and not is_measured:
+                if n_unpacked > MAX_COMPRESSION * raw.tell() and not is_measured:
                     self._measure_unpacked()
                     is_measured = True
                 yield block.removeprefix(BYTE_ORDER_MARK.encode()), raw.tell() / size
@@ -89,7 +89,7 @@ class TextFile:
         size = self.path.stat().st_size
         with gzip.open(self.path) as stream:
             while stream.read(BLOCK_BYTES // 16):
-                require_modest_packing(stream.tell(), size, "If it is a table, unpack it first.")
+                check_compression(stream.tell(), size, "If it is a table, unpack it first.")
 
     def _refuse_blank_lines(self, block: bytes) -> None:
         n_lines = count_byte(block, "\n")

@@ -20,7 +20,7 @@ from cobblers.tables.formats.sheet_xml import (
     time_styles,
 )
 from cobblers.tables.layout import Layout
-from cobblers.tables.memory import require_modest_packing, require_room
+from cobblers.tables.memory import check_compression, check_memory
 from cobblers.tables.names import find_name, match_names, name_columns
 from cobblers.tables.options import DecimalMark, ReadOptions
 from cobblers.tables.reading import Reading
@@ -28,17 +28,17 @@ from cobblers.tables.source import Batch, Source, number_rows
 from cobblers.tables.values.numbers import find_decimal_mark, span_of
 
 _SAMPLE_CELLS, _FEWEST_SAMPLE_ROWS = 20_000, 30
-_BYTES_A_CELL = 32
+_BYTES_PER_CELL = 32
 _FRACTION = r"^-?\d+\.\d+$"
-# A rectangle of more cells than the first must have one filled in every so many.
-_ALWAYS_LOADED, _MOST_CELLS_FOR_EACH_FILLED = 5_000_000, 200
+# A sheet whose rectangle has more cells than the first limit must not be almost empty.
+_CELLS_ALWAYS_ALLOWED, _MOST_CELLS_FOR_EACH_FILLED = 5_000_000, 200
 _DAY = 86_400_000  # milliseconds
 _REMEDY = "Delete what is not needed from the workbook, or save the sheet as CSV."
 
 
 def open_workbook(path: Path, options: ReadOptions, layout: Layout | None) -> Source:
     try:
-        times_by_sheet, merged_by_sheet = _survey(path)
+        times_by_sheet, merged_by_sheet = _scan_archive(path)
         # From bytes, so that the contents decide the format and not the name.
         book = fastexcel.read_excel(path.read_bytes())
         name, text, notes = _choose_sheet(book, options.sheet)
@@ -57,7 +57,7 @@ def open_workbook(path: Path, options: ReadOptions, layout: Layout | None) -> So
     # Empty rows above a table are its margin, and not rows without values.
     first_row = max(grid.first_row, margin)
     text, numbers = text[first_row:], numbers[first_row:]
-    holders = _holding_rows(book, name, merged_by_sheet.get(name, []), first_row, text.height)
+    value_rows = _value_rows(book, name, merged_by_sheet.get(name, []), first_row, text.height)
     durations = _durations(grid.header, layout)
 
     @cache
@@ -69,19 +69,20 @@ def open_workbook(path: Path, options: ReadOptions, layout: Layout | None) -> So
         words = text[:, position]
         if position in durations:
             return _days_as_clock(words, numbers[:, position], durations[position])
-        merged = _merge(words, numbers[:, position], keep_text)
-        if keep_text or merged.dtype != pl.String or not merged.str.contains(_FRACTION).any():
-            return merged
-        # Among typed cells, a stored 1.234 is written so that it cannot be over a thousand.
-        digits = merged.str.replace(r"^(-?[1-9]\d{0,2}\.\d{3})$", "${1}0")
-        if (options.decimal or _typed_mark(words)) == "comma":
+        exact = _with_exact_digits(words, numbers[:, position], keep_text)
+        if keep_text or exact.dtype != pl.String or not exact.str.contains(_FRACTION).any():
+            return exact
+        # The column mixes numbers with text, so it is parsed as text. The number 1.234 becomes
+        # 1.2340, whose point cannot be mistaken for a thousands mark.
+        digits = exact.str.replace(r"^(-?[1-9]\d{0,2}\.\d{3})$", "${1}0")
+        if (options.decimal or _mark_in_text_cells(words)) == "comma":
             digits = digits.str.replace(r"^(-?\d+)\.", "$1,")
         return digits.zip_with(stored()[:, position].is_not_null(), words)
 
     def batches(keep_text: Collection[int]) -> Iterator[Batch]:
         columns = (column(i, i in keep_text) for i in range(text.width))
         cells = pl.DataFrame(
-            c.gather(holders[i]) if i in holders else c for i, c in enumerate(columns)
+            c.gather(value_rows[i]) if i in value_rows else c for i, c in enumerate(columns)
         )
         yield Batch(cells, number_rows(first_row + 1, text.height), 1.0, is_empty[first_row:])
 
@@ -92,7 +93,7 @@ def open_workbook(path: Path, options: ReadOptions, layout: Layout | None) -> So
     )  # fmt: skip
 
 
-def _survey(path: Path) -> tuple[dict[str, pl.DataFrame], dict[str, list[Merged]]]:
+def _scan_archive(path: Path) -> tuple[dict[str, pl.DataFrame], dict[str, list[Merged]]]:
     """Refuse a workbook too large to load, and find each sheet's times and merged cells."""
     if not zipfile.is_zipfile(path):
         return {}, {}
@@ -100,8 +101,8 @@ def _survey(path: Path) -> tuple[dict[str, pl.DataFrame], dict[str, list[Merged]
         if not {"xl/workbook.xml", "xl/workbook.bin", "content.xml"} & set(archive.namelist()):
             raise InputError(f"{quoted(path.name)} is a zip archive. Unpack the table first.")
         n_bytes = sum(part.file_size for part in archive.infolist())
-        require_modest_packing(n_bytes, path.stat().st_size, _REMEDY)
-        require_room(n_bytes, _REMEDY)
+        check_compression(n_bytes, path.stat().st_size, _REMEDY)
+        check_memory(n_bytes, _REMEDY)
         if "xl/workbook.xml" not in archive.namelist():
             return {}, {}
         styles, times_by_sheet = time_styles(archive), {}
@@ -122,13 +123,13 @@ def _survey(path: Path) -> tuple[dict[str, pl.DataFrame], dict[str, list[Merged]
 
 def _require_compact(name: str, height: int, width: int, n_filled: int) -> None:
     """A sheet is loaded whole, as a rectangle that reaches its farthest cell."""
-    if height * width > max(_ALWAYS_LOADED, _MOST_CELLS_FOR_EACH_FILLED * n_filled):
+    if height * width > max(_CELLS_ALWAYS_ALLOWED, _MOST_CELLS_FOR_EACH_FILLED * n_filled):
         raise InputError(
             f"Sheet {quoted(name)} reaches to row {height:,} and column {width:,}, but only "
             f"{n_filled:,} of its cells are filled: too few for the memory that it would take.\n"
             "Delete the cells that lie far from the table (Ctrl+End finds the corner)."
         )
-    require_room(height * width * _BYTES_A_CELL, _REMEDY)
+    check_memory(height * width * _BYTES_PER_CELL, _REMEDY)
 
 
 def _with_times(
@@ -148,7 +149,7 @@ def _with_times(
     return pl.DataFrame(columns)
 
 
-def _holding_rows(
+def _value_rows(
     book: fastexcel.ExcelReader, name: str, merged: list[Merged], first_row: int, height: int
 ) -> dict[int, pl.Series]:
     """For each column with cells merged among the data, the row that holds each row's value."""
@@ -161,7 +162,7 @@ def _holding_rows(
     for column, start, stop in merged:
         if column in rows:
             rows[column][start - first_row : max(stop - first_row, 0)] = start - first_row
-    return {positions[column]: pl.Series(holders) for column, holders in rows.items()}
+    return {positions[column]: pl.Series(value_rows) for column, value_rows in rows.items()}
 
 
 def _durations(header: list[str] | None, layout: Layout | None) -> dict[int, Reading]:
@@ -174,7 +175,7 @@ def _durations(header: list[str] | None, layout: Layout | None) -> dict[int, Rea
 
 
 def _days_as_clock(text: pl.Series, days: pl.Series, reading: Reading) -> pl.Series:
-    """pandas writes a duration as a bare number of days. Other units show by their size."""
+    """pandas writes a duration as a number of days. Read it so if that fits the training range."""
     days = days.set(text.cast(pl.Float64, strict=False).is_null(), None)
     if not reading.span or not all(map(reading.is_plausible, span_of(days * _DAY / 1000))):
         return text
@@ -221,12 +222,12 @@ def _choose_sheet(
     return tables[0], sheets[tables[0]], notes
 
 
-def _typed_mark(cells: pl.Series) -> DecimalMark | None:
-    """A number stored as a number always comes with a point, which says nothing of typed text."""
+def _mark_in_text_cells(cells: pl.Series) -> DecimalMark | None:
+    """Only commas count, since cells that are stored as numbers always come with a point."""
     return find_decimal_mark(cells.filter(cells.str.contains(",", literal=True)))
 
 
-def _merge(text: pl.Series, numbers: pl.Series, keep_text: bool) -> pl.Series:
+def _with_exact_digits(text: pl.Series, numbers: pl.Series, keep_text: bool) -> pl.Series:
     """The text of a number is rounded, so take the digits from the number itself."""
     rounded = text.cast(pl.Float64, strict=False)
     if not keep_text and rounded.count() == numbers.count() == text.count():

@@ -28,7 +28,6 @@ _MAGNITUDES = {
     for letter, power in {"[Kk]": 3, "M": 6, "B": 9}.items()
 }
 _MOST_CODES = 20
-_TWO_READINGS = r"^[-+(]?[1-9]\d{0,2}[.,]\d{3}[-)]?$"
 
 
 def parse_numbers(text: pl.Series, decimal: DecimalMark) -> pl.Series:
@@ -73,11 +72,6 @@ def find_decimal_mark(cells: pl.Series) -> DecimalMark | None:
     cells = cells.str.replace_all(r" ?[\p{Sc}%] ?", "")
     lead = parse_numbers(cells, "point").count() - parse_numbers(cells, "comma").count()
     return None if lead == 0 else "point" if lead > 0 else "comma"
-
-
-def two_readings(cells: pl.Series) -> pl.Series:
-    """The cells that are one number under one mark and another under the other."""
-    return cells.filter(cells.str.contains(_TWO_READINGS))
 
 
 def find_unit(text: pl.Series) -> str | None:
