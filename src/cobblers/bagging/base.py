@@ -15,6 +15,7 @@ from sklearn.metrics import get_scorer
 from sklearn.utils.validation import check_is_fitted
 
 from cobblers.bagging.bags import MAX_DRAWS, BagPlan, Sampling, checksum
+from cobblers.bagging.job import BaggingJob
 from cobblers.bagging.model import BaggedModel
 from cobblers.bagging.out_of_bag import OutOfBag
 from cobblers.base.errors import warn_caller
@@ -80,9 +81,9 @@ class Bagged(Ensemble):
         rows, plan, learner, model = self._prepare(X, y, sample_weight, groups, metadata)
         return self._grow(rows, plan, model, partial(learner.fit_bags, rows.y, plan))
 
-    def __cobblers_plan_fit__(self, planner: Any) -> Any:
-        """Offer this estimator's fit to a back end, which runs it through a `BaggingJob`."""
-        return planner.bagging(self)
+    def __cobblers_job__(self) -> BaggingJob:
+        """Offer this estimator's fit to a back end, such as that of `cobblers.distributed`."""
+        return BaggingJob(self)
 
     def _prepare(
         self, X: Any, y: Any, sample_weight: Any, groups: Any, metadata: dict[str, Any]

@@ -1,12 +1,11 @@
 """The steps of a bagging fit, for a back end that runs them on several machines."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from sklearn.base import clone
 
 from cobblers.bagging.bags import UNKNOWN_BAG, BagPlan, Sampling
-from cobblers.bagging.base import Bagged
 from cobblers.bagging.model import BaggedModel
 from cobblers.base.seeds import root_seed
 from cobblers.columns.schema import Schema
@@ -22,7 +21,7 @@ TrainingData = tuple[Any, Any, Any]  # X, y and sample_weight
 
 @dataclass(frozen=True)
 class BaggingJob:
-    estimator: Bagged
+    estimator: Any  # a `Bagged`
 
     @property
     def has_tree_members(self) -> bool:
@@ -34,19 +33,21 @@ class BaggingJob:
         return BaggingJob(clone(self.estimator).set_params(random_state=seed, verbose=0))
 
     def bag_size(self, n_rows: int) -> int:
-        return self.estimator._count_draws(n_rows, n_rows)
+        return int(self.estimator._count_draws(n_rows, n_rows))
 
     def fit_members(self, table: TrainingData, wanted: range, n_threads: int) -> BaggedModel:
         """Some of the members that a local fit would make."""
         n_jobs = n_threads if self.has_tree_members else 1
-        estimator: Bagged = clone(self.estimator).set_params(n_jobs=n_jobs)
+        estimator = clone(self.estimator).set_params(n_jobs=n_jobs)
         rows, plan, learner, model = estimator._prepare(*table, None, {})
         members = learner.fit_bags(rows.y, plan, wanted, lambda _: None)
-        return model.followed_by(members, plan, wanted)
+        return cast("BaggedModel", model.followed_by(members, plan, wanted))
 
-    def score_out_of_bag(self, table: TrainingData, grown: BaggedModel) -> dict[str, Any] | None:
+    def score_out_of_bag(
+        self, table: TrainingData, pieces: list[BaggedModel]
+    ) -> dict[str, Any] | None:
         """The attributes of a local fit of these members, or None if it would go on to more."""
-        estimator = clone(self.estimator)
+        estimator, grown = clone(self.estimator), BaggedModel.join(pieces)
         rows, plan, _, model = estimator._prepare(*table, None, {})
         limit = estimator.auto_limit
         estimator.auto_limit = min(limit, len(grown.members))

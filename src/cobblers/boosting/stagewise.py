@@ -129,13 +129,13 @@ class Stagewise(Ensemble):
         self.sample_weight_ = rows.spread(weights / weights.sum(), 0.0)
         return self
 
-    def __cobblers_plan_fit__(self, planner: Any) -> Any:
+    def __cobblers_job__(self) -> BoostingJob:
         """Offer this estimator's fit to a back end, such as that of `cobblers.distributed`."""
 
         def fit(backend: Backend, targets: TargetSummary, seed: int) -> None:
             self._adopt(*self._boost(backend, targets, seed, None))
 
-        return planner.boosting(BoostingJob(self, self._template(), self._needs_all_rows(), fit))
+        return BoostingJob(self, self._template(), self._needs_all_rows(), fit)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The ensemble's prediction for each row."""

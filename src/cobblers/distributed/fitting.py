@@ -2,16 +2,13 @@
 
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
 from distributed import Client
 
-from cobblers.bagging.base import Bagged
 from cobblers.bagging.job import BaggingJob
 from cobblers.base.parameters import check_parameters, integer
-from cobblers.boosting.backend import BoostingJob
 from cobblers.distributed.bagging.fitting import fit_bagging
 from cobblers.distributed.boosting.fitting import check_boosting, fit_boosting
 from cobblers.distributed.cluster import connect
@@ -50,7 +47,7 @@ def fit(
 
 def plan_fit(estimator: Any, bag_rows: int | None = None) -> PlannedFit:
     """Refuse what cannot be fitted over partitions before any is read, or return its fit."""
-    if not hasattr(estimator, "__cobblers_plan_fit__"):
+    if not hasattr(estimator, "__cobblers_job__"):
         raise TypeError(
             f"{type(estimator).__name__} cannot be fitted over partitions; cobblers' boosting, "
             "forests and bagging can. To spread the members and folds of voting, stacking or "
@@ -59,30 +56,15 @@ def plan_fit(estimator: Any, bag_rows: int | None = None) -> PlannedFit:
     check_parameters(estimator, estimator.allowed_parameters)
     if estimator.warm_start and hasattr(estimator, "estimator_"):
         raise ValueError("warm_start=True cannot carry on from an earlier fit over partitions.")
-    planned: PlannedFit = estimator.__cobblers_plan_fit__(_Planner(bag_rows))
-    return planned
-
-
-@dataclass(frozen=True)
-class _Planner:
-    """An estimator calls the method for its way of training."""
-
-    bag_rows: int | None
-
-    def boosting(self, job: BoostingJob) -> PlannedFit:
-        check_boosting(job)
-        self._check_bag_rows(is_bagging=False)
-        return partial(fit_boosting, job)
-
-    def bagging(self, estimator: Bagged) -> PlannedFit:
-        self._check_bag_rows(is_bagging=True)
-        return partial(fit_bagging, BaggingJob(estimator), self.bag_rows)
-
-    def _check_bag_rows(self, is_bagging: bool) -> None:
-        if self.bag_rows is not None and not (is_bagging and integer(1).accepts(self.bag_rows)):
-            raise ValueError(
-                f"bag_rows={self.bag_rows!r} must be a positive integer, and is only for bagging."
-            )
+    job = estimator.__cobblers_job__()
+    if bag_rows is not None and not (isinstance(job, BaggingJob) and integer(1).accepts(bag_rows)):
+        raise ValueError(
+            f"bag_rows={bag_rows!r} must be a positive integer, and is only for bagging."
+        )
+    if isinstance(job, BaggingJob):
+        return partial(fit_bagging, job, bag_rows)
+    check_boosting(job)
+    return partial(fit_boosting, job)
 
 
 def _current_client() -> Any:

@@ -77,7 +77,8 @@ def _grow_on_copies(
             pieces.append(client.submit(BaggingJob.fit_members, *arguments, pure=False, **where))
         attributes = {}
         if is_auto or estimator.oob_score:
-            attributes = client.submit(_score_out_of_bag, job, table, pieces, pure=False).result()
+            scored = client.submit(BaggingJob.score_out_of_bag, job, table, pieces, pure=False)
+            attributes = scored.result()
         done, wanted = wanted, wanted + AUTO_STEP * math.ceil(wanted / 2 / AUTO_STEP)
     model = BaggedModel.join(client.gather(pieces))
     report(done)
@@ -87,9 +88,3 @@ def _grow_on_copies(
 def _whole_table(parts: Sequence[Partition]) -> TrainingData:
     table = join_partitions(parts)
     return table.X, table.y, table.sample_weight
-
-
-def _score_out_of_bag(
-    job: BaggingJob, table: TrainingData, pieces: Sequence[BaggedModel]
-) -> dict[str, Any] | None:
-    return job.score_out_of_bag(table, BaggedModel.join(pieces))
