@@ -237,11 +237,6 @@ class Bagged(Ensemble):
         """
         return as_shares(self._fitted_members().importances().sum(axis=0))
 
-    def _fitted_members(self) -> Members:
-        if not hasattr(self, "_model"):  # the check itself takes longer than predicting a row
-            check_is_fitted(self)
-        return self._model.members
-
     def _mean(self, X: Any) -> Floats:
         if found := self._few_rows(X):
             return found[0]

@@ -8,11 +8,9 @@ from sklearn.base import RegressorMixin, is_regressor
 
 from cobblers.base.parameters import CLASS_WEIGHT, one_of
 from cobblers.boosting.adaboost_r2 import R2_LOSSES, AdaBoostR2
-from cobblers.boosting.classifier import StagewiseClassifier
 from cobblers.boosting.exponential import ALGORITHMS, Exponential
-from cobblers.boosting.protocol import BoostingMethod
-from cobblers.boosting.stagewise import STAGEWISE_PARAMETERS, Stagewise
-from cobblers.boosting.targets import TargetSummary
+from cobblers.boosting.protocol import BoostingMethod, TargetSummary
+from cobblers.boosting.stagewise import STAGEWISE_PARAMETERS, Stagewise, StagewiseClassifier
 from cobblers.columns.task import Task
 from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
 from cobblers.trees.settings import TREE_PARAMETERS
@@ -81,19 +79,15 @@ class AdaBoostClassifier(StagewiseClassifier):
     def _choose_method(
         self, task: Task, targets: TargetSummary, earlier: BoostingMethod | None
     ) -> BoostingMethod:
-        algorithm, n_classes, template = (
-            ALGORITHMS[self.algorithm],
-            task.widths[0],
-            self._template(),
-        )
+        algorithm, template = ALGORITHMS[self.algorithm], self._template()
+        n_classes = task.widths[0]
         regresses = (
             self.algorithm == "gentle"
             and hasattr(template, "__sklearn_tags__")
             and is_regressor(template)
         )
-        if isinstance(earlier, Exponential) and (earlier.algorithm, earlier.regresses) != (
-            algorithm,
-            regresses,
+        if isinstance(earlier, Exponential) and (
+            earlier.algorithm != algorithm or earlier.regresses != regresses
         ):
             raise ValueError("warm_start cannot change the algorithm.")
         if self.algorithm == "gentle" and n_classes > 2 and _weighs_named_classes(template):

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Protocol
 
-from cobblers.boosting.protocol import BoostingMethod, Rounds, StopReason
-from cobblers.boosting.targets import TargetSummary
+from cobblers.boosting.protocol import BoostingMethod, Rounds, StopReason, TargetSummary
 from cobblers.columns.task import Rows
 from cobblers.kernels.layout import Floats
 from cobblers.members.prepare import prepare_learner

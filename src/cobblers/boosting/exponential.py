@@ -209,11 +209,10 @@ class Reweighting:
             self._stumps = StumpLoop.for_learner(learner, method.variant, self.vote_scores)
         if self._stumps is None:
             rounds, verdict = self.fit_member(learner, seed, self._alpha_sum)
+            rounds = rounds.first(0) if verdict == CHANCE else rounds
         else:
             rounds, verdict = self._stumps.run(limit, self._alpha_sum, target_error)
             rounds = self._with_bounds(rounds)
-        if verdict == CHANCE and self._stumps is None:
-            rounds = rounds.first(0)
         return rounds, _REASONS[verdict]
 
     def fit_member(self, learner: Learner, seed: int, alpha_sum: float) -> tuple[Rounds, int]:

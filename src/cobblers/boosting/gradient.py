@@ -6,12 +6,10 @@ from typing import Any, ClassVar
 from sklearn.base import RegressorMixin
 
 from cobblers.base.parameters import CLASS_WEIGHT, number
-from cobblers.boosting.classifier import StagewiseClassifier
 from cobblers.boosting.losses import LOSSES
 from cobblers.boosting.newton import Newton
-from cobblers.boosting.protocol import BoostingMethod
-from cobblers.boosting.stagewise import STAGEWISE_PARAMETERS, Stagewise
-from cobblers.boosting.targets import TargetSummary
+from cobblers.boosting.protocol import BoostingMethod, TargetSummary
+from cobblers.boosting.stagewise import STAGEWISE_PARAMETERS, Stagewise, StagewiseClassifier
 from cobblers.columns.task import Task
 from cobblers.trees.estimators import DecisionTreeRegressor
 

@@ -1,7 +1,6 @@
 """The stagewise loop, and when it stops."""
 
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
 
 import numpy as np
 
@@ -38,22 +37,17 @@ class EarlyStopping:
         return rounds.first(self.best), reason
 
 
-class StoppingRules(NamedTuple):
-    n_rounds: int
-    target_error: float | None
-    early_stopping: EarlyStopping | None
-
-
 def boost(
     backend: Backend,
     earlier: Rounds,
-    rules: StoppingRules,
+    most_rounds: int,
+    target_error: float | None,
+    stopping: EarlyStopping | None,
     seed: int,
     report: Callable[[int], None],
 ) -> tuple[Rounds, StopReason]:
     """Carry on from the earlier rounds until a rule says to stop, and return those to keep."""
-    stopping = rules.early_stopping
-    target = -np.inf if rules.target_error is None else rules.target_error * (1 + TIE)
+    target = -np.inf if target_error is None else target_error * (1 + TIE)
     backend.start(earlier)
     new: list[Rounds] = []
     latest, done = earlier, 0
@@ -67,12 +61,12 @@ def boost(
             reason = "target_error"
         elif stopping and stopping.rounds_left <= 0:
             reason = "early_stopping"
-        elif done >= rules.n_rounds:
+        elif done >= most_rounds:
             reason = reason or "n_estimators"
         if reason:
             rounds = earlier.followed_by(new)
             return stopping.best_of(rounds, reason) if stopping else (rounds, reason)
-        limit = min(rules.n_rounds - done, stopping.rounds_left if stopping else rules.n_rounds)
+        limit = min(most_rounds - done, stopping.rounds_left if stopping else most_rounds)
         latest, reason = backend.fit_rounds(derive_seed(seed, done), limit, target)
         new.append(latest)
 

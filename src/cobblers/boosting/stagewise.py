@@ -30,14 +30,12 @@ from cobblers.base.seeds import derive_seed, root_seed
 from cobblers.boosting.backend import Backend, BoostingJob, LocalBackend
 from cobblers.boosting.exponential import Exponential
 from cobblers.boosting.links import prior_log_odds
-from cobblers.boosting.loop import EarlyStopping, StoppingRules, boost, hold_out
+from cobblers.boosting.loop import EarlyStopping, boost, hold_out
 from cobblers.boosting.model import BoostedModel
-from cobblers.boosting.protocol import BoostingMethod, Rounds, StopReason
-from cobblers.boosting.targets import TargetSummary
+from cobblers.boosting.protocol import BoostingMethod, Rounds, StopReason, TargetSummary
 from cobblers.columns.task import Rows, Task, read_rows
 from cobblers.kernels.layout import Floats
 from cobblers.members.ensemble import Ensemble
-from cobblers.members.protocol import Members
 from cobblers.trees.statistics import as_shares
 
 STAGEWISE_PARAMETERS = {
@@ -169,10 +167,6 @@ class Stagewise(Ensemble):
             state.add_round(responses, alphas)
             yield rows.spread(as_shares(state.row_weights()), 0.0)
 
-    def _fitted_members(self) -> Members:
-        check_is_fitted(self)
-        return self._model.rounds.members
-
     @property
     def estimator_weights_(self) -> Floats:
         """Each member's alpha, then 0 for the rounds that were not made."""
@@ -209,9 +203,10 @@ class Stagewise(Ensemble):
         if len(live) != 1:
             if self.early_stopping:
                 stopping = EarlyStopping(self.n_iter_no_change, rounds.n_rounds)
-            rules = StoppingRules(self.n_estimators, self.target_error, stopping)
             with progress(owner, self.n_estimators, bool(self.verbose)) as report:
-                rounds, reason = boost(backend, rounds, rules, seed, report)
+                rounds, reason = boost(
+                    backend, rounds, self.n_estimators, self.target_error, stopping, seed, report
+                )
         if reason == "no_better_than_chance" and rounds.n_rounds == 0:
             warn_caller(
                 f"The first member is no better than chance, so {owner} predicts the class prior. "
@@ -235,10 +230,8 @@ class Stagewise(Ensemble):
 
     def _read_rows(self, X: Any, y: Any, sample_weight: Any) -> tuple[Task, Rows, NDArray[np.intp]]:
         """Also return the classes that have weight. The rows' labels are numbered among those."""
-        class_weight, classify = (
-            getattr(self, "class_weight", None),
-            isinstance(self, ClassifierMixin),
-        )
+        class_weight = getattr(self, "class_weight", None)
+        classify = isinstance(self, ClassifierMixin)
         task, rows = read_rows(
             X, y, sample_weight, class_weight, classify=classify, multi_output=False
         )
@@ -288,6 +281,36 @@ class Stagewise(Ensemble):
         padded = np.append(values, np.full(missing, fill))
         padded.flags.writeable = False  # an edit would not reach the model
         return padded
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class StagewiseClassifier(ClassifierMixin, Stagewise):  # type: ignore[misc]
+    class_weight: Any = None
+
+    def decision_function(self, X: Any) -> Floats:
+        """The summed votes: a column per class, or for two the second's less the first's."""
+        scores = self._scores(X)
+        return self._model.decisions(scores)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The probabilities at which the summed votes would minimise the loss."""
+        scores = self._scores(X)
+        return self._model.probabilities(scores)
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        """The logarithm of `predict_proba`."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
+    def staged_decision_function(self, X: Any) -> Iterator[Floats]:
+        """Yield the summed votes after each round."""
+        stages = self._staged_scores(X)
+        return map(self._model.decisions, stages)
+
+    def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
+        """Yield the probabilities after each round."""
+        stages = self._staged_scores(X)
+        return map(self._model.probabilities, stages)
 
 
 def _history(rounds: Rounds, stopping: EarlyStopping | None) -> Bunch:

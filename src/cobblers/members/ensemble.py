@@ -1,9 +1,10 @@
 """What every ensemble of copies of one estimator does."""
 
-from typing import Any
+from typing import Any, cast
 
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.utils import Tags, get_tags
+from sklearn.utils.validation import check_is_fitted
 
 from cobblers.kernels.layout import Floats
 from cobblers.members.native import NativeMembers
@@ -33,7 +34,9 @@ class Ensemble(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         raise NotImplementedError
 
     def _fitted_members(self) -> Members:
-        raise NotImplementedError
+        if not hasattr(self, "_model"):  # the check itself takes longer than predicting a row
+            check_is_fitted(self)
+        return cast("Members", self._model.members)
 
     @property
     def estimators_(self) -> list[Any]:

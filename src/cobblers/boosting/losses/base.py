@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from cobblers.boosting.links import IdentityLink, Link
-from cobblers.boosting.targets import TargetSummary
+from cobblers.boosting.protocol import TargetSummary
 from cobblers.kernels.boost.newton import MIN_HESSIAN, Gradients
 from cobblers.kernels.layout import Floats
 

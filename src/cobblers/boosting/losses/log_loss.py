@@ -2,7 +2,7 @@
 
 from cobblers.boosting.links import LogitLink, prior_log_odds
 from cobblers.boosting.losses.base import Loss
-from cobblers.boosting.targets import TargetSummary
+from cobblers.boosting.protocol import TargetSummary
 from cobblers.kernels.boost.newton import Gradients, log_loss_gradients
 from cobblers.kernels.layout import Floats
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cobblers.boosting.losses.base import Loss
-from cobblers.boosting.targets import TargetSummary
+from cobblers.boosting.protocol import TargetSummary
 from cobblers.kernels.boost.newton import Gradients, squared_error_gradients
 from cobblers.kernels.layout import Floats
 

@@ -9,7 +9,7 @@ from sklearn.base import is_classifier
 from cobblers.base.parameters import check_parameters
 from cobblers.base.seeds import root_seed
 from cobblers.boosting.backend import BoostingJob
-from cobblers.boosting.targets import TargetSummary
+from cobblers.boosting.protocol import TargetSummary
 from cobblers.distributed.bins import Bins
 from cobblers.distributed.boosting.actor_pool import ActorPool
 from cobblers.distributed.boosting.backend import DaskBackend
