@@ -95,7 +95,7 @@ def test_binned_trees_fit_every_row_that_can_be_told_apart(seed):
     for _ in range(2):  # the second tree reuses the scratch arrays
         bag = weights * rng.integers(0, 3, len(X))
         tree, value_rows = builder.grow(coded, bag[None], [seed])
-        walked = tree.value_rows(0, matrix)
+        walked = tree.value_rows(matrix)
         np.testing.assert_array_equal(walked[bag > 0], value_rows[bag > 0])
         fitted = task.predictions(tree.values[walked]).reshape(y.shape)
         np.testing.assert_allclose(fitted[bag > 0], y[bag > 0])

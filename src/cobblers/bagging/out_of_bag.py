@@ -23,10 +23,6 @@ TOLERANCE, LEAST_ERROR = 0.005, 0.01
 _ANY_LABELS = ("roc_auc", "neg_log_loss", "accuracy", "balanced_accuracy", "matthews", "f1_")
 
 
-def class_counts(task: Task) -> Longs:
-    return np.array(task.widths if task.classes else [0] * task.n_outputs, np.int64)
-
-
 def _is_scorer(function: Any) -> bool:
     return next(iter(inspect.signature(function).parameters), None) == "estimator"
 
@@ -45,6 +41,7 @@ class OutOfBag:
         self._y -= np.reshape(self._origin, (-1, 1))
         sums, losses = np.zeros((n_rows, sum(task.widths))), np.zeros((n_rows, task.n_outputs))
         self._totals = OutOfBagSums(sums, np.zeros(n_rows), np.zeros(n_rows), losses)
+        self._n_classes = np.array(task.widths if task.classes else [0] * task.n_outputs, np.int64)
         self.curve: list[float] = []
 
     def follow(self, model: BaggedModel, n_threads: int) -> None:
@@ -60,9 +57,9 @@ class OutOfBag:
         for part in slices(len(pending), 8 * n_threads):
             for rows, response in map_threads(predict_left_out, pending[part], n_threads):
                 if response:
-                    table, widths = response.table - self._origin, class_counts(self._task)
+                    table = response.table - self._origin
                     add_out_of_bag_answers(
-                        table, response.leaf_index, rows, self._y, widths, self._totals
+                        table, response.leaf_index, rows, self._y, self._n_classes, self._totals
                     )
                 self.curve.append(self._score())
 

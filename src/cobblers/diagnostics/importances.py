@@ -127,7 +127,7 @@ def _by_split(trees: Trees, X: Any, y: NDArray[Any], task: Task, shape: tuple[in
     def measure(index: int, rows: Longs, folds: Longs) -> Floats:
         tree = trees.part(index, index + 1)
         child, _, _, values, _ = statistics(tree, "squared_error", 1)
-        paths = paths_to(tree, tree.leaves(0, take_rows(X, rows))[:, None].astype(np.intp))
+        paths = paths_to(tree, tree.leaves(take_rows(X, rows))[:, None].astype(np.intp))
         # A step leads from a split to the next node on a row's path.
         is_step = paths.indices[1:] > 0
         splits, nodes = paths.indices[:-1][is_step], paths.indices[1:][is_step]

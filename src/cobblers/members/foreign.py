@@ -82,7 +82,11 @@ class ForeignMembers:
 
 
 class ForeignLearner:
-    def __init__(self, template: Any, X: Any, task: Task, options: LearnerOptions) -> None:
+    def __init__(
+        self, template: Any, X: Any, task: Task, options: LearnerOptions, earlier: Members | None
+    ) -> None:
+        if isinstance(earlier, ForeignMembers):
+            earlier.header.check(X, "the warm-started model")
         if options.soft and task.classes and not hasattr(template, "predict_proba"):
             raise ValueError(f"This needs members with predict_proba, which {template!r} lacks.")
         header = Header.of(X)
@@ -143,14 +147,6 @@ class ForeignLearner:
             seed=seed,
             normalise_weights=True,
         )
-
-
-def prepare_foreign(
-    estimator: Any, X: Any, task: Task, options: LearnerOptions, earlier: Members | None
-) -> ForeignLearner:
-    if isinstance(earlier, ForeignMembers):
-        earlier.header.check(X, "the warm-started model")
-    return ForeignLearner(estimator, X, task, options)
 
 
 def _for_members(X: Any, header: Header) -> Any:

@@ -83,7 +83,7 @@ class NativeMembers(FieldsOnly):
 
     def respond(self, index: int, data: Matrix) -> Response:
         tree = self.trees.part(index, index + 1)
-        return Response(tree.values, tree.value_rows(0, data))
+        return Response(tree.values, tree.value_rows(data))
 
     def responses(self, data: Matrix) -> Iterator[Response]:
         ends = pairwise(self.trees.starts["value"].tolist())

@@ -94,7 +94,7 @@ class NativeLearner:
         leaf_index = (
             leaf_index.copy()
             if leaf_index is not None and weights.min() > 0
-            else tree.value_rows(0, self.data)
+            else tree.value_rows(self.data)
         )
         return self.as_members(tree), Response(tree.values, leaf_index)
 
@@ -118,10 +118,8 @@ class NativeLearner:
         return self.as_members(collector.result(), in_order)
 
     def as_members(self, trees: Trees, features: tuple[Ints, ...] = ()) -> NativeMembers:
-        empty_members = self.empty_members
-        return NativeMembers(
-            empty_members.schema, empty_members.task, trees, (self._spec,) * len(trees), features
-        )
+        schema, task = self.empty_members.schema, self.empty_members.task
+        return NativeMembers(schema, task, trees, (self._spec,) * len(trees), features)
 
     def _weigh(self, y: NDArray[Any], weights: Floats | None, counts: Floats) -> Floats:
         combined: Floats = counts if weights is None else weights * counts

@@ -1,16 +1,18 @@
 """Choose the learner for an estimator."""
 
+from collections.abc import Callable
 from typing import Any
 
 from sklearn.base import is_classifier, is_regressor
 
 from cobblers.columns.task import Task
-from cobblers.members.foreign import prepare_foreign
+from cobblers.members.foreign import ForeignLearner
 from cobblers.members.native_learner import prepare_native
-from cobblers.members.protocol import Learner, LearnerOptions, Members, PrepareLearner
+from cobblers.members.protocol import Learner, LearnerOptions, Members
 
-# The first of these that returns a learner, and not None, is used. The last takes any estimator.
-LEARNERS: tuple[PrepareLearner, ...] = (prepare_native, prepare_foreign)
+# Each takes the arguments of `prepare_learner`, and returns None for an estimator that is not its
+# kind. The first that returns a learner is used, and the last takes any estimator.
+LEARNERS: tuple[Callable[..., Learner | None], ...] = (prepare_native, ForeignLearner)
 
 
 def prepare_learner(

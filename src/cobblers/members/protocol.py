@@ -122,10 +122,3 @@ class Learner(Protocol):
         self, y: NDArray[Any], draw: BagSampler, wanted: range, report: Callable[[int], None]
     ) -> Members:
         """Fit the wanted members in parallel, reporting how many exist so far."""
-
-
-# From the estimator, X, the task, the options and a warm start's earlier members to a learner, or
-# to None if it is not one for this estimator. `prepare.LEARNERS` lists these functions.
-PrepareLearner: TypeAlias = Callable[
-    [Any, Any, Task, LearnerOptions, Members | None], Learner | None
-]

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Protocol, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,14 +19,6 @@ from cobblers.metrics.scoring import SCORING_ERRORS, Metric
 from cobblers.selection.leaderboard import score_rows
 
 Positions: TypeAlias = NDArray[np.intp]
-
-
-class Blender(Protocol):
-    @property
-    def weights(self) -> Floats | None:
-        """Each member's share, where the blend is a mean."""
-
-    def apply(self, table: Floats) -> Floats: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +61,9 @@ class Stack:
             + self.intercepts
         )
         return np.asarray(softmax(scores, axis=1) if self.classify else scores)
+
+
+Blender: TypeAlias = Mean | RankMean | Stack
 
 
 def score_members(table: Floats, training: Training, rows: Positions, metric: Metric) -> Floats:

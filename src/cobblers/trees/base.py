@@ -69,7 +69,7 @@ class TreeEstimator(BaseEstimator):  # type: ignore[misc]
     def apply(self, X: Any, check_input: bool = True) -> NDArray[np.intp]:
         """The node number of each row's leaf."""
         matrix = self._read(X)
-        return self._fitted.tree.leaves(0, matrix).astype(np.intp)
+        return self._fitted.tree.leaves(matrix).astype(np.intp)
 
     def decision_path(self, X: Any, check_input: bool = True) -> Any:
         """A sparse matrix of rows by nodes, with a 1 where the row passes through the node."""

@@ -57,13 +57,13 @@ class FittedTree:
 
     def leaf_values(self, matrix: Matrix) -> Floats:
         """[row, class or output]"""
-        return self.tree.values.take(self.tree.value_rows(0, matrix), axis=0)
+        return self.tree.values.take(self.tree.value_rows(matrix), axis=0)
 
     def predict(self, matrix: Matrix) -> NDArray[Any]:
         # Turn values into predictions for the rows or for the leaves, whichever are fewer.
         if len(self.tree.values) > matrix.shape[0]:
             return self.task.predictions(self.leaf_values(matrix))
-        return self.task.predictions(self.tree.values)[self.tree.value_rows(0, matrix)]
+        return self.task.predictions(self.tree.values)[self.tree.value_rows(matrix)]
 
 
 class Contents(NamedTuple):

@@ -121,15 +121,18 @@ class Trees:
     def each(self) -> list["Trees"]:
         return [self.part(index, index + 1) for index in range(len(self))]
 
-    def leaves(self, tree: int, X: Matrix, as_values: bool = False) -> Ints:
-        """Each row's leaf in one tree: its node number, or its row of the tree's value table."""
-        single = self if len(self) == 1 else self.part(tree, tree + 1)
-        return next(single.each_leaves(X, as_values))
+    def leaves(self, X: Matrix) -> Ints:
+        """The node number of each row's leaf, in a single tree."""
+        return next(self.each_leaves(X))
+
+    def value_rows(self, X: Matrix) -> Ints:
+        """The row of `values` that each row's leaf has, in a single tree."""
+        return next(self.each_leaves(X, as_values=True))
 
     def each_leaves(
         self, X: Matrix | SparseColumns, as_values: bool = False, n_threads: int = 1
     ) -> Iterator[Ints]:
-        """`leaves` for each tree in turn, found for as many at once as a call allows."""
+        """Each tree's `leaves` or `value_rows`, found for as many at once as a call allows."""
         X = self._for_walking(X)
         n_rows = X.n_rows if isinstance(X, SparseColumns) else X.shape[0]
         size = min(_WALKS_PER_CALL // max(n_rows, 1), -(-len(self) // n_threads))
@@ -152,9 +155,6 @@ class Trees:
         for turn in slices(len(parts), n_threads):
             for leaves in map_threads(find, parts[turn], n_threads):
                 yield from leaves
-
-    def value_rows(self, tree: int, X: Matrix) -> Ints:
-        return self.leaves(tree, X, as_values=True)
 
     def add_values(
         self, X: Matrix, values: Floats, columns: Longs, sums: Floats, n_threads: int

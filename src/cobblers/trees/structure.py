@@ -67,7 +67,7 @@ class TreeStructure:
     def apply(self, X: Any) -> NDArray[np.intp]:
         """Each row's leaf. X must be numbers already, with categories as codes."""
         matrix = Schema(Header(self.n_features), {}).encode(X)
-        return self._tree.leaves(0, matrix).astype(np.intp)
+        return self._tree.leaves(matrix).astype(np.intp)
 
     def predict(self, X: Any) -> Floats:
         values = self.value[self.apply(X)]

@@ -34,9 +34,8 @@ class HistogramGrower:
     def grow(self, cells: Floats, count: CountNodes, value_unit: float, seed: int) -> GrownTree:
         """Start from the root's histograms; `count` fetches those of other nodes."""
         root = self.splitter.start(cells, value_unit, seed)
-        opened: list[
-            GrowingNode
-        ] = []  # the splits sent to the shards, in the order that numbers nodes
+        # The splits sent to the shards, in the order that numbers nodes.
+        opened: list[GrowingNode] = []
         while True:
             chosen, waiting = self._choose(root)
             if not waiting:
