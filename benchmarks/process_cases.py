@@ -17,9 +17,11 @@ from ratios import Case, Outcome
 from synthetic import Shape, sample
 
 FIRST_RUN, LATER_RUNS = 1.3, 1.3  # at most, in times scikit-learn's script
+PREDICT_SPEED_UP = 1.5  # at least, on a small file
 TIME_GROWTH, MEMORY_GROWTH = 14, 11  # at most, for ten times the size; sorting needs over ten
 
 _GROWN_MEMBERS = 30
+_SMALL_TABLE = replace(PANDAS, rows=1_000)
 
 _SCRIPT = """
 import numpy as np
@@ -101,6 +103,19 @@ def _command(name: str, threads: int) -> Outcome:
     return _commands(threads)[name]
 
 
+def _small_prediction(method: str, threads: int) -> Outcome:
+    """Nearly all of this is start-up."""
+    data = sample(_SMALL_TABLE)
+    with TemporaryDirectory() as folder:
+        data.X.assign(y=data.y).to_csv(Path(folder, "table.csv"), index=False)
+        timed = partial(_seconds, threads=threads, folder=folder)
+        fit = f"-m cobblers fit table.csv --method {method} -o model.cobblers"
+        timed(*fit.split(), repeats=1)
+        timed("-c", _THEIR_FIT.format(threads=threads), repeats=1)
+        predict = f"-m cobblers predict model.cobblers table.csv --jobs {threads} -o ours.csv"
+        return Outcome(timed(*predict.split(), repeats=4), timed("-c", _THEIR_PREDICT, repeats=4))
+
+
 @cache
 def _growth(name: str, small: Shape, large: Shape, threads: int) -> dict[str, Outcome]:
     model = PAIRS[name].build(small, threads)[0].set_params(n_estimators=_GROWN_MEMBERS)
@@ -122,6 +137,9 @@ def cases() -> Iterator[Case]:
     for name in "fit", "predict":
         data = str(replace(PANDAS, form="CSV"))
         yield Case(f"command {name}", "forest (100)", data, partial(_command, name), 1, "a script")
+    for method in "combination", "forest":
+        data, run = str(replace(_SMALL_TABLE, form="CSV")), partial(_small_prediction, method)
+        yield Case("command predict", method, data, run, PREDICT_SPEED_UP, "a script")
     if sys.platform != "linux":  # the peak of memory comes from /proc
         return
     rows, columns = (Shape(50_000), Shape(500_000)), (Shape(columns=100), Shape(columns=1_000))

@@ -13,11 +13,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator, is_classifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.neighbors import BallTree, KDTree
+from sklearn.pipeline import make_pipeline
 
 import cobblers
 from cobblers.combining.clipping import ClippedRegressor
+from cobblers.combining.standardiser import Standardiser
 from cobblers.members.numbered import NumberedClassifier
 from cobblers.storage.model_file.files import FORMAT
 
@@ -118,6 +121,7 @@ def write_fixtures(folder: Path) -> None:
         "ordered": specimen("RandomForestRegressor").fit(X.astype({"colour": colours}), values),
         "balanced": specimen("RandomForestClassifier", class_weight="balanced"),
         "clipped": ClippedRegressor(specimen("L2BoostRegressor"), 3.0).fit(X, values),
+        "linear": make_pipeline(Standardiser(), LogisticRegression()).fit(X, classes),
         "numbered": NumberedClassifier(specimen("StumpClassifier")).fit(X, classes),
         "function": specimen(
             "RandomForestClassifier", n_estimators=15, oob_score=balanced_accuracy_score

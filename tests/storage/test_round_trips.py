@@ -25,9 +25,9 @@ from sklearn.pipeline import make_pipeline
 
 import cobblers
 from cobblers.storage.model_file.compression import compress_floats, compress_integers, decompress
-from cobblers.storage.model_file.document import OURS
+from cobblers.storage.model_file.document import TYPES
 from cobblers.storage.model_file.estimators import ESTIMATORS
-from cobblers.storage.model_file.fields import attributes_of
+from cobblers.storage.model_file.fields import attributes_of, resolve
 from cobblers.storage.model_file.forms import FORMS
 from cobblers.storage.model_file.limits import Budget
 from cobblers.storage.model_file.records import RECORDS
@@ -244,7 +244,9 @@ def test_metadata_requests_survive(tmp_path):
 def test_no_field_or_estimator_is_left_out():
     assert set(ESTIMATOR_NAMES) <= set(ESTIMATORS)
     for record in RECORDS.values():
-        assert set(inspect.signature(record.kind).parameters) == attributes_of(record.fields)
+        assert set(inspect.signature(resolve(record.kind)).parameters) == attributes_of(
+            record.fields
+        )
     names = [field.name for field in dataclasses.fields(Trees)]
     assert names == ["starts", "nodes", "levels", "values", "variances", "recorded"]
 
@@ -261,7 +263,7 @@ def test_every_name_is_documented():
     fields = [record.fields for record in RECORDS.values()] + [
         e.family.fields for e in ESTIMATORS.values()
     ]
-    names = {*FORMS, *OURS, *(name for listed in fields for name in listed)} - set(ESTIMATOR_NAMES)
+    names = {*FORMS, *TYPES, *(name for listed in fields for name in listed)} - set(ESTIMATOR_NAMES)
     assert [name for name in sorted(names) if f"`{name}`" not in page] == []
 
 

@@ -241,7 +241,7 @@ class Bagged(Ensemble):
         if found := self._few_rows(X):
             return found[0]
         data = self._read(X)
-        return self._model.mean(data, effective_n_jobs(self.n_jobs))
+        return self._model.predict_table(data, effective_n_jobs(self.n_jobs))
 
     def _earlier_model(self, task: Task) -> BaggedModel | None:
         if not (self.warm_start and hasattr(self, "_model")):

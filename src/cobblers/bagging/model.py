@@ -75,7 +75,7 @@ class BaggedModel(FieldsOnly):
         summed = self.tree_sum()
         return None if summed is None else summed.predictor()
 
-    def mean(self, data: Any, n_threads: int) -> Floats:
+    def predict_table(self, data: Any, n_threads: int) -> Floats:
         if self.predictor:
             return self.predictor.table(data, n_threads)
         sums: Any = 0.0

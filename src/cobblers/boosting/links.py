@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from scipy.special import expit, log_expit, softmax
 
+from cobblers.base.logistic import expit, softmax
 from cobblers.kernels.layout import Floats
 
 
@@ -27,10 +27,7 @@ class LogitLink:
 
     def inverse(self, scores: Floats) -> Floats:
         log_odds = scores * self.scale
-        probabilities: Floats = (
-            expit(log_odds * [-1, 1]) if scores.shape[1] == 1 else softmax(log_odds, axis=1)
-        )
-        return probabilities
+        return expit(log_odds * [-1, 1]) if scores.shape[1] == 1 else softmax(log_odds)
 
 
 @dataclass(frozen=True)
@@ -40,8 +37,9 @@ class OneVsRestLink:
     scale: float
 
     def inverse(self, scores: Floats) -> Floats:
-        probabilities: Floats = softmax(log_expit(scores * self.scale), axis=1)
-        return probabilities
+        from scipy.special import log_expit
+
+        return softmax(log_expit(scores * self.scale))
 
 
 def prior_log_odds(class_totals: Floats) -> Floats:

@@ -72,6 +72,9 @@ class BoostedModel(FieldsOnly):
             return self.predictor.table(data, n_threads)
         return self.method.scores(self.rounds, data, n_threads)
 
+    def predict_table(self, data: Any, n_threads: int) -> Floats:
+        return self._table(self.scores(data, n_threads))
+
     def predictions(self, scores: Floats) -> NDArray[Any]:
         if not self.task.classes:
             return self.method.link.inverse(scores)[:, 0]
@@ -102,10 +105,7 @@ class BoostedModel(FieldsOnly):
         n_rows = len(responses[0].leaf_index)
         scores = np.tile(self.method.baseline, (n_rows, 1))
         self.method.add_round(scores, responses, alphas)
-        table = (
-            self.probabilities(scores) if self.task.classes else self.method.link.inverse(scores)
-        )
-        return Response(table, np.arange(n_rows, dtype=np.int32))
+        return Response(self._table(scores), np.arange(n_rows, dtype=np.int32))
 
     def vote_shares(self, data: Any, n_threads: int) -> Floats:
         """Scores by class, in units of the largest lead that one class could have over another."""
@@ -122,6 +122,9 @@ class BoostedModel(FieldsOnly):
             votes = [method.votes(table, np.full(len(table), alpha)) for (table, _), alpha in pairs]
             total += largest_lead(np.concatenate(votes, axis=None))
         return self._by_class(self.scores(data, n_threads) / (total or 1), -np.inf)
+
+    def _table(self, scores: Floats) -> Floats:
+        return self.probabilities(scores) if self.task.classes else self.method.link.inverse(scores)
 
     def _by_class(self, scores: Floats, fill: float) -> Floats:
         return self._widen(scores * [-0.5, 0.5] if len(self.live) == 2 else scores, fill)

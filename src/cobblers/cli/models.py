@@ -38,7 +38,7 @@ def predict(
 ) -> None:
     """Write a prediction, and a probability for each class, for each row of a table."""
     from cobblers.workflow.outputs import check_output
-    from cobblers.workflow.table_model.model import TableModel
+    from cobblers.workflow.table_model.model import TableModel, load_table_predictor
 
     if output == Path("-"):
         output = None
@@ -46,7 +46,7 @@ def predict(
     if output:
         check_output(output, [model, *paths])
     if scheduler is None:
-        n_rows = TableModel.load(model, n_jobs=jobs or options.ALL_CORES).write_predictions(
+        n_rows = load_table_predictor(model, jobs or options.ALL_CORES).write_predictions(
             paths[0], output, id_column=id_column, reading=reading, notes=notes
         )
     else:

@@ -11,31 +11,46 @@ from contextlib import (
     redirect_stdout,
     suppress,
 )
-from typing import Any, TextIO, cast
-
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+from typing import TYPE_CHECKING, Any, TextIO, cast
 
 from cobblers.base.text import escape_controls, format_number
+
+# Rich is slow to import, so plain lines do without it.
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.text import Text
 
 _UNLIMITED_WIDTH = 100_000
 
 
-def literal(text: str, style: str = "") -> Text:
-    """One line in which neither markup nor escape sequences take effect."""
-    inert = escape_controls(text)
+def _console(**options: Any) -> "Console":
+    from rich.console import Console
+
+    return Console(**options)
+
+
+def _inert(text: str) -> str:
     encoding = sys.stdout.encoding or "utf-8"
-    return Text(inert.encode(encoding, "backslashreplace").decode(encoding), style)
+    return escape_controls(text).encode(encoding, "backslashreplace").decode(encoding)
+
+
+def literal(text: str, style: str = "") -> "Text":
+    """One line in which neither markup nor escape sequences take effect."""
+    from rich.text import Text
+
+    return Text(_inert(text), style)
 
 
 def say(text: str = "", style: str = "") -> None:
-    Console().print(literal(text, style), soft_wrap=True)
+    if style:
+        _console().print(literal(text, style), soft_wrap=True)
+    else:
+        print(_inert(text), flush=True)
 
 
 def show_notes(notes: Iterable[str], *, stderr: bool = False) -> None:
     for note in notes:
-        Console(stderr=stderr).print(literal(f"Note: {note}", "yellow"), soft_wrap=True)
+        _console(stderr=stderr).print(literal(f"Note: {note}", "yellow"), soft_wrap=True)
 
 
 def show_json(value: Any) -> None:
@@ -45,7 +60,7 @@ def show_json(value: Any) -> None:
 def show_error(message: str) -> None:
     first, _, rest = f"Error: {message}".strip().partition("\n")
     for line in filter(None, [first, " ".join(rest.split())]):
-        Console(stderr=True).print(literal(line, "red"), soft_wrap=True)
+        _console(stderr=True).print(literal(line, "red"), soft_wrap=True)
 
 
 def format_score(score: float | None, digits: int = 4) -> str:
@@ -54,18 +69,20 @@ def format_score(score: float | None, digits: int = 4) -> str:
 
 def show_grid(header: list[str], rows: list[list[str]]) -> None:
     """Print names on the left and figures on the right."""
+    from rich.table import Table
+
     grid = Table(box=None, pad_edge=False)
     for position, name in enumerate(header):
         grid.add_column(literal(name), justify="right" if position else "left")
     for row in rows:
         grid.add_row(*map(literal, row))
     # Rich would cut digits off to fit the terminal.
-    Console(width=_UNLIMITED_WIDTH).print(grid)
+    _console(width=_UNLIMITED_WIDTH).print(grid)
 
 
 def busy(activity: str) -> AbstractContextManager[object]:
     """A spinner on standard error, shown only on a terminal."""
-    return Console(stderr=True).status(literal(activity))
+    return _console(stderr=True).status(literal(activity))
 
 
 @contextmanager

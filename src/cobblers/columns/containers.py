@@ -37,6 +37,12 @@ def series_library(data: object) -> Library | None:
     return _library_of(data, _SERIES_TYPES)
 
 
+def is_sparse(data: object) -> bool:
+    """Whether it is one of SciPy's sparse matrices or arrays."""
+    module = sys.modules.get("scipy.sparse")
+    return isinstance(data, (getattr(module, "sparray", ()), getattr(module, "spmatrix", ())))
+
+
 def _library_of(data: object, types: dict[Library, tuple[str, ...]]) -> Library | None:
     if isinstance(data, np.ndarray):
         return None

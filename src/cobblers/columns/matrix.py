@@ -2,25 +2,22 @@
 
 import sys
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
-from cobblers.columns.containers import as_array, frame_column, frame_library
+from cobblers.columns.containers import as_array, frame_column, frame_library, is_sparse
 from cobblers.columns.header import RESHAPE_HINT, Header
 from cobblers.columns.series import read_series
 from cobblers.columns.values import Column
 
-Matrix: TypeAlias = (
-    NDArray[np.float32]
-    | NDArray[np.float64]
-    | sparse.csr_matrix
-    | sparse.csc_matrix
-    | sparse.csr_array
-    | sparse.csc_array
-)
+if TYPE_CHECKING:
+    from scipy.sparse import csc_array, csc_matrix, csr_array, csr_matrix
+
+Matrix: TypeAlias = Union[
+    NDArray[np.float32], NDArray[np.float64], "csr_matrix | csc_matrix | csr_array | csc_array"
+]
 
 # From this height, the extra copies of a bulk conversion cost more than a call per column.
 _TALL_FRAME_ROWS = 20_000
@@ -29,7 +26,7 @@ _TALL_FRAME_ROWS = 20_000
 def as_table(X: Any) -> Any:
     """Return X as a frame, a sparse matrix or a 2-D array, with rows and columns."""
     table = X
-    if type(X) is not np.ndarray and not frame_library(X) and not sparse.issparse(X):
+    if type(X) is not np.ndarray and not frame_library(X) and not is_sparse(X):
         table = as_array(X, "X")
     shape = table.shape
     if not shape:
@@ -48,7 +45,7 @@ def as_table(X: Any) -> Any:
 
 def read_column(table: Any, position: int, header: Header) -> Column:
     """Read one column with its exact values. `header` is the table's own."""
-    if sparse.issparse(table):
+    if is_sparse(table):
         return read_series(table.tocsc()[:, [position]].toarray().ravel())
     if header.labels is None:
         return read_series(table[:, position])
@@ -62,7 +59,7 @@ def convert_numbers(table: Any) -> tuple[Matrix, Sequence[int]]:
     """
     if type(table) is np.ndarray and table.dtype.kind in "biuf":
         return _as_floats(table), ()
-    if sparse.issparse(table):
+    if is_sparse(table):
         return _convert_sparse(table), ()
     matrix = np.empty(table.shape, order="F")
     plain = _fill_plain_columns(matrix, table) if len(matrix) < _TALL_FRAME_ROWS else []

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import sparse
 
-from cobblers.columns.containers import as_array, frame_library, series_library
+from cobblers.columns.containers import as_array, frame_library, is_sparse, series_library
 
 # Arrow cannot take rows from its view types, so they go by way of these.
 _PLAIN_TYPES = {"string_view": "large_string", "binary_view": "large_binary"}
@@ -32,7 +31,7 @@ def take_rows(X: Any, rows: ArrayLike) -> Any:
         if library == "pyarrow":
             return _take_arrow(X, positions)
         return X[positions] if library == "polars" else _without_views(X).take(positions)
-    if sparse.issparse(X):
+    if is_sparse(X):
         return (X if X.format in ("csr", "csc") else X.tocsr())[positions]
     if isinstance(X, np.ndarray) or hasattr(X, "__array__"):
         return np.asanyarray(X)[positions]
@@ -72,7 +71,7 @@ def _without_views(data: Any) -> Any:
 def take_columns(X: Any, columns: NDArray[Any]) -> Any:
     """Pick columns by position. A frame stays one, so it takes each column once."""
     library = frame_library(X)
-    if sparse.issparse(X):
+    if is_sparse(X):
         return (X if X.format in ("csr", "csc") else X.tocsr())[:, columns]
     if library is None:
         return as_array(X, "X")[:, columns]
@@ -93,7 +92,9 @@ def replace_column(X: Any, column: int, source: Any) -> Any:
         changed = X.copy()
         changed.isetitem(column, source.iloc[:, column].array)
         return changed
-    if sparse.issparse(X):
+    if is_sparse(X):
+        from scipy import sparse
+
         return sparse.hstack([X[:, :column], source[:, [column]], X[:, column + 1 :]], X.format)
     changed = as_array(X, "X").copy("K")
     changed[:, column] = as_array(source, "X")[:, column]

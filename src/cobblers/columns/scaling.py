@@ -3,8 +3,8 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
+from cobblers.columns.containers import is_sparse
 from cobblers.columns.schema import Matrix, Schema
 from cobblers.kernels.layout import Floats
 
@@ -12,7 +12,9 @@ from cobblers.kernels.layout import Floats
 def standardise(X: Any, schema: Schema, centre: Floats, scale: Floats) -> Matrix:
     """The scaled numbers, with 0 where one is missing, followed by one-hot categories."""
     matrix, n_levels = schema.encode(X), schema.n_levels
-    if sparse.issparse(matrix) and not (centre.any() or n_levels.any()):
+    if is_sparse(matrix) and not (centre.any() or n_levels.any()):
+        from scipy import sparse
+
         scaled = sparse.csr_array(matrix @ sparse.diags_array(1 / scale))
         scaled.data = np.nan_to_num(scaled.data)
         return scaled

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from cobblers.base.errors import warn_caller
 from cobblers.columns.containers import (
@@ -16,6 +15,7 @@ from cobblers.columns.containers import (
     as_array,
     frame_column,
     frame_library,
+    is_sparse,
     long_text_as_objects,
     series_library,
 )
@@ -120,7 +120,7 @@ def _split_outputs(y: Any, n_rows: int, multi_output: bool) -> list[Any]:
     """Check the shape of y, and return one series or 1-D array per output."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    if sparse.issparse(y):
+    if is_sparse(y):
         raise ValueError("A sparse y is not supported; convert it with y.toarray().")
     is_frame = frame_library(y)
     if not is_frame and not series_library(y):

@@ -10,19 +10,15 @@ from scipy.special import log_softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from cobblers.base.parameters import ESTIMATOR, check_parameters, number
+from cobblers.base.parameters import ESTIMATOR, check_parameters
 from cobblers.columns.header import Header
-from cobblers.combining.rules import smooth_logs, tempered
+from cobblers.combining.rules import TEMPERATURE, smooth_logs, tempered
 from cobblers.combining.training import Training
 from cobblers.kernels.layout import Floats
-from cobblers.members.responses import (
-    as_probabilities,
-    probability_method,
-    response_table,
-)
+from cobblers.members.probabilities import as_probabilities, probability_method
+from cobblers.members.responses import response_table
 from cobblers.trees.fitted import Contents
 
-TEMPERATURE = number(0, ends="()")
 _LOG_TEMPERATURES = (-4.0, 6.0)
 
 

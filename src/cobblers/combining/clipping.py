@@ -3,16 +3,14 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-import numpy as np
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from cobblers.base.parameters import ESTIMATOR, check_parameters, number
+from cobblers.base.parameters import ESTIMATOR, check_parameters
+from cobblers.combining.rules import MINIMUM, clipped
 from cobblers.combining.training import Training
 from cobblers.kernels.layout import Floats
 from cobblers.trees.fitted import Contents
-
-MINIMUM = number(-np.inf, ends="()")
 
 
 @dataclass(eq=False, repr=False)
@@ -30,7 +28,7 @@ class ClippedRegressor(RegressorMixin, MetaEstimatorMixin, BaseEstimator):  # ty
 
     def predict(self, X: Any) -> Floats:
         check_is_fitted(self)
-        return np.asarray(np.maximum(self.estimator_.predict(X), self.minimum))
+        return clipped(self.estimator_.predict(X), self.minimum)
 
     def __cobblers_contents__(self) -> Contents:
         check_is_fitted(self)

@@ -44,3 +44,10 @@ def _local_mean(losses: Floats, votes: Floats) -> Floats:
     totals = np.einsum("rn,rnm->rm", votes, ~np.isnan(losses))
     sums = np.einsum("rn,rnm->rm", votes, np.nan_to_num(losses))
     return np.asarray(sums / np.where(totals > 0, totals, np.nan))
+
+
+LOCAL_METHODS = {
+    "knora_u": knora_union,
+    "knora_e": knora_eliminate,
+    "local_accuracy": local_accuracy,
+}

@@ -11,9 +11,9 @@ from cobblers.bagging.forests import RandomForestClassifier
 from cobblers.base.parameters import ESTIMATOR, NONE, Allowed, integer, one_of
 from cobblers.columns.task import Task
 from cobblers.combining import rules
-from cobblers.combining.competence import worse_than_most
+from cobblers.combining.competence import LOCAL_METHODS, worse_than_most
 from cobblers.combining.folds import CV
-from cobblers.combining.gating import LOCAL_METHODS, Gate, Neighbourhood
+from cobblers.combining.gating import Gate, Neighbourhood
 from cobblers.combining.named_ensemble import COMMON_PARAMETERS, NAMED_LIST, NamedEnsemble
 from cobblers.combining.out_of_fold import cross_fit, is_bagged
 from cobblers.combining.training import Training

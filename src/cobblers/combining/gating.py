@@ -9,17 +9,12 @@ from sklearn.neighbors import NearestNeighbors
 from cobblers.base.threads import slices
 from cobblers.columns.schema import Matrix
 from cobblers.columns.task import Task
-from cobblers.combining.competence import knora_eliminate, knora_union, least, local_accuracy
+from cobblers.combining.competence import LOCAL_METHODS, least
 from cobblers.combining.standardiser import Standardiser
 from cobblers.combining.training import Training
 from cobblers.kernels.layout import Floats
 from cobblers.members.responses import default_method, response_table
 
-LOCAL_METHODS = {
-    "knora_u": knora_union,
-    "knora_e": knora_eliminate,
-    "local_accuracy": local_accuracy,
-}
 _CELLS_PER_BLOCK = 2**22
 # Ctrl-C cannot interrupt a search for neighbours, so each is held to about this much work.
 _STEPS_PER_SEARCH, _STEPS_PER_PAIR = 2**32, 24

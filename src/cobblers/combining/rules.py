@@ -4,12 +4,41 @@ Weights are [member] or [row, member], are not negative, and need not sum to 1.
 """
 
 import numpy as np
-from scipy.special import softmax
 
+from cobblers.base.logistic import softmax
+from cobblers.base.parameters import number
 from cobblers.kernels.layout import Floats
+from cobblers.metrics.losses import LEAST_PROBABILITY
 
 # Added before a logarithm is taken. A tree's 0 only means "rare", and scaling cannot move log(0).
 SMOOTHING = 1e-4
+
+RULES = ("mean", "median", "geometric", "rank")
+TEMPERATURE, MINIMUM = number(0, ends="()"), number(-np.inf, ends="()")
+
+
+def combine(
+    tables: list[Floats],
+    rule: str,
+    weights: Floats,
+    reference: Floats | None,
+    *,
+    classify: bool,
+    are_votes: bool = False,
+) -> Floats:
+    """Apply one of `RULES` to the members' tables [row, column]. Only "rank" has a reference."""
+    table = np.stack(tables, axis=1)
+    if rule == "rank":
+        assert reference is not None
+        combined = rank_mean_in_units(table, weights, reference)
+    elif rule == "geometric":  # a regressor may undershoot a y that is never negative
+        combined = geometric_mean(table.clip(LEAST_PROBABILITY if classify else 0), weights)
+    else:
+        combined = median(table, weights) if rule == "median" else mean(table, weights)
+    # Rounding must not break a tie between votes, which goes to the first class.
+    if are_votes:
+        combined = combined.round(12)
+    return normalised(combined) if classify else combined
 
 
 def mean(table: Floats, weights: Floats | None = None) -> Floats:
@@ -68,7 +97,11 @@ def smooth_logs(probabilities: Floats) -> Floats:
 
 def tempered(probabilities: Floats, temperature: float) -> Floats:
     """Probabilities [row, class], softened by a temperature above 1 or sharpened by one below."""
-    return np.asarray(softmax(smooth_logs(probabilities) / temperature, axis=1))
+    return softmax(smooth_logs(probabilities) / temperature)
+
+
+def clipped(predictions: Floats, minimum: float) -> Floats:
+    return np.asarray(np.maximum(predictions, minimum))
 
 
 def _mid_ranks(values: Floats) -> tuple[Floats, Floats]:

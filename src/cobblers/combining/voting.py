@@ -20,13 +20,12 @@ from cobblers.combining.out_of_fold import cross_fit, fit_members
 from cobblers.combining.training import Training
 from cobblers.kernels.layout import Floats
 from cobblers.members.responses import VOTE
-from cobblers.metrics.losses import LEAST_PROBABILITY, loss_for
+from cobblers.metrics.losses import loss_for
 
-_RULES = {"mean": rules.mean, "median": rules.median, "geometric": rules.geometric_mean}
 _NUMBERS = Allowed(lambda value: np.ndim(value) == 1, "a number for each estimator")
 _SHARED = COMMON_PARAMETERS | {
     "weights": NONE | one_of("auto") | _NUMBERS,
-    "rule": one_of(*_RULES, "rank"),
+    "rule": one_of(*rules.RULES),
     "cv": CV | one_of("oob"),
 }
 
@@ -117,17 +116,14 @@ class _Voting(TransformerMixin, NamedEnsemble):  # type: ignore[misc]
         return weights
 
     def _combined(self, X: Any) -> Floats:
-        table = np.stack(self._member_tables(X), axis=1)
-        if self._rule == "rank":
-            combined = rules.rank_mean_in_units(table, self.weights_, self._reference)
-        else:
-            if self._rule == "geometric":  # a regressor may undershoot a y that is never negative
-                table = table.clip(LEAST_PROBABILITY if self._task.classes else 0)
-            combined = _RULES[self._rule](table, self.weights_)
-        # Rounding must not break a tie between votes, which goes to the first class.
-        if self._methods[0] == VOTE:
-            combined = combined.round(12)
-        return rules.normalised(combined) if self._task.classes else combined
+        return rules.combine(
+            self._member_tables(X),
+            self._rule,
+            self.weights_,
+            self._reference,
+            classify=bool(self._task.classes),
+            are_votes=self._methods[0] == VOTE,
+        )
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -20,7 +20,8 @@ from cobblers.combining.out_of_fold import OutOfFold, cross_fit, mean_over_split
 from cobblers.combining.training import Training
 from cobblers.kernels.layout import Floats
 from cobblers.members.fitting import parts
-from cobblers.members.responses import VOTE, as_probabilities, probability_method, response_table
+from cobblers.members.probabilities import as_probabilities, probability_method
+from cobblers.members.responses import VOTE, response_table
 from cobblers.metrics.scoring import Metric
 from cobblers.metrics.stand_ins import Predictions
 from cobblers.selection.blenders import weigh_greedily

@@ -28,6 +28,9 @@ class FittedModel(Protocol):
     def read(self, X: Any, owner: str) -> Any:
         """Check X and put it in the form that the model takes. Errors name `owner`."""
 
+    def predict_table(self, data: Any, n_threads: int) -> Floats:
+        """The probabilities or values, [row, class or output], for what `read` gave."""
+
     def tree_sum(self) -> TreeSum | None:
         """The model as a sum of our trees, or None if it is not one."""
 
@@ -59,6 +62,9 @@ class FittedTree:
         """[row, class or output]"""
         return self.tree.values.take(self.tree.value_rows(matrix), axis=0)
 
+    def predict_table(self, data: Matrix, n_threads: int) -> Floats:
+        return self.leaf_values(data)
+
     def predict(self, matrix: Matrix) -> NDArray[Any]:
         # Turn values into predictions for the rows or for the leaves, whichever are fewer.
         if len(self.tree.values) > matrix.shape[0]:
@@ -82,11 +88,14 @@ class Contents(NamedTuple):
         return cls(parts=[estimator], is_wrapper=True, title=title)
 
 
+def has_contents(estimator: Any) -> bool:
+    # The class is asked, because some wrappers forward unknown attributes to what they wrap.
+    return hasattr(type(estimator), "__cobblers_contents__")
+
+
 def contents(estimator: Any) -> Contents:
     """What a fitted estimator of ours holds. Any other object gives an empty record."""
-    # The class is asked, because some wrappers forward unknown attributes to what they wrap.
-    method = getattr(type(estimator), "__cobblers_contents__", None)
-    return Contents() if method is None else method(estimator)
+    return estimator.__cobblers_contents__() if has_contents(estimator) else Contents()
 
 
 def as_tree_sum(estimator: Any, caller: str) -> TreeSum:

@@ -4,8 +4,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
-from scipy.special import entr
 
 from cobblers.kernels.layout import RULE_SHIFT, Floats, Ints, Longs
 from cobblers.kernels.predict.node_statistics import (
@@ -45,6 +43,8 @@ def statistics(tree: Trees, criterion: str, n_outputs: int) -> Statistics:
     if criterion == "gini":
         summed = (values * (1 - values)).sum(axis=1)
     elif criterion in ("entropy", "log_loss"):
+        from scipy.special import entr
+
         summed = entr(values).sum(axis=1) / np.log(2)
     else:
         summed = 1 - values.max(axis=1) if criterion == "error" else variances
@@ -60,6 +60,8 @@ def ancestry(child: Ints) -> tuple[Longs, Longs]:
 
 def paths_to(trees: Trees, leaves: NDArray[np.intp]) -> Any:
     """Given leaves[row, tree], a sparse matrix of rows by all nodes, with a 1 along each path."""
+    from scipy import sparse
+
     firsts, child = trees.starts["node"], trees.nodes["child"]
     shifts = np.repeat(firsts[:-1].astype(np.int32), np.diff(firsts))
     parents, depths = ancestry(np.where(child < 0, child, child + shifts))

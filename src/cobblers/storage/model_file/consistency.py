@@ -1,9 +1,8 @@
 """What must hold between the fields of each part of a model."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from sklearn.base import is_classifier
 
 from cobblers.bagging.bags import MAX_DRAWS, Sampling
 from cobblers.bagging.model import BaggedModel
@@ -16,16 +15,17 @@ from cobblers.columns.codings import Coding
 from cobblers.columns.header import Header
 from cobblers.columns.schema import Schema
 from cobblers.columns.task import Task
-from cobblers.combining.calibration import TEMPERATURE
-from cobblers.combining.clipping import MINIMUM
-from cobblers.combining.gating import Neighbourhood
+from cobblers.combining.rules import MINIMUM, TEMPERATURE
 from cobblers.kernels.boost.adaboost import GENTLE
-from cobblers.members.foreign import ForeignMembers
 from cobblers.members.native import NativeMembers
 from cobblers.storage.model_file.errors import require
 from cobblers.storage.model_file.tree_columns import are_ascending_indices
 from cobblers.storage.stored_reading import StoredReading
 from cobblers.trees.fitted import FittedTree
+
+if TYPE_CHECKING:
+    from cobblers.combining.gating import Neighbourhood
+    from cobblers.members.foreign import ForeignMembers
 
 
 def check_header(header: Header) -> None:
@@ -64,7 +64,7 @@ def check_tree(fitted: FittedTree) -> None:
     require(len(fitted.tree) == 1, "a single tree is not one tree")
 
 
-def check_members(members: NativeMembers | ForeignMembers) -> None:
+def check_members(members: "NativeMembers | ForeignMembers") -> None:
     require(len(members.features) in (0, len(members)), "members and their features disagree")
     for columns in members.features:
         if columns is not None:
@@ -151,7 +151,7 @@ def check_boosted(model: BoostedModel) -> None:
     _check_answers(rounds.members, method.member_task)
 
 
-def check_neighbourhood(neighbourhood: Neighbourhood) -> None:
+def check_neighbourhood(neighbourhood: "Neighbourhood") -> None:
     n_points, losses = neighbourhood.points.shape[0], neighbourhood.losses
     require(
         neighbourhood.n_neighbors <= n_points == len(losses) == len(neighbourhood.votes),
@@ -175,8 +175,8 @@ def check_clipped(model: Any) -> None:
     require(MINIMUM.accepts(model.minimum), "the least prediction is not a finite number")
 
 
-def check_estimator(estimator: Any, task: Task) -> None:
-    require(is_classifier(estimator) == bool(task.classes), "the estimator has the wrong task")
+def check_estimator(estimator: Any, task: Task, is_classifier: bool) -> None:
+    require(is_classifier == bool(task.classes), "the estimator has the wrong task")
     # Other parameters wait for `fit` to check them, but predicting reads this one.
     require(N_JOBS.accepts(getattr(estimator, "n_jobs", None)), "n_jobs is not a number of jobs")
 

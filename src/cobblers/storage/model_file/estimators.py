@@ -4,33 +4,15 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
-from sklearn.utils import Bunch
-from sklearn.utils.metadata_routing import MetadataRequest
 
-from cobblers.bagging.estimators import BaggingClassifier, BaggingRegressor
-from cobblers.bagging.forests import (
-    ExtraTreesClassifier,
-    ExtraTreesRegressor,
-    RandomForestClassifier,
-    RandomForestRegressor,
-)
 from cobblers.bagging.model import BaggedModel
 from cobblers.base.parameters import BOOLEAN, ESTIMATOR, NONE, Allowed, one_of
-from cobblers.boosting.adaboost import AdaBoostClassifier, AdaBoostRegressor
-from cobblers.boosting.gradient import L2BoostRegressor, LogitBoostClassifier
 from cobblers.boosting.model import BoostedModel
 from cobblers.boosting.protocol import StopReason
 from cobblers.columns.header import Header
 from cobblers.columns.schema import Schema
 from cobblers.columns.task import Task
-from cobblers.combining.calibration import TemperedClassifier
-from cobblers.combining.clipping import ClippedRegressor
-from cobblers.combining.dynamic import DynamicVotingClassifier, DynamicVotingRegressor
-from cobblers.combining.gating import Gate, Neighbourhood
-from cobblers.combining.stacking import StackingClassifier, StackingRegressor
-from cobblers.combining.standardiser import Standardiser
-from cobblers.combining.voting import VotingClassifier, VotingRegressor
-from cobblers.members.numbered import NumberedClassifier
+from cobblers.combining.rules import RULES
 from cobblers.storage.model_file import consistency
 from cobblers.storage.model_file.errors import require
 from cobblers.storage.model_file.fields import (
@@ -43,11 +25,19 @@ from cobblers.storage.model_file.fields import (
     each,
     fields,
     from_stored,
+    resolve,
     to_stored,
 )
+from cobblers.storage.model_file.forms import BUNCH, REQUEST
 from cobblers.storage.model_file.limits import Budget
-from cobblers.storage.model_file.records import NUMBER, TEXT, VECTOR
-from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor, StumpClassifier
+from cobblers.storage.model_file.records import (
+    GATE,
+    NEIGHBOURHOOD,
+    NUMBER,
+    STANDARDISER,
+    TEXT,
+    VECTOR,
+)
 from cobblers.trees.fitted import FittedTree
 
 # `Task.set_fitted_attributes` sets these again, so they cannot disagree with the model.
@@ -56,7 +46,7 @@ _DERIVED = {"n_features_in_", "feature_names_in_", "n_outputs_", "classes_", "n_
 # What `set_output` and `set_fit_request` leave on an estimator, fitted or not.
 _CONFIGURATION = fields(
     output=Field(a(dict), "_sklearn_output_config", is_optional=True),
-    requests=Field(a(MetadataRequest), "_metadata_request", is_optional=True),
+    requests=Field(a(REQUEST), "_metadata_request", is_optional=True),
 )
 
 
@@ -69,7 +59,7 @@ class Family(NamedTuple):
 
 
 class EstimatorRecord(NamedTuple):
-    kind: type
+    kind: str  # "module:name"
     family: Family
 
     def split(self, estimator: Any) -> dict[str, Any]:
@@ -78,7 +68,7 @@ class EstimatorRecord(NamedTuple):
         if unknown := sorted(vars(estimator).keys() - known):
             raise ValueError(
                 f"A model file has no place for the attributes {unknown} of "
-                f"{self.kind.__name__}. Put data of your own in `notes`."
+                f"{type(estimator).__name__}. Put data of your own in `notes`."
             )
         is_fitted = not learned.isdisjoint(vars(estimator))
         return {
@@ -89,15 +79,36 @@ class EstimatorRecord(NamedTuple):
 
     def build(self, name: str, stored: dict[str, Any], budget: Budget) -> Any:
         # A parameter that is newer than the file takes its default.
-        estimator = self.kind(**stored["parameters"])
+        estimator = resolve(self.kind)(**stored["parameters"])
         vars(estimator).update(from_stored(_CONFIGURATION, stored["configuration"], name))
         if stored["fitted"] is not None:
-            vars(estimator).update(from_stored(self.family.fields, stored["fitted"], name))
-            if self.family.task_and_header:
-                task, header = self.family.task_and_header(estimator)
-                consistency.check_estimator(estimator, task)
-                task.set_fitted_attributes(header, estimator)
-            self.family.check(estimator)
+            self.restore(estimator, from_stored(self.family.fields, stored["fitted"], name))
+        return estimator
+
+    def restore(self, estimator: Any, attributes: dict[str, Any]) -> None:
+        """Set the fitted attributes and those that follow from them, and check that they agree."""
+        vars(estimator).update(attributes)
+        if self.family.task_and_header:
+            task, header = self.family.task_and_header(estimator)
+            consistency.check_estimator(estimator, task, self.kind.endswith("Classifier"))
+            task.set_fitted_attributes(header, estimator)
+        self.family.check(estimator)
+
+
+class SklearnRecord(NamedTuple):
+    """An estimator of scikit-learn whose attributes are all values that a file can hold."""
+
+    kind: str  # "module:name"
+
+    def split(self, estimator: Any) -> dict[str, Any]:
+        return dict(estimator.__getstate__())
+
+    def build(self, name: str, stored: dict[str, Any], budget: Budget) -> Any:
+        from cobblers.storage.model_file.foreign import check_listed  # it imports scikit-learn
+
+        estimator: Any = object.__new__(resolve(self.kind))
+        estimator.__setstate__(stored)
+        check_listed(estimator)
         return estimator
 
 
@@ -120,7 +131,7 @@ def _check_voting(voting: Any) -> None:
 def _check_dynamic_voting(voting: Any) -> None:
     _check_named(voting)
     gating, members = voting._gating, voting.estimators_
-    n_weighted = gating.n_members if isinstance(gating, Gate) else gating.losses.shape[1]
+    n_weighted = gating.n_members if a(GATE).accepts(gating) else gating.losses.shape[1]
     n_members = getattr(members[0], "n_estimators_", 1) if voting._is_pool else len(members)
     require(n_weighted == n_members, "members and their gating disagree")
 
@@ -132,7 +143,7 @@ def _optional(allowed: Allowed, attribute: str) -> Field:
 def _named_ensemble(check: Callable[[Any], None], **specific: Field) -> Family:
     shared = fields(
         members=Field(each(ESTIMATOR, list), "estimators_"),
-        named_members=Field(a(Bunch), "named_estimators_"),
+        named_members=Field(a(BUNCH), "named_estimators_"),
         names=Field(each(TEXT, list), "_names"),
         methods=Field(_METHODS, "_methods"),
         header=Field(a(Header), "_header"),
@@ -169,14 +180,14 @@ _BOOSTING = Family(
         template=Field(ESTIMATOR, "estimator_"),
         stop_reason=_optional(one_of(*get_args(StopReason)), "stop_reason_"),
         row_weights=_optional(VECTOR, "sample_weight_"),
-        history=_optional(a(Bunch), "history_"),
+        history=_optional(a(BUNCH), "history_"),
     ),
     lambda boosting: (boosting._model.task, boosting._model.rounds.members.header),
 )
 _VOTING = _named_ensemble(
     _check_voting,
     weights=Field(VECTOR, "weights_"),
-    rule=Field(one_of("mean", "median", "geometric", "rank"), "_rule"),
+    rule=Field(one_of(*RULES), "_rule"),
     is_flat=Field(BOOLEAN, "_is_flat"),
     rank_reference=Field(NONE | array(np.float64, 3), "_reference"),
 )
@@ -191,7 +202,7 @@ _STACKING = _named_ensemble(
 _DYNAMIC_VOTING = _named_ensemble(
     _check_dynamic_voting,
     is_pool=Field(BOOLEAN, "_is_pool"),
-    judge=Field(a(Gate, Neighbourhood), "_gating"),
+    judge=Field(a(GATE, NEIGHBOURHOOD), "_gating"),
 )
 _STANDARDISER = Family(
     fields(
@@ -216,28 +227,48 @@ _NUMBERED = Family(
     fields(member=Field(ESTIMATOR, "estimator_"), classes=Field(a(np.ndarray), "classes_")), None
 )
 
+
+def _public(module: str, family: Family, *names: str) -> dict[str, EstimatorRecord]:
+    return {name: EstimatorRecord(f"cobblers.{module}:{name}", family) for name in names}
+
+
 ESTIMATORS = {
-    "DecisionTreeClassifier": EstimatorRecord(DecisionTreeClassifier, _TREE),
-    "DecisionTreeRegressor": EstimatorRecord(DecisionTreeRegressor, _TREE),
-    "BaggingClassifier": EstimatorRecord(BaggingClassifier, _BAGGING),
-    "BaggingRegressor": EstimatorRecord(BaggingRegressor, _BAGGING),
-    "RandomForestClassifier": EstimatorRecord(RandomForestClassifier, _BAGGING),
-    "RandomForestRegressor": EstimatorRecord(RandomForestRegressor, _BAGGING),
-    "ExtraTreesClassifier": EstimatorRecord(ExtraTreesClassifier, _BAGGING),
-    "ExtraTreesRegressor": EstimatorRecord(ExtraTreesRegressor, _BAGGING),
-    "AdaBoostClassifier": EstimatorRecord(AdaBoostClassifier, _BOOSTING),
-    "AdaBoostRegressor": EstimatorRecord(AdaBoostRegressor, _BOOSTING),
-    "VotingClassifier": EstimatorRecord(VotingClassifier, _VOTING),
-    "VotingRegressor": EstimatorRecord(VotingRegressor, _VOTING),
-    "StackingClassifier": EstimatorRecord(StackingClassifier, _STACKING),
-    "StackingRegressor": EstimatorRecord(StackingRegressor, _STACKING),
-    "DynamicVotingClassifier": EstimatorRecord(DynamicVotingClassifier, _DYNAMIC_VOTING),
-    "DynamicVotingRegressor": EstimatorRecord(DynamicVotingRegressor, _DYNAMIC_VOTING),
-    "StumpClassifier": EstimatorRecord(StumpClassifier, _TREE),
-    "LogitBoostClassifier": EstimatorRecord(LogitBoostClassifier, _BOOSTING),
-    "L2BoostRegressor": EstimatorRecord(L2BoostRegressor, _BOOSTING),
-    "standardiser": EstimatorRecord(Standardiser, _STANDARDISER),
-    "clipped": EstimatorRecord(ClippedRegressor, _CLIPPED),
-    "tempered": EstimatorRecord(TemperedClassifier, _TEMPERED),
-    "numbered": EstimatorRecord(NumberedClassifier, _NUMBERED),
+    **_public(
+        "trees.estimators",
+        _TREE,
+        "DecisionTreeClassifier",
+        "DecisionTreeRegressor",
+        "StumpClassifier",
+    ),
+    **_public("bagging.estimators", _BAGGING, "BaggingClassifier", "BaggingRegressor"),
+    **_public(
+        "bagging.forests",
+        _BAGGING,
+        "RandomForestClassifier",
+        "RandomForestRegressor",
+        "ExtraTreesClassifier",
+        "ExtraTreesRegressor",
+    ),
+    **_public("boosting.adaboost", _BOOSTING, "AdaBoostClassifier", "AdaBoostRegressor"),
+    **_public("combining.voting", _VOTING, "VotingClassifier", "VotingRegressor"),
+    **_public("combining.stacking", _STACKING, "StackingClassifier", "StackingRegressor"),
+    **_public(
+        "combining.dynamic", _DYNAMIC_VOTING, "DynamicVotingClassifier", "DynamicVotingRegressor"
+    ),
+    **_public("boosting.gradient", _BOOSTING, "LogitBoostClassifier", "L2BoostRegressor"),
+    "standardiser": EstimatorRecord(STANDARDISER, _STANDARDISER),
+    "clipped": EstimatorRecord("cobblers.combining.clipping:ClippedRegressor", _CLIPPED),
+    "tempered": EstimatorRecord("cobblers.combining.calibration:TemperedClassifier", _TEMPERED),
+    "numbered": EstimatorRecord("cobblers.members.numbered:NumberedClassifier", _NUMBERED),
+}
+
+# These are kept out of skops, which is slow to import, since the commonest models hold them.
+SKLEARN_ESTIMATORS = {
+    f"sklearn.{name}": SklearnRecord(f"sklearn.{module}:{name}")
+    for module, names in {
+        "pipeline": ["Pipeline"],
+        "linear_model": ["LogisticRegression", "LinearRegression", "Ridge", "Lasso"],
+        "tree": ["DecisionTreeClassifier", "DecisionTreeRegressor"],
+    }.items()
+    for name in names
 }

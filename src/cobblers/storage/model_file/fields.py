@@ -1,11 +1,12 @@
 """What a field of a saved object may hold."""
 
 from collections.abc import Callable, Mapping, Sequence
+from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from cobblers.base.parameters import Allowed, instance
+from cobblers.base.parameters import Allowed
 from cobblers.storage.model_file.errors import require
 from cobblers.storage.model_file.limits import MAX_COUNT
 
@@ -22,6 +23,18 @@ class Field(NamedTuple):
 
 
 Fields = Mapping[str, Field]
+# A class that brings scikit-learn or SciPy goes by "module:name", and is imported when first used.
+TypeOrPath = type | str
+
+
+def resolve(kind: TypeOrPath) -> type:
+    return resolve_name(kind) if isinstance(kind, str) else kind
+
+
+def short_name(kind: TypeOrPath) -> str:
+    """The package and the name, such as "sklearn.Bunch". Nothing is imported."""
+    module, name = kind.split(":") if isinstance(kind, str) else (kind.__module__, kind.__name__)
+    return f"{module.partition('.')[0]}.{name}"
 
 
 def fields(**given: Allowed | Field) -> dict[str, Field]:
@@ -58,8 +71,10 @@ def from_stored(listed: Fields, stored: dict[str, Any], owner: str) -> dict[str,
     return attributes
 
 
-def a(*kinds: type) -> Allowed:
-    return instance("of the right type", *kinds)
+def a(*kinds: TypeOrPath) -> Allowed:
+    return Allowed(
+        lambda value: any(isinstance(value, resolve(kind)) for kind in kinds), "of the right type"
+    )
 
 
 def count(least: int, most: int = MAX_COUNT) -> Allowed:

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,9 @@ from cobblers.storage.model_file.archive import ArchiveReader, ArchiveWriter
 from cobblers.storage.model_file.document import DocumentReader, DocumentWriter
 from cobblers.storage.model_file.errors import DamagedError, RefusedError, require
 from cobblers.storage.model_file.limits import MAX_BYTES, Budget
+from cobblers.storage.model_file.predictor_reader import PredictorReader
 from cobblers.storage.model_file.trusted import trusted_names
+from cobblers.storage.predictors import SavedPredictor
 from cobblers.storage.stored_reading import TABLE_NOTE, attach_layout
 
 FORMAT = 2
@@ -69,11 +71,22 @@ def load(
     """
     names = trusted_names(trusted)
     with _opened(Path(path), max_bytes) as (archive, label):
-        model = DocumentReader(archive, names).model(archive.json(_DOCUMENT))
+        model = DocumentReader(archive, archive.json(_DOCUMENT)).model(names)
         require(_is_estimator(model), "it holds no estimator")
-        if label["format"] == 1 and TABLE_NOTE in label["notes"]:
-            _attach_noted_layout(model, label["notes"][TABLE_NOTE])
+        _attach_noted_layout(model, label)
         return model
+
+
+def load_predictor(path: str | os.PathLike[str], n_jobs: int) -> SavedPredictor | None:
+    """Just what predicts, without importing scikit-learn. None if the file needs `load`.
+
+    A faulty file needs it too, so that `load` alone decides what is refused, and in which words.
+    """
+    with suppress(ValueError), _opened(Path(path), MAX_BYTES) as (archive, label):
+        predictor = PredictorReader(archive, archive.json(_DOCUMENT), n_jobs).predictor()
+        _attach_noted_layout(predictor, label)
+        return predictor
+    return None
 
 
 def read_notes(path: str | os.PathLike[str]) -> dict[str, Any]:
@@ -82,11 +95,13 @@ def read_notes(path: str | os.PathLike[str]) -> dict[str, Any]:
         return dict(label["notes"])
 
 
-def _attach_noted_layout(model: Any, record: dict[str, Any]) -> None:
+def _attach_noted_layout(model: Any, label: dict[str, Any]) -> None:
     """Format 1 has the reading of the table in its notes alone."""
+    if label["format"] != 1 or TABLE_NOTE not in label["notes"]:
+        return
     from cobblers.tables import Layout
 
-    layout = attach_layout(model, Layout.from_json(record["layout"]))
+    layout = attach_layout(model, Layout.from_json(label["notes"][TABLE_NOTE]["layout"]))
     is_covered = set(layout.names).issuperset(model.feature_names_in_)
     require(is_covered, "its record of the table does not suit the model")
 

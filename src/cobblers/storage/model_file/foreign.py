@@ -51,10 +51,15 @@ def build_foreign(content: bytes, lifted: dict[str, Any], trusted: set[str]) -> 
         require(_keeps_state_in_vars(value), "attributes belong to something that has none")
         vars(value).update(lifted)
     if is_listed(full_name(type(value))):
-        _check_methods(value)
-        if isinstance(value, BaseEstimator):
-            check_compiled_state(value)
+        check_listed(value)
     return value
+
+
+def check_listed(value: Any) -> None:
+    """Check an object whose type is trusted by default."""
+    _check_methods(value)
+    if isinstance(value, BaseEstimator):
+        check_compiled_state(value)
 
 
 def _check_methods(value: Any) -> None:

@@ -12,21 +12,16 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse, stats
-from sklearn.neighbors import BallTree, KDTree
-from sklearn.utils import Bunch
-from sklearn.utils.metadata_routing import MetadataRequest
 
 from cobblers.storage.model_file.errors import require
-from cobblers.storage.model_file.trusted import FUNCTIONS
+from cobblers.storage.model_file.fields import TypeOrPath, resolve, short_name
+from cobblers.storage.model_file.trusted import functions
 
-_FUNCTION_NAMES = {function: name for name, function in FUNCTIONS.items()}
-_FAMILIES = (stats.rv_continuous, stats.rv_discrete)
+BUNCH, REQUEST = "sklearn.utils:Bunch", "sklearn.utils.metadata_routing:MetadataRequest"
 
 
 class Form(NamedTuple):
-    # Types of pandas go by name, so that it is imported only for a file that needs it.
-    kinds: tuple[type | str, ...]
+    kinds: tuple[TypeOrPath, ...]
     split: Callable[[Any], Sequence[Any]]
     build: Callable[..., Any]
 
@@ -84,20 +79,31 @@ def _numpy_type(name: str) -> type:
 
 
 def _function(name: str) -> Callable[..., Any]:
-    require(name in FUNCTIONS, f"{name!r} is not a function that a file may name")
-    return FUNCTIONS[name]
+    require(name in functions(), f"{name!r} is not a function that a file may name")
+    return functions()[name]
+
+
+def _function_name(function: Any) -> str | None:
+    return {listed: name for name, listed in functions().items()}.get(function)
+
+
+def _family(name: str) -> Any:
+    """SciPy's family of distributions with this name, or None."""
+    from scipy import stats
+
+    family = vars(stats).get(name)
+    return family if isinstance(family, stats.rv_continuous | stats.rv_discrete) else None
 
 
 def _distribution(name: str, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-    family = vars(stats).get(name)
-    require(isinstance(family, _FAMILIES), f"{name!r} is not a distribution")
-    return vars(stats)[name](*args, **keywords)
+    require(_family(name), f"{name!r} is not a distribution")
+    return _family(name)(*args, **keywords)
 
 
 def _is_distribution(value: Any) -> bool:
     """Whether it is one of SciPy's with its parameters, as a randomised search draws from."""
     family = getattr(value, "dist", None)
-    return isinstance(family, _FAMILIES) and type(family) is type(vars(stats).get(family.name))
+    return family is not None and type(family) is type(_family(getattr(family, "name", "")))
 
 
 def _random_state(name: str, key: NDArray[Any], position: int, *gaussian: Any) -> Any:
@@ -107,10 +113,12 @@ def _random_state(name: str, key: NDArray[Any], position: int, *gaussian: Any) -
     return state
 
 
-def _sparse(kind: type) -> Form:
+def _sparse(name: str) -> Form:
+    kind = f"scipy.sparse:{name}"
+
     def build(shape: tuple[int, int], *arrays: NDArray[Any]) -> Any:
         require(len(arrays) == 3, "a sparse matrix lacks a part")
-        matrix = kind(arrays, shape=shape)
+        matrix = resolve(kind)(arrays, shape=shape)
         matrix.check_format(full_check=True)
         require((np.diff(matrix.indptr) >= 0).all(), "a sparse matrix's rows overlap")
         return matrix
@@ -119,6 +127,8 @@ def _sparse(kind: type) -> Form:
 
 
 def _search_tree(*parts: Any) -> Any:
+    from sklearn.neighbors import BallTree, KDTree
+
     index = SearchIndex(*parts)
     kind = BallTree if index.is_ball_tree else KDTree
     return kind(index.points, index.leaf_size, index.metric, **index.metric_parameters)
@@ -131,7 +141,7 @@ def _requests_of(request: Any) -> list[Any]:
 
 
 def _request(owner: str, methods: dict[str, dict[str, Any]]) -> Any:
-    request = MetadataRequest(owner=owner)
+    request = resolve(REQUEST)(owner=owner)
     for method, aliases in methods.items():
         for parameter, alias in aliases.items():
             vars(request)[method].add_request(param=parameter, alias=alias)
@@ -151,7 +161,7 @@ FORMS = {
     "set": Form((set,), list, lambda *items: set(items)),
     "frozenset": Form((frozenset,), list, lambda *items: frozenset(items)),
     "dict": Form((dict,), _flat_items, _mapping),
-    "bunch": Form((Bunch,), _flat_items, lambda *parts: Bunch(**_mapping(*parts))),
+    "bunch": Form((BUNCH,), _flat_items, lambda *parts: resolve(BUNCH)(**_mapping(*parts))),
     "slice": Form((slice,), _attributes("start", "stop", "step"), slice),
     "range": Form((range,), _attributes("start", "stop", "step"), range),
     "date": Form((dt.date,), _attributes(*_DAY), dt.date),
@@ -168,41 +178,45 @@ FORMS = {
     ),
     "utc_offset": Form((dt.timezone,), lambda x: x.__getinitargs__(), dt.timezone),
     "time_zone": Form((ZoneInfo,), _attributes("key"), ZoneInfo),
-    "pandas_timestamp": Form(("Timestamp",), _attributes("asm8", "tzinfo"), _timestamp),
-    "pandas_timedelta": Form(("Timedelta",), _attributes("asm8"), lambda x: _pandas().Timedelta(x)),
+    "pandas_timestamp": Form(("pandas:Timestamp",), _attributes("asm8", "tzinfo"), _timestamp),
+    "pandas_timedelta": Form(
+        ("pandas:Timedelta",), _attributes("asm8"), lambda x: _pandas().Timedelta(x)
+    ),
     "pandas_interval": Form(
-        ("Interval",),
+        ("pandas:Interval",),
         _attributes("left", "right", "closed"),
         lambda *parts: _pandas().Interval(*parts),
     ),
     "pandas_period": Form(
-        ("Period",),
+        ("pandas:Period",),
         _attributes("ordinal", "freqstr"),
         lambda ordinal, frequency: _pandas().Period(ordinal=ordinal, freq=frequency),
     ),
     "pandas_index": Form(
-        ("Index",), lambda x: [x.to_numpy(), x.name], lambda x, name: _pandas().Index(x, name=name)
+        ("pandas:Index",),
+        lambda x: [x.to_numpy(), x.name],
+        lambda x, name: _pandas().Index(x, name=name),
     ),
-    "pandas_na": Form(("NAType",), lambda _: [], lambda: _pandas().NA),
-    "pandas_nat": Form(("NaTType",), lambda _: [], lambda: _pandas().NaT),
+    "pandas_na": Form(("pandas:NAType",), lambda _: [], lambda: _pandas().NA),
+    "pandas_nat": Form(("pandas:NaTType",), lambda _: [], lambda: _pandas().NaT),
     "scalar": Form((), lambda x: [np.asarray(x)], _scalar),
     "object_array": Form((), lambda x: [x.shape, x.dtype.kind == "T", *x.flat], _object_array),
     "masked_array": Form(
-        (np.ma.MaskedArray,), lambda x: [x.data, np.ma.getmaskarray(x)], _masked_array
+        ("numpy.ma:MaskedArray",), lambda x: [x.data, np.ma.getmaskarray(x)], _masked_array
     ),
-    "function": Form((), lambda x: [_FUNCTION_NAMES[x]], _function),
+    "function": Form((), lambda x: [_function_name(x)], _function),
     "distribution": Form((), lambda x: [x.dist.name, x.args, x.kwds], _distribution),
     "dtype": Form((), lambda x: [x.str], lambda name: np.dtype(str(name))),
     "numpy_type": Form((), lambda x: [x.__name__], _numpy_type),
-    "random_state": Form((np.random.RandomState,), lambda x: x.get_state(), _random_state),
-    "csr_array": _sparse(sparse.csr_array),
-    "csr_matrix": _sparse(sparse.csr_matrix),
-    "csc_array": _sparse(sparse.csc_array),
-    "csc_matrix": _sparse(sparse.csc_matrix),
+    "random_state": Form(("numpy.random:RandomState",), lambda x: x.get_state(), _random_state),
+    "csr_array": _sparse("csr_array"),
+    "csr_matrix": _sparse("csr_matrix"),
+    "csc_array": _sparse("csc_array"),
+    "csc_matrix": _sparse("csc_matrix"),
     "search_index": Form((SearchIndex,), list, _search_tree),
-    "metadata_request": Form((MetadataRequest,), _requests_of, _request),
+    "metadata_request": Form((REQUEST,), _requests_of, _request),
 }
-_NAMES = {kind: name for name, form in FORMS.items() for kind in form.kinds}
+_NAMES = {short_name(kind): name for name, form in FORMS.items() for kind in form.kinds}
 
 
 def form_name(value: Any) -> str | None:
@@ -218,7 +232,7 @@ def form_name(value: Any) -> str | None:
     if kind is type and issubclass(value, np.generic):
         return "numpy_type"
     if kind in (np.ufunc, FunctionType):
-        return "function" if value in _FUNCTION_NAMES else None
+        return "function" if _function_name(value) else None
     if kind.__module__.startswith("scipy.stats") and _is_distribution(value):
         return "distribution"
-    return _NAMES.get(kind.__name__ if kind.__module__.split(".")[0] == "pandas" else kind)
+    return _NAMES.get(short_name(kind))

@@ -5,7 +5,6 @@ from numbers import Real
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
-from scipy import sparse
 
 from cobblers.bagging.bags import Sampling
 from cobblers.bagging.model import BaggedModel
@@ -21,32 +20,31 @@ from cobblers.columns.header import Header
 from cobblers.columns.schema import Schema
 from cobblers.columns.task import Task
 from cobblers.columns.values import Kind
-from cobblers.combining.gating import LOCAL_METHODS, Gate, Neighbourhood
-from cobblers.combining.standardiser import Standardiser
-from cobblers.members.foreign import ForeignMembers
+from cobblers.combining.competence import LOCAL_METHODS
 from cobblers.members.native import NativeMembers, TreeSpec
 from cobblers.storage.model_file import consistency
 from cobblers.storage.model_file.fields import (
     Field,
     Fields,
+    TypeOrPath,
     a,
     array,
     count,
     each,
     fields,
     from_stored,
+    resolve,
     to_stored,
 )
 from cobblers.storage.model_file.limits import MAX_FEATURES, Budget
 from cobblers.storage.model_file.tree_columns import TreeReader, as_columns
 from cobblers.storage.stored_reading import StoredReading
-from cobblers.trees.base import TreeEstimator
 from cobblers.trees.fitted import FittedTree
 from cobblers.trees.settings import TreeSettings
 
 
 class Record(NamedTuple):
-    kind: type
+    kind: TypeOrPath
     fields: Fields
     check: Callable[[Any], None] = lambda _: None
 
@@ -62,13 +60,16 @@ class Record(NamedTuple):
             n_levels, width = stored["schema"].n_levels, sum(stored["task"].widths)
             trees = TreeReader(stored["trees"], budget).trees(n_levels, width)
             attributes[self.fields["trees"].attribute or "trees"] = trees
-        value = self.kind(**attributes)
+        value = resolve(self.kind)(**attributes)
         self.check(value)
         return value
 
 
 VECTOR, TABLE, NUMBER, TEXT = array(np.float64, 1), array(np.float64, 2), a(Real), a(str)
-_MEMBERS, _FEATURES = a(NativeMembers, ForeignMembers), each(NONE | array(np.int32, 1))
+GATE, NEIGHBOURHOOD = "cobblers.combining.gating:Gate", "cobblers.combining.gating:Neighbourhood"
+STANDARDISER = "cobblers.combining.standardiser:Standardiser"
+_FOREIGN_MEMBERS = "cobblers.members.foreign:ForeignMembers"
+_MEMBERS, _FEATURES = a(NativeMembers, _FOREIGN_MEMBERS), each(NONE | array(np.int32, 1))
 _SEED = count(0, 2**64 - 1)
 _BAG = Allowed(
     lambda bag: (
@@ -143,7 +144,9 @@ RECORDS = {
         ),
         consistency.check_tree,
     ),
-    "recipe": Record(TreeSpec, fields(template=a(TreeEstimator), settings=a(TreeSettings))),
+    "recipe": Record(
+        TreeSpec, fields(template=a("cobblers.trees.base:TreeEstimator"), settings=a(TreeSettings))
+    ),
     "tree_members": Record(
         NativeMembers,
         fields(
@@ -156,7 +159,7 @@ RECORDS = {
         consistency.check_native_members,
     ),
     "estimator_members": Record(
-        ForeignMembers,
+        _FOREIGN_MEMBERS,
         fields(
             header=a(Header),
             task=a(Task),
@@ -224,16 +227,16 @@ RECORDS = {
         consistency.check_boosted,
     ),
     "neighbourhood": Record(
-        Neighbourhood,
+        NEIGHBOURHOOD,
         fields(
             method=one_of(*LOCAL_METHODS),
             n_neighbors=count(1),
-            standardiser=a(Standardiser),
-            points=TABLE | a(sparse.csr_array),
+            standardiser=a(STANDARDISER),
+            points=TABLE | a("scipy.sparse:csr_array"),
             losses=TABLE,
             votes=VECTOR,
         ),
         consistency.check_neighbourhood,
     ),
-    "gate": Record(Gate, fields(classifier=ESTIMATOR, n_members=count(1))),
+    "gate": Record(GATE, fields(classifier=ESTIMATOR, n_members=count(1))),
 }

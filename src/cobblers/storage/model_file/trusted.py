@@ -1,12 +1,11 @@
 """The types and functions of other libraries that load without being named in `trusted`."""
 
 from collections.abc import Callable, Iterable
+from functools import cache
 from importlib import import_module
 from typing import Any
 
 import numpy as np
-from scipy import special
-from sklearn import metrics
 
 # Fitted trees of scikit-learn are left out: it walks their nodes without checking an index.
 # Its tree estimators are here for where they are parameters, and so unfitted.
@@ -59,22 +58,30 @@ _HELPERS = {
     "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
 }
 
-# A file may have any of these called with arguments of its choosing, so they must only compute.
-FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{
-        f"numpy.{name}": function
-        for name, function in vars(np).items()
-        if type(function) is np.ufunc and function.signature is None and function.__name__ == name
-    },
-    "scipy.special.expit": special.expit,
-    "scipy.special.logit": special.logit,
-    **{
-        f"sklearn.metrics.{name}": getattr(metrics, name)
-        for name in metrics.__all__
-        if name.endswith(("_score", "_error", "_loss", "_deviance", "_corrcoef"))
-        and name not in metrics.cluster.__all__
-    },
-}
+
+@cache
+def functions() -> dict[str, Callable[..., Any]]:
+    """A file may have any of these called with arguments of its choosing, so they only compute."""
+    from scipy import special
+    from sklearn import metrics
+
+    return {
+        **{
+            f"numpy.{name}": function
+            for name, function in vars(np).items()
+            if type(function) is np.ufunc
+            and function.signature is None
+            and function.__name__ == name
+        },
+        "scipy.special.expit": special.expit,
+        "scipy.special.logit": special.logit,
+        **{
+            f"sklearn.metrics.{name}": getattr(metrics, name)
+            for name in metrics.__all__
+            if name.endswith(("_score", "_error", "_loss", "_deviance", "_corrcoef"))
+            and name not in metrics.cluster.__all__
+        },
+    }
 
 
 def full_name(kind: object) -> str:

@@ -31,7 +31,8 @@ from cobblers.storage.onnx.columns import GraphColumns, Numbers, UnexportableErr
 from cobblers.storage.onnx.learners import learner_answer, transformed
 from cobblers.storage.onnx.trees import leaf_finder
 from cobblers.storage.onnx.wrappers import calibrated, in_target_units, thresholded
-from cobblers.storage.parts import applied_steps, wrapped_estimator
+from cobblers.storage.parts import wrapped_estimator
+from cobblers.storage.sklearn_parts import applied_steps
 from cobblers.trees.fitted import as_tree_sum, contents
 from cobblers.trees.tree_sum import TreeSum
 

@@ -3,15 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from sklearn.compose import ColumnTransformer
-from sklearn.pipeline import Pipeline
-
-from cobblers.storage.parts import (
-    applied_steps,
-    contents_of,
-    input_parts,
-    input_schemas,
-)
+from cobblers.storage.parts import contents_of, input_parts, input_schemas
+from cobblers.trees.fitted import has_contents
 
 
 def known_levels(model: Any) -> dict[str, list[str]]:
@@ -28,15 +21,10 @@ def known_levels(model: Any) -> dict[str, list[str]]:
 def encoded_columns(model: Any) -> Iterator[tuple[str, list[str], bool]]:
     """The text columns that scikit-learn encodes, as (name, levels, None means missing)."""
     for part in input_parts(model):
-        steps = applied_steps(part) if isinstance(part, Pipeline) else [part]
-        if not steps or isinstance(steps[0], ColumnTransformer):  # its branches come in turn
-            continue
-        names = getattr(steps[0], "feature_names_in_", ())
-        encoded = next((step.categories_ for step in steps if hasattr(step, "categories_")), ())
-        imputes_none = any(getattr(step, "missing_values", "") is None for step in steps)
-        for name, levels in zip(names, encoded, strict=True) if len(names) == len(encoded) else ():
-            if words := [level for level in levels if isinstance(level, str)]:
-                yield name, words, imputes_none or None in list(levels)
+        if not has_contents(part):
+            from cobblers.storage.sklearn_parts import encoded_text_columns  # slow to import
+
+            yield from encoded_text_columns(part)
 
 
 def expects_nan(model: Any) -> set[str]:
@@ -52,6 +40,8 @@ def column_kinds(model: Any) -> dict[str, Any]:
 
 def describe(model: Any, indent: str = "") -> Iterator[str]:
     """A line for the model, and indented lines for its parts."""
+    from sklearn.pipeline import Pipeline  # slow to import
+
     held, deeper = contents_of(model), indent + "  "
     if isinstance(model, Pipeline):
         for _, step in model.steps:

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from cobblers.base.errors import InputError, quoted
-from cobblers.storage.model_file.files import load, read_notes, save
+from cobblers.storage.model_file.files import load, load_predictor, read_notes, save
 from cobblers.storage.parts import outermost_fitted
 from cobblers.storage.stored_reading import TABLE_NOTE, attached_layout
 from cobblers.tables import (
@@ -49,25 +49,11 @@ class TableModel(TablePredictor):
         n_jobs: int | None = -1,
     ) -> Self:
         """Open a file from `cobblers fit` or `cobblers.save`. With None, it keeps its `n_jobs`."""
-        estimator, record = load(path, trusted), read_notes(path).get(TABLE_NOTE)
-        fitted = outermost_fitted(estimator)
-        names = getattr(fitted, "feature_names_in_", None)
-        has_columns = names is not None or hasattr(fitted, "n_features_in_")
-        if not has_columns or getattr(fitted, "n_outputs_", 1) != 1:
-            raise InputError(f"{path} must hold a model that was fitted to one label of a table.")
+        estimator = load(path, trusted)
+        layout, target, summary = _training_table(estimator, path)
         if n_jobs is not None:
             set_threads(estimator, n_jobs)
-        if names is None:
-            return cls(estimator, Layout.of_names(name_columns([""] * fitted.n_features_in_)), None)
-        match record:
-            case None:
-                return cls(estimator, _layout_of(estimator, list(names)), None)
-            case {"layout": layout, "target": str(target), "summary": dict(summary)}:
-                layout = attached_layout(estimator) or Layout.from_json(layout)
-                model = cls(estimator, layout, target, summary)
-                if {*names, target} <= set(model.layout.names):
-                    return model
-        raise InputError(f"{path} is damaged: its record of the table does not suit the model.")
+        return cls(estimator, layout, target, summary)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, from which `cobblers.load` gets the bare estimator."""
@@ -127,6 +113,35 @@ class TableModel(TablePredictor):
             rows = X if self._has_names else X.to_numpy()
             evaluation = replace(evaluation, X=rows, estimator=self.estimator)
         return evaluation.as_trained(self.summary, self.classes)
+
+
+def load_table_predictor(path: str | os.PathLike[str], n_jobs: int) -> TablePredictor:
+    """Open a model file only to predict, which for most models needs no scikit-learn."""
+    if (predictor := load_predictor(path, n_jobs)) is None:
+        return TableModel.load(path, n_jobs=n_jobs)
+    layout, target, _ = _training_table(predictor, path)
+    return TablePredictor(predictor, layout, target)
+
+
+def _training_table(
+    estimator: Any, path: str | os.PathLike[str]
+) -> tuple[Layout, str | None, dict[str, Any]]:
+    """The layout, the label and the study's summary, for a model that was read from `path`."""
+    fitted = outermost_fitted(estimator)
+    names = getattr(fitted, "feature_names_in_", None)
+    has_columns = names is not None or hasattr(fitted, "n_features_in_")
+    if not has_columns or getattr(fitted, "n_outputs_", 1) != 1:
+        raise InputError(f"{path} must hold a model that was fitted to one label of a table.")
+    if names is None:
+        return Layout.of_names(name_columns([""] * fitted.n_features_in_)), None, {}
+    match read_notes(path).get(TABLE_NOTE):
+        case None:
+            return _layout_of(estimator, list(names)), None, {}
+        case {"layout": noted, "target": str(target), "summary": dict(summary)}:
+            layout = attached_layout(estimator) or Layout.from_json(noted)
+            if {*names, target} <= set(layout.names):
+                return layout, target, summary
+    raise InputError(f"{path} is damaged: its record of the table does not suit the model.")
 
 
 def _layout_of(estimator: Any, names: list[str]) -> Layout:
