@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import cobblers
+from cobblers.workflow.table_model.model import load_table_predictor
 
 FOLDER = Path(__file__).parent / "fixtures" / "tables" / "format-1"
 
@@ -28,6 +29,12 @@ def test_the_answers_are_the_same(stem, saved_again, tmp_path):
     for name, column in answers.items():
         assert column == pytest.approx(expected["answers"][name])
     assert model.evaluate(rows).summary()["score"] == pytest.approx(expected["score"])
+
+
+def test_the_command_gives_those_answers_too(stem):
+    path, rows = stem.with_suffix(".cobblers"), stem.with_suffix(".csv")
+    expected = cobblers.TableModel.load(path).predict(rows)
+    assert load_table_predictor(path, 1).predict(rows).equals(expected)
 
 
 def test_the_bare_estimator_reads_the_file_too(stem):
