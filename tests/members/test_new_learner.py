@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.dummy import DummyRegressor
 
-from cobblers import BaggingRegressor, L2BoostRegressor
+from cobblers import AdaBoostRegressor, BaggingRegressor, L2BoostRegressor, to_onnx
 from cobblers.columns.header import Header
 from cobblers.members import prepare
 from cobblers.members.protocol import Response
@@ -80,6 +80,13 @@ def test_it_can_be_bagged():
 def test_it_can_be_boosted():
     model = L2BoostRegressor(estimator=MeanRegressor(), n_estimators=3).fit(X, Y)
     assert_allclose(model.predict(X), Y.mean())
+
+
+@pytest.mark.parametrize("ensemble", [AdaBoostRegressor, L2BoostRegressor, BaggingRegressor])
+def test_onnx_refuses_it_clearly(ensemble):
+    model = ensemble(estimator=MeanRegressor(), n_estimators=2, random_state=0).fit(X, Y)
+    with pytest.raises(ValueError, match="cannot export members of the kind Means"):
+        to_onnx(model)
 
 
 def test_a_warm_start_cannot_change_the_learner():

@@ -155,9 +155,18 @@ def test_unsound_nodes(target, field, value, fault, path):
         cobblers.load(path)
 
 
-def test_fields_that_disagree(path):
-    model = specimen("AdaBoostClassifier")
-    model._model = replace(model._model, method=replace(model._model.method, baseline=np.zeros(2)))
+@pytest.mark.parametrize(
+    ("name", "method_of", "change"),
+    [
+        ("AdaBoostClassifier", "AdaBoostClassifier", {"baseline": np.zeros(2)}),
+        ("L2BoostRegressor", "L2BoostRegressor", {"baseline": np.array([np.nan])}),
+        ("L2BoostRegressor", "L2BoostRegressor", {"n_classes": 2}),
+        ("AdaBoostClassifier", "AdaBoostRegressor", {}),
+    ],
+)
+def test_fields_that_disagree(name, method_of, change, path):
+    model, method = specimen(name), specimen(method_of)._model.method
+    model._model = replace(model._model, method=replace(method, **change))
     cobblers.save(model, path)
     with pytest.raises(ValueError, match="does not suit the classes"):
         cobblers.load(path)

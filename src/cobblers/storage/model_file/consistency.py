@@ -1,5 +1,6 @@
 """What must hold between the fields of each part of a model."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -7,9 +8,10 @@ import numpy as np
 from cobblers.bagging.bags import MAX_DRAWS, Sampling
 from cobblers.bagging.model import BaggedModel
 from cobblers.base.parameters import N_JOBS
-from cobblers.boosting.adaboost_r2 import AdaBoostR2
+from cobblers.boosting.additive import Additive
 from cobblers.boosting.exponential import Exponential
 from cobblers.boosting.model import BoostedModel
+from cobblers.boosting.newton import Newton
 from cobblers.boosting.protocol import Rounds
 from cobblers.columns.codings import Coding
 from cobblers.columns.header import Header
@@ -124,7 +126,7 @@ def check_rounds(rounds: Rounds) -> None:
     require(np.isfinite(alphas).all(), "a member's weight is not finite")
 
 
-def check_boosted(model: BoostedModel) -> None:
+def check_boosted(model: BoostedModel, suits: Callable[[Any, BoostedModel], bool]) -> None:
     method, rounds, n_live = model.method, model.rounds, len(model.live)
     n_classes = sum(map(len, model.task.classes))
     require(
@@ -134,21 +136,27 @@ def check_boosted(model: BoostedModel) -> None:
         and (n_live != 1 or rounds.n_rounds == 0),
         "the boosted classes are not among the model's",
     )
-    if isinstance(method, AdaBoostR2):
-        fits = n_live == 0 and rounds.n_rounds > 0
-    else:
-        additive: Any = method
-        fits = additive.baseline.shape == (n_live if n_live > 2 else 1,)
-        fits &= bool(np.isfinite(additive.baseline).all())
-        if isinstance(method, Exponential):
-            fits &= bool(method.task.classes) and method.task.widths == [n_live]
-            fits &= method.algorithm == GENTLE or not method.regresses
-        else:
-            fits &= additive.n_classes == n_live
-    require(fits, "the boosting method does not suit the classes")
+    require(suits(method, model), "the boosting method does not suit the classes")
     require(rounds.alphas.shape[1] == method.per_round, "a round has the wrong number of members")
     require(rounds.n_rounds <= model.most_rounds, "there are more rounds than were allowed")
     _check_answers(rounds.members, method.member_task)
+
+
+def exponential_suits(method: Exponential, model: BoostedModel) -> bool:
+    return (
+        _has_baseline(method, model)
+        and bool(method.task.classes)
+        and method.task.widths == [len(model.live)]
+        and (method.algorithm == GENTLE or not method.regresses)
+    )
+
+
+def newton_suits(method: Newton, model: BoostedModel) -> bool:
+    return _has_baseline(method, model) and method.n_classes == len(model.live)
+
+
+def adaboost_r2_suits(_: Any, model: BoostedModel) -> bool:
+    return len(model.live) == 0 and model.rounds.n_rounds > 0
 
 
 def check_neighbourhood(neighbourhood: "Neighbourhood") -> None:
@@ -179,6 +187,11 @@ def check_estimator(estimator: Any, task: Task, is_classifier: bool) -> None:
     require(is_classifier == bool(task.classes), "the estimator has the wrong task")
     # Other parameters wait for `fit` to check them, but predicting reads this one.
     require(N_JOBS.accepts(getattr(estimator, "n_jobs", None)), "n_jobs is not a number of jobs")
+
+
+def _has_baseline(method: Additive, model: BoostedModel) -> bool:
+    n_scores = len(model.live) if len(model.live) > 2 else 1
+    return method.baseline.shape == (n_scores,) and bool(np.isfinite(method.baseline).all())
 
 
 def _check_answers(members: Any, task: Task) -> None:

@@ -83,6 +83,12 @@ _LOSS = Field(
     names=LOSSES,
     implied=lambda stored: "log_loss" if np.any(stored["n_classes"]) else "squared_error",
 )
+# Each with the test of whether it suits a model's classes and rounds.
+_BOOSTING_METHODS: dict[type, Callable[[Any, BoostedModel], bool]] = {
+    Exponential: consistency.exponential_suits,
+    Newton: consistency.newton_suits,
+    AdaBoostR2: consistency.adaboost_r2_suits,
+}
 
 RECORDS = {
     "header": Record(
@@ -217,14 +223,14 @@ RECORDS = {
     "boosted": Record(
         BoostedModel,
         fields(
-            method=a(Exponential, Newton, AdaBoostR2),
+            method=a(*_BOOSTING_METHODS),
             rounds=a(Rounds),
             task=a(Task),
             live=array(np.int64, 1) | array(np.int32, 1),
             seed=integer(0),
             most_rounds=integer(1),
         ),
-        consistency.check_boosted,
+        lambda model: consistency.check_boosted(model, _BOOSTING_METHODS[type(model.method)]),
     ),
     "neighbourhood": Record(
         NEIGHBOURHOOD,

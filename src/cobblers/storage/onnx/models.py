@@ -61,8 +61,8 @@ def answer_of(graph: "Graph", model: Any, columns: GraphColumns) -> Answer:
     match contents(model).model:
         case BoostedModel() as boosted:
             return _boosted(graph, boosted, columns)
-        case BaggedModel(members=ForeignMembers() as members, hard=hard):
-            return _mean(graph, _member_tables(graph, members, columns, hard), members.task)
+        case BaggedModel(members=members) as bagged if not isinstance(members, NativeMembers):
+            return _mean(graph, _member_tables(graph, members, columns, bagged.hard), bagged.task)
         case None:
             return learner_answer(graph, model, columns)
     summed = as_tree_sum(model, "to_onnx")
@@ -117,8 +117,10 @@ def _sum_of_products(graph: "Graph", tables: Sequence[str], maps: Sequence[Float
 
 
 def _member_tables(
-    graph: "Graph", members: ForeignMembers, columns: GraphColumns, hard: bool
+    graph: "Graph", members: Members, columns: GraphColumns, hard: bool
 ) -> list[str]:
+    if not isinstance(members, ForeignMembers):
+        raise UnexportableError(f"members of the kind {type(members).__name__}")
     tables, task = [], members.task
     for place, member in enumerate(members.estimators):
         given = columns
@@ -152,7 +154,6 @@ def _member_predictions(graph: "Graph", members: Members, columns: GraphColumns)
     if isinstance(members, NativeMembers):
         summed = TreeSum.mean(members.schema, members.task, members.trees, members.trees.values)
         return graph.apply("Squeeze", _leaf_values(graph, summed, columns), [2])
-    assert isinstance(members, ForeignMembers)
     return graph.apply("Concat", *_member_tables(graph, members, columns, hard=False), axis=1)
 
 
@@ -160,10 +161,9 @@ def _sum_of_votes(graph: "Graph", model: BoostedModel, columns: GraphColumns) ->
     """For methods whose votes are linear in a member's value or one-hot class."""
     method, members, alphas = model.method, model.members, model.rounds.alphas
     assert isinstance(method, Additive)
-    assert isinstance(members, ForeignMembers)
     if isinstance(method, Exponential) and method.learner_options.soft:
         raise UnexportableError("SAMME.R or gentle boosting of members that are not trees")
-    width, units = len(method.baseline), np.eye(members.task.widths[0])
+    width, units = len(method.baseline), np.eye(method.member_task.widths[0])
     if not len(members):
         return graph.for_each_row(method.baseline)
     maps = []
