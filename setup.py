@@ -1,6 +1,7 @@
 """Compile the kernels into the wheel. The rest of the build is set in pyproject.toml."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -11,9 +12,12 @@ from setuptools.command.build_py import build_py
 
 class BuildWithKernels(build_py):
     def run(self):
-        super().run()
         if self.editable_mode:  # the sources will change, so kernels compile on first use
+            super().run()
             return
+        # setuptools keeps an earlier build's files, and a kernel removed since would be compiled.
+        shutil.rmtree(Path(self.build_lib, "cobblers"), ignore_errors=True)
+        super().run()
         # pip's isolated environment is reached through PYTHONPATH, so that must stay.
         folders = [str(Path(self.build_lib).resolve()), os.environ.get("PYTHONPATH")]
         subprocess.run(

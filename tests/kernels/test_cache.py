@@ -74,16 +74,59 @@ def test_code_for_other_settings_is_not_used(tmp_path, monkeypatch, setting):
     assert outputs(start(tmp_path)) + outputs(start(tmp_path)) == ["compiled", "loaded"]
 
 
-def test_an_edit_in_a_subfolder_of_the_kernels_compiles_again(tmp_path, monkeypatch):
-    copy, cache = tmp_path / "cobblers", tmp_path / "cache"
+@pytest.fixture
+def copy(tmp_path, monkeypatch):
+    """Of the package, which new processes import."""
+    copy = tmp_path / "cobblers"
     shutil.copytree(
         Path(cobblers.__file__).parent, copy, ignore=shutil.ignore_patterns("__pycache__")
     )
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    return copy
+
+
+def test_an_edit_in_a_subfolder_of_the_kernels_compiles_again(tmp_path, copy):
+    cache = tmp_path / "cache"
     assert outputs(start(cache)) + outputs(start(cache)) == ["compiled", "loaded"]
     (copy / "kernels" / "nested").mkdir()
     (copy / "kernels" / "nested" / "callee.py").write_text("LIMIT = 1")
     assert outputs(start(cache)) == ["compiled"]
+
+
+def test_an_edit_between_import_and_call_leaves_no_stale_code(tmp_path, copy):
+    edit = """
+import cobblers.kernels.predict.node_statistics as module
+with open(module.__file__, "a") as source:
+    source.write("EDITED = True")
+"""
+    assert outputs(start(tmp_path / "cache", before=edit)) == ["compiled"]
+    assert not list((tmp_path / "cache").rglob("*.o"))
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_child_that_is_forked_while_a_thread_compiles_can_compile(tmp_path):
+    fork = """
+import os, signal, sys, threading, time, warnings
+import numpy as np
+from cobblers.kernels.predict.node_statistics import fill_ancestry
+
+warnings.simplefilter("ignore")
+arguments = np.array([1, -1, -1], np.int32), *np.zeros((2, 3), np.int16)
+threading.Thread(target=fill_ancestry, args=arguments).start()
+while "numba" not in sys.modules:
+    time.sleep(0.001)
+signal.alarm(60)
+if os.fork():
+    sys.exit(bool(os.wait()[1]))
+signal.alarm(60)
+"""
+    assert outputs(start(tmp_path, before=fork)) == ["compiled"]
+
+
+@pytest.mark.parametrize(("value", "is_forbidden"), [("1", True), ("0", False)])
+def test_compiling_can_be_forbidden(tmp_path, monkeypatch, value, is_forbidden):
+    monkeypatch.setenv("COBBLERS_FORBID_COMPILING", value)
+    assert ("COBBLERS_FORBID_COMPILING is set" in outputs(start(tmp_path))[0]) == is_forbidden
 
 
 def test_a_compiler_that_is_switched_off_is_named(tmp_path, monkeypatch):
@@ -94,6 +137,16 @@ def test_a_compiler_that_is_switched_off_is_named(tmp_path, monkeypatch):
 def test_it_runs_where_no_folder_can_be_written(tmp_path):
     (tmp_path / "file").touch()  # unlike permissions, a file in the way also stops root
     assert outputs(start(tmp_path / "file" / "cache")) == ["compiled"]
+
+
+def test_it_runs_for_a_user_with_no_home(copy):
+    (copy / "kernels" / "__pycache__").touch()
+    no_home = """
+import platformdirs
+def fail(_): raise RuntimeError("could not determine the home directory")
+platformdirs.user_cache_path = fail
+"""
+    assert outputs(start("", before=no_home)) == ["compiled"]
 
 
 @pytest.mark.skipif(not hasattr(os, "openpty"), reason="needs a pseudo-terminal")

@@ -69,8 +69,8 @@ def test_it_needs_no_folder_that_it_can_write_to(tmp_path):
     (tmp_path / "file").touch()
     nowhere = str(tmp_path / "file" / "folder")
     # Root could write anywhere, but another user may not be able to read Python itself.
-    as_nobody = "import os, cobblers.kernels.jit.cache\nif os.getuid() == 0: os.setuid(65534)"
-    done = run(as_nobody + ONE_KERNEL, HOME=nowhere, TMPDIR=nowhere, NUMBA_CACHE_DIR=nowhere)
+    as_stranger = "import os, cobblers.kernels.jit.cache\nif os.getuid() == 0: os.setuid(54321)"
+    done = run(as_stranger + ONE_KERNEL, HOME="", TMPDIR=nowhere, NUMBA_CACHE_DIR="")
     assert (done.returncode, done.stderr) == (0, "")
 
 
@@ -83,6 +83,11 @@ def test_an_older_processor_compiles_and_says_why(empty_cache):
     assert done.returncode == 0
     [line] = done.stderr.splitlines()
     assert line.endswith("since the installed code is for x86-64-v3 processors.")
+
+
+def test_a_chosen_processor_is_given_as_the_reason():
+    done = run(ONE_KERNEL, NUMBA_CPU_NAME="other", COBBLERS_FORBID_COMPILING="1")
+    assert done.stderr.endswith("NUMBA_CPU_NAME asks for other.\n")
 
 
 @pytest.mark.parametrize("change", ["source", "code"])

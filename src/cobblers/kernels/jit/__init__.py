@@ -4,6 +4,7 @@ Importing a kernel only records it. Numba is imported when one has to be compile
 has done already.
 """
 
+from cobblers.kernels.jit import sources  # noqa: F401 (it must see the files that are imported)
 from cobblers.kernels.jit.dispatch import kernel
 from cobblers.kernels.jit.registry import step, u, vectorised_step
 

@@ -12,7 +12,6 @@ from multiprocessing import get_context
 from typing import Any
 
 from cobblers.kernels.jit.cache import (
-    KERNELS,
     SHIPPED,
     file_name,
     find_code,
@@ -22,6 +21,7 @@ from cobblers.kernels.jit.cache import (
 )
 from cobblers.kernels.jit.dispatch import Kernel
 from cobblers.kernels.jit.signatures import declared_signatures
+from cobblers.kernels.jit.sources import KERNELS
 from cobblers.kernels.jit.targets import Target, portable_levels
 
 _MOST_PROCESSES = 8  # each takes about 400 MB, and the slowest kernel sets the pace beyond that
@@ -62,8 +62,9 @@ def build_shipped_code() -> None:
 
 
 def _in_processes(work: Callable[[Kernel], Any], kernels: Sequence[Kernel]) -> Iterator[int]:
-    n_processes = min(os.cpu_count() or 1, _MOST_PROCESSES)
-    with ProcessPoolExecutor(n_processes, get_context("spawn")) as pool:
+    # A container may be given only some of the machine's cores.
+    n_cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    with ProcessPoolExecutor(min(n_cores or 1, _MOST_PROCESSES), get_context("spawn")) as pool:
         futures = [pool.submit(work, kernel) for kernel in kernels]
         for n_done, future in enumerate(as_completed(futures), 1):
             future.result()

@@ -10,17 +10,18 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from hashlib import sha256
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from llvmlite import binding as llvm
 
 from cobblers.base.atomic import replacing
-from cobblers.kernels.jit.loader import MachineCode, can_link
+from cobblers.kernels.jit.loader import LLVM_LOCK, MachineCode, can_link
 from cobblers.kernels.jit.signatures import Struct
-from cobblers.kernels.jit.targets import local_target, portable_levels, usable_levels
+from cobblers.kernels.jit.sources import IMPORTED_SOURCES, KERNELS, sources_digest
+from cobblers.kernels.jit.targets import chosen_cpu, local_target, portable_levels, usable_levels
 
-KERNELS = Path(__file__).parents[1]
 SHIPPED = KERNELS / "compiled"
 
 _SECONDS_TO_WAIT = 300  # for another process that compiles the same kernel
@@ -34,11 +35,13 @@ def machine_code(function: Callable[..., Any], signature: Struct) -> MachineCode
         if code := find_code(name):  # from the process whose turn it was
             return code
         _explain(function)
-        from cobblers.kernels.jit.compiler import compile_kernel
+        with LLVM_LOCK:
+            from cobblers.kernels.jit.compiler import compile_kernel
 
-        [code] = compile_kernel(function, signature, [local_target()])
-        if path:
-            with suppress(OSError):  # a full disk only means compiling again
+            [code] = compile_kernel(function, signature, [local_target()])
+        with suppress(OSError):  # a full disk only means compiling again
+            # After an edit, the imported modules may be a mix of old and new.
+            if path and sources_digest() == IMPORTED_SOURCES:
                 write_code(code, path)
     return code
 
@@ -54,14 +57,13 @@ def shipped_folder(level: str) -> Path:
 @cache
 def build_key() -> str:
     """Stands for the sources, and for all that the code assumes about the process."""
-    sources = [path.read_bytes() for path in sorted(KERNELS.rglob("*.py"), key=Path.as_posix)]
     checks_bounds = os.environ.get("NUMBA_BOUNDSCHECK", "0") != "0"
     system = sys.platform, llvm.get_process_triple().split("-")[0], object.__basicsize__
-    return _digest(sha256(b"".join(sources)).digest(), checks_bounds, system)
+    return _digest(IMPORTED_SOURCES, checks_bounds, system)
 
 
 def find_code(name: str) -> MachineCode | None:
-    folders = [*map(shipped_folder, usable_levels()), *_cache_folders()]
+    folders = chain(map(shipped_folder, usable_levels()), _cache_folders())
     return next(filter(None, (_read_code(folder / name) for folder in folders)), None)
 
 
@@ -94,7 +96,8 @@ def _cache_folders() -> Iterator[Path]:
         from platformdirs import user_cache_path
 
         yield KERNELS / "__pycache__" / key
-        yield user_cache_path("cobblers") / key
+        with suppress(RuntimeError):  # a container's user may have no home
+            yield user_cache_path("cobblers") / key
 
 
 @contextmanager
@@ -118,11 +121,13 @@ def _explain(function: Callable[..., Any]) -> None:
     reason = "this install has no compiled code"
     if is_wheel := SHIPPED.is_dir():
         reason = f"the installed code lacks this form of {function.__name__}"
-        if not usable_levels():
+        if (cpu := chosen_cpu()) and not usable_levels():
+            reason = f"NUMBA_CPU_NAME asks for {cpu}"
+        elif not usable_levels():
             reason = f"the installed code is for {next(iter(portable_levels()))} processors"
         elif not (SHIPPED / build_key()).is_dir():
             reason = "the installed code was built from other sources or for another runtime"
-    if os.environ.get("COBBLERS_FORBID_COMPILING"):
+    if os.environ.get("COBBLERS_FORBID_COMPILING", "") not in ("", "0"):
         raise RuntimeError(f"COBBLERS_FORBID_COMPILING is set, but {reason}.")
     # In a checkout, compiling is the usual thing, and only a person who waits needs telling.
     if sys.stderr is not None and (is_wheel or sys.stderr.isatty()):

@@ -1,5 +1,6 @@
 """Call a kernel's machine code, which is found or compiled on its first use."""
 
+import os
 import threading
 from collections.abc import Callable
 from functools import update_wrapper
@@ -9,6 +10,16 @@ from cobblers.kernels.jit.registry import Function
 from cobblers.kernels.jit.signatures import Struct, signature_of
 
 _loading = threading.Lock()
+
+
+def _unlock_in_child() -> None:
+    """The thread that was loading does not exist there."""
+    if _loading.locked():
+        _loading.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_unlock_in_child)
 
 
 class Kernel:

@@ -1,6 +1,9 @@
 """Make a Python function of object code. This needs LLVM's linker, and not Numba."""
 
 import ctypes
+import logging  # noqa: F401 (see LLVM_LOCK)
+import os
+import threading
 from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
@@ -16,6 +19,16 @@ CONSTANTS = {
     "cobblers_index_error": IndexError,
 }
 _METH_FASTCALL = 0x80
+
+# A fork waits for whoever links or compiles, or the child would find LLVM locked for good. Numba
+# logs meanwhile, so the fork must take this before logging's lock: the later hook runs first.
+LLVM_LOCK = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=LLVM_LOCK.acquire,
+        after_in_parent=LLVM_LOCK.release,
+        after_in_child=LLVM_LOCK.release,
+    )
 
 
 class MachineCode(NamedTuple):
@@ -40,18 +53,20 @@ _new_function = ctypes.PYFUNCTYPE(ctypes.py_object, *[ctypes.c_void_p] * 3)(
 
 def load(code: MachineCode) -> Callable[..., Any]:
     """The code stays loaded until the process ends."""
-    engine = _engine()
-    engine.add_object_file(llvm.ObjectFileRef.from_data(code.content))
-    engine.finalize_object()
-    definition = _MethodDef(b"kernel", engine.get_function_address(code.entry), _METH_FASTCALL)
+    with LLVM_LOCK:
+        engine = _engine()
+        engine.add_object_file(llvm.ObjectFileRef.from_data(code.content))
+        engine.finalize_object()
+        definition = _MethodDef(b"kernel", engine.get_function_address(code.entry), _METH_FASTCALL)
     _keep_for_good(definition)
     return _new_function(ctypes.addressof(definition), None, None)  # type: ignore[no-any-return]
 
 
 def can_link(code: MachineCode) -> bool:
     """LLVM would end the process on a symbol that it cannot find."""
-    _engine()
-    return all(map(llvm.address_of_symbol, code.needs))
+    with LLVM_LOCK:
+        _engine()
+        return all(map(llvm.address_of_symbol, code.needs))
 
 
 @cache

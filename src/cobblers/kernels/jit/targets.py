@@ -25,21 +25,27 @@ def portable_levels() -> dict[str, list[str]]:
 
 def usable_levels() -> list[str]:
     """Those that this processor can run, best first. NUMBA_CPU_NAME narrows them to one."""
-    return [
-        level
-        for level, needs in reversed(portable_levels().items())
-        if all(map(_host_features().get, needs))
-        and os.environ.get("NUMBA_CPU_NAME", level) == level
-    ]
+    levels = filter(_can_run, reversed(portable_levels()))
+    return [level for level in levels if chosen_cpu() in (None, level)]
+
+
+def chosen_cpu() -> str | None:
+    """NUMBA_CPU_NAME, unless it is a level that this processor lacks: an image can move."""
+    cpu = os.environ.get("NUMBA_CPU_NAME")
+    return cpu if cpu and (cpu not in portable_levels() or _can_run(cpu)) else None
 
 
 def local_target() -> Target:
     """What code is compiled for on first use: this processor, unless Numba is told otherwise."""
-    if cpu := os.environ.get("NUMBA_CPU_NAME"):
+    if cpu := chosen_cpu():
         return Target(cpu, os.environ.get("NUMBA_CPU_FEATURES", ""))
     features = sorted(_host_features().items())
     flags = ",".join(f"{'+' if is_there else '-'}{name}" for name, is_there in features)
     return Target(llvm.get_host_cpu_name(), flags)
+
+
+def _can_run(level: str) -> bool:
+    return all(map(_host_features().get, portable_levels()[level]))
 
 
 @cache
