@@ -1,6 +1,7 @@
 """Very deep trees, very many levels, very many draws, Ctrl-C, and very many fits."""
 
 import gc
+import inspect
 import pickle
 import sys
 import tracemalloc
@@ -77,7 +78,8 @@ def interrupt(function, at_call):
     def watch(frame, event, _):
         is_ours = frame.f_globals.get("__name__", "").startswith("cobblers.")
         # An exception is ignored where a generator is being closed.
-        if event == "call" and is_ours and frame.f_lasti < 8 and next(calls) == at_call:
+        is_generator = frame.f_code.co_flags & inspect.CO_GENERATOR
+        if event == "call" and is_ours and not is_generator and next(calls) == at_call:
             raise KeyboardInterrupt
 
     sys.setprofile(watch)
