@@ -105,9 +105,9 @@ class Resampling:
         return self._error
 
     def fit_rounds(
-        self, learner: Learner, seed: int, limit: int, target_error: float
+        self, learner: Learner, seeds: Iterator[int], limit: int, target_error: float
     ) -> tuple[Rounds, StopReason | None]:
-        weights = self.row_weights()
+        weights, seed = self.row_weights(), next(seeds)
         counts = draw_counts(weights, derive_seed(seed, "rows"))
         member, response = learner.fit(self._rows.y, None, seed, counts)
         predictions = response.table[:, 0].take(response.leaf_index)

@@ -20,7 +20,7 @@ class Backend(Protocol):
         """Score the training rows with the rounds from before a warm start, if there are any."""
 
     def fit_rounds(
-        self, seed: int, limit: int, target_error: float
+        self, seeds: Iterator[int], limit: int, target_error: float
     ) -> tuple[Rounds, StopReason | None]:
         """As `BoostingState.fit_rounds`."""
 
@@ -58,9 +58,9 @@ class LocalBackend:
             self._held_state = self._method.start(self._held)
 
     def fit_rounds(
-        self, seed: int, limit: int, target_error: float
+        self, seeds: Iterator[int], limit: int, target_error: float
     ) -> tuple[Rounds, StopReason | None]:
-        return self._state.fit_rounds(self._learner, seed, limit, target_error)
+        return self._state.fit_rounds(self._learner, seeds, limit, target_error)
 
     def validation_errors(self, latest: Rounds) -> Iterator[float]:
         for responses, alphas in latest.responses(self._held_data):

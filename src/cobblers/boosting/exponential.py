@@ -1,7 +1,7 @@
 """AdaBoost for classes: SAMME, M1, SAMME.R and gentle, with any member."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -197,7 +197,7 @@ class Reweighting:
         return self._add(leaf_index, votes)
 
     def fit_rounds(
-        self, learner: Learner, seed: int, limit: int, target_error: float
+        self, learner: Learner, seeds: Iterator[int], limit: int, target_error: float
     ) -> tuple[Rounds, StopReason | None]:
         method = self.method
         self._measure_log_loss()
@@ -208,7 +208,7 @@ class Reweighting:
             self._tried_stump_loop = True
             self._stumps = StumpLoop.for_learner(learner, method.variant, self.vote_scores)
         if self._stumps is None:
-            rounds, verdict = self.fit_member(learner, seed, self._alpha_sum)
+            rounds, verdict = self.fit_member(learner, next(seeds), self._alpha_sum)
             rounds = rounds.first(0) if verdict == CHANCE else rounds
         else:
             rounds, verdict = self._stumps.run(limit, self._alpha_sum, target_error)
@@ -297,8 +297,9 @@ class OneAgainstRest:
         return self._error()
 
     def fit_rounds(
-        self, learner: Learner, seed: int, limit: int, target_error: float
+        self, learner: Learner, seeds: Iterator[int], limit: int, target_error: float
     ) -> tuple[Rounds, StopReason | None]:
+        seed = next(seeds)
         fits = [
             part.fit_member(learner, derive_seed(seed, label), 0.0)
             for label, part in enumerate(self.parts)

@@ -1,6 +1,7 @@
 """The stagewise loop, and when it stops."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 
 import numpy as np
 
@@ -67,7 +68,8 @@ def boost(
             rounds = earlier.followed_by(new)
             return stopping.best_of(rounds, reason) if stopping else (rounds, reason)
         limit = min(most_rounds - done, stopping.rounds_left if stopping else most_rounds)
-        latest, reason = backend.fit_rounds(derive_seed(seed, done), limit, target)
+        seeds = map(partial(derive_seed, seed), range(done, most_rounds))
+        latest, reason = backend.fit_rounds(seeds, limit, target)
         new.append(latest)
 
 

@@ -1,7 +1,7 @@
 """LogitBoost and L2Boost: each member regresses on a Newton step of the loss."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,7 +19,7 @@ from cobblers.kernels.layout import Floats, Ints, aligned
 from cobblers.kernels.remote.shard_counts import Targets
 from cobblers.kernels.simd import WIDTH
 from cobblers.members.native import NativeMembers
-from cobblers.members.protocol import Learner, LearnerOptions, Members, Response
+from cobblers.members.protocol import HistogramOptions, Learner, LearnerOptions, Members, Response
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +31,7 @@ class Newton(Additive):
     learning_rate: float
     subsample: float
     sizes_by_weight: bool
+    histograms: HistogramOptions | None = None
 
     member_task = NUMBER
     n_counted_classes = 0
@@ -42,7 +43,7 @@ class Newton(Additive):
 
     @property
     def learner_options(self) -> LearnerOptions:
-        return LearnerOptions(sizes_by_weight=self.sizes_by_weight)
+        return LearnerOptions(sizes_by_weight=self.sizes_by_weight, histograms=self.histograms)
 
     @property
     def per_round(self) -> int:
@@ -117,9 +118,9 @@ class NewtonState:
         return targets, math.log(self._mean_weight)
 
     def fit_rounds(
-        self, learner: Learner, seed: int, limit: int, target_error: float
+        self, learner: Learner, seeds: Iterator[int], limit: int, target_error: float
     ) -> tuple[Rounds, StopReason | None]:
-        method, arrays = self._method, self._arrays
+        method, arrays, seed = self._method, self._arrays, next(seeds)
         counts = method.draw_rows(self._n_rows, seed)
 
         def fit(column: int) -> tuple[Members, float]:

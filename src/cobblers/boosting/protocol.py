@@ -96,9 +96,12 @@ class BoostingState(Protocol):
         """Add a fitted round, and return the ensemble's error."""
 
     def fit_rounds(
-        self, learner: Learner, seed: int, limit: int, target_error: float
+        self, learner: Learner, seeds: Iterator[int], limit: int, target_error: float
     ) -> tuple[Rounds, StopReason | None]:
-        """Fit and add a round, or up to `limit` where that is faster. Say why if it must stop."""
+        """Fit and add a round, or up to `limit` where that is faster. Say why if it must stop.
+
+        `seeds` has one for each coming round.
+        """
 
     def smooth_error(self) -> float:
         """The error that early stopping watches, since an error rate stays flat for too long."""

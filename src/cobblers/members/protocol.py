@@ -36,6 +36,15 @@ def joined_features(parts: Sequence["Members"]) -> tuple[Ints | None, ...]:
     return tuple(columns for part in parts for columns in part.features or [None] * len(part))
 
 
+class HistogramOptions(NamedTuple):
+    """What gradient boosting's own grower takes, besides the parameters of a tree."""
+
+    max_bins: int = 255
+    l2_regularization: float = 0.0  # in units of a row of mean weight, as is the next
+    min_hessian: float = 1e-3  # that a leaf must have
+    first_order: bool = False  # splits fit the gradient alone, and only leaves use the Hessian
+
+
 class LearnerOptions(NamedTuple):
     """What an ensemble method wants of its learner."""
 
@@ -47,6 +56,7 @@ class LearnerOptions(NamedTuple):
     resampled: bool = False  # rows are drawn with replacement
     n_features: int | None = None  # how many each member gets; None for all
     metadata: Mapping[str, Any] | None = None  # routed to the members' `fit`
+    histograms: HistogramOptions | None = None  # asks for gradient boosting's own grower
 
 
 class Bags(NamedTuple):

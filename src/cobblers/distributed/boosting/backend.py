@@ -72,9 +72,9 @@ class DaskBackend:
         self._pool = self._open_pool(config)
 
     def fit_rounds(
-        self, seed: int, limit: int, target_error: float
+        self, seeds: Iterator[int], limit: int, target_error: float
     ) -> tuple[Rounds, StopReason | None]:
-        method = self._method
+        method, seed = self._method, next(seeds)
         grown = [
             self._grow(column, derive_seed(seed, column)) for column in range(method.per_round)
         ]
