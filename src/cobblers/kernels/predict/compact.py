@@ -186,18 +186,19 @@ def _drop_finished(count: int, walks: Walks) -> int:
 
 
 @step
-def _add_values(leaves: Ints, size: int, values: Floats, column: int, table: Floats) -> None:
+def add_values(leaves: Ints, size: int, values: Floats, sums: Floats, row_step: int) -> None:
+    """Add each row's leaf's values to the flat `sums`, from row * row_step on."""
     width = values.shape[1]
     for row in range(size):
-        source, target, k = leaves[row] * width, row * table.shape[1] + column, 0
+        source, target, k = leaves[row] * width, row * row_step, 0
         while k + WIDTH <= width:
-            store(table, target + k, load(table, target + k) + load(values, source + k))
+            store(sums, target + k, load(sums, target + k) + load(values, source + k))
             k += WIDTH
         while k + 2 <= width:
-            store(table, target + k, load_pair(table, target + k) + load_pair(values, source + k))
+            store(sums, target + k, load_pair(sums, target + k) + load_pair(values, source + k))
             k += 2
         if k < width:
-            table[row, u(column + k)] += values[u(leaves[row]), u(k)]
+            sums[u(target + k)] += values[u(leaves[row]), u(k)]
 
 
 @kernel
@@ -283,7 +284,8 @@ def predict_compact(
                 n_moving = _drop_finished(n_moving, walks)
             for tree in range(n_grouped):
                 leaves, column = walks.leaves[u(tree * size) :], group_trees[3 * tree + 2]
-                _add_values(leaves, size, values, column, table[u(first_row) :])
+                sums = flatten(table)[u(first_row * len(baseline) + column) :]
+                add_values(leaves, size, values, sums, len(baseline))
     for row in range(n_rows):
         for k in range(len(baseline)):
             table[row, k] /= plan[DIVISOR]

@@ -1,0 +1,194 @@
+"""Predict for 512 rows at once, with a few operations on bitmaps for each split.
+
+Number a tree's leaves from left to right, and let *tail* k be the bitmap of the rows that end in
+leaf k or a later one. A split has the leaves from a to c - 1 below it, and those from b on its
+right. Then tail b is tail a for the rows that pass its test, and tail c for the others. Bit j of
+the Gray code of a row's leaf flips at each odd multiple of 2**j, so it is the XOR of those tails.
+"""
+
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from cobblers.kernels.jit import kernel, step, u
+from cobblers.kernels.jit.signatures import Array
+from cobblers.kernels.layout import (
+    BY_LEVEL,
+    MISSING_LEFT,
+    Bytes,
+    Floats,
+    Floats2D,
+    Ints,
+    Ints2D,
+    Longs,
+    Nodes,
+    Records,
+    TreeArrays,
+)
+from cobblers.kernels.predict.bit_vectors import (
+    BITMAP_BYTES,
+    BITMAP_ROWS,
+    all_rows,
+    load_bitmap,
+    look_up,
+    no_rows,
+    store_bitmap,
+    transpose_bitmaps,
+)
+from cobblers.kernels.predict.bitmap_index import EitherCells, Index, index_rows
+from cobblers.kernels.predict.compact import add_values
+from cobblers.kernels.scalars import lowest_bit
+from cobblers.kernels.simd import WIDTH, load, store
+
+SPARE_TAILS = 9  # beyond one for each leaf
+
+# A row passes the test if it is in either bitmap of the index, whose offsets are in bytes.
+SPLIT = np.dtype(
+    [
+        ("bitmap", np.uint32),
+        ("other_bitmap", np.uint32),
+        ("tail", np.uint16),
+        ("if_passed", np.uint16),
+        ("if_failed", np.uint16),
+    ],
+    align=True,
+)
+# The union of some levels' bitmaps, which is worked out just before its tree needs it.
+LEVEL_SET = np.dtype([(name, np.int64) for name in ("bitmap", "members", "first")])
+BITMAP_TREE = np.dtype([(name, np.int64) for name in ("split", "level_set", "code", "column")])
+Splits = Annotated[Records, Array(SPLIT)]
+
+
+class BitmapTrees(NamedTuple):
+    starts: Annotated[Records, Array(BITMAP_TREE)]  # with one more for the end
+    splits: Splits  # level by level, so that few have to wait for the one before
+    level_sets: Annotated[Records, Array(LEVEL_SET)]
+    levels: Ints
+    values: Floats2D
+    value_rows: Ints  # by tree, then by the Gray code of the leaf
+    first_values: Floats  # values[value_rows, 0]
+    baseline: Floats
+    divisor: int
+
+
+@kernel
+def number_leaves(
+    trees: TreeArrays,
+    code_starts: Longs,
+    splits: Splits,
+    split_nodes: Nodes,
+    value_rows: Ints,
+    scratch: Ints2D,
+) -> None:
+    """Fill in each split's tails and node, and by Gray code each leaf's row of the value table."""
+    counts, firsts, queue, n_splits = scratch[0], scratch[1], scratch[2], 0
+    for tree in range(len(trees.starts) - 1):
+        nodes = trees.nodes[trees.starts[tree].node : trees.starts[tree + 1].node]
+        for back in range(len(nodes)):
+            at = u(len(nodes) - 1 - back)
+            child = nodes[at].child
+            counts[at] = 1 if child < 0 else counts[u(child)] + counts[u(child + 1)]
+        firsts[0], queue[0], n_queued = 0, 0, 1
+        for turn in range(len(nodes)):
+            at = u(queue[turn])
+            child, first = nodes[at].child, firsts[at]
+            if child < 0:
+                code = first ^ first >> 1
+                value_rows[u(code_starts[tree] + code)] = trees.starts[tree].value + ~child
+                continue
+            split, end = splits[u(n_splits)], first + counts[at]
+            firsts[u(child)], firsts[u(child + 1)] = first, first + counts[u(child)]
+            passes_left = nodes[at].rule & (BY_LEVEL | MISSING_LEFT) == BY_LEVEL
+            split_nodes[u(n_splits)] = nodes[at]
+            split.tail = firsts[u(child + 1)]
+            split.if_passed, split.if_failed = (end, first) if passes_left else (first, end)
+            queue[u(n_queued)], queue[u(n_queued + 1)] = child, child + 1
+            n_splits, n_queued = n_splits + 1, n_queued + 2
+
+
+@step
+def _unite_levels(model: BitmapTrees, tree: int, bitmaps: Bytes) -> None:
+    for at in range(model.starts[u(tree)].level_set, model.starts[u(tree + 1)].level_set):
+        level_set, rows = model.level_sets[u(at)], no_rows()
+        for member in range(model.levels[u(level_set.members)]):
+            level = model.levels[u(level_set.members + 1 + member)]
+            rows = rows | load_bitmap(bitmaps, (level_set.first + level) * BITMAP_BYTES)
+        store_bitmap(bitmaps, level_set.bitmap, rows)
+
+
+@step
+def _find_codes(splits: Splits, bitmaps: Bytes, tails: Bytes, codes: Bytes) -> None:
+    """Leave in `codes` the low byte of each row's Gray code, and after those the high bytes."""
+    n_leaves = len(splits) + 1
+    for spare in range(8):
+        store_bitmap(tails, (n_leaves + spare) * BITMAP_BYTES, no_rows())
+    for at in range(len(splits)):
+        split = splits[at]
+        passed = load_bitmap(bitmaps, split.bitmap) | load_bitmap(bitmaps, split.other_bitmap)
+        one = load_bitmap(tails, split.if_passed * BITMAP_BYTES)
+        other = load_bitmap(tails, split.if_failed * BITMAP_BYTES)
+        store_bitmap(tails, split.tail * BITMAP_BYTES, (one ^ other) & passed ^ other)
+    for bit in range(3, 16):
+        store_bitmap(codes, bit * BITMAP_BYTES, no_rows())
+    ones = twos = fours = no_rows()
+    for leaf in range(0, n_leaves, 8):
+        at, higher = leaf * BITMAP_BYTES, lowest_bit(leaf + 8) * BITMAP_BYTES
+        for k in range(4):
+            ones = ones ^ load_bitmap(tails, at + (2 * k + 1) * BITMAP_BYTES)
+        for k in range(2):
+            twos = twos ^ load_bitmap(tails, at + (4 * k + 2) * BITMAP_BYTES)
+        fours = fours ^ load_bitmap(tails, at + 4 * BITMAP_BYTES)
+        eighth = load_bitmap(tails, at + 8 * BITMAP_BYTES)
+        store_bitmap(codes, higher, load_bitmap(codes, higher) ^ eighth)
+    store_bitmap(codes, 0, ones)
+    store_bitmap(codes, BITMAP_BYTES, twos)
+    store_bitmap(codes, 2 * BITMAP_BYTES, fours)
+    for byte in range(1 + (n_leaves > 256)):
+        transpose_bitmaps(codes, byte * BITMAP_ROWS)
+
+
+class BitmapScratch(NamedTuple):
+    """Each array starts on a cache line."""
+
+    bitmaps: Bytes
+    tails: Bytes
+    codes: Bytes  # [2 * BITMAP_ROWS]
+    integers: Ints  # [BITMAP_ROWS]
+    floats: Floats  # [BITMAP_ROWS] for each column of the result, and once more
+
+
+@kernel
+def predict_bitmaps(
+    X: EitherCells, table: Floats2D, index: Index, model: BitmapTrees, scratch: BitmapScratch
+) -> None:
+    """Fill `table` with the baseline plus the trees' values, over the divisor."""
+    bitmaps, tails, codes, integers, floats = scratch
+    sums, n_columns = floats[BITMAP_ROWS:], table.shape[1]
+    # Trees with one value to a leaf add to vectors of rows; others add a vector to each row.
+    by_column = model.values.shape[1] == 1
+    row_step, column_step = (1, BITMAP_ROWS) if by_column else (n_columns, 1)
+    store_bitmap(tails, 0, all_rows())
+    for first_row in range(0, len(table), BITMAP_ROWS):
+        size = min(BITMAP_ROWS, len(table) - first_row)
+        index_rows(index, X, first_row, size, floats, integers, bitmaps)
+        for column in range(n_columns):
+            for row in range(BITMAP_ROWS if by_column else size):
+                sums[u(row * row_step + column * column_step)] = model.baseline[column]
+        for tree in range(len(model.starts) - 1):
+            start, end = model.starts[tree], model.starts[tree + 1]
+            _unite_levels(model, tree, bitmaps)
+            _find_codes(model.splits[start.split : end.split], bitmaps, tails, codes)
+            first_code, at = start.code, start.column * column_step
+            if by_column and end.code - first_code <= 256:
+                for row in range(0, size, WIDTH):
+                    found = look_up(model.first_values, first_code, codes[u(row) :])
+                    store(sums, at + row, load(sums, at + row) + found)
+                continue
+            for row in range(size):
+                code = codes[row] + (codes[BITMAP_ROWS + row] << 8)
+                integers[row] = model.value_rows[u(first_code + code)]
+            add_values(integers, size, model.values, sums[at:], row_step)
+        for column in range(n_columns):
+            for row in range(size):
+                total = sums[u(row * row_step + column * column_step)]
+                table[u(first_row + row), column] = total / model.divisor
