@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from cobblers.columns.binning import bin_columns
+from cobblers.columns.schema import Schema
 from cobblers.columns.task import Task
 from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
 from cobblers.trees.growers.native import NativeGrower
@@ -18,7 +19,8 @@ def test_screening_changes_no_tree(seed):
     template = (DecisionTreeClassifier if classify else DecisionTreeRegressor)(
         min_samples_leaf=random.choice([1, 40]), max_leaf_nodes=random.choice([None, 50])
     )
-    settings, weights = template.resolve(n_rows, n_levels, task), random.lognormal(size=(1, n_rows))
+    settings = template.resolve(n_rows, Schema.learn(X)[0], task)
+    weights = random.lognormal(size=(1, n_rows))
 
     def nodes(screens):
         grower = NativeGrower(

@@ -3,6 +3,7 @@
 from itertools import combinations
 
 import numpy as np
+from scipy.special import xlogy
 
 
 def impurity(y, weights, criterion):
@@ -11,6 +12,10 @@ def impurity(y, weights, criterion):
     for column in y.T:
         if criterion == "squared_error":
             total += weights @ (column - np.average(column, weights=weights)) ** 2
+            continue
+        if criterion == "poisson":
+            mean = np.average(column, weights=weights)
+            total += weights @ xlogy(column, column / mean) if mean else 0.0
             continue
         shares = np.array([weights[column == k].sum() for k in np.unique(column)]) / weights.sum()
         by_name = {
@@ -45,6 +50,10 @@ def set_splits(column):
             yield np.isin(codes, chosen)
 
 
+def leaves_counts_on_both_sides(left, y):
+    return np.array_equal(y[left].any(axis=0), y[~left].any(axis=0))
+
+
 def best_gain(X, y, weights, criterion, min_leaf=1, min_weight=0.0):
     """None if no split is allowed."""
     gains = [
@@ -53,6 +62,7 @@ def best_gain(X, y, weights, criterion, min_leaf=1, min_weight=0.0):
         for left in threshold_splits(column)
         if min(left.sum(), (~left).sum()) >= min_leaf
         and min(weights[left].sum(), weights[~left].sum()) >= min_weight
+        and (criterion != "poisson" or leaves_counts_on_both_sides(left, y))
     ]
     return max(gains, default=None)
 

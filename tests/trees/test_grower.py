@@ -81,7 +81,7 @@ def test_binned_trees_fit_every_row_that_can_be_told_apart(seed):
         max_features=[None, None, 1, 3][seed % 4],
         max_leaf_nodes=rng.choice([None, 10**6]),
     )
-    settings = template.resolve(len(X), schema.n_levels, task)
+    settings = template.resolve(len(X), schema, task)
     builder = TreeBuilder(
         matrix,
         schema.n_levels,

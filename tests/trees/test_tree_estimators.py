@@ -30,6 +30,8 @@ def friedman(n_rows=400):
         {"criterion": "poisson", "min_impurity_decrease": 0.01},
         {"criterion": "absolute_error", "ccp_alpha": 0.05},
         {"monotonic_cst": [1, 0, -1, 1, 0]},
+        {"monotonic_cst": [-1, 1, 1, 0, 0], "criterion": "poisson", "ccp_alpha": 0.001},
+        {"monotonic_cst": [1, 0, -1, 1, 0], "criterion": "absolute_error"},
         {"min_samples_split": 0.2},
         {"min_weight_fraction_leaf": 0.1},
     ],

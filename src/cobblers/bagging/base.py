@@ -40,6 +40,7 @@ from cobblers.kernels.layout import Floats
 from cobblers.members.ensemble import Ensemble
 from cobblers.members.prepare import prepare_learner
 from cobblers.members.protocol import Learner, LearnerOptions, Members
+from cobblers.trees.settings import check_targets
 from cobblers.trees.statistics import as_shares
 
 BAGGING_PARAMETERS = {
@@ -115,6 +116,7 @@ class Bagged(Ensemble):
             metadata=take_metadata(self._route(metadata), rows.positions, rows.n_given),
         )
         template, hard = self._template(), not options.soft
+        check_targets(getattr(template, "criterion", None), rows.y, rows.positions)
         learner = prepare_learner(
             template, rows.X, task, options, earlier.members if earlier else None
         )

@@ -44,6 +44,7 @@ class _Forest(Bagged):
     ccp_alpha: float = 0.0
     max_samples: int | float | None = None
     monotonic_cst: Any = None
+    interaction_cst: Any = None
 
     _tree: ClassVar[type]
     _splitter: ClassVar[str] = "best"

@@ -17,7 +17,7 @@ from cobblers.members.protocol import Response, joined_features
 from cobblers.trees.fitted import FittedTree
 from cobblers.trees.packed import Trees
 from cobblers.trees.settings import TreeSettings
-from cobblers.trees.statistics import importances
+from cobblers.trees.statistics import importances, with_record
 
 if TYPE_CHECKING:
     from cobblers.trees.base import TreeEstimator
@@ -74,8 +74,15 @@ class NativeMembers(FieldsOnly):
 
     def followed_by(self, others: Sequence[Self]) -> Self:
         parts = [members for members in (self, *others) if len(members)]
-        trees = Trees.join([part.trees for part in parts], sum(self.task.widths))
         specs = tuple(spec for part in parts for spec in part.specs)
+        joined = [part.trees for part in parts]
+        if len({trees.recorded is None for trees in joined}) > 1:  # all have a record, or none
+            each = zip((tree for trees in joined for tree in trees.each()), specs, strict=True)
+            joined = [
+                with_record(tree, spec.settings.criterion, self.task.n_outputs)
+                for tree, spec in each
+            ]
+        trees = Trees.join(joined, sum(self.task.widths))
         return replace(self, trees=trees, specs=specs, features=joined_features(parts))
 
     def read(self, X: Any, owner: str) -> Matrix:

@@ -19,7 +19,7 @@ from cobblers.kernels.layout import Floats, Ints
 from cobblers.members.native import NativeMembers, TreeSpec
 from cobblers.members.protocol import BagSampler, LearnerOptions, Members, Response
 from cobblers.trees.base import TreeEstimator
-from cobblers.trees.builder import TreeBuilder, needs_sklearn
+from cobblers.trees.builder import TreeBuilder
 from cobblers.trees.collector import TreeCollector
 from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor, StumpClassifier
 from cobblers.trees.packed import Trees
@@ -51,7 +51,7 @@ def as_native(estimator: Any) -> TreeEstimator | None:
             given["criterion"], str
         ):
             return None
-    return kind(**{name: getattr(estimator, name) for name in vars(tree)})
+    return kind(**{name: getattr(estimator, name, default) for name, default in vars(tree).items()})
 
 
 class NativeLearner:
@@ -65,7 +65,7 @@ class NativeLearner:
     ) -> None:
         n_levels, matrix = schema.n_levels, by_column(matrix)
         settings = replace(
-            template.resolve(matrix.shape[0], n_levels[: options.n_features], task),
+            template.resolve(matrix.shape[0], schema, task, options.n_features),
             sizes_by_weight=options.sizes_by_weight,
             has_subsets=options.n_features is not None,
         )
@@ -149,12 +149,15 @@ def prepare_native(
             warn_caller(message)
     else:
         schema, matrix = Schema.learn(X)
-    if options.n_features:  # only our grower can leave out features of a shared table
-        if getattr(tree, "monotonic_cst", None) is not None:
-            return None
-        settings = tree.resolve(matrix.shape[0], schema.n_levels, task)
-        if settings.n_steps or needs_sklearn(matrix, settings):
-            return None
+    # As in scikit-learn, the signs may be for a member's own columns, whichever those are.
+    signs = getattr(tree, "monotonic_cst", None)
+    n_signs = len(signs) if isinstance(signs, list | tuple | np.ndarray) else 0
+    if n_signs == options.n_features != matrix.shape[1]:
+        if getattr(tree, "interaction_cst", None) is not None:
+            raise ValueError(
+                "With interaction_cst, monotonic_cst needs a sign for every column of X."
+            )
+        return None
     return NativeLearner(tree, schema, matrix, task, options)
 
 

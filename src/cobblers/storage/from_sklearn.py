@@ -123,8 +123,8 @@ def _convert_members(model: Any, fitted: list[Any], coded: bool) -> NativeMember
     features = getattr(model, "estimators_features_", [np.arange(n_features)] * len(fitted))
     subsets = tuple(np.sort(columns).astype(np.int32) for columns in features)
     has_subsets = not all(np.array_equal(subset, np.arange(n_features)) for subset in subsets)
-    n_rows, n_levels = int(first.tree_.n_node_samples[0]), schema.n_levels[: first.n_features_in_]
-    settings = replace(template.resolve(n_rows, n_levels, task), has_subsets=has_subsets)
+    n_rows, own = int(first.tree_.n_node_samples[0]), schema.select(range(first.n_features_in_))
+    settings = replace(template.resolve(n_rows, own, task), has_subsets=has_subsets)
     trees = [
         _convert_tree(member, columns, known, settings)
         for member, columns in zip(fitted, features, strict=True)
@@ -149,11 +149,7 @@ def _convert_tree(
 ) -> Trees:
     fitted, splits = member.tree_, split_nodes(member.tree_)
     missing_left = fitted.missing_go_to_left[splits] > 0
-    follows_from_leaves = settings.monotonic_cst is None and settings.criterion in (
-        "gini",
-        "entropy",
-        "squared_error",
-    )
+    follows_from_leaves = settings.monotonic_cst is None and settings.criterion != "absolute_error"
     return import_tree(
         fitted,
         rules=features[fitted.feature[splits]] << RULE_SHIFT | MISSING_LEFT * missing_left,

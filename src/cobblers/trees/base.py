@@ -14,10 +14,10 @@ from cobblers.base.parameters import Allowed, check_parameters
 from cobblers.base.seeds import root_seed
 from cobblers.columns.schema import Matrix, Schema
 from cobblers.columns.task import Task, read_rows
-from cobblers.kernels.layout import Floats, Longs
+from cobblers.kernels.layout import Floats
 from cobblers.trees.builder import TreeBuilder
 from cobblers.trees.fitted import Contents, FittedTree
-from cobblers.trees.settings import TreeSettings
+from cobblers.trees.settings import TreeSettings, check_targets
 from cobblers.trees.statistics import importances, paths_to
 from cobblers.trees.structure import TreeStructure
 from cobblers.trees.text import tree_text
@@ -32,9 +32,11 @@ class TreeEstimator(BaseEstimator):  # type: ignore[misc]
 
     allowed_parameters: ClassVar[Mapping[str, Allowed]]
 
-    def resolve(self, n_rows: int, n_levels: Longs, task: Task) -> TreeSettings:
-        """The parameters as they apply to a table."""
-        return TreeSettings.of(self, n_rows, n_levels, task)
+    def resolve(
+        self, n_rows: int, schema: Schema, task: Task, n_features: int | None = None
+    ) -> TreeSettings:
+        """The parameters as they apply to a table, of which a tree may get only `n_features`."""
+        return TreeSettings.of(self, n_rows, schema, task, n_features or len(schema.n_levels))
 
     def adopt(self, fitted: FittedTree) -> Self:
         """Take an already grown tree as the result of `fit`."""
@@ -54,7 +56,8 @@ class TreeEstimator(BaseEstimator):  # type: ignore[misc]
             multi_output=self.__sklearn_tags__().target_tags.multi_output,
         )
         schema, matrix = Schema.learn(rows.X)
-        settings = self.resolve(len(rows), schema.n_levels, task)
+        settings = self.resolve(len(rows), schema, task)
+        check_targets(settings.criterion, rows.y, rows.positions)
         builder = TreeBuilder(matrix, schema.n_levels, settings, task, exact=True)
         grown = builder.grow(
             rows.y, rows.weights[None], [root_seed(getattr(self, "random_state", 0))]

@@ -16,9 +16,10 @@ from cobblers.kernels.layout import BinnedColumns, Floats, Ints, Longs
 from cobblers.trees.growers.grid import GridGrower
 from cobblers.trees.growers.native import Grown, NativeGrower
 from cobblers.trees.growers.sklearn_tree import SklearnGrower
+from cobblers.trees.monotone import clip_values
 from cobblers.trees.packed import Trees
 from cobblers.trees.pruning import prune
-from cobblers.trees.settings import TreeSettings
+from cobblers.trees.settings import TreeSettings, check_targets
 from cobblers.trees.statistics import statistics
 
 # Binning gives every cell a byte. Past this many, it must not dwarf a sparse matrix's own size.
@@ -26,7 +27,7 @@ _MOST_SPARSE_CELLS, _MOST_CELLS_PER_ENTRY = 2**26, 50
 
 
 class TreeBuilder:
-    """Picks the grower that the settings and the data call for, and prunes what it grows.
+    """Picks the grower that the settings and the data call for, then prunes and clips its trees.
 
     With `exact`, every threshold is tried; otherwise large nodes try up to 255 per feature. With
     `track_rows`, the grower says which leaf each row ended up in.
@@ -59,7 +60,7 @@ class TreeBuilder:
         self._grower: GridGrower | SklearnGrower | NativeGrower | None = None
         if settings.n_steps:
             self._grower = GridGrower(X, n_levels, settings.n_steps, task.widths[0])
-        elif needs_sklearn(X, settings):
+        elif _needs_sklearn(X, settings):
             self._grower = SklearnGrower(X, n_levels, settings, task)
         elif settings == TreeSettings.stump("gini", X.shape[1]):
             self.stump_columns = bin_columns(X, n_levels, n_threads)
@@ -72,31 +73,40 @@ class TreeBuilder:
     ) -> Grown:
         """Grow a tree for each seed, on the rows to which its row of `weights` gives any.
 
-        `y` is coded, [output, row]. Only the native grower takes each tree's own `features`.
+        `y` is coded, [output, row]. `features` has each tree's own, if they are not all.
         """
-        settings, task, width = self.settings, self._task, sum(self._task.widths)
+        settings, width = self.settings, sum(self._task.widths)
         if self._grower is None:
             assert self.stump_columns is not None
             self._grower = self._make_native(self.stump_columns)
+        check_targets(settings.criterion, y)
+        if features is None:
+            features = self._every_feature.repeat(len(seeds), axis=0)
         if isinstance(self._grower, NativeGrower):
-            if features is None:
-                features = self._every_feature.repeat(len(seeds), axis=0)
             grown = self._grower.grow(y, weights, seeds, features)
         else:
-            each = [self._grower.grow(y, *pair) for pair in zip(weights, seeds, strict=True)]
+            each = [
+                self._grower.grow(y, *own) for own in zip(weights, seeds, features, strict=True)
+            ]
             grown = Grown(Trees.join([tree for tree, _ in each], width), each[-1].value_rows)
-        if not settings.ccp_alpha:
+        if not (settings.ccp_alpha or settings.monotonic_cst):
             return grown
-        pruned = []
-        for tree in grown.tree.each():
+        return Grown(Trees.join([self._finish(tree) for tree in grown.tree.each()], width), None)
+
+    def _finish(self, tree: Trees) -> Trees:
+        settings, task = self.settings, self._task
+        if settings.ccp_alpha:
             nodes = statistics(tree, settings.criterion, task.n_outputs)
-            pruned.append(prune(tree, nodes, settings.ccp_alpha, not task.classes))
-        return Grown(Trees.join(pruned, width), None)
+            tree = prune(tree, nodes, settings.ccp_alpha, not task.classes)
+        if settings.monotonic_cst and isinstance(self._grower, NativeGrower):
+            nodes = statistics(tree, settings.criterion, task.n_outputs)
+            tree = clip_values(tree, nodes, settings.monotonic_cst)
+        return tree
 
 
-def needs_sklearn(X: Matrix, settings: TreeSettings) -> bool:
-    is_rare = settings.monotonic_cst or settings.criterion in ("absolute_error", "poisson")
-    return bool(is_rare or (_is_too_sparse(X) and settings.criterion != "error"))
+def _needs_sklearn(X: Matrix, settings: TreeSettings) -> bool:
+    is_only_ours = settings.criterion == "error" or settings.interaction_cst
+    return settings.criterion == "absolute_error" or (not is_only_ours and _is_too_sparse(X))
 
 
 def _is_too_sparse(X: Matrix) -> bool:

@@ -10,8 +10,9 @@ from sklearn.utils import Bunch, Tags
 
 from cobblers.base.parameters import CLASS_WEIGHT, NONE, integer, one_of
 from cobblers.base.tags import SeveralOutputs
+from cobblers.columns.schema import Schema
 from cobblers.columns.task import Task
-from cobblers.kernels.layout import Floats, Longs
+from cobblers.kernels.layout import Floats
 from cobblers.trees.base import TreeClassifier, TreeEstimator
 from cobblers.trees.dependence import partial_dependence
 from cobblers.trees.pruning import pruning_path
@@ -35,6 +36,7 @@ class _DecisionTree(TreeEstimator):
     min_impurity_decrease: float = 0.0
     ccp_alpha: float = 0.0
     monotonic_cst: Any = None
+    interaction_cst: Any = None
 
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
         """The `ccp_alphas` at which pruning removes splits, and the `impurities` at each."""
@@ -94,8 +96,10 @@ class StumpClassifier(TreeClassifier):
 
     allowed_parameters: ClassVar = {"n_steps": NONE | integer(1)}
 
-    def resolve(self, n_rows: int, n_levels: Longs, task: Task) -> TreeSettings:
-        return TreeSettings.stump("error", len(n_levels), self.n_steps)
+    def resolve(
+        self, n_rows: int, schema: Schema, task: Task, n_features: int | None = None
+    ) -> TreeSettings:
+        return TreeSettings.stump("error", n_features or len(schema.n_levels), self.n_steps)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

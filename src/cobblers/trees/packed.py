@@ -81,8 +81,7 @@ class Trees:
             if len(part.variances):
                 variances.append(_shifted(part.variances, starts[first, 1]))
         recorded = [part.recorded for part in parts if part.recorded is not None]
-        if 0 < len(recorded) < len(parts):
-            raise ValueError("warm_start cannot change the members' criterion or monotonic_cst.")
+        assert len(recorded) in (0, len(parts))
         # As bytes, since NumPy copies records field by field.
         nodes = np.concatenate([np.empty(0, np.uint8), *(p.nodes.view(np.uint8) for p in parts)])
         return cls(

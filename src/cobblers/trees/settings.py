@@ -6,10 +6,13 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cobblers.base.parameters import NONE, RANDOM_STATE, integer, number, one_of, share
+from cobblers.columns.schema import Schema
 from cobblers.columns.task import Task
-from cobblers.kernels.layout import Longs
+from cobblers.kernels.layout import Floats
+from cobblers.trees.constraints import Interactions, interaction_groups, monotonic_signs
 
 TREE_PARAMETERS = {
     "max_depth": NONE | integer(1),
@@ -48,9 +51,20 @@ class TreeSettings:
     # Take a leaf's size to be its share of its parent's weight, which spares counting rows.
     sizes_by_weight: bool = False
     has_subsets: bool = False  # each tree has its own features, perhaps with repeats
+    interaction_cst: Interactions | None = None
 
     @classmethod
-    def of(cls, tree: Any, n_rows: int, n_levels: Longs, task: Task) -> "TreeSettings":
+    def of(
+        cls, tree: Any, n_rows: int, schema: Schema, task: Task, n_features: int
+    ) -> "TreeSettings":
+        signs = monotonic_signs(tree.monotonic_cst, schema)
+        if signs and (task.n_outputs > 1 or task.widths[0] > 2):
+            raise ValueError(
+                "monotonic_cst is not supported with multiple outputs or multiclass y."
+            )
+        interactions = interaction_groups(tree.interaction_cst, schema)
+        if interactions and tree.criterion == "absolute_error":
+            raise ValueError("interaction_cst is not supported with criterion='absolute_error'.")
         min_leaf = _count(tree.min_samples_leaf, n_rows)
         return cls(
             criterion=_SYNONYMS.get(tree.criterion, tree.criterion),
@@ -59,12 +73,13 @@ class TreeSettings:
             min_samples_split=max(_count(tree.min_samples_split, n_rows), 2 * min_leaf),
             min_samples_leaf=min_leaf,
             min_weight_fraction_leaf=tree.min_weight_fraction_leaf,
-            n_features=len(n_levels),
-            max_features=count_features(tree.max_features, len(n_levels)),
+            n_features=n_features,
+            max_features=count_features(tree.max_features, n_features),
             max_leaf_nodes=tree.max_leaf_nodes,
             min_impurity_decrease=tree.min_impurity_decrease,
             ccp_alpha=tree.ccp_alpha,
-            monotonic_cst=_constraints(tree.monotonic_cst, n_levels, task),
+            monotonic_cst=signs,
+            interaction_cst=interactions,
         )
 
     @classmethod
@@ -88,17 +103,18 @@ def _count(size: Any, n_rows: int) -> int:
     return min(int(size), n_rows + 1) if isinstance(size, Integral) else math.ceil(size * n_rows)
 
 
-def _constraints(given: Any, n_levels: Longs, task: Task) -> tuple[int, ...] | None:
-    if given is None:
-        return None
-    signs = np.asarray(given)
-    if signs.shape != n_levels.shape or not np.isin(signs, (-1, 0, 1)).all():
+def check_targets(criterion: Any, y: Floats, positions: NDArray[np.intp] | None = None) -> None:
+    """Refuse a y[output, row] that the criterion cannot take.
+
+    `positions` are the rows' among the user's. Without them, y may be only a part of the target.
+    """
+    if criterion != "poisson":
+        return
+    if y.min() < 0:
+        row = (y < 0).any(axis=0).argmax()
+        place = "a tree's target" if positions is None else f"row {positions[row]} of y"
         raise ValueError(
-            f"monotonic_cst must have -1, 0 or 1 for each of the {len(n_levels)} features. "
-            f"Got {given!r} instead."
+            f"The poisson criterion takes no negative values, but {place} has {y[:, row].min():g}."
         )
-    if task.n_outputs > 1 or task.widths[0] > 2:
-        raise ValueError("monotonic_cst is not supported with multiple outputs or multiclass y.")
-    if len(unordered := np.flatnonzero((signs != 0) & (n_levels > 2))):
-        raise ValueError(f"monotonic_cst constrains column {unordered[0]}, which is a category.")
-    return tuple(map(int, signs)) if signs.any() else None
+    if positions is not None and not y.any():
+        raise ValueError("The poisson criterion needs a y that is not all 0.")

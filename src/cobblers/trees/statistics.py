@@ -1,5 +1,6 @@
 """Every node's size, value, impurity and path from the root."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,7 +38,7 @@ def statistics(tree: Trees, criterion: str, n_outputs: int) -> Statistics:
     variances = np.zeros(len(tree.values))
     variances[tree.variances["value"]] = tree.variances["variance"]
     variances = variances[value_rows]
-    merge_upwards(child, counts, weights, values, variances)
+    merge_upwards(child, counts, weights, values, variances, criterion == "poisson")
     if tree.recorded is not None:
         return Statistics(child, counts, weights, tree.recorded[:, :-1], tree.recorded[:, -1])
     if criterion == "gini":
@@ -49,6 +50,12 @@ def statistics(tree: Trees, criterion: str, n_outputs: int) -> Statistics:
     else:
         summed = 1 - values.max(axis=1) if criterion == "error" else variances
     return Statistics(child, counts, weights, values, summed / n_outputs)
+
+
+def with_record(tree: Trees, criterion: str, n_outputs: int) -> Trees:
+    """The tree with every node's values and impurity written out."""
+    nodes = statistics(tree, criterion, n_outputs)
+    return replace(tree, recorded=np.column_stack([nodes.values, nodes.impurity]))
 
 
 def ancestry(child: Ints) -> tuple[Longs, Longs]:

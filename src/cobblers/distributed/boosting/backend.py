@@ -55,7 +55,7 @@ class DaskBackend:
         task, schema, tree = method.member_task, self._summary.schema, as_native(template)
         check_kind(template, task)
         assert tree is not None  # check_boosting has refused other members
-        settings = tree.resolve(self._summary.n_rows, schema.n_levels, task)
+        settings = tree.resolve(self._summary.n_rows, schema, task)
         settings = replace(settings, sizes_by_weight=method.learner_options.sizes_by_weight)
         self._method, self._spec = method, TreeSpec(tree, settings)
         self._no_members = NativeMembers(schema, task, Trees.join([], sum(task.widths)))

@@ -27,6 +27,7 @@ _POSSIBLE = {
     "splitter": ("best",),
     "class_weight": (None,),
     "monotonic_cst": (None,),
+    "interaction_cst": (None,),
     "ccp_alpha": (0,),
     "n_steps": (None,),
 }
@@ -47,7 +48,7 @@ def check_boosting(job: BoostingJob) -> None:
     check_parameters(tree, tree.allowed_parameters)
     given = tree.get_params()
     for name, possible in _POSSIBLE.items():
-        if name in given and (np.ndim(given[name]) or given[name] not in possible):
+        if name in given and (getattr(given[name], "ndim", 0) or given[name] not in possible):
             raise ValueError(
                 f"estimator__{name}={given[name]!r} cannot be used when boosting over partitions."
             )

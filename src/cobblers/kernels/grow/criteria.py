@@ -6,6 +6,7 @@ import numpy as np
 
 from cobblers.kernels.grow.workspace import (
     ENTROPY,
+    POISSON,
     SQUARES,
     GrowerSettings,
     NodeSummary,
@@ -14,7 +15,7 @@ from cobblers.kernels.grow.workspace import (
 from cobblers.kernels.jit import step, u
 from cobblers.kernels.layout import NO_SPLIT, Floats
 from cobblers.kernels.simd import WIDTH, Lanes, lane, larger, load, smaller, splat, store, where
-from cobblers.kernels.vector_math import x_log2_x
+from cobblers.kernels.vector_math import LN2, x_log2_x
 
 
 @step
@@ -33,6 +34,13 @@ def entropy(totals: Floats, n_channels: int, weight: float, settings: GrowerSett
         result -= x_log2_x(splat(totals[channel]))
         channel += stride
     return float(lane(result, 0))
+
+
+@step
+def poisson_deviance(ratio: Lanes) -> Lanes:
+    """Half the deviance of a value that is `ratio` times its prediction, over that prediction."""
+    # The second term sums to 0 over a node, but it cancels the rounding of ratios near 1.
+    return x_log2_x(ratio) * LN2 - (ratio - 1.0)
 
 
 @step
@@ -80,6 +88,18 @@ def _gains(
             + node.impurity
             - (x_log2_x(left_weight) + x_log2_x(right_weight)) * settings.n_outputs
         )
+    if settings.criterion == POISSON:
+        while channel < node.n_channels:
+            part, mean = load(left, channel * left.shape[1] + k), totals[channel] / node.weight
+            rest = totals[channel] - part
+            if mean > 0:
+                on_left, on_right = left_weight * mean, right_weight * mean
+                gains += on_left * poisson_deviance(part / on_left)
+                gains += on_right * poisson_deviance(rest / on_right)
+                # A leaf that predicts 0 has an infinite deviance on any other count.
+                gains = where(smaller(part, rest) > 0.0, gains, NO_SPLIT)
+            channel += stride
+        return gains
     most_left, most_right = gains, gains  # the criterion is the misclassification error
     for channel in range(node.n_channels):
         part = load(left, channel * left.shape[1] + k)

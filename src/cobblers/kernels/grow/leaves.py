@@ -1,6 +1,7 @@
 """A leaf's value, from the rows' true weights."""
 
 from cobblers.kernels.class_shares import to_shares
+from cobblers.kernels.deviance import half_deviance
 from cobblers.kernels.grow.workspace import GrowerState, TreeBuffers
 from cobblers.kernels.jit import step, u
 from cobblers.kernels.layout import Floats, Ints
@@ -30,7 +31,12 @@ def class_leaf(
 
 @step
 def mean_leaf(
-    outputs: Floats, rows: Ints, samples: Floats, tree: TreeBuffers, state: GrowerState
+    outputs: Floats,
+    rows: Ints,
+    samples: Floats,
+    is_poisson: bool,
+    tree: TreeBuffers,
+    state: GrowerState,
 ) -> tuple[int, float]:
     """Return the leaf's row of the value table, and its weight."""
     weight, variance = 0.0, 0.0
@@ -44,7 +50,12 @@ def mean_leaf(
             squares += term * value * value
         mean = total / weight
         tree.values[u(state.n_values), output] = origin + mean
-        variance += max(squares / weight - mean * mean, 0.0)
+        if is_poisson:
+            for i in range(len(rows)):
+                deviance = half_deviance(outputs[output, u(rows[i])], origin + mean)
+                variance += samples[u(2 * i)] / weight * deviance
+        else:
+            variance += max(squares / weight - mean * mean, 0.0)
     tree.variances[u(state.n_values)] = variance
     state.n_values += 1
     return state.n_values - 1, weight

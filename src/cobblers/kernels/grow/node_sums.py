@@ -4,10 +4,12 @@
 `sums.terms` receives the pairs that histograms add up.
 """
 
-from cobblers.kernels.grow.criteria import entropy
+from cobblers.kernels.grow.criteria import entropy, poisson_deviance
 from cobblers.kernels.grow.workspace import (
     ENTROPY,
     ERROR,
+    POISSON,
+    SQUARES,
     GrowerSettings,
     GrowerState,
     NodeSummary,
@@ -113,7 +115,7 @@ def _sum_outputs(
             source[2 * i], source[2 * i + 1] = samples[2 * i], values[u(rows[i])]
         first_value = source[1]
         origin = values[state.root_row] if for_kept_histogram else first_value
-        origin = 0.0 if settings.criterion == ENTROPY else origin
+        origin = origin if settings.criterion == SQUARES else 0.0
         summed, squares, i = splat(0.0), splat(0.0), 0
         while i < n_rows:
             pairs, inside = load(source, 2 * i), ramp() < 2 * (n_rows - i)
@@ -131,6 +133,27 @@ def _sum_outputs(
         sums.totals[u(2 * output)], sums.totals[u(2 * output + 1)] = weight, summed_values
         impurity += total(squares) - summed_values * summed_values / weight
     return 2 * len(outputs), weight, max(impurity, _MIN_IMPURITY) if varies else 0.0
+
+
+@step
+def _sum_deviance(n_rows: int, n_outputs: int, weight: float, sums: NodeSums) -> float:
+    """Return the Poisson impurity, and round the outputs' terms so that sums of them are exact.
+
+    A side that has only zeros then sums to exactly 0, even when it is found by subtraction.
+    """
+    deviance, is_value = splat(0.0), parity() == 1.0
+    for output in range(n_outputs):
+        whole, summed, i = sums.totals[2 * output + 1], splat(0.0), 0
+        while whole > 0 and i < n_rows:
+            at, inside = 2 * (output * n_rows + i), is_value & (ramp() < 2 * (n_rows - i))
+            terms = load(sums.terms, at)
+            expected = swap_pairs(terms) * (whole / weight)
+            deviance += where(inside, expected * poisson_deviance(terms / expected), 0.0)
+            rounded = (terms + 2 * whole) - 2 * whole
+            store(sums.terms, at, where(inside, rounded, terms))
+            summed, i = summed + where(inside, rounded, 0.0), i + WIDTH // 2
+        sums.totals[2 * output + 1] = total(summed)
+    return float(total(deviance))
 
 
 @step
@@ -155,6 +178,8 @@ def summarise(
     n_channels, weight, impurity = found
     if settings.criterion == ENTROPY and impurity > 0:
         impurity = max(entropy(sums.totals, n_channels, weight, settings), _MIN_IMPURITY)
+    if settings.criterion == POISSON and impurity > 0:
+        impurity = max(_sum_deviance(n_rows, len(outputs), weight, sums), _MIN_IMPURITY)
     n_planes = (n_channels + 1) >> 1
     if settings.min_leaf > 1:
         counting = sums.planes[n_planes]  # the terms end with a pair (1, 0) for every row

@@ -19,6 +19,7 @@ from cobblers.kernels.grow.search_vectors import is_constant, note_constant, sea
 from cobblers.kernels.grow.workspace import (
     BATCH,
     CODES,
+    POISSON,
     GrowerSettings,
     GrowerTable,
     Histograms,
@@ -83,6 +84,7 @@ def find_split(
     rows: Ints,
     node: NodeSummary,
     kept: int,
+    n_features: int,
     sums: NodeSums,
     histograms: Histograms,
     candidates: SplitCandidates,
@@ -91,11 +93,15 @@ def find_split(
     stream: Stream,
     entries: Entries | None,
 ) -> None:
-    """Leave in `search.best` the first split to beat all before it by more than a tie."""
-    features, batch, best = search.features, search.batch, search.best[0]
-    n_features = len(features)
+    """Leave in `search.best` the first split to beat all before it by more than a tie.
+
+    Only the first `n_features` of `search.features` are drawn.
+    """
+    features, batch, best = search.features[: u(n_features)], search.batch, search.best[0]
+    max_features = min(settings.max_features, n_features)
     # The short cut draws other random numbers than the full search would.
     is_free = settings.resampled & settings.shuffle & (node.min_weight <= GRID)
+    is_free &= (settings.criterion != POISSON) & (len(table.signs) == 0)
     if (node.n_rows == 2) & is_free and split_two_rows(
         table, rows, node, features, best, settings, stream
     ):
@@ -107,7 +113,7 @@ def find_split(
     if entries is not None and by_entries:  # without entries, none of their code is compiled
         mark_node(entries, rows)
     # With every feature in play only ties depend on the order, so one draw rotates it.
-    rotates = settings.max_features >= n_features
+    rotates = max_features == n_features
     turn = below(stream, n_features) if rotates and settings.shuffle else 0
     best.gain = best.to_beat = NO_SPLIT
     screens, least, drawn = settings.screens & (kept >= 0) & (not in_lanes), 0.0, 0
@@ -115,13 +121,9 @@ def find_split(
         least = screen(table, node, kept, sums.totals[1], histograms, search, settings)
     # As in scikit-learn, a constant feature counts as drawn, but drawing goes on until there is
     # a split. Here that split must also gain more than its handicap.
-    while drawn < n_features and best.to_beat < (
-        node.impurity if drawn < settings.max_features else 0
-    ):
-        size, enough = 0, drawn < settings.max_features
-        limit, most = (
-            (settings.max_features, BATCH if counts else WIDTH) if enough else (n_features, 1)
-        )
+    while drawn < n_features and best.to_beat < (node.impurity if drawn < max_features else 0):
+        size, enough = 0, drawn < max_features
+        limit, most = (max_features, BATCH if counts else WIDTH) if enough else (n_features, 1)
         while size < most and drawn < limit:
             if rotates:
                 feature = features[u(turn + drawn - n_features * (turn + drawn >= n_features))]

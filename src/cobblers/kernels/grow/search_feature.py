@@ -10,6 +10,7 @@
 
 import numpy as np
 
+from cobblers.kernels.grow.constraints import refuse_unordered
 from cobblers.kernels.grow.criteria import best_gains, lowest_cuts
 from cobblers.kernels.grow.histograms import (
     accumulate,
@@ -35,7 +36,7 @@ from cobblers.kernels.jit import step, u
 from cobblers.kernels.layout import MAX_BINS, TIE, Ints, Stream
 from cobblers.kernels.levels import level_keys, list_seen, optimism
 from cobblers.kernels.random import below, uniform
-from cobblers.kernels.simd import largest, smallest
+from cobblers.kernels.simd import largest, smallest, splat
 from cobblers.kernels.sorting import sort_by_key
 
 FEW_BINS = 8
@@ -159,6 +160,9 @@ def search_feature(
                 for k in range(count if only_cut >= 0 else 0):
                     candidates.cuts[k] = k if k == only_cut else -1
             start += CODES if sorts else n_rows
+            if len(table.signs) and table.signs[u(feature)] != 0:
+                signs = splat(table.signs[u(feature)])
+                refuse_unordered(candidates, count, signs, sums.totals, node, best, settings)
             gain = largest(best_gains(candidates, count, sums.totals, node, settings))
             if not gain - handicap > best.to_beat:
                 continue

@@ -6,6 +6,7 @@ splitter takes one drawn cut, whatever the node's size.
 
 import numpy as np
 
+from cobblers.kernels.grow.constraints import refuse_unordered
 from cobblers.kernels.grow.criteria import best_gains, lowest_cuts
 from cobblers.kernels.grow.entries import LEAST_ROWS, Entries, rank_ranges, sum_entries_left
 from cobblers.kernels.grow.ranked import rank_mask
@@ -202,6 +203,11 @@ def search_lanes(
         end += count
 
     best, tie = search.best[0], TIE * node.impurity
+    if len(table.signs):
+        for place in range(size):
+            search.lane_scratch[1, place] = table.signs[u(search.batch[0, place])]
+        signs = load(search.lane_scratch, WIDTH)
+        refuse_unordered(candidates, end, signs, sums.totals, node, best, settings)
     gains = best_gains(candidates, end, sums.totals, node, settings)
     gain = largest(gains)
     if gain > best.to_beat:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from cobblers.kernels.grow.constraints import constrain_children, constrain_search
 from cobblers.kernels.grow.entries import Entries
 from cobblers.kernels.grow.histograms import count_codes, count_uncommon, kept_base
 from cobblers.kernels.grow.leaves import class_leaf, mean_leaf
@@ -13,6 +14,8 @@ from cobblers.kernels.grow.search import draw_next, find_split
 from cobblers.kernels.grow.search_vectors import is_constant
 from cobblers.kernels.grow.workspace import (
     BATCH,
+    POISSON,
+    Constraints,
     GrowerSettings,
     GrowerState,
     GrowerTable,
@@ -112,7 +115,8 @@ def _start_tree(
     weight *= state.weight_scale
     state.min_weight = max(settings.min_weight_share * weight * (1 - TIE), GRID)
     state.output_scale = request.output_scale
-    min_decrease = settings.min_decrease * request.output_scale * request.output_scale
+    min_decrease = settings.min_decrease * request.output_scale
+    min_decrease *= 1.0 if settings.criterion == POISSON else request.output_scale
     state.min_gain = min_decrease * settings.n_outputs * weight * (1 - TIE)
     state.root_row, state.free_kept, state.noise = rows[0], (1 << settings.n_kept) - 1, 0.0
     state.n_nodes, state.n_values, state.n_levels, state.n_open = 1, 0, 0, 1
@@ -247,7 +251,9 @@ def _write_leaf(
     if settings.n_classes:
         value, weight = class_leaf(samples, len(rows), growing.pure_value, tree, state)
     else:
-        value, weight = mean_leaf(outputs, rows, samples, tree, state)
+        value, weight = mean_leaf(
+            outputs, rows, samples, settings.criterion == POISSON, tree, state
+        )
     leaf = tree.nodes[u(index)]
     leaf.child, leaf.rule, leaf.threshold = ~value, len(rows), weight
     for i in range(len(rows) if len(growing.value_of_row) else 0):
@@ -281,6 +287,7 @@ def grow(
     histograms: Histograms,
     candidates: SplitCandidates,
     search: SearchScratch,
+    constraints: Constraints,
     entries: Entries | None,
 ) -> int:
     """Start or carry on with the request's tree number `state.tree`, then grow those after it."""
@@ -320,11 +327,17 @@ def grow(
                 if index == 0 and not settings.n_classes:
                     state.noise = 1e-9 * node.impurity
                 if node.impurity > 0:
+                    n_features = len(search.features)
+                    if len(constraints.paths):
+                        n_features = constrain_search(
+                            index, constraints, search.features, search.best[0], settings, state
+                        )
                     find_split(
                         table,
                         rows,
                         node,
                         entry.kept,
+                        n_features,
                         sums,
                         histograms,
                         candidates,
@@ -354,6 +367,11 @@ def grow(
                 _push(growing.queue, growing.open, index, settings, state)
             else:
                 _open_children(index, growing, tree.nodes, settings, state)
+                if len(constraints.paths):
+                    moved, paths = growing.samples[1 - (entry.depth & 1)], constraints.paths
+                    constrain_children(
+                        index, tree.nodes, growing.open, moved, table.signs, paths, state
+                    )
         write_thresholds(table, growing.open, tree.nodes, state.n_nodes)
         _finish_tree(buffers.starts, state)
     return DONE

@@ -27,7 +27,7 @@ from cobblers.kernels.layout import (
     record_dtype,
 )
 
-SQUARES, ENTROPY, ERROR = 0, 1, 2  # Gini impurity is the squared error of one-hot labels
+SQUARES, ENTROPY, ERROR, POISSON = range(4)  # Gini impurity is the squared error of one-hot labels
 
 BATCH = 4  # features counted in one pass over a node's rows
 CODES = 256  # histogram cells for one feature's byte codes
@@ -43,6 +43,7 @@ class GrowerTable(NamedTuple):
     first_bins: Ints
     last_rank: Ints2D
     values: Floats
+    signs: Floats  # [feature]: of the monotone constraints; empty without any
 
 
 class GrowRequest(NamedTuple):
@@ -75,6 +76,7 @@ class GrowerSettings(NamedTuple):
     by_row_below: int = 0  # smaller nodes read the table by row
     keep_from: int = 0  # nodes with this many rows keep their histograms
     n_kept: int = 0  # how many can be kept at once
+    most_path_features: int = 0  # under an interaction constraint
     screens: bool = False  # two classes or one output, under squared error
     best_first: bool = False
     random_cuts: bool = False
@@ -104,6 +106,8 @@ class GrowerState:
     n_values: int
     n_levels: int
     n_open: int
+    allowed_for: int  # the `newest` of the path for which allowed features were last put first
+    n_allowed: int
 
 
 SETTINGS, STATE = record_dtype(GrowerSettings), record_dtype(GrowerState)
@@ -126,6 +130,18 @@ OPEN = np.dtype(
     align=True,
 )
 
+# The way from the root to a node. Its means and bounds are of scaled outputs.
+PATH = np.dtype(
+    [
+        ("mean", np.float64),
+        ("lowest", np.float64),
+        ("highest", np.float64),
+        ("newest", np.int32),  # the last ancestor to split on a feature new to the path, or -1
+        ("feature", np.int32),  # of the node's own split
+    ],
+    align=True,
+)
+
 # Rows first:last of the node add to a plane; row i's pair is number `at + i` of the terms.
 PLANE = np.dtype([("first", np.int64), ("last", np.int64), ("at", np.int64)], align=True)
 
@@ -138,6 +154,8 @@ SPLIT = np.dtype(
         ("feature", np.int64),
         ("cut", np.int64),  # the highest rank on the left; for a set, place in `best_levels`
         ("n_levels", np.int64),  # in `best_levels`; 0 unless it is a set
+        ("least_shift", np.float64),  # from the node's mean to a child's, on a monotone feature
+        ("most_shift", np.float64),
         ("missing_left", np.bool_),
     ],
     align=True,
@@ -208,6 +226,13 @@ class GrowingTree(NamedTuple):
     queue: Ints  # the open nodes: a stack, or a heap by gain
     pure_value: Ints  # [class]: the value row that its pure leaves share
     value_of_row: Ints  # empty if not wanted
+
+
+class Constraints(NamedTuple):
+    """Both are empty for a tree without constraints."""
+
+    groups: Longs2D  # [group // 64, feature]: a bit for each interaction group that has the feature
+    paths: Annotated[Records, Array(PATH)]  # by node
 
 
 class TreeBuffers(NamedTuple):

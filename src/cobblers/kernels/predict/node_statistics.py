@@ -2,15 +2,33 @@
 
 import numpy as np
 
+from cobblers.kernels.deviance import half_deviance
 from cobblers.kernels.jit import kernel, u
-from cobblers.kernels.layout import RULE_SHIFT, TIE, Floats, Floats2D, Ints, Longs, TreeArrays
+from cobblers.kernels.layout import (
+    RULE_SHIFT,
+    TIE,
+    Floats,
+    Floats2D,
+    Ints,
+    Longs,
+    Nodes,
+    TreeArrays,
+)
 
 
 @kernel
 def merge_upwards(
-    child: Ints, counts: Longs, weights: Floats, values: Floats2D, variances: Floats
+    child: Ints,
+    counts: Longs,
+    weights: Floats,
+    values: Floats2D,
+    variances: Floats,
+    is_poisson: bool,
 ) -> None:
-    """Fill in each split's row count, weight, mean value and variance from its children's."""
+    """Fill in each split's row count, weight, mean value and variance from its children's.
+
+    Under the Poisson criterion, half the mean deviance takes the place of the variance.
+    """
     for node in range(len(child) - 1, -1, -1):
         left, right = child[node], child[node] + 1
         if left < 0:
@@ -21,7 +39,31 @@ def merge_upwards(
         for k in range(values.shape[1]):
             gap = values[right, k] - values[left, k]
             values[node, k] = on_left * values[left, k] + on_right * values[right, k]
-            variances[node] += on_left * on_right * gap * gap
+            if is_poisson:
+                variances[node] += on_left * half_deviance(values[left, k], values[node, k])
+                variances[node] += on_right * half_deviance(values[right, k], values[node, k])
+            else:
+                variances[node] += on_left * on_right * gap * gap
+
+
+@kernel
+def clip_downwards(nodes: Nodes, signs: Longs, bounds: Floats2D, values: Floats) -> None:
+    """Keep all values below a split on a monotone feature to their side of its children's midpoint.
+
+    `bounds` is scratch, for each node's lowest and highest value.
+    """
+    bounds[0, 0], bounds[0, 1] = -np.inf, np.inf
+    for node in range(len(nodes)):
+        left, lowest, highest = nodes[node].child, bounds[node, 0], bounds[node, 1]
+        values[node] = min(max(values[node], lowest), highest)
+        if left < 0:
+            continue
+        bounds[left, 0] = bounds[left + 1, 0] = lowest
+        bounds[left, 1] = bounds[left + 1, 1] = highest
+        sign = signs[nodes[node].rule >> RULE_SHIFT]
+        if sign:
+            middle = min(max(values[left] / 2 + values[left + 1] / 2, lowest), highest)
+            bounds[left + (sign < 0), 1] = bounds[left + (sign > 0), 0] = middle
 
 
 @kernel

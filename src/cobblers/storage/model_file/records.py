@@ -39,6 +39,7 @@ from cobblers.storage.model_file.fields import (
 from cobblers.storage.model_file.limits import MAX_FEATURES, Budget
 from cobblers.storage.model_file.tree_columns import TreeReader, as_columns
 from cobblers.storage.stored_reading import StoredReading
+from cobblers.trees.constraints import Interactions
 from cobblers.trees.fitted import FittedTree
 from cobblers.trees.settings import TreeSettings
 
@@ -123,6 +124,9 @@ RECORDS = {
         fields(classes=each(a(np.ndarray), list), n_outputs=count(1, 2**20)),
         consistency.check_task,
     ),
+    "interactions": Record(
+        Interactions, fields(groups=each(each(count(0))), most_features=count(1))
+    ),
     "tree_settings": Record(
         TreeSettings,
         fields(
@@ -141,6 +145,7 @@ RECORDS = {
             n_steps=NONE | integer(1),
             sizes_by_weight=BOOLEAN,
             has_subsets=BOOLEAN,
+            interaction_cst=Field(NONE | a(Interactions), is_optional=True, implied=lambda _: None),
         ),
     ),
     "tree": Record(

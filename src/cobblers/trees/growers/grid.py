@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cobblers.columns.schema import Matrix
-from cobblers.kernels.layout import NODE, RULE_SHIFT, TIE, Floats, Longs
+from cobblers.kernels.layout import NODE, RULE_SHIFT, TIE, Floats, Ints, Longs
 from cobblers.trees.growers.native import Grown
 from cobblers.trees.packed import Trees
 
@@ -28,10 +28,11 @@ class GridGrower:
         self._cells = np.array(list(map(np.searchsorted, self._thresholds, columns)))
         self._n_classes = n_classes
 
-    def grow(self, y: NDArray[Any], weights: Floats, seed: int) -> Grown:
+    def grow(self, y: NDArray[Any], weights: Floats, seed: int, features: Ints) -> Grown:
         n_classes, n_cells = self._n_classes, self._thresholds.shape[1] + 1
         counted = [
-            np.bincount(c * n_classes + y[0], weights, n_cells * n_classes) for c in self._cells
+            np.bincount(self._cells[j] * n_classes + y[0], weights, n_cells * n_classes)
+            for j in features
         ]
         below = np.reshape(counted, (-1, n_cells, n_classes)).cumsum(axis=1)
         left, right = below[:, :-1], below[:, -1:] - below[:, :-1]
@@ -40,9 +41,10 @@ class GridGrower:
         else:
             correct = left.max(axis=2, keepdims=True) + right.max(axis=2, keepdims=True)
         first_best = np.argmax(correct >= correct.max() - TIE * weights.sum())
-        feature, step, direction = np.unravel_index(first_best, correct.shape)
+        place, step, direction = np.unravel_index(first_best, correct.shape)
+        feature = features[place]
 
-        masses = np.array([left[feature, step], right[feature, step]])
+        masses = np.array([left[place, step], right[place, step]])
         votes = np.array([direction, 1 - direction]) if n_classes == 2 else masses.argmax(axis=1)
         # A side that is empty or tied still votes the way that the direction says.
         clear = (masses.argmax(axis=1) == votes) & masses.any(axis=1)

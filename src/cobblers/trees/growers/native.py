@@ -21,10 +21,13 @@ from cobblers.kernels.grow.workspace import (
     ENTROPY,
     ERROR,
     OPEN,
+    PATH,
     PLANE,
+    POISSON,
     SPLIT,
     SQUARES,
     STATE,
+    Constraints,
     GrowerSettings,
     GrowerTable,
     GrowingTree,
@@ -43,16 +46,24 @@ from cobblers.kernels.layout import (
     Bytes,
     Floats,
     Ints,
+    Longs,
     Records,
     aligned,
 )
 from cobblers.kernels.levels import LIST_SLACK
 from cobblers.kernels.simd import WIDTH
 from cobblers.kernels.sorting import MOST_DIGITS
+from cobblers.trees.constraints import Interactions
 from cobblers.trees.packed import Trees, list_variances
 from cobblers.trees.settings import TreeSettings
 
-CRITERIA = {"gini": SQUARES, "squared_error": SQUARES, "entropy": ENTROPY, "error": ERROR}
+CRITERIA = {
+    "gini": SQUARES,
+    "squared_error": SQUARES,
+    "entropy": ENTROPY,
+    "error": ERROR,
+    "poisson": POISSON,
+}
 _KEPT_BYTES = 2**25  # per thread
 _CACHED_BYTES = 2**23
 _LONG_NODE_CELLS = 10**7  # the kernel pauses only between nodes
@@ -71,6 +82,7 @@ class _Scratch(NamedTuple):
     histograms: Histograms
     candidates: SplitCandidates
     search: SearchScratch
+    constraints: Constraints
     entries: Entries | None
 
 
@@ -92,8 +104,13 @@ class NativeGrower:
         by_row = lay_out_by_row(columns)
         by_column = codes if by_row.nbytes > _CACHED_BYTES else np.empty((0, 0), np.uint8)
         first_bins = np.append(0, (features["n_bins"] + 1).cumsum()).astype(np.int32)
+        signs, interactions = (
+            np.array(settings.monotonic_cst or (), float),
+            settings.interaction_cst,
+        )
+        self._groups = _group_bits(interactions, len(features))
         self._table = GrowerTable(
-            features, by_column, by_row, _common_codes(codes), first_bins, last_rank, values
+            features, by_column, by_row, _common_codes(codes), first_bins, last_rank, values, signs
         )
         self._task, self._settings, self._track_rows = task, settings, track_rows
         n_features, n_rows = codes.shape
@@ -110,12 +127,15 @@ class NativeGrower:
         keeps = (
             every_feature and not (is_stump or settings.has_subsets) and settings.splitter == "best"
         )
+        # Interactions leave few features in play, and each node rounds Poisson sums its own way.
+        keeps &= not interactions and settings.criterion != "poisson"
         most_leaves = min(
             2 ** min(settings.max_depth, 31), settings.max_leaf_nodes or n_rows, n_rows
         )
         n_pairs = self._kept_stride * self._n_planes
         n_kept = min(_KEPT_BYTES // (16 * n_pairs), most_leaves, 32)
         screens = CRITERIA[settings.criterion] == SQUARES and self._width == (2 if n_classes else 1)
+        screens &= not settings.monotonic_cst
         self._kernel_settings = GrowerSettings(
             criterion=CRITERIA[settings.criterion],
             n_classes=n_classes,
@@ -133,6 +153,7 @@ class NativeGrower:
             by_row_below=n_rows // 32 if by_column.size else n_rows + 1,
             # Subtracting a histogram must cost less than counting the rows would.
             keep_from=max(64, (1 if screens else 3) * n_pairs // n_features),
+            most_path_features=interactions.most_features if interactions else 0,
             screens=screens,
             n_kept=n_kept if keeps and n_kept > 1 else 0,
             best_first=settings.max_leaf_nodes is not None,
@@ -217,6 +238,9 @@ class NativeGrower:
         terms = np.empty((self._n_layers + (settings.min_leaf > 1), n_rows + WIDTH, 2))
         terms[self._n_layers :] = 1.0, 0.0
 
+        paths = np.zeros(2 * n_leaves if len(self._table.signs) or len(self._groups) else 0, PATH)
+        paths[:1] = 0.0, -np.inf, np.inf, -1, 0
+
         def ints(*shape: int) -> Ints:
             return np.zeros(shape, np.int32)
 
@@ -259,6 +283,7 @@ class NativeGrower:
                 lane_keys=aligned(n_rows if settings.random_cuts else settings.few_rows, WIDTH),
                 lane_scratch=aligned(2, WIDTH),
             ),
+            Constraints(self._groups, paths),
             self._entries and with_scratch(self._entries, n_rows),
         )
 
@@ -271,6 +296,14 @@ def _common_codes(codes: Bytes) -> Bytes:
     n_chunks = -(-len(common) // 64)
     cost = (sample != common[:, None]).mean() * len(common) + 6 * n_chunks
     return np.resize(common, (n_chunks if cost < 0.7 * len(common) else 0, 64))
+
+
+def _group_bits(interactions: Interactions | None, n_features: int) -> Longs:
+    groups = interactions.groups if interactions else ()
+    words = np.zeros((-(-len(groups) // 64), n_features), np.uint64)
+    for number, group in enumerate(groups):
+        words[number // 64, list(group)] |= np.uint64(1 << number % 64)
+    return words.view(np.int64)
 
 
 def _copy_records(records: Records) -> Records:

@@ -1,4 +1,4 @@
-"""Use scikit-learn's tree for absolute error, Poisson, monotonic constraints and huge sparse X.
+"""Use scikit-learn's tree for absolute error, and for a sparse X that is too large to bin.
 
 It works in float32 with absolute tolerances, so it is given ranks and a rescaled target, and its
 splits are then put back in the data's own terms.
@@ -16,7 +16,7 @@ from cobblers.base.threads import interruptibly
 from cobblers.columns.binning import midway
 from cobblers.columns.schema import Matrix
 from cobblers.columns.task import Task
-from cobblers.kernels.layout import BY_LEVEL, MISSING_LEFT, RULE_SHIFT, Floats, Longs
+from cobblers.kernels.layout import BY_LEVEL, MISSING_LEFT, RULE_SHIFT, Floats, Ints, Longs
 from cobblers.kernels.predict.walk import fill_ranges
 from cobblers.kernels.predict.walk_sparse import Spans, fill_spans
 from cobblers.trees.from_sklearn import import_tree, node_order, split_nodes
@@ -40,7 +40,7 @@ class SklearnGrower:
         self._n_levels, self._settings, self._task = n_levels, settings, task
         self._ranks = _dense_ranks(X) if isinstance(X, np.ndarray) else _sparse_ranks(X)
 
-    def grow(self, y: NDArray[Any], weights: Floats, seed: int) -> Grown:
+    def grow(self, y: NDArray[Any], weights: Floats, seed: int, features: Ints) -> Grown:
         settings, task = self._settings, self._task
         origin, scale = (0.0, 1.0) if task.classes else _rescaling(y, weights, settings.criterion)
         impurity_scale = scale ** _POWER_OF_UNIT.get(settings.criterion, 0)
@@ -48,17 +48,20 @@ class SklearnGrower:
         parameters = {name: value for name, value in vars(settings).items() if name in vars(kind())}
         parameters |= {"ccp_alpha": 0.0, "random_state": seed}
         parameters["min_impurity_decrease"] *= impurity_scale
+        if settings.monotonic_cst:
+            parameters["monotonic_cst"] = np.take(settings.monotonic_cst, features)
         model = kind(**parameters)
 
         ranks, categories = self._ranks, np.flatnonzero(self._n_levels > 2)
         ranks = ranks.copy("F") if len(categories) else ranks
         for j in categories:
             ranks[:, j] = _ranks_by_mean(self._X[:, j], y[0], weights)
+        own = ranks[:, features] if settings.has_subsets else ranks
         weight_scale = unit_scale(weights.mean())
         fit = partial(
-            model.fit, ranks, (y.T - origin) * scale, weights * weight_scale, self._needs_check
+            model.fit, own, (y.T - origin) * scale, weights * weight_scale, self._needs_check
         )
-        interruptibly(fit, is_long=ranks.size > 2**14)
+        interruptibly(fit, is_long=own.size > 2**14)
         fitted = model.tree_
 
         splits = split_nodes(fitted)
@@ -66,17 +69,20 @@ class SklearnGrower:
         values = np.hstack([fitted.value[:, k, :n] for k, n in enumerate(task.widths)])
         tree = import_tree(
             fitted,
-            rules=fitted.feature[splits] << RULE_SHIFT | flags,
+            rules=features[fitted.feature[splits]] << RULE_SHIFT | flags,
             thresholds=fitted.threshold[splits],
             levels=np.empty(0, np.int32),
             weights=fitted.weighted_n_node_samples / weight_scale,
             values=values / scale + origin,
             impurity=fitted.impurity / impurity_scale,
         )
-        return Grown(self._translate(tree, fitted, ranks, np.flatnonzero(weights)), None)
+        return Grown(self._translate(tree, fitted, ranks, own, np.flatnonzero(weights)), None)
 
-    def _translate(self, tree: Trees, fitted: Any, ranks: Any, rows: Longs) -> Trees:
-        """Turn thresholds on ranks into sets, or ones midway between the two sides' values."""
+    def _translate(self, tree: Trees, fitted: Any, ranks: Any, own: Any, rows: Longs) -> Trees:
+        """Turn thresholds on ranks into sets, or ones midway between the two sides' values.
+
+        `own` has the columns of `ranks` that the tree was given.
+        """
         nodes = tree.nodes
         low, high = np.full(len(nodes), np.inf), np.full(len(nodes), -np.inf)
         if isinstance(ranks, np.ndarray):
@@ -98,7 +104,7 @@ class SklearnGrower:
         levels: list[int] = []
         by_level = np.flatnonzero(self._n_levels[nodes["rule"][splits] >> RULE_SHIFT] > 2)
         if len(by_level):
-            visits = fitted.decision_path(ranks[rows]).tocsc()[:, node_order(fitted)]
+            visits = fitted.decision_path(own[rows]).tocsc()[:, node_order(fitted)]
         for k in by_level:
             left, rule, _ = nodes[splits[k]].item()
             apart, feature = left + (rule & MISSING_LEFT), rule >> RULE_SHIFT
@@ -122,8 +128,6 @@ def _without_zeros(X: Any) -> Any:
 def _rescaling(y: Floats, weights: Floats, criterion: str) -> tuple[Any, float]:
     """An origin for each output and one scale, which bring the targets near 1."""
     used = y[:, weights > 0]
-    if criterion == "poisson" and (used.min() < 0 or used.max() == 0):
-        raise ValueError("The poisson criterion needs a y that is never negative and not all 0.")
     origin = (
         np.zeros(len(y)) if criterion == "poisson" else np.quantile(used, 0.5, 1, method="lower")
     )
