@@ -54,6 +54,7 @@ _FITS = {
     "AdaBoost, square loss": (AMOUNTS,),
     "AdaBoost, exponential loss": (AMOUNTS,),
     "forest, poisson": (AMOUNTS,),
+    "forest, monotonic": (MIDDLE, AMOUNTS),
     "forest, absolute error": (Shape(2_000, classes=0),),
 }
 _STAGED = ("staged_predict", "staged_predict_proba", "staged_decision_function")

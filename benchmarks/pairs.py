@@ -173,8 +173,8 @@ PAIRS = {
     "forest, pruned": _alike("RandomForest", 20, ccp_alpha=0.001),
     "bagging, out of bag": _alike("Bagging", 8, oob_score=True),
     "bagging, patches": _alike("Bagging", 20, max_samples=0.5, max_features=0.5),
-    # These are grown by scikit-learn's tree.
-    "forest, poisson": _alike("RandomForest", 4, 1, criterion="poisson"),
+    "forest, poisson": _alike("RandomForest", 8, criterion="poisson"),
+    "forest, monotonic": _alike("RandomForest", 20, monotonic_cst=[1] + [0] * 19),
+    # This is grown by scikit-learn's tree.
     "forest, absolute error": _alike("RandomForest", 2, 1, criterion="absolute_error"),
-    "forest, monotonic": _alike("RandomForest", 20, 1, monotonic_cst=[1] + [0] * 19),
 }

@@ -32,6 +32,7 @@ from reference.partitions import UNEVEN, cut, few_valued, from_parts
         (RandomForestClassifier(7, oob_score=True, class_weight="balanced_subsample"), 3),
         (RandomForestClassifier("auto", max_depth=6), 2),
         (ExtraTreesRegressor(1), 0),
+        (RandomForestClassifier(3, monotonic_cst={"noise": 1}, interaction_cst=[["count"]]), 2),
         (BaggingClassifier(n_estimators=5, max_features=3, voting="hard"), 2),
     ],
 )
@@ -48,6 +49,14 @@ def test_a_table_that_fits_a_worker_gives_the_local_model(client, estimator, n_c
     for name in "oob_score_", "oob_curve_", "n_estimators_", "stop_reason_":
         np.testing.assert_equal(getattr(spread, name, None), getattr(local, name, None))
     assert not hasattr(spread, "bag_rows_")
+
+
+def test_constraints_by_name_hold_in_bags_drawn_across_partitions(client):
+    X, y = few_valued(600, 0)
+    model = ExtraTreesRegressor(3, criterion="poisson", monotonic_cst={"count": -1})
+    fit(model, cut(X), cut(y - y.min()), client=client, bag_rows=200)
+    by_count = [model.predict(X.assign(count=count)) for count in np.unique(X["count"])]
+    assert np.diff(by_count, axis=0).max() <= 0
 
 
 @pytest.mark.parametrize("bag_rows", [None, 200])

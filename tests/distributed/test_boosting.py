@@ -227,6 +227,7 @@ def test_killing_a_worker_changes_nothing(client, monkeypatch, fatal_trip):
         (AdaBoostClassifier(deep(ccp_alpha=0.1)), "estimator__ccp_alpha"),
         (AdaBoostClassifier(deep(class_weight="balanced")), "estimator__class_weight"),
         (AdaBoostClassifier(deep(monotonic_cst=np.ones(2))), "estimator__monotonic_cst"),
+        (AdaBoostClassifier(deep(interaction_cst=[[0, 1], [1]])), "estimator__interaction_cst"),
         (AdaBoostClassifier(StumpClassifier(n_steps=10)), "estimator__n_steps"),
         (
             L2BoostRegressor(deep(DecisionTreeRegressor, criterion="poisson")),

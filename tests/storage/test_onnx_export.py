@@ -235,3 +235,12 @@ def test_without_the_extra(monkeypatch):
 def test_a_threshold_that_was_never_fitted():
     frozen = FrozenEstimator(LogisticRegression().fit(NUMBERS, VALUES > 0))
     assert_agrees(FixedThresholdClassifier(frozen, threshold=0.9), NUMBERS)
+
+
+def test_constrained_and_poisson_forests():
+    given = {"monotonic_cst": {"size": -1, "day": 1}, "interaction_cst": "pairwise"}
+    counts = cobblers.RandomForestRegressor(3, criterion="poisson", random_state=0, **given)
+    (values,) = run(counts.fit(FRAME, np.exp(VALUES)), LATER).values()
+    assert_allclose(values.ravel(), counts.predict(LATER), rtol=1e-5)
+    labels = cobblers.RandomForestClassifier(3, random_state=0, **given).fit(FRAME, VALUES > 0)
+    assert_allclose(run(labels, LATER)["probabilities"], labels.predict_proba(LATER), atol=1e-6)

@@ -111,6 +111,7 @@ def assert_answers_as_noted(path):
         ("RandomForestRegressor", {"criterion": "absolute_error", "min_samples_leaf": np.int8(3)}),
         ("RandomForestRegressor", {"monotonic_cst": np.array([0, 0, 1]), "oob_score": "r2"}),
         ("VotingClassifier", {"voting": "soft", "rule": "rank", "weights": "auto", "cv": KFold(2)}),
+        ("ExtraTreesRegressor", {"monotonic_cst": {2: 1}, "interaction_cst": [{0, 2}]}),
         ("VotingRegressor", {"tree": "drop"}),
         ("StackingClassifier", {"passthrough": True}),
         ("DynamicVotingRegressor", {"method": "gate", "gate": cobblers.StumpClassifier()}),

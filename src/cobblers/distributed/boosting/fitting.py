@@ -1,5 +1,6 @@
 """Boosting in parallel over rows."""
 
+from collections.abc import Hashable
 from contextlib import ExitStack, closing
 from typing import Any
 
@@ -48,7 +49,7 @@ def check_boosting(job: BoostingJob) -> None:
     check_parameters(tree, tree.allowed_parameters)
     given = tree.get_params()
     for name, possible in _POSSIBLE.items():
-        if name in given and (getattr(given[name], "ndim", 0) or given[name] not in possible):
+        if name in given and not (isinstance(given[name], Hashable) and given[name] in possible):
             raise ValueError(
                 f"estimator__{name}={given[name]!r} cannot be used when boosting over partitions."
             )
