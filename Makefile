@@ -33,6 +33,7 @@ bench-tables: .venv-bench/.installed
 	$(BENCH) benchmarks/forest_growth.py accuracy
 	$(BENCH) benchmarks/forest_growth.py memory
 	$(BENCH) benchmarks/forest_growth.py scaling
+	$(BENCH) benchmarks/isolation.py
 	$(BENCH) benchmarks/prediction.py
 	$(BENCH) benchmarks/combining.py
 	$(BENCH) benchmarks/files.py

@@ -16,6 +16,8 @@ ESTIMATORS = [
     cobblers.DecisionTreeClassifier(splitter="random", criterion="entropy"),
     cobblers.DecisionTreeRegressor(),
     cobblers.DecisionTreeRegressor(criterion="absolute_error"),
+    cobblers.ExtraTreeClassifier(),
+    cobblers.ExtraTreeRegressor(),
     cobblers.StumpClassifier(),
     cobblers.StumpClassifier(n_steps=10),
     cobblers.AdaBoostClassifier(n_estimators=10),
@@ -32,6 +34,8 @@ ESTIMATORS = [
     cobblers.RandomForestRegressor(5, oob_score=True),
     cobblers.ExtraTreesClassifier(5),
     cobblers.ExtraTreesRegressor(5),
+    cobblers.IsolationForest(n_estimators=10),
+    cobblers.RandomTreesEmbedding(5),
     cobblers.VotingClassifier(CLASSIFIERS),
     cobblers.VotingClassifier(CLASSIFIERS, voting="soft", weights="auto", cv=2),
     cobblers.VotingRegressor(REGRESSORS),
@@ -54,6 +58,8 @@ def expected_failures(estimator):
         return dict.fromkeys(WEIGHTS_AS_REPEATS, "a repeated row counts as several neighbours")
     if isinstance(estimator, cobblers.StackingRegressor):
         return dict.fromkeys(WEIGHTS_AS_REPEATS, "leaving one row out leaves its repeats in")
+    if isinstance(estimator, cobblers.IsolationForest | cobblers.RandomTreesEmbedding):
+        return dict.fromkeys(WEIGHTS_AS_REPEATS, "it draws random numbers for each row")
     return {}
 
 
@@ -70,5 +76,5 @@ def test_column_names_are_checked(estimator):
 
 
 def test_every_public_estimator_is_checked():
-    public = {name for name in cobblers.__all__ if name.endswith(("Classifier", "Regressor"))}
+    public = {name for name in cobblers.__all__ if hasattr(getattr(cobblers, name), "fit")}
     assert public == {type(estimator).__name__ for estimator in ESTIMATORS}

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context, ensemble
+from sklearn import tree as sklearn_tree
 from sklearn.base import clone, is_classifier
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import make_classification
@@ -141,3 +142,39 @@ def test_a_forest_scores_as_scikit_learns_does():
         for library in (cobblers, ensemble)
     )
     assert ours == pytest.approx(theirs, abs=0.03)
+
+
+BASES = {"BaseEnsemble", "BaseDecisionTree"}
+NOT_OFFERED = {
+    family + kind for family in ("GradientBoosting", "HistGradientBoosting") for kind in KINDS
+}
+PUBLIC = {
+    name: getattr(module, name) for module in (ensemble, sklearn_tree) for name in module.__all__
+}
+
+
+@pytest.mark.parametrize("name", sorted(PUBLIC.keys() - BASES - NOT_OFFERED))
+def test_every_public_name_imports_with_the_same_defaults(name):
+    ours, theirs = (
+        inspect.signature(each).parameters for each in (getattr(cobblers, name), PUBLIC[name])
+    )
+    for key in theirs.keys() - DEPARTURES:
+        assert ours[key].default == theirs[key].default, key
+    positional = [key for key in theirs if theirs[key].kind != inspect.Parameter.KEYWORD_ONLY]
+    assert list(ours)[: len(positional)] == positional
+
+
+@pytest.mark.parametrize(
+    ("name", "internal"),
+    [
+        ("ExtraTreeClassifier", ""),
+        ("ExtraTreeRegressor", ""),
+        ("IsolationForest", "bootstrap_features oob_score"),
+        ("RandomTreesEmbedding", "bootstrap criterion max_features max_samples oob_score param"),
+    ],
+)
+def test_attributes_of_the_other_estimators(name, internal):
+    ours, theirs = (kind().fit(X, X[:, 0] > 0) for kind in (getattr(cobblers, name), PUBLIC[name]))
+    public = [own for own in dir(theirs) if own[0] != "_" and hasattr(theirs, own)]
+    absent = {own for own in public if not hasattr(ours, own)}
+    assert absent <= INTERNAL | DEPARTURES | set(internal.split())

@@ -19,6 +19,7 @@ pytestmark = [
     pytest.mark.filterwarnings("ignore::UserWarning"),  # of rare classes and useless members
 ]
 NAMES = [name for name in cobblers.__all__ if name.endswith(("Classifier", "Regressor"))]
+EXTRA_TREES = ("ExtraTreeClassifier", "ExtraTreeRegressor")
 
 
 def named(*families):
@@ -35,6 +36,8 @@ def draw_model(rng, name):
     kind, classify = getattr(cobblers, name), name.endswith("Classifier")
     if name.startswith("DecisionTree"):
         return draw_tree(rng, classify)
+    if name in EXTRA_TREES:
+        return kind(random_state=0, **draw_tree_settings(rng, classify))
     if name == "StumpClassifier":
         return kind()
     if name.startswith(("Voting", "Stacking", "Dynamic")):
@@ -102,7 +105,7 @@ def assert_leaves_are_means(tree, rows, values, weights):
     assert_close(tree.tree_.value[np.unique(leaves), 0], np.array(means), like=values)
 
 
-@named("DecisionTree", "Stump")
+@named("DecisionTree", "Stump", *EXTRA_TREES)
 def test_a_trees_leaves_are_the_means_of_their_rows(name, seed):
     tree, problem = fitted(name, seed)
     values = targets(tree, problem.y)

@@ -24,9 +24,16 @@ from .storage.model_file.files import read_notes as read_notes
 from .storage.model_file.files import save as save
 from .storage.onnx.export import to_onnx as to_onnx
 from .storage.shap_export import to_shap as to_shap
+from .trees.drawing.dot import export_graphviz as export_graphviz
+from .trees.drawing.plot import plot_tree as plot_tree
+from .trees.drawing.rules import export_text as export_text
 from .trees.estimators import DecisionTreeClassifier as DecisionTreeClassifier
 from .trees.estimators import DecisionTreeRegressor as DecisionTreeRegressor
+from .trees.estimators import ExtraTreeClassifier as ExtraTreeClassifier
+from .trees.estimators import ExtraTreeRegressor as ExtraTreeRegressor
 from .trees.estimators import StumpClassifier as StumpClassifier
+from .unsupervised.embedding import RandomTreesEmbedding as RandomTreesEmbedding
+from .unsupervised.isolation import IsolationForest as IsolationForest
 from .workflow.blend_files.blending import blend_files as blend_files
 from .workflow.study.fitting import fit_table as fit_table
 from .workflow.table_model.model import TableModel as TableModel

@@ -26,6 +26,7 @@ from cobblers.storage.model_file.files import FORMAT
 
 FIXTURES = Path(__file__).parent / "fixtures"
 ESTIMATOR_NAMES = [name for name in cobblers.__all__ if name.endswith(("Classifier", "Regressor"))]
+UNSUPERVISED = ["IsolationForest", "RandomTreesEmbedding"]
 
 
 def table(n_rows: int = 90) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
@@ -61,6 +62,8 @@ def specimen(name: str, **parameters: Any) -> Any:
 
 
 def outputs(model: Any, X: Any) -> dict[str, list[Any]]:
+    if isinstance(model, cobblers.RandomTreesEmbedding):
+        return {"apply": model.apply(X).tolist()}
     methods = ("predict", "predict_proba") if is_classifier(model) else ("predict",)
     return {name: getattr(model, name)(X).tolist() for name in methods if hasattr(model, name)}
 
@@ -117,7 +120,7 @@ def write_fixtures(folder: Path) -> None:
     """A file for each estimator, and for each field that their defaults leave out."""
     X, classes, values = table()
     colours = pd.CategoricalDtype(X["colour"].unique(), ordered=True)
-    models = {name: specimen(name) for name in ESTIMATOR_NAMES} | {
+    models = {name: specimen(name) for name in ESTIMATOR_NAMES + UNSUPERVISED} | {
         "ordered": specimen("RandomForestRegressor").fit(X.astype({"colour": colours}), values),
         "balanced": specimen("RandomForestClassifier", class_weight="balanced"),
         "clipped": ClippedRegressor(specimen("L2BoostRegressor"), 3.0).fit(X, values),

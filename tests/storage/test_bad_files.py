@@ -25,6 +25,7 @@ from cobblers.storage.model_file.files import FORMAT
 from storage.specimens import (
     ESTIMATOR_NAMES,
     FIXTURES,
+    UNSUPERVISED,
     edit_json,
     entries_of,
     outputs,
@@ -97,9 +98,10 @@ def altered(entries, draw):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("name", ESTIMATOR_NAMES)
+@pytest.mark.parametrize("name", ESTIMATOR_NAMES + UNSUPERVISED)
 def test_altered_files_with_right_checksums(name, tmp_path):
-    entries, draw = entries_of(FORMAT_1 / f"{name}.cobblers"), random.Random(name)
+    oldest = min(FIXTURES.glob(f"format-?/{name}.cobblers"))
+    entries, draw = entries_of(oldest), random.Random(name)
     path, n_refused = tmp_path / "model", 0
     for _ in range(N_TRIALS):
         write_entries(path, altered(entries, draw))
@@ -107,7 +109,7 @@ def test_altered_files_with_right_checksums(name, tmp_path):
             n_refused += 1
             continue
         try:
-            predictions = model.predict(X)
+            predictions = model.apply(X) if name == "RandomTreesEmbedding" else model.predict(X)
         except ValueError:  # a model of other columns or classes may refuse these rows
             continue
         assert len(predictions) == len(X)

@@ -128,8 +128,15 @@ def test_many_rows_without_names(path):
     assert_same_answers(path, pl.DataFrame(numbers))
 
 
-@pytest.mark.parametrize("name", ESTIMATOR_NAMES)
-@pytest.mark.parametrize("folder", ["format-1", "format-2"])
+@pytest.mark.parametrize(
+    ("folder", "name"),
+    [
+        ("format-1", path.stem)
+        for path in sorted(FIXTURES.glob("format-1/*"))
+        if path.stem in ESTIMATOR_NAMES
+    ]
+    + [("format-2", name) for name in ESTIMATOR_NAMES],
+)
 def test_saved_estimators(folder, name):
     is_quick = not name.startswith(("Stacking", "DynamicVoting", "VotingClassifier"))  # hard votes
     assert_same_answers(FIXTURES / folder / f"{name}.cobblers", table()[0], is_quick=is_quick)

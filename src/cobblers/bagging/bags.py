@@ -1,8 +1,10 @@
 """Which rows and features each member gets. Bags are drawn again from seeds, never stored."""
 
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -22,6 +24,20 @@ _LONG_DRAWS = 10**8
 
 def checksum(y: NDArray[Any]) -> int:
     return zlib.crc32(np.ascontiguousarray(y, "<f8").data)
+
+
+def count_drawn_features(max_features: Any, n_features: int) -> int:
+    is_count = isinstance(max_features, Integral)
+    count = int(max_features) if is_count else max(int(max_features * n_features), 1)
+    if count > n_features:
+        raise ValueError(f"max_features={count} is more than the {n_features} features.")
+    return count
+
+
+def draw_features(seeds: Sequence[int], n_features: int, count: int, *, replace: bool) -> Ints:
+    """[member, draw], ascending."""
+    draws = [np.random.default_rng(seed).choice(n_features, count, replace) for seed in seeds]
+    return np.sort(np.array(draws, np.int32), axis=1)
 
 
 class UnknownBagError(ValueError, AttributeError):
@@ -158,11 +174,7 @@ class BagPlan:
             weights = np.array(totals) / np.maximum(counts, 1)
         features = None
         if self.n_drawn_features:
-            draws = [
-                np.random.default_rng(seed).choice(
-                    self.n_features, self.n_drawn_features, self.replace_features
-                )
-                for seed in seeds
-            ]
-            features = np.sort(np.array(draws, np.int32), axis=1)
+            features = draw_features(
+                seeds, self.n_features, self.n_drawn_features, replace=self.replace_features
+            )
         return Bags(counts, weights, features, seeds, self.sampling.groups)

@@ -59,6 +59,16 @@ AUTO_FIRST, AUTO_STEP = 50, 25
 _OOB_ATTRIBUTES = ("oob_score_", "oob_curve_", "oob_decision_function_", "oob_prediction_")
 
 
+def check_warm_start(n_wanted: int, n_earlier: int) -> None:
+    if n_wanted < n_earlier:
+        raise ValueError(
+            f"n_estimators={n_wanted} is less than the {n_earlier} members that warm_start carries "
+            "on from."
+        )
+    if n_wanted == n_earlier:
+        warn_caller("Warm-start fitting without increasing n_estimators does not fit new trees.")
+
+
 class Bagged(Ensemble):
     """Members that are fitted independently, each to a random sample (a bag), and averaged."""
 
@@ -250,14 +260,8 @@ class Bagged(Ensemble):
             return None
         if not self._model.task.matches(task):
             raise ValueError("warm_start needs the same classes and outputs as the earlier fit.")
-        if self.n_estimators != "auto" and self.n_estimators < len(self):
-            raise ValueError(
-                f"n_estimators={self.n_estimators} is less than the {len(self)} members that "
-                "warm_start carries on from."
-            )
-        if self.n_estimators == len(self):
-            message = "Warm-start fitting without increasing n_estimators does not fit new trees."
-            warn_caller(message)
+        if self.n_estimators != "auto":
+            check_warm_start(self.n_estimators, len(self))
         return self._model
 
     def _plan_bags(

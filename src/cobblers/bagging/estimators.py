@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
-from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,6 +11,7 @@ from sklearn.base import RegressorMixin
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.metaestimators import available_if
 
+from cobblers.bagging.bags import count_drawn_features
 from cobblers.bagging.base import BAGGING_PARAMETERS, VOTING, Bagged, BaggedClassifier
 from cobblers.base.parameters import BOOLEAN, ESTIMATOR, NONE, integer, share
 from cobblers.base.tags import SeveralOutputs
@@ -49,8 +49,7 @@ class _Bagging(Bagged):
     @property
     def estimators_features_(self) -> list[NDArray[Any]]:
         """The positions of each member's columns."""
-        features = self._fitted_members().features or [None] * len(self)
-        return [np.arange(self.n_features_in_) if drawn is None else drawn for drawn in features]
+        return self._members_features()
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Metadata for `fit`, other than `sample_weight` and `groups`, goes to the members."""
@@ -69,10 +68,7 @@ class _Bagging(Bagged):
         return self._default_estimator() if self.estimator is None else self.estimator
 
     def _feature_sampling(self, n_features: int) -> tuple[int | None, bool]:
-        size = self.max_features
-        count = int(size) if isinstance(size, Integral) else max(int(size * n_features), 1)
-        if count > n_features:
-            raise ValueError(f"max_features={count} is more than the {n_features} features.")
+        count = count_drawn_features(self.max_features, n_features)
         return (
             count if count < n_features or self.bootstrap_features else None,
             self.bootstrap_features,

@@ -74,10 +74,15 @@ ESTIMATOR = Allowed(
 
 
 def check_parameters(estimator: Any, rules: Mapping[str, Allowed]) -> None:
+    values = {name: getattr(estimator, name) for name in rules}
+    check_arguments(type(estimator).__name__, values, rules)
+
+
+def check_arguments(owner: str, values: Mapping[str, Any], rules: Mapping[str, Allowed]) -> None:
     for name, allowed in rules.items():
-        value = getattr(estimator, name)
+        value = values[name]
         if not allowed.accepts(value):
             raise ValueError(
-                f"The {name!r} parameter of {type(estimator).__name__} must be "
+                f"The {name!r} parameter of {owner} must be "
                 f"{allowed.wording}. Got {value!r} instead."
             )

@@ -49,6 +49,20 @@ class Header:
     def _is_named(self) -> bool:
         return bool(self.labels) and all(isinstance(label, str) for label in self.labels or ())
 
+    def input_names(self, given: Any) -> NDArray[np.object_]:
+        """Check the argument of `get_feature_names_out`, in scikit-learn's words."""
+        names, n_features = self.names, self.n_features
+        if given is None:
+            given = [f"x{column}" for column in range(n_features or 0)] if names is None else names
+        elif names is not None and not np.array_equal(names, given):
+            raise ValueError("input_features is not equal to feature_names_in_")
+        elif n_features not in (None, len(given)):
+            raise ValueError(
+                f"input_features should have length equal to number of features ({n_features}), "
+                f"got {len(given)}"
+            )
+        return np.asarray(given, dtype=object)
+
     def describe(self, column: int) -> str:
         """Name a column for the start of an error message."""
         return f"Column {self.labels[column] if self.labels else column!r} of X"

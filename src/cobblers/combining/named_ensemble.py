@@ -187,16 +187,5 @@ class NamedEnsemble(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         ]
 
     def _input_names(self, given: Any) -> NDArray[np.object_]:
-        """Check the argument of `get_feature_names_out`, in scikit-learn's words."""
         check_is_fitted(self)
-        names, n_features = self._header.names, self._header.n_features
-        if given is None:
-            given = [f"x{column}" for column in range(n_features or 0)] if names is None else names
-        elif names is not None and not np.array_equal(names, given):
-            raise ValueError("input_features is not equal to feature_names_in_")
-        elif n_features not in (None, len(given)):
-            raise ValueError(
-                f"input_features should have length equal to number of features ({n_features}), "
-                f"got {len(given)}"
-            )
-        return np.asarray(given, dtype=object)
+        return self._header.input_names(given)

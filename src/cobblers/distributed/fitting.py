@@ -50,7 +50,8 @@ def plan_fit(estimator: Any, bag_rows: int | None = None) -> PlannedFit:
     if not hasattr(estimator, "__cobblers_job__"):
         raise TypeError(
             f"{type(estimator).__name__} cannot be fitted over partitions; cobblers' boosting, "
-            "forests and bagging can. To spread the members and folds of voting, stacking or "
+            "random forests, extra trees and bagging can."
+            " To spread the members and folds of voting, stacking or "
             "compare, run them under joblib.parallel_config(backend='dask')."
         )
     check_parameters(estimator, estimator.allowed_parameters)

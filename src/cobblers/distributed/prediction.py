@@ -8,14 +8,14 @@ import dask.array as da
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.base import is_classifier
+from sklearn.base import is_classifier, is_outlier_detector
 from sklearn.utils.validation import check_is_fitted
 
 from cobblers.columns.header import Header
 from cobblers.columns.rows import count_rows
 from cobblers.distributed.partitions import as_row_blocks
 
-_METHODS = ("predict", "predict_proba", "decision_function")
+_METHODS = ("predict", "predict_proba", "decision_function", "score_samples")
 
 
 def predict(model: Any, X: Any, method: str = "predict") -> Any:
@@ -25,9 +25,13 @@ def predict(model: Any, X: Any, method: str = "predict") -> Any:
     ----------
     model : a fitted estimator
     X : Dask array or frame
-    method : {"predict", "predict_proba", "decision_function"}
+    method : {"predict", "predict_proba", "decision_function", "score_samples"}
     """
     check_is_fitted(model)
+    if not hasattr(model, "predict"):
+        raise TypeError(
+            f"{type(model).__name__} does not predict. Map its transform over X instead."
+        )
     if method not in _METHODS or not hasattr(model, method):
         offered = [name for name in _METHODS if hasattr(model, name)]
         raise ValueError(f"method must be one of {offered} for this model. Got {method!r} instead.")
@@ -49,6 +53,8 @@ def predict(model: Any, X: Any, method: str = "predict") -> Any:
 
 def _result_form(model: Any, method: str) -> tuple[list[Any] | None, Any]:
     """The result's columns, if it has any, and its dtype."""
+    if is_outlier_detector(model) or method == "score_samples":
+        return None, np.int64 if method == "predict" else np.float64
     n_outputs, classes = getattr(model, "n_outputs_", 1), getattr(model, "classes_", [])
     if method == "predict":
         labels = np.hstack(classes) if n_outputs > 1 and is_classifier(model) else classes

@@ -2,6 +2,8 @@
 
 from typing import Any, cast
 
+import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
@@ -42,6 +44,10 @@ class Ensemble(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     def estimators_(self) -> list[Any]:
         """The fitted members, in order."""
         return _FixedList(self._fitted_members().estimators)
+
+    def _members_features(self) -> list[NDArray[Any]]:
+        features = self._fitted_members().features or [None] * len(self)
+        return [np.arange(self.n_features_in_) if drawn is None else drawn for drawn in features]
 
     def __len__(self) -> int:
         return len(self._fitted_members())

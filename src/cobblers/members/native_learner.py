@@ -21,7 +21,13 @@ from cobblers.members.protocol import BagSampler, LearnerOptions, Members, Respo
 from cobblers.trees.base import TreeEstimator
 from cobblers.trees.builder import TreeBuilder
 from cobblers.trees.collector import TreeCollector
-from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor, StumpClassifier
+from cobblers.trees.estimators import (
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    ExtraTreeClassifier,
+    ExtraTreeRegressor,
+    StumpClassifier,
+)
 from cobblers.trees.packed import Trees
 
 _ROWS_PER_BATCH = 2**14
@@ -30,11 +36,13 @@ _ROWS_PER_BATCH = 2**14
 _NATIVE: dict[type, type[TreeEstimator]] = {
     DecisionTreeClassifier: DecisionTreeClassifier,
     DecisionTreeRegressor: DecisionTreeRegressor,
+    ExtraTreeClassifier: ExtraTreeClassifier,
+    ExtraTreeRegressor: ExtraTreeRegressor,
     StumpClassifier: StumpClassifier,
     sklearn_tree.DecisionTreeClassifier: DecisionTreeClassifier,
     sklearn_tree.DecisionTreeRegressor: DecisionTreeRegressor,
-    sklearn_tree.ExtraTreeClassifier: DecisionTreeClassifier,
-    sklearn_tree.ExtraTreeRegressor: DecisionTreeRegressor,
+    sklearn_tree.ExtraTreeClassifier: ExtraTreeClassifier,
+    sklearn_tree.ExtraTreeRegressor: ExtraTreeRegressor,
 }
 
 
@@ -142,13 +150,7 @@ def prepare_native(
     if tree is None:
         return None
     check_parameters(tree, tree.allowed_parameters)
-    if isinstance(earlier, NativeMembers):
-        schema, matrix = earlier.schema, earlier.schema.encode(X, "the warm-started model")
-        if _has_new_levels(schema, X):
-            message = "X has levels that the first fit did not; warm_start takes them as missing."
-            warn_caller(message)
-    else:
-        schema, matrix = Schema.learn(X)
+    schema, matrix = read_table(X, earlier)
     # As in scikit-learn, the signs may be for a member's own columns, whichever those are.
     signs = getattr(tree, "monotonic_cst", None)
     n_signs = len(signs) if isinstance(signs, list | tuple | np.ndarray) else 0
@@ -159,6 +161,17 @@ def prepare_native(
             )
         return None
     return NativeLearner(tree, schema, matrix, task, options)
+
+
+def read_table(X: Any, earlier: Members | None) -> tuple[Schema, Matrix]:
+    """Learn the columns, or for a warm start read them as the earlier trees did."""
+    if not isinstance(earlier, NativeMembers):
+        return Schema.learn(X)
+    matrix = earlier.schema.encode(X, "the warm-started model")
+    if _has_new_levels(earlier.schema, X):
+        message = "X has levels that the first fit did not; warm_start takes them as missing."
+        warn_caller(message)
+    return earlier.schema, matrix
 
 
 def _has_new_levels(schema: Schema, X: Any) -> bool:

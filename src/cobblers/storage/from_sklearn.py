@@ -31,6 +31,11 @@ from cobblers.trees.fitted import FittedTree
 from cobblers.trees.from_sklearn import import_tree, split_nodes
 from cobblers.trees.packed import Trees
 from cobblers.trees.settings import TreeSettings
+from cobblers.trees.statistics import ancestry
+from cobblers.unsupervised.embedding import RandomTreesEmbedding
+from cobblers.unsupervised.isolation import IsolationForest
+from cobblers.unsupervised.isolation_trees import IsolationModel, average_path_length
+from cobblers.unsupervised.subsamples import Subsampling
 
 # By exact type: a subclass may predict in a way of its own.
 _TREES = (
@@ -44,6 +49,8 @@ _ENSEMBLES: dict[type, type] = {
     ensemble.RandomForestRegressor: forests.RandomForestRegressor,
     ensemble.ExtraTreesClassifier: forests.ExtraTreesClassifier,
     ensemble.ExtraTreesRegressor: forests.ExtraTreesRegressor,
+    ensemble.IsolationForest: IsolationForest,
+    ensemble.RandomTreesEmbedding: RandomTreesEmbedding,
     ensemble.BaggingClassifier: BaggingClassifier,
     ensemble.BaggingRegressor: BaggingRegressor,
     ensemble.AdaBoostClassifier: AdaBoostClassifier,
@@ -60,7 +67,7 @@ def from_sklearn(model: Any) -> Any:
     """
     if type(model) not in (*_TREES, *_ENSEMBLES):
         raise ValueError(
-            "from_sklearn converts scikit-learn's own decision trees, random forests, extra trees, "
+            "from_sklearn converts scikit-learn's own decision trees, forests of any kind, "
             f"bagging and AdaBoost, not {type(model).__module__}.{type(model).__name__}."
         )
     check_is_fitted(model)
@@ -79,11 +86,13 @@ def from_sklearn(model: Any) -> Any:
     converted = kind(**parameters)
     # The seed matters only to members that a warm start adds.
     seed = root_seed(deepcopy(model.random_state) or 0)
-    if is_bagged:
-        bags = ((UNKNOWN_BAG, 0),) * len(members)
-        converted._adopt(
-            BaggedModel(members, members.task, False, seed, bags), converted._template()
-        )
+    bagged = BaggedModel(members, members.task, False, seed, ((UNKNOWN_BAG, 0),) * len(members))
+    if kind is IsolationForest:
+        _adopt_isolation_trees(converted, model, members, seed)
+    elif kind is RandomTreesEmbedding:
+        converted._adopt(bagged)
+    elif is_bagged:
+        converted._adopt(bagged, converted._template())
         converted.stop_reason_ = "n_estimators"
     else:
         _adopt_rounds(converted, model, members, seed)
@@ -171,6 +180,23 @@ def _node_values(member: Any, known: list[NDArray[Any]]) -> Floats:
     for output, seen in enumerate(_classes(member, len(known))):
         tables[output][:, known[output].searchsorted(seen)] = values[:, output, : len(seen)]
     return np.hstack(tables)
+
+
+def _adopt_isolation_trees(
+    converted: IsolationForest, model: Any, members: NativeMembers, seed: int
+) -> None:
+    """The leaves get path lengths in place of the noise that scikit-learn fitted."""
+    trees = []
+    for each in members.trees.each():
+        child, counts = each.nodes["child"], each.nodes["rule"]
+        leaves, lengths = child < 0, np.empty_like(each.values)
+        lengths[~child[leaves], 0] = ancestry(child)[1][leaves] + average_path_length(
+            counts[leaves]
+        )
+        trees.append(Trees.single(each.nodes, each.levels, lengths))
+    sampling = Subsampling(0, int(model.max_samples_), bool(model.bootstrap))
+    members = replace(members, trees=Trees.join(trees, 1))
+    converted._adopt(IsolationModel(members, seed, (sampling,) * len(trees)), float(model.offset_))
 
 
 def _adopt_rounds(converted: Stagewise, model: Any, members: NativeMembers, seed: int) -> None:

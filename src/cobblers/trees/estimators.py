@@ -80,6 +80,22 @@ class DecisionTreeRegressor(SeveralOutputs, RegressorMixin, _DecisionTree):  # t
         return partial_dependence(self.tree_, self._fitted.schema, np.asarray(grid), features)
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
+class ExtraTreeClassifier(DecisionTreeClassifier):
+    """A `DecisionTreeClassifier` that tries a random threshold on a few features at each split."""
+
+    splitter: str = "random"
+    max_features: int | float | str | None = "sqrt"
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ExtraTreeRegressor(DecisionTreeRegressor):
+    """A `DecisionTreeRegressor` that tries a random threshold on each feature at each split."""
+
+    splitter: str = "random"
+    max_features: int | float | str | None = 1.0
+
+
 @dataclass(eq=False, repr=False)
 class StumpClassifier(TreeClassifier):
     """One split that minimises the weighted error, where a tree of depth 1 minimises impurity.
@@ -107,6 +123,6 @@ class StumpClassifier(TreeClassifier):
         return tags
 
 
-# `plot_tree`, `export_text` and `export_graphviz` accept only what counts as their own class.
+# scikit-learn's own `plot_tree` and the like accept only what counts as their own class.
 sklearn_tree.DecisionTreeClassifier.register(DecisionTreeClassifier)
 sklearn_tree.DecisionTreeRegressor.register(DecisionTreeRegressor)

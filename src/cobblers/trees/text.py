@@ -35,16 +35,21 @@ def tree_text(
     return "\n".join(lines) + "\n"
 
 
+def level_set(tree: TreeStructure, node: int, schema: Schema) -> str:
+    """The levels that go the way that missing values do not, in braces."""
+    levels, codes = schema.levels(tree.feature[node]), tree.levels_apart(node)
+    shown = [plain(levels[code]) for code in codes[:_MOST_LEVELS_SHOWN]]
+    shown += [f"and {len(codes) - len(shown)} more"] * (len(codes) > len(shown))
+    return f"{{{', '.join(shown)}}}"
+
+
 def _conditions(
     tree: TreeStructure, node: int, schema: Schema, name: str, decimals: int
 ) -> list[str]:
     feature, threshold = tree.feature[node], tree.threshold[node]
     missing_side = 0 if tree.missing_go_to_left[node] else 1
     if tree.is_categorical[node]:
-        levels, codes = schema.levels(feature), tree.levels_apart(node)
-        shown = [plain(levels[code]) for code in codes[:_MOST_LEVELS_SHOWN]]
-        shown += [f"and {len(codes) - len(shown)} more"] * (len(codes) > len(shown))
-        sides = [f"{name} in {{{', '.join(shown)}}}"]
+        sides = [f"{name} in {level_set(tree, node, schema)}"]
         sides.insert(missing_side, f"{name} is anything else")
     elif math.isinf(threshold):
         sides = [f"{name} is not missing"]

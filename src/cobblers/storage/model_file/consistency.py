@@ -16,7 +16,7 @@ from cobblers.boosting.protocol import Rounds
 from cobblers.columns.codings import Coding
 from cobblers.columns.header import Header
 from cobblers.columns.schema import Schema
-from cobblers.columns.task import Task
+from cobblers.columns.task import NUMBER, Task
 from cobblers.combining.rules import MINIMUM, TEMPERATURE
 from cobblers.kernels.boost.adaboost import GENTLE
 from cobblers.members.native import NativeMembers
@@ -24,6 +24,8 @@ from cobblers.storage.model_file.errors import require
 from cobblers.storage.model_file.tree_columns import are_ascending_indices
 from cobblers.storage.stored_reading import StoredReading
 from cobblers.trees.fitted import FittedTree
+from cobblers.unsupervised.isolation_trees import IsolationModel
+from cobblers.unsupervised.subsamples import Subsampling
 
 if TYPE_CHECKING:
     from cobblers.combining.gating import Neighbourhood
@@ -113,6 +115,25 @@ def check_bagged(model: BaggedModel) -> None:
     require(len(model.bags) == len(model.members) > 0, "members and their bags disagree")
     require(model.task.classes or not model.hard, "regressors cannot vote")
     _check_answers(model.members, model.task)
+
+
+def check_subsampling(sampling: Subsampling) -> None:
+    # A sample that scikit-learn drew has no count of rows.
+    require(not 0 < sampling.n_rows < sampling.n_draws, "a sample has too many draws")
+    if (positions := sampling.positions) is not None:
+        require(len(positions) == sampling.n_rows, "a sample has stray rows")
+    if (weights := sampling.weights) is not None:
+        is_usable = len(weights) == sampling.n_rows and (np.isfinite(weights) & (weights > 0)).all()
+        require(is_usable, "a sample has stray weights")
+
+
+def check_isolation(model: IsolationModel) -> None:
+    require(len(model.samplings) == len(model.members) > 0, "trees and their samples disagree")
+    _check_answers(model.members, NUMBER)
+
+
+def check_embedding(embedding: Any) -> None:
+    require(isinstance(embedding._model.members, NativeMembers), "the members are not trees")
 
 
 def check_rounds(rounds: Rounds) -> None:

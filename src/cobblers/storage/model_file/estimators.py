@@ -39,6 +39,7 @@ from cobblers.storage.model_file.records import (
     VECTOR,
 )
 from cobblers.trees.fitted import FittedTree
+from cobblers.unsupervised.isolation_trees import IsolationModel
 
 # `Task.set_fitted_attributes` sets these again, so they cannot disagree with the model.
 _DERIVED = {"n_features_in_", "feature_names_in_", "n_outputs_", "classes_", "n_classes_"}
@@ -184,6 +185,16 @@ _BOOSTING = Family(
     ),
     lambda boosting: (boosting._model.task, boosting._model.rounds.members.header),
 )
+# These two have no `model`, which is the key of those whose trees predict a label.
+_ISOLATION = Family(
+    fields(forest=Field(a(IsolationModel), "_model"), offset=Field(a(float), "offset_")),
+    lambda forest: (forest._model.task, forest._model.members.header),
+)
+_EMBEDDING = Family(
+    fields(forest=Field(a(BaggedModel), "_model")),
+    _ISOLATION.task_and_header,
+    consistency.check_embedding,
+)
 _VOTING = _named_ensemble(
     _check_voting,
     weights=Field(VECTOR, "weights_"),
@@ -238,6 +249,8 @@ ESTIMATORS = {
         _TREE,
         "DecisionTreeClassifier",
         "DecisionTreeRegressor",
+        "ExtraTreeClassifier",
+        "ExtraTreeRegressor",
         "StumpClassifier",
     ),
     **_public("bagging.estimators", _BAGGING, "BaggingClassifier", "BaggingRegressor"),
@@ -256,6 +269,8 @@ ESTIMATORS = {
         "combining.dynamic", _DYNAMIC_VOTING, "DynamicVotingClassifier", "DynamicVotingRegressor"
     ),
     **_public("boosting.gradient", _BOOSTING, "LogitBoostClassifier", "L2BoostRegressor"),
+    **_public("unsupervised.isolation", _ISOLATION, "IsolationForest"),
+    **_public("unsupervised.embedding", _EMBEDDING, "RandomTreesEmbedding"),
     "standardiser": EstimatorRecord(STANDARDISER, _STANDARDISER),
     "clipped": EstimatorRecord("cobblers.combining.clipping:ClippedRegressor", _CLIPPED),
     "tempered": EstimatorRecord("cobblers.combining.calibration:TemperedClassifier", _TEMPERED),

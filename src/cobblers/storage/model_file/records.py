@@ -42,6 +42,8 @@ from cobblers.storage.stored_reading import StoredReading
 from cobblers.trees.constraints import Interactions
 from cobblers.trees.fitted import FittedTree
 from cobblers.trees.settings import TreeSettings
+from cobblers.unsupervised.isolation_trees import IsolationModel
+from cobblers.unsupervised.subsamples import Subsampling
 
 
 class Record(NamedTuple):
@@ -197,6 +199,22 @@ RECORDS = {
         BaggedModel,
         fields(members=_MEMBERS, task=a(Task), hard=BOOLEAN, seed=integer(0), bags=each(_BAG)),
         consistency.check_bagged,
+    ),
+    "subsampling": Record(
+        Subsampling,
+        fields(
+            n_rows=count(0),
+            n_draws=count(1),
+            replace=BOOLEAN,
+            positions=NONE | array(np.int64, 1),
+            weights=NONE | VECTOR,
+        ),
+        consistency.check_subsampling,
+    ),
+    "isolation": Record(
+        IsolationModel,
+        fields(members=a(NativeMembers), seed=integer(0), samplings=each(a(Subsampling))),
+        consistency.check_isolation,
     ),
     "rounds": Record(
         Rounds,

@@ -12,12 +12,20 @@ if TYPE_CHECKING:
     from cobblers.storage.onnx.graph import Graph
 
 
+class Output(NamedTuple):
+    name: str
+    value: str
+    dtype: Any
+    shape: tuple[int, ...] = ()  # of one row
+
+
 class Answer(NamedTuple):
     table: str  # [row, class or output]: probabilities or values
     task: Task
     # Where the label is not simply the likeliest class: the scores that decide, and their classes.
     ranking: tuple[str, NDArray[Any]] | None = None
     decisions: str | None = None  # the decision function, which has one column for two classes
+    outputs: tuple[Output, ...] = ()  # the graph's, if they are not a label or a prediction
 
 
 def aligned(graph: "Graph", answer: Answer, task: Task) -> str:

@@ -25,7 +25,8 @@ def to_onnx(model: Any) -> "ModelProto":
 
     A model of plain numbers has one input, the float64 matrix "X". With categories or times, each
     column is an input of its own under its name: strings for text, and float64 for the rest.
-    The outputs are "label" and "probabilities", or "prediction".
+    The outputs are "label" and "probabilities", or "prediction". An isolation forest has "label"
+    and "scores", its decision function; an embedding has "embedding".
     """
     graph = _new_graph()
     check_is_fitted(fitted := outermost_fitted(model))
@@ -38,7 +39,10 @@ def to_onnx(model: Any) -> "ModelProto":
             f"to_onnx cannot export {error}.\nFit with another --method, such as forest or "
             "linear; or convert scikit-learn's trees with cobblers.from_sklearn."
         ) from error
-    if answer.task.classes:
+    if answer.outputs:
+        for name, value, dtype, shape in answer.outputs:
+            graph.output(name, value, dtype, *shape)
+    elif answer.task.classes:
         _output_classes(graph, answer)
     elif answer.task.n_outputs == 1:
         graph.output("prediction", graph.apply("Squeeze", answer.table, [1]), np.float64)
@@ -56,7 +60,7 @@ def _new_graph() -> "Graph":
 
 
 def _output_classes(graph: "Graph", answer: Answer) -> None:
-    table, task, ranking, _ = answer
+    table, task, ranking, *_ = answer
     parts = graph.apply_many("Split", task.n_outputs, table, task.widths, axis=1)
     for output, (shares, classes) in enumerate(zip(parts, task.classes, strict=True)):
         suffix = f"_{output}" if task.n_outputs > 1 else ""

@@ -30,11 +30,14 @@ from cobblers.storage.onnx.answers import Answer, aligned, one_hot_argmax
 from cobblers.storage.onnx.columns import GraphColumns, Numbers, UnexportableError
 from cobblers.storage.onnx.learners import learner_answer, transformed
 from cobblers.storage.onnx.trees import leaf_finder
+from cobblers.storage.onnx.unsupervised import embedding_answer, outlier_answer
 from cobblers.storage.onnx.wrappers import calibrated, in_target_units, thresholded
 from cobblers.storage.parts import wrapped_estimator
 from cobblers.storage.sklearn_parts import applied_steps
 from cobblers.trees.fitted import as_tree_sum, contents
 from cobblers.trees.tree_sum import TreeSum
+from cobblers.unsupervised.embedding import RandomTreesEmbedding
+from cobblers.unsupervised.isolation_trees import IsolationModel
 
 if TYPE_CHECKING:
     from cobblers.storage.onnx.graph import Graph
@@ -47,7 +50,10 @@ def answer_of(graph: "Graph", model: Any, columns: GraphColumns) -> Answer:
         case Pipeline():
             *steps, last = applied_steps(model)
             for step in steps:
-                columns = transformed(graph, step, columns)
+                if isinstance(step, RandomTreesEmbedding):
+                    columns = Numbers(answer_of(graph, step, columns).table)
+                else:
+                    columns = transformed(graph, step, columns)
             return answer_of(graph, last, columns)
         case CalibratedClassifierCV():
             task = Task([model.classes_])
@@ -58,7 +64,12 @@ def answer_of(graph: "Graph", model: Any, columns: GraphColumns) -> Answer:
             return _mean(graph, tables, task)
         case VotingClassifier() | VotingRegressor():
             return _vote(graph, model, columns)
+        case RandomTreesEmbedding():
+            return embedding_answer(graph, model._native_members(), columns)
     match contents(model).model:
+        case IsolationModel() as forest:
+            ratios = _sum_of_trees(graph, forest.tree_sum(), columns)
+            return outlier_answer(graph, ratios, float(model.offset_))
         case BoostedModel() as boosted:
             return _boosted(graph, boosted, columns)
         case BaggedModel(members=members) as bagged if not isinstance(members, NativeMembers):

@@ -63,7 +63,7 @@ class TableModel(TablePredictor):
     def overview(self) -> dict[str, Any]:
         """The study's summary, the model's parts and the columns that it needs, as plain data."""
         return self.summary | {
-            "task": "regression" if self.classes is None else "classification",
+            "task": _task_name(self.estimator, self.classes),
             "target": self.target,
             "classes": None if self.classes is None else self.classes.tolist(),
             "columns": {name: self.layout.readings[name].kind for name in self.features},
@@ -86,6 +86,11 @@ class TableModel(TablePredictor):
         from cobblers.metrics.scoring import CUSTOM
         from cobblers.workflow.table_model.evaluation import evaluate_table
 
+        if (task := _task_name(self.estimator, self.classes)) not in (
+            "regression",
+            "classification",
+        ):
+            raise InputError(f"The model is for {task}, and has no label to be scored on.")
         notes, target = [] if notes is None else notes, target or self.target
         if target is None:
             raise InputError("The model does not record its label. Name it with --target.")
@@ -113,6 +118,16 @@ class TableModel(TablePredictor):
             rows = X if self._has_names else X.to_numpy()
             evaluation = replace(evaluation, X=rows, estimator=self.estimator)
         return evaluation.as_trained(self.summary, self.classes)
+
+
+def _task_name(estimator: Any, classes: Any) -> str:
+    from sklearn.base import is_outlier_detector  # slow to import
+
+    if not hasattr(estimator, "predict"):
+        return "transformation"
+    if is_outlier_detector(estimator):
+        return "outlier detection"
+    return "regression" if classes is None else "classification"
 
 
 def load_table_predictor(path: str | os.PathLike[str], n_jobs: int) -> TablePredictor:

@@ -104,6 +104,8 @@ class TablePredictor:
 
     def _answers(self, batch: pl.DataFrame) -> tuple[Floats, NDArray[np.intp]]:
         """The probabilities or values, and the class numbers of the estimator's `predict`."""
+        if not hasattr(self.estimator, "predict"):
+            raise InputError("The model makes features, and does not predict. Use it from Python.")
         votes = table = self._answer(batch, default_method(self.estimator, self._task))
         if self.classes is not None and not predicts_likeliest_class(self.estimator):
             votes = self._answer(batch, VOTE)

@@ -1,0 +1,1 @@
+"""Forests that need no labels: one finds outliers, and the other makes features."""
