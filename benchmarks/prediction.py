@@ -1,34 +1,47 @@
 """Prediction in batches and row by row, side by side with the fastest engines."""
 
 import argparse
+import pickle
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from functools import cached_property, partial
+from pathlib import Path
 from time import perf_counter
 from typing import Any
 
+import lightgbm
 import numpy as np
 import onnxruntime
 import pandas as pd
-import skl2onnx
+import xgboost
+import ydf
+from onnx import TensorProto, helper
 from sklearn import ensemble
-from sklearnex import ensemble as intel
 from threadpoolctl import threadpool_limits
 
 import cobblers
-from forests import INTEL, N_TREES, OURS, SKLEARN, YDF, YdfForest
+from cobblers.storage.onnx.trees import leaf_finder
+from cobblers.trees.fitted import contents
 from harness import Speedup, print_line, print_machine, print_speedup
-from tables import REGRESSION, Table, estimator, load_tables, table_names
+from synthetic import Shape, sample
+from tables import MANY_CLASSES, REGRESSION, TWO_CLASSES, Table, estimator, load_tables, table_names
 from timing import THREADS
 
-ONNX = "ONNX Runtime"
-N_STUMPS = 500
+OURS, SKLEARN, INTEL, YDF, ONNX = "cobblers", "scikit-learn", "intelex", "YDF", "ONNX Runtime"
+LIGHTGBM, XGBOOST, HIST = "LightGBM", "XGBoost", "HistGradientBoosting"
+N_TREES, N_STUMPS = 100, 500
+LARGE = "million"  # a made-up table, for the boosters alone
 
 # Most of a run goes to skl2onnx, node by node, and full regression trees have the most nodes.
 _MOST_ROWS, _MOST_REGRESSION_ROWS = 6_000, 2_500
 _MOST_CELLS_FOR_STUMPS = 20_000
+_MOST_CELLS_FOR_BOOSTERS, _FEWEST_ROWS_FOR_BOOSTERS = 60_000, 400
+_MOST_PEER_WALKS = 10**7  # rows times trees; beyond them, a peer's time is scaled up
 _SECONDS_PER_SIDE = 0.15
 _LEAST_REPEATS = 2
+_LEAF_ROWS = 20  # as LightGBM and HistGradientBoosting have by default
+_ML = "ai.onnx.ml"
 
 Calls = dict[str, Callable[[], Any]]  # by the name of the side
 
@@ -46,6 +59,11 @@ class Contest:
         self._training = X[self.tree_rows], table.y[self.tree_rows]
 
     def batch_of_trees(self) -> Calls:
+        # Imported here, so that the other suites run without Intel's extension.
+        from sklearnex import ensemble as intel
+
+        from forests import YdfForest
+
         X, narrow = self.held_out, self.held_out.astype(np.float32)
         ydf_model = YdfForest(self.regress).fit(*self._training).model_
         columns = {f"x{j}": column for j, column in enumerate(narrow.T.copy())}
@@ -53,7 +71,7 @@ class Contest:
             OURS: partial(cobblers.from_sklearn(self._forest).predict, X),
             INTEL: partial(self._fit_forest(intel).predict, narrow),
             YDF: partial(ydf_model.predict, columns, num_threads=THREADS),
-            ONNX: partial(self._session(THREADS).run, None, {"X": narrow}),
+            ONNX: partial(onnx_session(self._graph, THREADS).run, None, {"X": narrow}),
         }
 
     def batch_of_stumps(self) -> Calls:
@@ -73,7 +91,7 @@ class Contest:
         row = self.held_out[:1]
         return {
             OURS: partial(cobblers.from_sklearn(self._forest).predict, row),
-            ONNX: partial(self._session(1).run, None, {"X": row.astype(np.float32)}),
+            ONNX: partial(onnx_session(self._graph, 1).run, None, {"X": row.astype(np.float32)}),
         }
 
     def row_as_frame(self) -> Calls:
@@ -99,16 +117,147 @@ class Contest:
 
     @cached_property
     def _graph(self) -> bytes:
+        import skl2onnx
+
         example, options = self.held_out[:1].astype(np.float32), {"zipmap": False}
         graph = skl2onnx.to_onnx(self._forest, example, options=None if self.regress else options)
         return graph.SerializeToString()
 
-    def _session(self, n_threads: int) -> onnxruntime.InferenceSession:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = n_threads
-        # Threads that spin between calls would take a core from the side that is timed next.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        return onnxruntime.InferenceSession(self._graph, options)
+
+def onnx_session(graph: bytes, n_threads: int) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = n_threads
+    # Threads that spin between calls would take a core from the side that is timed next.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    return onnxruntime.InferenceSession(graph, options)
+
+
+class BoosterContest:
+    """Each library's own boosted model of one table. With no `depth`, trees have 31 leaves."""
+
+    def __init__(self, table: Table, n_trees: int, depth: int | None, options: Any) -> None:
+        self._table, self._depth, self._folder = table, depth, options.keep
+        self._n_columns = int(table.y.max()) + 1 if table.task == MANY_CLASSES else 1
+        self._rounds = n_trees // self._n_columns if depth else n_trees
+        train, test = table.split(0)
+        most_rows = max(_MOST_CELLS_FOR_BOOSTERS // table.frame.shape[1], _FEWEST_ROWS_FOR_BOOSTERS)
+        train = train[: options.rows or (10_000 if table.name == LARGE else most_rows)]
+        # HistGradientBoosting fails on a column that has no values.
+        frame = table.frame.loc[:, table.frame.take(train).notna().any()]
+        self._has_levels = any(dtype == "category" for dtype in frame.dtypes)
+        X = frame if self._has_levels else np.array(frame, np.float32, order="C")
+        self._X, self._y = X.take(train, axis=0), table.y[train]
+        self._held_out = X if table.name == LARGE else X.take(test, axis=0)
+
+    def describe(self) -> list[str]:
+        return [self._table.name, f"{len(self._y):,}", "{:,} x {:,}".format(*self._held_out.shape)]
+
+    def seconds(self) -> dict[str, float]:
+        X, ours = self._held_out, self._fit(OURS)
+        some = X[: _MOST_PEER_WALKS // (self._rounds * self._n_columns)]
+        method = "predict" if self._table.task == REGRESSION else "predict_proba"
+        # Tables this small gain little from threads, so two peers are fitted at a time.
+        with ThreadPoolExecutor(1) as pool, threadpool_limits(1):
+            slowest = pool.submit(self._kept, YDF)
+            peers = {side: self._kept(side) for side in (LIGHTGBM, XGBOOST, HIST)}
+        for side in LIGHTGBM, XGBOOST:
+            peers[side].set_params(n_jobs=THREADS)
+        calls = {side: partial(getattr(peer, method), some) for side, peer in peers.items()}
+        calls[YDF] = partial(slowest.result().predict, self._for_ydf(some), num_threads=THREADS)
+        calls[ONNX] = self._onnx_call(ours, some)
+        return {OURS: median_seconds(partial(getattr(ours, method), X))} | {
+            side: median_seconds(call) * len(X) / len(some) for side, call in calls.items()
+        }
+
+    def _kept(self, side: str) -> Any:
+        if not self._folder:
+            return self._fit(side)
+        name = f"{self._table.name}-{len(self._y)}-{self._rounds}-{self._depth}-{side}.pickle"
+        if not (path := self._folder / name).exists():
+            self._folder.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(pickle.dumps(self._fit(side)))
+        return pickle.loads(path.read_bytes())
+
+    def _fit(self, side: str) -> Any:
+        table, depth, rounds = self._table, self._depth, self._rounds
+        leaves, regress = 2**depth if depth else 31, table.task == REGRESSION
+        if side == YDF:
+            learner = ydf.GradientBoostedTreesLearner(
+                label="y",
+                task=ydf.Task.REGRESSION if regress else ydf.Task.CLASSIFICATION,
+                num_trees=rounds,
+                max_depth=depth + 1 if depth else -1,  # it counts the root
+                early_stopping="NONE",
+                validation_ratio=0.0,
+                num_threads=1,
+                **({} if depth else {"growing_strategy": "BEST_FIRST_GLOBAL", "max_num_nodes": 31}),
+            )
+            return learner.train(self._for_ydf(self._X) | {"y": self._y}, verbose=0)
+        common = {
+            "n_estimators": rounds,
+            "learning_rate": 0.1,
+            "n_jobs": THREADS if side == OURS else 1,
+        }
+        if side == OURS:
+            shape = {"max_depth": depth, "max_leaf_nodes": None if depth else leaves}
+            tree = cobblers.DecisionTreeRegressor(min_samples_leaf=_LEAF_ROWS, **shape)
+            booster = cobblers.L2BoostRegressor if regress else cobblers.LogitBoostClassifier
+            model = booster(tree, random_state=0, **common)
+        elif side == LIGHTGBM:
+            shape = {"max_depth": depth or -1, "num_leaves": leaves}
+            model = estimator(lightgbm, "LGBM", table, verbose=-1, **shape, **common)
+        elif side == XGBOOST:
+            shape = {"max_depth": depth or 0, "max_leaves": leaves, "enable_categorical": True}
+            policy = "depthwise" if depth else "lossguide"
+            model = estimator(xgboost, "XGB", table, grow_policy=policy, **shape, **common)
+        else:
+            shape = {"max_depth": depth, "max_leaf_nodes": leaves, "early_stopping": False}
+            model = estimator(ensemble, HIST, table, max_iter=rounds, **shape)
+        return model.fit(self._X, self._y)
+
+    def _for_ydf(self, X: Any) -> dict[str, Any]:
+        """An array for each column, which it takes far more quickly than a frame."""
+        frame = X if self._has_levels else pd.DataFrame(X).add_prefix("x")
+        return {
+            name: np.array(column.astype(object).fillna(""), "S")
+            if column.dtype == "category"
+            else np.array(column, np.float32)
+            for name, column in frame.items()
+        }
+
+    def _onnx_call(self, ours: Any, X: Any) -> Callable[[], Any]:
+        """Our trees as one float32 operator, which is quicker than the exact graph of `to_onnx`."""
+        summed = contents(ours).model.tree_sum()
+        attributes = leaf_finder(summed.trees)
+        trees, rows = attributes["target_treeids"], attributes.pop("target_weights_as_tensor")
+        rows = summed.trees.starts["value"][trees] + rows.astype(np.intp)
+        attributes |= {
+            "n_targets": len(summed.baseline),
+            "nodes_values": attributes.pop("nodes_values_as_tensor"),
+            "target_ids": summed.columns[trees],
+            "target_weights": summed.values[rows, 0],
+            "base_values": summed.baseline,
+        }
+        listed = {name: np.asarray(value).tolist() for name, value in attributes.items()}
+        link = {REGRESSION: "Identity", TWO_CLASSES: "Sigmoid", MANY_CLASSES: "Softmax"}
+        nodes = [
+            helper.make_node("TreeEnsembleRegressor", ["X"], ["sums"], domain=_ML, **listed),
+            helper.make_node(link[self._table.task], ["sums"], ["y"]),
+        ]
+        ends = ([helper.make_tensor_value_info(end, TensorProto.FLOAT, [None] * 2)] for end in "Xy")
+        opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_ML, 3)]
+        graph = helper.make_graph(nodes, "trees", *ends)
+        model = helper.make_model(graph, opset_imports=opsets, ir_version=8)
+        run = onnx_session(model.SerializeToString(), THREADS).run
+        if not self._has_levels:
+            return partial(run, None, {"X": X})
+        # It takes no frame, so ours is the encoding that comes first.
+        return lambda: run(None, {"X": summed.schema.encode(X).astype(np.float32, order="C")})
+
+
+def large_table() -> Table:
+    made = sample(Shape(1_000_000, 28, form="float32"))
+    return Table(LARGE, TWO_CLASSES, pd.DataFrame(made.X), made.y)
 
 
 SUITES: dict[str, tuple[str, Callable[[Contest], Calls], Speedup]] = {
@@ -121,6 +270,11 @@ SUITES: dict[str, tuple[str, Callable[[Contest], Calls], Speedup]] = {
     "array": ("One row as an array", Contest.row_as_array, Speedup((ONNX,), 1.5)),
     "frame": ("One row as a pandas frame", Contest.row_as_frame, Speedup((SKLEARN,), 20)),
 }
+BOOSTERS: dict[str, tuple[str, int, int | None]] = {
+    "leaves": ("A batch, 100 rounds of 31 leaves", 100, None),
+    "deep": ("A batch, 1,000 boosted trees of depth 6", 1000, 6),
+}
+BOOSTER_SPEEDUP = Speedup((LIGHTGBM, XGBOOST, HIST, YDF, ONNX), mean_target=3)
 
 
 def median_seconds(call: Callable[[], Any]) -> float:
@@ -135,7 +289,7 @@ def median_seconds(call: Callable[[], Any]) -> float:
 
 
 def print_suite(name: str, results: list[tuple[list[str], dict[str, float]]]) -> None:
-    title, _, speedup = SUITES[name]
+    title, *_, speedup = SUITES[name] if name in SUITES else (*BOOSTERS[name], BOOSTER_SPEEDUP)
     print(f"\n## {title}\n")
     if not results:
         print("None of the chosen tables fits.")
@@ -153,31 +307,42 @@ def print_suite(name: str, results: list[tuple[list[str], dict[str, float]]]) ->
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)} (default: all)")
-    parser.add_argument("--tables", nargs="+", choices=table_names(), metavar="NAME")
+    parser, suites = argparse.ArgumentParser(description=__doc__), [*SUITES, *BOOSTERS]
+    parser.add_argument("suites", nargs="*", help=f"any of {', '.join(suites)} (default: all)")
+    parser.add_argument("--tables", nargs="+", choices=[*table_names(), LARGE], metavar="NAME")
     parser.add_argument("--rows", type=int, help="fit every model on up to this many rows")
+    parser.add_argument("--keep", type=Path, help="a folder that keeps the peers' boosted models")
     options = parser.parse_args()
-    if unknown := [name for name in options.suites if name not in SUITES]:
-        parser.error(f"unknown {', '.join(unknown)}: choose from {', '.join(SUITES)}")
+    if unknown := [name for name in options.suites if name not in suites]:
+        parser.error(f"unknown {', '.join(unknown)}: choose from {', '.join(suites)}")
 
     print_machine()
     print(
-        f"Fitting the peers is slow, so models see at most {options.rows or _MOST_ROWS:,} rows\n"
-        "('fitted on'). Times are medians for `predict` on the held-out rows, or on the first.\n"
-        f"{OURS} and {ONNX} {onnxruntime.__version__} run scikit-learn's trees, converted; "
-        f"{INTEL} and {YDF}\ngrow their own. Those three get float32. One row gets one thread."
+        "Fitting the peers is slow, so models see only some rows ('fitted on'). Times are medians\n"
+        "for the held-out rows, or for the first. One row gets one thread.\n"
+        f"Forests: `predict`. {OURS} and {ONNX} {onnxruntime.__version__} run scikit-learn's trees,"
+        f" converted;\n{INTEL} and {YDF} grow their own. Those three get float32.\n"
+        f"Boosters: `predict_proba`, or `predict` for a number. {ONNX} runs our trees, and the\n"
+        "others their own. All get a float32 array, or a pandas frame if there are categories;\n"
+        f"{YDF} gets arrays by column. A peer is timed on up to {_MOST_PEER_WALKS:,} rows times "
+        "trees,\nand scaled up."
     )
-    results: dict[str, list[Any]] = {name: [] for name in options.suites or SUITES}
+    results: dict[str, list[Any]] = {name: [] for name in options.suites or suites}
     with threadpool_limits(THREADS):
-        for table in load_tables(options.tables or table_names()):
+        for table_name in options.tables or [*table_names(), LARGE]:
+            table = large_table() if table_name == LARGE else next(load_tables([table_name]))
             if table.derived and not options.tables:
                 continue
-            contest = Contest(table, options.rows)
+            contest = None
             for name, own in results.items():
-                if calls := SUITES[name][1](contest):
-                    seconds = {side: median_seconds(call) for side, call in calls.items()}
-                    own.append((contest.describe(name), seconds))
+                if name in BOOSTERS:
+                    boosters = BoosterContest(table, *BOOSTERS[name][1:], options)
+                    own.append((boosters.describe(), boosters.seconds()))
+                elif table_name != LARGE:
+                    contest = contest or Contest(table, options.rows)
+                    if calls := SUITES[name][1](contest):
+                        seconds = {side: median_seconds(call) for side, call in calls.items()}
+                        own.append((contest.describe(name), seconds))
     for name, own in results.items():
         print_suite(name, own)
 

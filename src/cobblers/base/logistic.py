@@ -6,8 +6,10 @@ from numpy.typing import NDArray
 
 def softmax(scores: NDArray[np.float64]) -> NDArray[np.float64]:
     """The probabilities [row, class] whose logarithms are the scores, up to a constant by row."""
-    powers = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return np.asarray(powers / powers.sum(axis=1, keepdims=True))
+    # NumPy is several times as quick at the largest of long columns as at that of short rows.
+    powers = np.exp(scores - np.asfortranarray(scores).max(axis=1, keepdims=True))
+    powers /= powers.sum(axis=1, keepdims=True)
+    return powers
 
 
 def expit(log_odds: NDArray[np.float64]) -> NDArray[np.float64]:

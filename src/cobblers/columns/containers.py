@@ -55,14 +55,19 @@ def _library_of(data: object, types: dict[Library, tuple[str, ...]]) -> Library 
     return None
 
 
-def frame_column(frame: Any, position: int, label: object = None) -> Any:
+def frame_column(frame: Any, position: int) -> Any:
     """Return one column of a frame as a series of the same library."""
     library = frame_library(frame)
     if library == "pandas":
-        # Looking up a name takes half the time of looking up a position.
-        by_name = isinstance(label, str) and frame.columns.is_unique
-        return frame[label] if by_name else frame.iloc[:, position]
+        return frame.iloc[:, position]
     return frame.to_series(position) if library == "polars" else frame.column(position)
+
+
+def pandas_values(frame: Any, position: int) -> Any:
+    """One column of a pandas frame as an array or a series, which must not be written to."""
+    # The method is private, but a series takes ten times as long to make as its array to find.
+    find = getattr(type(frame), "_get_column_array", None)
+    return find(frame, position) if find else frame.iloc[:, position]
 
 
 def only_row(frame: Any) -> list[Any]:

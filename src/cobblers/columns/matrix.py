@@ -7,9 +7,15 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Union
 import numpy as np
 from numpy.typing import NDArray
 
-from cobblers.columns.containers import as_array, frame_column, frame_library, is_sparse
+from cobblers.columns.containers import (
+    as_array,
+    frame_column,
+    frame_library,
+    is_sparse,
+    pandas_values,
+)
 from cobblers.columns.header import RESHAPE_HINT, Header
-from cobblers.columns.series import read_series
+from cobblers.columns.series import read_pandas, read_series
 from cobblers.columns.values import Column
 
 if TYPE_CHECKING:
@@ -21,6 +27,7 @@ Matrix: TypeAlias = Union[
 
 # From this height, the extra copies of a bulk conversion cost more than a call per column.
 _TALL_FRAME_ROWS = 20_000
+_WIDE_FRAME_COLUMNS = 100  # from which pandas converts numbers more quickly in bulk
 
 
 def as_table(X: Any) -> Any:
@@ -45,11 +52,13 @@ def as_table(X: Any) -> Any:
 
 def read_column(table: Any, position: int, header: Header) -> Column:
     """Read one column with its exact values. `header` is the table's own."""
+    if frame_library(table) == "pandas":
+        return read_pandas(pandas_values(table, position))
     if is_sparse(table):
         return read_series(table.tocsc()[:, [position]].toarray().ravel())
     if header.labels is None:
         return read_series(table[:, position])
-    return read_series(frame_column(table, position, header.labels[position]))
+    return read_series(frame_column(table, position))
 
 
 def convert_numbers(table: Any) -> tuple[Matrix, Sequence[int]]:
@@ -91,14 +100,27 @@ def _convert_sparse(table: Any) -> Any:
     return matrix
 
 
+def _fill_from_pandas(matrix: NDArray[np.float64], frame: Any) -> list[int]:
+    def is_plain(dtype: Any) -> bool:
+        return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
+
+    if matrix.shape[1] >= _WIDE_FRAME_COLUMNS:
+        plain = [i for i, dtype in enumerate(frame.dtypes.tolist()) if is_plain(dtype)]
+        numbers = frame if len(plain) == matrix.shape[1] else frame.take(plain, axis=1)
+        matrix[:, plain] = numbers.to_numpy(np.float64)
+        return plain
+    columns = [pandas_values(frame, position) for position in range(matrix.shape[1])]
+    plain = [i for i, values in enumerate(columns) if is_plain(values.dtype)]
+    for position in plain:
+        matrix[:, position] = columns[position]
+    return plain
+
+
 def _fill_plain_columns(matrix: NDArray[np.float64], table: Any) -> list[int]:
     library = frame_library(table)
     plain: list[int] = []
     if library == "pandas":
-        dtypes = enumerate(table.dtypes.tolist())
-        plain = [i for i, dtype in dtypes if isinstance(dtype, np.dtype) and dtype.kind in "biuf"]
-        numbers = table if len(plain) == matrix.shape[1] else table.take(plain, axis=1)
-        matrix[:, plain] = numbers.to_numpy(np.float64)
+        plain = _fill_from_pandas(matrix, table)
     elif library == "polars":
         polars = sys.modules["polars"]
         # Polars converts a mix of these to a type that holds every value as float64 would.

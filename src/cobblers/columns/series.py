@@ -23,7 +23,7 @@ def read_series(series: Any) -> Column:
     """Read a series of any frame library, or a 1-D NumPy array."""
     match series_library(series):
         case "pandas":
-            return _read_pandas(series)
+            return read_pandas(series)
         case "polars":
             return _read_polars(series)
         case "pyarrow":
@@ -39,18 +39,19 @@ def one_row_per_code(codes: NDArray[Any], n_codes: int) -> NDArray[np.intp]:
     return rows[:-1]
 
 
-def _read_pandas(series: Any) -> Column:
-    pandas, dtype = sys.modules["pandas"], series.dtype
+def read_pandas(values: Any) -> Column:
+    """Read a pandas series or index, or the array inside one."""
+    pandas, dtype = sys.modules["pandas"], values.dtype
     if isinstance(dtype, np.dtype):
-        return read_array(series.to_numpy())
-    array = series.array
+        return read_array(np.asarray(values))
+    array = getattr(values, "array", values)
     if isinstance(dtype, pandas.StringDtype):
         if dtype.storage != "python":
             return _read_arrow_categories(array.__arrow_array__())
         codes, levels = array.factorize()
         return Categories(codes, levels.tolist())
     if isinstance(dtype, pandas.CategoricalDtype):
-        return declared_categories(array.codes, dtype.categories.tolist(), bool(dtype.ordered))
+        return declared_categories(array.codes, _listed(dtype.categories), bool(dtype.ordered))
     if isinstance(dtype, pandas.ArrowDtype):
         return _read_arrow(array.__arrow_array__())
     if isinstance(dtype, pandas.DatetimeTZDtype):
@@ -61,6 +62,14 @@ def _read_pandas(series: Any) -> Column:
         zero = dtype.numpy_dtype.type(0)
         return Quantities(array.to_numpy(dtype.numpy_dtype, na_value=zero), array.isna())
     return read_array(np.asarray(array))
+
+
+def _listed(index: Any) -> list[Any]:
+    """For text kept by Arrow, `tolist` spends most of its time on choosing a NumPy type."""
+    dtype = index.dtype
+    if isinstance(dtype, sys.modules["pandas"].StringDtype) and dtype.storage != "python":
+        return list(index.array.__arrow_array__().to_numpy().tolist())
+    return list(index.tolist())
 
 
 def _read_polars(series: Any) -> Column:

@@ -156,6 +156,6 @@ class Predictor:
         table, time = np.empty((len(X), len(self._baseline))), self._bitmap_time(len(X))
         n_threads = max(min(n_threads, int(time // _TIME_WORTH_A_THREAD)), 1)
         n_calls = int(time // (_TIME_PER_CALL * n_threads) + 1) * n_threads
-        size = -(-len(X) // (n_calls * BITMAP_ROWS)) * BITMAP_ROWS
+        size = max(-(-len(X) // n_calls), BITMAP_ROWS // n_threads)
         map_threads(partial(bitmaps.fill, table, X), slices(len(X), size), n_threads)
         return table
