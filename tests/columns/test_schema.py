@@ -334,3 +334,17 @@ frame = polars.DataFrame({"a": ["x", None], "b": [1, None], "c": [datetime.date.
 assert Schema.learn(frame)[0].n_levels.tolist() == [1, 0, 0]
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("n_numbers", [2, 120])
+def test_pandas_is_read_the_same_without_its_private_method(n_numbers, monkeypatch):
+    numbers = np.arange(3.0 * n_numbers).reshape(3, -1)
+    X = pd.DataFrame(numbers).add_prefix("x")
+    X["level"] = pd.Categorical(["b", None, "a"])
+    X["day"] = pd.to_datetime(["1970-01-02", None, "1970-01-01"])
+    X["count"] = pd.array([4, None, 5], "Int8")
+    expected = np.hstack([numbers, [[1, 86_400, 4], [np.nan] * 3, [0, 0, 5]]])
+    schema, matrix = Schema.learn(X)
+    assert_array_equal(matrix, expected)
+    monkeypatch.delattr(pd.DataFrame, "_get_column_array", raising=False)
+    assert_array_equal(schema.encode(X), expected)

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from scipy import sparse
+from scipy import sparse, special
 from sklearn.base import clone, is_classifier
 
 import cobblers
+from cobblers.boosting.links import LogitLink
 from reference import splits
 from reference.tables import messy_matrix, noisy_data, noisy_labels
 
@@ -127,3 +128,9 @@ def test_a_frame_of_one_row_is_read_like_any_other(convert):
         rows = convert(new[columns][:30])
         each = [model.predict_proba(rows[i : i + 1]) for i in range(30)]
         np.testing.assert_array_equal(np.vstack(each), model.predict_proba(rows))
+
+
+def test_the_probabilities_of_two_classes_are_scipys():
+    scores = np.append(np.random.default_rng(0).normal(size=999) * 30, [0, -1e300, 1e300])[:, None]
+    expected = special.expit(scores * [-2, 2])
+    np.testing.assert_allclose(LogitLink(2.0).inverse(scores), expected, rtol=1e-15)

@@ -9,7 +9,7 @@ def softmax(scores: NDArray[np.float64]) -> NDArray[np.float64]:
     # NumPy is several times as quick at the largest of long columns as at that of short rows.
     powers = np.exp(scores - np.asfortranarray(scores).max(axis=1, keepdims=True))
     powers /= powers.sum(axis=1, keepdims=True)
-    return powers
+    return np.asarray(powers)
 
 
 def expit(log_odds: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -5,8 +5,9 @@ from typing import Protocol
 
 import numpy as np
 
-from cobblers.base.logistic import expit, softmax
+from cobblers.base.logistic import softmax
 from cobblers.kernels.layout import Floats
+from cobblers.kernels.predict.two_classes import fill_probabilities
 
 
 class Link(Protocol):
@@ -26,8 +27,11 @@ class LogitLink:
     scale: float = 1.0
 
     def inverse(self, scores: Floats) -> Floats:
-        log_odds = scores * self.scale
-        return expit(log_odds * [-1, 1]) if scores.shape[1] == 1 else softmax(log_odds)
+        if scores.shape[1] > 1:
+            return softmax(scores * self.scale)
+        table = np.empty((len(scores), 2))
+        fill_probabilities(scores.ravel(), self.scale, table)
+        return table
 
 
 @dataclass(frozen=True)

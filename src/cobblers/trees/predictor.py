@@ -53,7 +53,7 @@ class Predictor:
         slot_bits = len(used).bit_length() + 1
         self._n_slots = 2 ** (slot_bits - 1) + len(used) + 1
         self._n_levels, self._time_lost = n_levels, 0.0
-        # Bitmaps take a time for each block, however few its rows, and less than walks for a row.
+        # Bitmaps cost the same for a block however few its rows, and then little for each row.
         self._block_time = _BITMAP_SPLIT * int(len(trees.nodes) // 2 + n_levels[keyed].sum())
         self._row_time = _BITMAP_TREE * len(trees) + _BITMAP_FEATURE * len(keyed)
         self._walk_time = _WALK_LEVEL * float(np.log2(sizes + 1).sum()) + _WALK_FEATURE * len(keyed)
