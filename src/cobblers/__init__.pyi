@@ -10,6 +10,18 @@ from .boosting.adaboost import AdaBoostClassifier as AdaBoostClassifier
 from .boosting.adaboost import AdaBoostRegressor as AdaBoostRegressor
 from .boosting.gradient import L2BoostRegressor as L2BoostRegressor
 from .boosting.gradient import LogitBoostClassifier as LogitBoostClassifier
+from .boosting.gradient_boosting.classic import (
+    GradientBoostingClassifier as GradientBoostingClassifier,
+)
+from .boosting.gradient_boosting.classic import (
+    GradientBoostingRegressor as GradientBoostingRegressor,
+)
+from .boosting.gradient_boosting.hist import (
+    HistGradientBoostingClassifier as HistGradientBoostingClassifier,
+)
+from .boosting.gradient_boosting.hist import (
+    HistGradientBoostingRegressor as HistGradientBoostingRegressor,
+)
 from .combining.dynamic import DynamicVotingClassifier as DynamicVotingClassifier
 from .combining.dynamic import DynamicVotingRegressor as DynamicVotingRegressor
 from .combining.stacking import StackingClassifier as StackingClassifier

@@ -19,8 +19,7 @@ from cobblers import (
     LogitBoostClassifier,
     StumpClassifier,
 )
-from cobblers.boosting.losses import LOSSES
-from cobblers.boosting.losses.base import NumPyLoss
+from cobblers.boosting.losses.poisson import PoissonLoss
 from cobblers.boosting.stagewise import ChanceWarning
 from cobblers.distributed import fit
 from cobblers.distributed.boosting.actor_pool import ActorPool
@@ -250,27 +249,13 @@ def test_an_ordered_category_keeps_its_order(client):
     assert "grade <= " in spread[0].to_text()
 
 
-def test_a_new_loss_gives_the_local_model_unless_it_refits_leaves(client, monkeypatch):
-    class LogCosh(NumPyLoss):  # local, so that the workers are sent its code
-        def baseline(self, targets):
-            return np.array([targets.mean])
-
-        def value(self, y, scores):
-            return np.log(np.cosh(scores[0] - y))
-
-        def gradients(self, y, scores):
-            return np.tanh(scores - y), 1 / np.cosh(scores - y) ** 2
-
-    monkeypatch.setitem(LOSSES, "squared_error", LogCosh())
+def test_another_loss_gives_the_local_model(client, monkeypatch):
+    monkeypatch.setattr(L2BoostRegressor, "_loss", PoissonLoss())
     random = np.random.default_rng(0)
     X = random.integers(8, size=(600, 2)).astype(float)
-    y = np.sin(X[:, 0]) + random.normal(size=600) / 4
+    y = np.exp(np.sin(X[:, 0]) + random.normal(size=600) / 4)
     local, spread = (
         L2BoostRegressor(DecisionTreeRegressor(max_depth=2), n_estimators=4) for _ in range(2)
     )
     fit(spread, cut(X, (0.3,)), cut(y, (0.3,)), client=client)
     np.testing.assert_allclose(spread.predict(X), local.fit(X, y).predict(X), atol=1e-9)
-
-    LogCosh.refits_leaves = True
-    with pytest.raises(ValueError, match="sets each leaf from its rows"):
-        fit(spread, cut(X, (0.3,)), cut(y, (0.3,)), client=client)

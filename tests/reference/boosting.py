@@ -80,3 +80,11 @@ def newton_steps(scores, y, weights):
     curvature = np.maximum(shares * (1 - shares), np.abs(residuals) / 4)
     loss = -weights @ np.log(shares[np.arange(len(y)), y])
     return residuals / curvature, weights[:, None] * curvature, loss
+
+
+def weighted_quantile(values, weights, quantile):
+    """The least value with that share of the weight; with exactly that, halfway to the next."""
+    distinct, places = np.unique(values, return_inverse=True)
+    shares = np.bincount(places, weights).cumsum() / weights.sum()
+    first = np.argmax(shares >= quantile - 1e-12)
+    return distinct[first : first + 1 + (shares[first] <= quantile + 1e-12)].mean()

@@ -24,6 +24,19 @@ if hasattr(os, "register_at_fork"):  # a child has none of its parent's threads
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
+def default_threads() -> int:
+    """One for each physical core, or OMP_NUM_THREADS, which joblib sets in its workers."""
+    limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return int(limit) if limit.isdecimal() and int(limit) else _physical_cores()
+
+
+@cache
+def _physical_cores() -> int:
+    from joblib import cpu_count  # slow to import, and quick prediction has no need of it
+
+    return int(cpu_count(only_physical_cores=True))
+
+
 def map_threads(
     function: Callable[[Item], Result], items: Sequence[Item], n_threads: int
 ) -> list[Result]:

@@ -1,9 +1,17 @@
 """Where the training rows are kept and members are fitted: the interface, and the local one."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Protocol
 
-from cobblers.boosting.protocol import BoostingMethod, Rounds, StopReason, TargetSummary
+from cobblers.boosting.newton import NewtonState
+from cobblers.boosting.protocol import (
+    BoostingMethod,
+    BoostingState,
+    Rounds,
+    StopReason,
+    TargetSummary,
+)
 from cobblers.columns.task import Rows
 from cobblers.kernels.layout import Floats
 from cobblers.members.prepare import prepare_learner
@@ -12,6 +20,10 @@ from cobblers.members.protocol import Members
 
 class Backend(Protocol):
     """Makes the next members. The estimator decides on the method, and on when to stop."""
+
+    @property
+    def baseline_errors(self) -> tuple[float, float]:
+        """Gradient boosting's training and held-out losses before any round; NaN if unknown."""
 
     def prepare(self, method: Any, template: Any, earlier: Members | None) -> Members:
         """Get ready to fit copies of `template`, and return an empty sequence of them."""
@@ -56,6 +68,17 @@ class LocalBackend:
         if self._held is not None:
             self._held_data = self._learner.empty_members.read(self._held.X, self._owner)
             self._held_state = self._method.start(self._held)
+
+    @property
+    def baseline_errors(self) -> tuple[float, float]:
+        known = [state.baseline_loss for _, state in self.parts() if isinstance(state, NewtonState)]
+        training, held, *_ = *known, math.nan, math.nan
+        return training, held
+
+    def parts(self) -> list[tuple[Rows, BoostingState]]:
+        """The training rows and their state, then the held-out rows and theirs, if any."""
+        held = [] if self._held is None else [(self._held, self._held_state)]
+        return [(self._train, self._state), *held]
 
     def fit_rounds(
         self, seeds: Iterator[int], limit: int, target_error: float

@@ -9,15 +9,25 @@ from cobblers.base.logistic import softmax
 from cobblers.kernels.layout import Floats
 from cobblers.kernels.predict.two_classes import fill_probabilities
 
+LARGEST_SCORE = 700.0  # whose exponential, and that of its negative, is finite and above 0
+
 
 class Link(Protocol):
     def inverse(self, scores: Floats) -> Floats:
         """From scores, [row, column], to a column of predictions or one for each class."""
 
 
+@dataclass(frozen=True)
 class IdentityLink:
     def inverse(self, scores: Floats) -> Floats:
         return scores
+
+
+@dataclass(frozen=True)
+class LogLink:
+    def inverse(self, scores: Floats) -> Floats:
+        means: Floats = np.exp(scores.clip(-LARGEST_SCORE, LARGEST_SCORE))
+        return means
 
 
 @dataclass(frozen=True)

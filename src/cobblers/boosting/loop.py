@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from typing import Protocol
 
 import numpy as np
 
@@ -10,6 +11,20 @@ from cobblers.boosting.backend import Backend
 from cobblers.boosting.protocol import Rounds, StopReason
 from cobblers.columns.task import Rows
 from cobblers.kernels.layout import TIE
+
+
+class Stopping(Protocol):
+    """A rule that may end boosting before the last round."""
+
+    @property
+    def rounds_left(self) -> int:
+        """How many rounds may be made before it must look again; none to stop."""
+
+    def watch(self, backend: Backend, latest: Rounds) -> None:
+        """Look at new rounds. The first call has those from before a warm start, or none."""
+
+    def best_of(self, rounds: Rounds, reason: StopReason) -> tuple[Rounds, StopReason]:
+        """The rounds to keep."""
 
 
 class EarlyStopping:
@@ -24,6 +39,9 @@ class EarlyStopping:
     @property
     def rounds_left(self) -> int:
         return self.best + self._patience - len(self.errors)
+
+    def watch(self, backend: Backend, latest: Rounds) -> None:
+        self.record(backend.validation_errors(latest))
 
     def record(self, errors: Iterable[float]) -> None:
         for error in errors:
@@ -43,7 +61,7 @@ def boost(
     earlier: Rounds,
     most_rounds: int,
     target_error: float | None,
-    stopping: EarlyStopping | None,
+    stopping: Stopping | None,
     seed: int,
     report: Callable[[int], None],
 ) -> tuple[Rounds, StopReason]:
@@ -57,7 +75,7 @@ def boost(
         done += latest.n_rounds
         report(done)
         if stopping:
-            stopping.record(backend.validation_errors(latest))
+            stopping.watch(backend, latest)
         if latest.n_rounds and latest.training_errors[-1] <= target:
             reason = "target_error"
         elif stopping and stopping.rounds_left <= 0:

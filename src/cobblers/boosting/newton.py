@@ -1,25 +1,33 @@
-"""LogitBoost and L2Boost: each member regresses on a Newton step of the loss."""
+"""Gradient boosting: each member regresses on a Newton step of the loss."""
 
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cobblers.base.seeds import derive_seed
-from cobblers.base.threads import map_threads
+from cobblers.base.threads import map_threads, slices
 from cobblers.boosting.additive import Additive
-from cobblers.boosting.links import Link
+from cobblers.boosting.links import Link, LogitLink, LogLink
 from cobblers.boosting.losses.base import Loss
+from cobblers.boosting.losses.quantile import empty_groups
 from cobblers.boosting.partitioned import LeafFit, LeafSums
 from cobblers.boosting.protocol import Rounds, StopReason
 from cobblers.columns.task import NUMBER, Rows
 from cobblers.kernels.boost.newton import MIN_HESSIAN, Gradients, add_member
+from cobblers.kernels.boost.quantiles import group_residuals
 from cobblers.kernels.layout import Floats, Ints, aligned
 from cobblers.kernels.remote.shard_counts import Targets
 from cobblers.kernels.simd import WIDTH
 from cobblers.members.native import NativeMembers
 from cobblers.members.protocol import HistogramOptions, Learner, LearnerOptions, Members, Response
+
+# The loss is summed by blocks, whatever the number of threads, so that it does not depend on them.
+_ROWS_PER_BLOCK = 2**16
+_TINY = float(np.finfo(np.float64).eps)  # the least probability that is taken from `init`
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +40,8 @@ class Newton(Additive):
     subsample: float
     sizes_by_weight: bool
     histograms: HistogramOptions | None = None
+    tracks_out_of_bag: bool = False  # a round's `bounds` has the loss of the rows it left out
+    init: Any = None  # a fitted estimator, whose predictions add to the baseline
 
     member_task = NUMBER
     n_counted_classes = 0
@@ -52,6 +62,20 @@ class Newton(Additive):
     @property
     def state_bytes(self) -> int:
         return 24 * self.per_round
+
+    def init_scores(self, X: Any) -> Floats:
+        """The scores, [row, column], at which the link gives the predictions of `init`."""
+        if isinstance(self.link, LogitLink):
+            shares = np.asarray(self.init.predict_proba(X), np.float64)
+            logs: Floats = np.log(shares.clip(_TINY, 1 - _TINY)) / self.link.scale
+            is_binary = logs.shape[1] == 2
+            return np.diff(logs) if is_binary else logs - logs.mean(axis=1, keepdims=True)
+        values = np.asarray(self.init.predict(X), np.float64).reshape(-1, 1)
+        is_log = isinstance(self.link, LogLink)
+        if (is_wrong := ~np.isfinite(values) | (is_log & (values <= 0))).any():
+            wanted = "above 0 for this loss" if is_log else "finite"
+            raise ValueError(f"init predicts {values[is_wrong][0]}, but must be {wanted}.")
+        return np.log(values) if is_log else values
 
     def votes(self, table: Floats, alphas: Floats) -> Floats:
         return table * alphas[:, None]
@@ -90,11 +114,20 @@ class NewtonState:
         self._method, self._n_rows, self._mean_weight = method, len(rows), rows.weights.mean()
         n_padded = -(-len(rows) // WIDTH) * WIDTH
         y, sample_weight = aligned(2, n_padded)
-        y[: len(rows)], sample_weight[: len(rows)] = rows.y[0], rows.weights / self._mean_weight
+        y[: len(rows)] = rows.y[0]
+        np.divide(rows.weights, self._mean_weight, out=sample_weight[: len(rows)])
         scores, steps, weights = aligned(3, method.per_round, n_padded)
         scores[:, : len(rows)], weights[:] = method.baseline[:, None], sample_weight
+        if method.init is not None:
+            scores[:, : len(rows)] += method.init_scores(rows.X).T
         self._arrays = Gradients(y, sample_weight, scores, steps, weights)
-        self._mean_loss = self._update_steps()
+        self._n_padded, self._n_threads = n_padded, 1
+        self.baseline_loss = self._update_steps()
+
+    @property
+    def scores(self) -> Floats:
+        """[row, column]. It is a view, which the next round changes."""
+        return self._arrays.scores[:, : self._n_rows].T
 
     def row_weights(self) -> Floats:
         gradients = np.abs(self._arrays.steps * self._arrays.weights).sum(axis=0)
@@ -106,8 +139,7 @@ class NewtonState:
     def add_round(self, responses: Sequence[Response], alphas: Floats) -> float:
         for column, (table, leaf_index) in enumerate(responses):
             add_member(self._arrays, column, table.flatten(), leaf_index, alphas[column])
-        self._mean_loss = self._update_steps()
-        return self._mean_loss
+        return self._update_steps()
 
     def smooth_error(self) -> float:
         return self._mean_loss
@@ -120,6 +152,7 @@ class NewtonState:
     def fit_rounds(
         self, learner: Learner, seeds: Iterator[int], limit: int, target_error: float
     ) -> tuple[Rounds, StopReason | None]:
+        self._n_threads = learner.n_threads
         method, arrays, seed = self._method, self._arrays, next(seeds)
         counts = method.draw_rows(self._n_rows, seed)
 
@@ -134,29 +167,60 @@ class NewtonState:
 
         fits = map_threads(fit, range(method.per_round), learner.n_threads)
         members, errors = zip(*fits, strict=True)
-        self._mean_loss = self._update_steps()
-        if not math.isfinite(self._mean_loss):  # with huge targets, only the loss may overflow
-            check_finite(np.abs(arrays.scores).max(), method.learning_rate)
         alphas = [method.learning_rate] * method.per_round
-        return Rounds.one(members, errors, alphas, self._mean_loss), None
+        return Rounds.one(members, errors, alphas, *self.end_round(counts)), None
+
+    def end_round(self, drawn: NDArray[Any] | None) -> tuple[float, float]:
+        """Update the steps from the scores, and return the round's training error and bound.
+
+        With `tracks_out_of_bag` they are the mean losses of the rows that were and were not drawn.
+        """
+        arrays, n_rows, left_out, left_out_loss = self._arrays, self._n_rows, 0.0, math.nan
+        self._loss = self._method.loss.for_round(arrays, n_rows)
+        if drawn is not None and self._method.tracks_out_of_bag:
+            weights = arrays.sample_weight.copy()
+            weights[:n_rows] *= drawn[:n_rows] == 0
+            if left_out := float(weights.sum()):
+                left_out_loss = self._sum_loss(arrays._replace(sample_weight=weights)) / left_out
+        error = self._mean_loss = self._sum_loss(arrays) / n_rows
+        if not math.isfinite(error):  # with huge targets, only the loss may overflow
+            check_finite(np.abs(arrays.scores).max(), self._method.learning_rate)
+        if left_out:
+            drawn_weight = float((arrays.sample_weight - weights).sum())
+            error = (error * n_rows - left_out_loss * left_out) / drawn_weight
+        return error, left_out_loss
+
+    def leaf_values(
+        self, column: int, leaf_index: Ints, n_leaves: int, drawn: NDArray[Any] | None
+    ) -> Floats:
+        """For a loss that refits leaves, the best value for the drawn rows of each leaf."""
+        arrays = self._arrays._replace(scores=self._arrays.scores[column : column + 1])
+        mask = np.empty(0, np.uint8) if drawn is None else drawn.astype(np.uint8, copy=False)
+        residuals = empty_groups(self._n_rows, n_leaves)
+        group_residuals(arrays, leaf_index[: self._n_rows], mask, residuals)
+        return self._loss.leaf_values(residuals)
 
     def _refit_leaves(
         self, member: Members, leaf_index: Ints, column: int, counts: Floats | None
     ) -> tuple[Members, Floats]:
         """The same tree with the loss's best value in each leaf, and its table of values."""
-        loss, arrays = self._method.loss, self._arrays
         if not isinstance(member, NativeMembers):
             raise ValueError("This loss sets the values of leaves, so estimator must be a tree.")
-        rows = np.arange(self._n_rows) if counts is None else np.flatnonzero(counts)
-        rows = rows[leaf_index[rows].argsort(kind="stable")]
-        leaves, starts = np.unique(leaf_index[rows], return_index=True)
-        values, scores = member.trees.values.copy(), arrays.scores[column]
-        for leaf, inside in zip(leaves, np.split(rows, starts[1:]), strict=True):
-            values[leaf] = loss.leaf_value(
-                arrays.y[inside], scores[inside], arrays.sample_weight[inside]
-            )
+        values = self.leaf_values(column, leaf_index, len(member.trees.values), counts)[:, None]
         return replace(member, trees=replace(member.trees, values=values)), values
 
     def _update_steps(self) -> float:
         """Work out the next Newton steps, and return the mean loss."""
-        return self._method.loss.set_newton_steps(self._arrays, self._n_rows) / self._n_rows
+        self._loss = self._method.loss.for_round(self._arrays, self._n_rows)
+        self._mean_loss = self._sum_loss(self._arrays) / self._n_rows
+        return self._mean_loss
+
+    def _sum_loss(self, arrays: Gradients) -> float:
+        """It sets the steps on the way."""
+        if self._n_padded <= _ROWS_PER_BLOCK:
+            return self._loss.set_newton_steps(arrays, 0, self._n_padded)
+
+        def sum_block(rows: slice) -> float:
+            return self._loss.set_newton_steps(arrays, rows.start, rows.stop)
+
+        return sum(map_threads(sum_block, slices(self._n_padded, _ROWS_PER_BLOCK), self._n_threads))

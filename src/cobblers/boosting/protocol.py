@@ -32,13 +32,15 @@ class TargetSummary(NamedTuple):
     mean: float  # of a numeric target, weighted
     has_equal_weights: bool
     rows: Rows | None = None  # if they are in memory, for a baseline such as the median
+    mean_weight: float = 1.0  # of a row, as the user gave it
 
     @classmethod
     def of(cls, task: Task, live: NDArray[np.intp], rows: Rows) -> "TargetSummary":
         y, weights, n_classes = rows.y[0], rows.weights, len(live)
         totals = np.bincount(y, weights, n_classes).astype(float) if n_classes else np.empty(0)
         mean = 0.0 if n_classes else float(np.average(y, weights=weights))
-        return cls(task, live, len(rows), totals, mean, bool(weights.max() == weights.min()), rows)
+        are_equal, mean_weight = weights.max() == weights.min(), weights.mean() * rows.weight_unit
+        return cls(task, live, len(rows), totals, mean, bool(are_equal), rows, float(mean_weight))
 
 
 class Rounds(NamedTuple):

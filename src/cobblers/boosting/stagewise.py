@@ -1,14 +1,10 @@
-"""What every boosting estimator does."""
+"""What AdaBoost, LogitBoost and L2Boost share: any kind of member, and the row weights."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
-from joblib import effective_n_jobs
-from numpy.typing import NDArray
-from sklearn.base import ClassifierMixin
-from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
@@ -20,22 +16,19 @@ from cobblers.base.parameters import (
     NONE,
     RANDOM_STATE,
     VERBOSE,
-    Allowed,
     check_parameters,
     integer,
     number,
 )
-from cobblers.base.progress import progress
 from cobblers.base.seeds import derive_seed, root_seed
-from cobblers.boosting.backend import Backend, BoostingJob, LocalBackend
+from cobblers.boosting.backend import Backend
+from cobblers.boosting.booster import Booster, BoosterClassifier
 from cobblers.boosting.exponential import Exponential
 from cobblers.boosting.links import prior_log_odds
-from cobblers.boosting.loop import EarlyStopping, boost, hold_out
+from cobblers.boosting.loop import EarlyStopping, hold_out
 from cobblers.boosting.model import BoostedModel
-from cobblers.boosting.protocol import BoostingMethod, Rounds, StopReason, TargetSummary
-from cobblers.columns.task import Rows, Task, read_rows
+from cobblers.boosting.protocol import Rounds, TargetSummary
 from cobblers.kernels.layout import Floats
-from cobblers.members.ensemble import Ensemble
 from cobblers.trees.statistics import as_shares
 
 STAGEWISE_PARAMETERS = {
@@ -58,7 +51,7 @@ class ChanceWarning(UserWarning):
 
 
 @dataclass(eq=False, repr=False)
-class Stagewise(Ensemble):
+class Stagewise(Booster):
     estimator: Any = None
     _: KW_ONLY
     n_estimators: int = 50
@@ -72,19 +65,7 @@ class Stagewise(Ensemble):
     random_state: Any = None
     verbose: int = 0
 
-    allowed_parameters: ClassVar[Mapping[str, Allowed]]
-
     def _default_estimator(self, n_rows: int) -> Any:
-        raise NotImplementedError
-
-    def _needs_all_rows(self) -> str | None:
-        """What the method does, if anything, that needs all rows on one machine."""
-        return None
-
-    def _choose_method(
-        self, task: Task, targets: TargetSummary, earlier: BoostingMethod | None
-    ) -> BoostingMethod:
-        """The method for these targets. With a warm start, it must be able to follow `earlier`."""
         raise NotImplementedError
 
     def fit(
@@ -114,41 +95,12 @@ class Stagewise(Ensemble):
             split_seed = derive_seed(seed, "validation")
             train, held = hold_out(rows, self.validation_fraction, bool(task.classes), split_seed)
 
-        backend = LocalBackend(
-            train,
-            held,
-            type(self).__name__,
-            even_weights=rows.is_weighted or bool(task.classes),
-            n_threads=effective_n_jobs(self.n_jobs),
-        )
+        backend = self._local_backend(task, train, held)
         model, attributes = self._boost(backend, TargetSummary.of(task, live, train), seed, earlier)
         weights = rows.weights if len(live) == 1 else backend.final_weights(model.rounds, rows)
         self._adopt(model, attributes)
         self.sample_weight_ = rows.spread(weights / weights.sum(), 0.0)
         return self
-
-    def __cobblers_job__(self) -> BoostingJob:
-        """Offer this estimator's fit to a back end, such as that of `cobblers.distributed`."""
-
-        def fit(backend: Backend, targets: TargetSummary, seed: int) -> None:
-            self._adopt(*self._boost(backend, targets, seed, None))
-
-        return BoostingJob(self, self._template(), self._needs_all_rows(), fit)
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        """The ensemble's prediction for each row."""
-        scores = self._scores(X)
-        return self._model.predictions(scores)
-
-    def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
-        """Yield the predictions after each round."""
-        stages = self._staged_scores(X)
-        return map(self._model.predictions, stages)
-
-    def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
-        """Yield the accuracy, or R2, after each round."""
-        metric = accuracy_score if isinstance(self, ClassifierMixin) else r2_score
-        return (metric(y, stage, sample_weight=sample_weight) for stage in self.staged_predict(X))
 
     def staged_sample_weight(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[Floats]:
         """Yield the row weights after each round, summing to 1.
@@ -191,90 +143,27 @@ class Stagewise(Ensemble):
     def _boost(
         self, backend: Backend, targets: TargetSummary, seed: int, earlier: BoostedModel | None
     ) -> tuple[BoostedModel, dict[str, Any]]:
-        """Fit on any back end, and return the model with the estimator's fitted attributes."""
-        task, live, owner = targets.task, targets.live, type(self).__name__
-        live_task = Task([classes[live] for classes in task.classes])
-        method = self._choose_method(live_task, targets, earlier.method if earlier else None)
         template = self._template(targets.n_rows)
-        no_members = backend.prepare(method, template, earlier.rounds.members if earlier else None)
-        rounds = earlier.rounds if earlier else Rounds.none(no_members, method.per_round)
+        model = self._prepare(backend, targets, template, seed, earlier)
         stopping = None
-        reason: StopReason = "one_class"
-        if len(live) != 1:
-            if self.early_stopping:
-                stopping = EarlyStopping(self.n_iter_no_change, rounds.n_rounds)
-            with progress(owner, self.n_estimators, bool(self.verbose)) as report:
-                rounds, reason = boost(
-                    backend, rounds, self.n_estimators, self.target_error, stopping, seed, report
-                )
-        if reason == "no_better_than_chance" and rounds.n_rounds == 0:
+        if self.early_stopping and len(targets.live) != 1:
+            stopping = EarlyStopping(self.n_iter_no_change, model.rounds.n_rounds)
+        model, reason = self._add_rounds(backend, model, stopping, self.target_error)
+        if reason == "no_better_than_chance" and model.rounds.n_rounds == 0:
             warn_caller(
-                f"The first member is no better than chance, so {owner} predicts the class prior. "
-                "Try a stronger estimator, such as a deeper tree.",
+                f"The first member is no better than chance, so {type(self).__name__} predicts the "
+                "class prior. Try a stronger estimator, such as a deeper tree.",
                 ChanceWarning,
             )
+            method = model.method
             assert isinstance(method, Exponential)  # the other methods keep their first member
-            method = replace(method, baseline=prior_log_odds(targets.class_totals) / method.scale)
-        model = BoostedModel(method, rounds, task, live, seed, self.n_estimators)
-        history = _history(rounds, stopping)
+            baseline = prior_log_odds(targets.class_totals) / method.scale
+            model = replace(model, method=replace(method, baseline=baseline))
+        history = _history(model.rounds, stopping)
         return model, {"estimator_": template, "stop_reason_": reason, "history_": history}
-
-    def _adopt(self, model: BoostedModel, attributes: dict[str, Any]) -> None:
-        self._model = model
-        self.__dict__.pop("sample_weight_", None)
-        self.__dict__.update(attributes)
-        model.task.set_fitted_attributes(model.rounds.members.header, self)
 
     def _template(self, n_rows: int = 0) -> Any:
         return self._default_estimator(n_rows) if self.estimator is None else self.estimator
-
-    def _read_rows(self, X: Any, y: Any, sample_weight: Any) -> tuple[Task, Rows, NDArray[np.intp]]:
-        """Also return the classes that have weight. The rows' labels are numbered among those."""
-        class_weight = getattr(self, "class_weight", None)
-        classify = isinstance(self, ClassifierMixin)
-        task, rows = read_rows(
-            X, y, sample_weight, class_weight, classify=classify, multi_output=False
-        )
-        live = np.arange(sum(map(len, task.classes)))
-        if classify and len(rows) < rows.n_given:
-            live, labels = np.unique(rows.y[0], return_inverse=True)
-            rows = replace(rows, y=labels[None].astype(np.int32))
-        return task, rows.unitless(), live.astype(np.intp)
-
-    def _read_further_rows(
-        self, X: Any, y: Any, sample_weight: Any, task: Task, live: NDArray[np.intp]
-    ) -> Rows:
-        """Rows whose labels are numbered as the training rows' are."""
-        given_task, rows, given_live = self._read_rows(X, y, sample_weight)
-        if not task.classes:
-            return rows
-        given, known = given_task.classes[0][given_live], task.classes[0][live]
-        if len(unknown := given[~np.isin(given, known)]):
-            raise ValueError(f"y has classes that the model was not fitted on: {unknown}.")
-        return replace(rows, y=np.searchsorted(known, given).astype(np.int32)[rows.y])
-
-    def _earlier_model(self, task: Task, live: NDArray[np.intp]) -> BoostedModel | None:
-        if not (self.warm_start and hasattr(self, "_model") and self._model.rounds.n_rounds):
-            return None
-        model = self._model
-        if not (model.task.matches(task) and np.array_equal(model.live, live)):
-            raise ValueError("warm_start needs the same classes as the earlier fit.")
-        if self.n_estimators < model.rounds.n_rounds:
-            raise ValueError(
-                f"n_estimators={self.n_estimators} is less than the {model.rounds.n_rounds} rounds "
-                "that warm_start carries on from."
-            )
-        return model
-
-    def _scores(self, X: Any) -> Floats:
-        if found := self._few_rows(X):
-            return found[0]
-        data = self._read(X)
-        return self._model.scores(data, effective_n_jobs(self.n_jobs))
-
-    def _staged_scores(self, X: Any) -> Iterator[Floats]:
-        data = self._read(X)
-        return self._model.method.staged_scores(self._model.rounds, data)
 
     def _padded(self, values: Floats, fill: float) -> Floats:
         missing = (self._model.most_rounds - len(values)) * values.shape[1]
@@ -284,33 +173,8 @@ class Stagewise(Ensemble):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class StagewiseClassifier(ClassifierMixin, Stagewise):  # type: ignore[misc]
+class StagewiseClassifier(BoosterClassifier, Stagewise):
     class_weight: Any = None
-
-    def decision_function(self, X: Any) -> Floats:
-        """The summed votes: a column per class, or for two the second's less the first's."""
-        scores = self._scores(X)
-        return self._model.decisions(scores)
-
-    def predict_proba(self, X: Any) -> Floats:
-        """The probabilities at which the summed votes would minimise the loss."""
-        scores = self._scores(X)
-        return self._model.probabilities(scores)
-
-    def predict_log_proba(self, X: Any) -> Floats:
-        """The logarithm of `predict_proba`."""
-        with np.errstate(divide="ignore"):
-            return np.log(self.predict_proba(X))
-
-    def staged_decision_function(self, X: Any) -> Iterator[Floats]:
-        """Yield the summed votes after each round."""
-        stages = self._staged_scores(X)
-        return map(self._model.decisions, stages)
-
-    def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
-        """Yield the probabilities after each round."""
-        stages = self._staged_scores(X)
-        return map(self._model.probabilities, stages)
 
 
 def _history(rounds: Rounds, stopping: EarlyStopping | None) -> Bunch:

@@ -12,7 +12,7 @@ from cobblers.columns.codings import EMPTY, PLAIN, Coding
 from cobblers.columns.containers import EXACT_INTEGER_LIMIT, only_row
 from cobblers.columns.header import Header
 from cobblers.columns.matrix import Matrix, as_table, convert_numbers, read_column
-from cobblers.columns.values import Column, naming, parse_numbers, read_array
+from cobblers.columns.values import Column, as_categories, naming, parse_numbers, read_array
 
 __all__ = ["Matrix", "Schema"]
 
@@ -45,20 +45,26 @@ class Schema:
     reader: CellReader | None = None
 
     @classmethod
-    def learn(cls, X: Any) -> tuple["Schema", Matrix]:
-        """Read the training data; return its schema and its matrix."""
+    def learn(cls, X: Any, categorical: Sequence[int] = ()) -> tuple["Schema", Matrix]:
+        """Read the training data; return its schema and its matrix.
+
+        The `categorical` columns are categories even if they hold numbers.
+        """
         table = as_table(X)
         header = Header.of(table)
         _refuse_duplicate_labels(header)
         matrix, unread = convert_numbers(table)
         codings = {}
+        if categorical and not unread:
+            matrix = _writable(matrix)
         if isinstance(matrix, np.ndarray):
             rounded = [] if matrix is table else _rounded_columns(matrix, unread)
-            for position in (*unread, *rounded):
+            for position in dict.fromkeys((*unread, *rounded, *categorical)):
                 with naming(header.describe(position)):
                     column = read_column(table, position, header)
                     # A frame's text has a dtype that says so. An array has one for all columns.
                     column = column if header.labels else parse_numbers(column)
+                    column = as_categories(column) if position in categorical else column
                     coding = Coding.learn(column)
                     matrix[:, position] = coding.encode(column)
                 if coding is not PLAIN:
@@ -86,9 +92,8 @@ class Schema:
         # No model uses a column that was empty, so numbers found there can stay as they are.
         coded = [position for position, coding in self.codings.items() if coding.kind != "nothing"]
         coded = list(range(matrix.shape[1])) if rereads_all else coded
-        if coded and not unread:  # the matrix may be the user's, or too narrow a type for ranks
-            dense = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
-            matrix = np.array(dense, dtype=np.float64, order="F")
+        if coded and not unread:
+            matrix = _writable(matrix)
         for position in sorted({*unread, *coded}):
             with naming(self.header.describe(position)):
                 column, coding = read_column(table, position, given), self._coding(position)
@@ -136,6 +141,12 @@ class Schema:
 
     def _coding(self, column: int) -> Coding:
         return self.codings.get(column, PLAIN)
+
+
+def _writable(matrix: Matrix) -> NDArray[np.float64]:
+    """A dense copy, since the matrix may be the user's, or of too narrow a type for ranks."""
+    dense = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+    return np.array(dense, dtype=np.float64, order="F")
 
 
 def _refuse_duplicate_labels(header: Header) -> None:

@@ -83,6 +83,7 @@ class Rows:
     positions: NDArray[np.intp]  # among the user's rows
     n_given: int
     is_weighted: bool = False  # the user gave weights, even if all are 1
+    weight_unit: float = 1.0  # what a weight of 1 here is in the user's terms
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -96,7 +97,9 @@ class Rows:
     def unitless(self) -> "Rows":
         """Divide the weights by the smallest, so that their scale cannot change a tie."""
         unit = max(self.weights.min(), self.weights.max() * 2.0**-200)
-        return self if unit == 1 else replace(self, weights=self.weights / unit)
+        if unit == 1:
+            return self
+        return replace(self, weights=self.weights / unit, weight_unit=self.weight_unit * unit)
 
     def spread(self, values: Floats, fill: float) -> Floats:
         """Put a result for each of these rows in its place among the user's."""

@@ -150,7 +150,7 @@ def prepare_native(
     if tree is None:
         return None
     check_parameters(tree, tree.allowed_parameters)
-    schema, matrix = read_table(X, earlier)
+    schema, matrix = read_table(X, earlier, options.categorical)
     # As in scikit-learn, the signs may be for a member's own columns, whichever those are.
     signs = getattr(tree, "monotonic_cst", None)
     n_signs = len(signs) if isinstance(signs, list | tuple | np.ndarray) else 0
@@ -163,10 +163,12 @@ def prepare_native(
     return NativeLearner(tree, schema, matrix, task, options)
 
 
-def read_table(X: Any, earlier: Members | None) -> tuple[Schema, Matrix]:
+def read_table(
+    X: Any, earlier: Members | None, categorical: tuple[int, ...]
+) -> tuple[Schema, Matrix]:
     """Learn the columns, or for a warm start read them as the earlier trees did."""
     if not isinstance(earlier, NativeMembers):
-        return Schema.learn(X)
+        return Schema.learn(X, categorical)
     matrix = earlier.schema.encode(X, "the warm-started model")
     if _has_new_levels(earlier.schema, X):
         message = "X has levels that the first fit did not; warm_start takes them as missing."
@@ -176,5 +178,5 @@ def read_table(X: Any, earlier: Members | None) -> tuple[Schema, Matrix]:
 
 def _has_new_levels(schema: Schema, X: Any) -> bool:
     categories = [column for column, coding in schema.codings.items() if coding.levels]
-    fresh = Schema.learn(X)[0] if categories else schema
+    fresh = Schema.learn(X, categories)[0] if categories else schema
     return any(not set(fresh.levels(j)) <= set(schema.levels(j)) for j in categories)

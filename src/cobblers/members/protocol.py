@@ -57,6 +57,7 @@ class LearnerOptions(NamedTuple):
     n_features: int | None = None  # how many each member gets; None for all
     metadata: Mapping[str, Any] | None = None  # routed to the members' `fit`
     histograms: HistogramOptions | None = None  # asks for gradient boosting's own grower
+    categorical: tuple[int, ...] = ()  # columns that are categories whatever their dtype
 
 
 class Bags(NamedTuple):

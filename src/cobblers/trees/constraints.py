@@ -29,7 +29,7 @@ def monotonic_signs(given: Any, schema: Schema) -> tuple[int, ...] | None:
         return None
     header, n_levels = schema.header, schema.n_levels
     if isinstance(given, Mapping):
-        columns = _positions(given, header, "monotonic_cst")
+        columns = column_positions(given, header, "monotonic_cst")
         if len(set(columns)) < len(columns):
             raise ValueError("monotonic_cst gives a column twice, by its name and by its position.")
         pairs = dict(zip(columns, given.values(), strict=True))
@@ -67,7 +67,7 @@ def interaction_groups(given: Any, schema: Schema) -> Interactions | None:
         groups, most_features = [tuple(every_feature)], _MOST_FEATURES[given]
     elif _is_collection(given) and all(map(_is_collection, given)):
         groups = [
-            tuple(sorted(set(_positions(group, schema.header, "interaction_cst"))))
+            tuple(sorted(set(column_positions(group, schema.header, "interaction_cst"))))
             for group in given
         ]
         unlisted = tuple(sorted(set(every_feature).difference(*groups)))
@@ -87,7 +87,7 @@ def _is_collection(given: Any) -> bool:
     return isinstance(given, Collection) and not is_other
 
 
-def _positions(columns: Collection[Any], header: Header, parameter: str) -> list[int]:
+def column_positions(columns: Collection[Any], header: Header, parameter: str) -> list[int]:
     """A whole number is always a position, even where the columns are labelled with numbers."""
     n_features, positions = header.n_features or 0, []
     for column in columns:

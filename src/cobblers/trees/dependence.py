@@ -12,11 +12,19 @@ from cobblers.trees.structure import TreeStructure
 
 
 def partial_dependence(
-    tree: TreeStructure, schema: Schema, grid: NDArray[Any], features: Sequence[int]
+    tree: TreeStructure,
+    schema: Schema,
+    grid: NDArray[Any],
+    features: Sequence[int],
+    by_count: bool = False,
 ) -> Floats:
-    """The mean prediction when the features are set to each row of the grid."""
+    """The mean prediction when the features are set to each row of the grid.
+
+    Branches count by their weights, or by their numbers of rows.
+    """
     coded = {int(j): schema.encode_column(j, grid[:, k]) for k, j in enumerate(features)}
-    weights, result = tree.weighted_n_node_samples, np.zeros(len(grid))
+    weights = tree.n_node_samples if by_count else tree.weighted_n_node_samples
+    result = np.zeros(len(grid))
     nodes, reach = np.zeros(1, np.intp), np.ones((1, len(grid)))
     while len(nodes):
         is_leaf = tree.children_left[nodes] < 0

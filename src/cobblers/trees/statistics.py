@@ -91,15 +91,21 @@ def impurity_decreases(tree: Trees, nodes: Statistics, n_features: int) -> Float
 
 def importances(trees: Trees, criterion: str, n_features: int) -> Floats:
     """[tree, feature]: the feature's share of the impurity that the tree's splits remove."""
-    decreases = np.zeros((len(trees), n_features))
     if trees.recorded is None and criterion in ("gini", "squared_error"):
-        n_pairs = np.diff(trees.starts["node"]).max(initial=0) // 2
-        means, weights = np.empty((n_pairs, trees.values.shape[1])), np.empty(n_pairs)
-        add_variance_decreases(trees.arrays, trees.values, means, weights, decreases)
-    else:
-        for row, tree in zip(decreases, trees.each(), strict=True):
-            row[:] = impurity_decreases(tree, statistics(tree, criterion, 1), n_features)
+        return as_shares(variance_decreases(trees, n_features))
+    decreases = np.zeros((len(trees), n_features))
+    for row, tree in zip(decreases, trees.each(), strict=True):
+        row[:] = impurity_decreases(tree, statistics(tree, criterion, 1), n_features)
     return as_shares(decreases)
+
+
+def variance_decreases(trees: Trees, n_features: int) -> Floats:
+    """[tree, feature]: the weighted variance between the leaves that the feature's splits part."""
+    decreases = np.zeros((len(trees), n_features))
+    n_pairs = np.diff(trees.starts["node"]).max(initial=0) // 2
+    means, weights = np.empty((n_pairs, trees.values.shape[1])), np.empty(n_pairs)
+    add_variance_decreases(trees.arrays, trees.values, means, weights, decreases)
+    return decreases
 
 
 def as_shares(values: Floats) -> Floats:

@@ -72,7 +72,7 @@ class IsolationForest(OutlierMixin, Ensemble):  # type: ignore[misc]
         if earlier:
             check_warm_start(self.n_estimators, len(self))
         X, positions, weights = _weighted_rows(X, sample_weight)
-        schema, matrix = read_table(X, earlier.members if earlier else None)
+        schema, matrix = read_table(X, earlier.members if earlier else None, ())
         n_rows = matrix.shape[0]
         sampling = Subsampling(
             n_rows, self._count_draws(n_rows), bool(self.bootstrap), positions, weights

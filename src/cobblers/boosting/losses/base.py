@@ -2,17 +2,25 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar, Self
+
+from numpy.typing import NDArray
 
 from cobblers.boosting.links import IdentityLink, Link
 from cobblers.boosting.protocol import TargetSummary
-from cobblers.kernels.boost.newton import MIN_HESSIAN, Gradients
+from cobblers.columns.task import Rows
+from cobblers.kernels.boost.newton import Gradients
+from cobblers.kernels.boost.quantiles import Groups
 from cobblers.kernels.layout import Floats
 
 
-@dataclass(frozen=True)  # so that a copy of a loss equals the one in LOSSES
+@dataclass(frozen=True)
 class Loss(ABC):
+    """A loss. Its fields are its parameters, which are numbers."""
+
+    name: ClassVar[str]  # as `loss=` and model files give it, so it never changes
     link: ClassVar[Link] = IdentityLink()
+    has_constant_hessian: ClassVar = False
     refits_leaves: ClassVar = False  # where a Newton step will not do, as for the absolute error
 
     @abstractmethod
@@ -20,31 +28,28 @@ class Loss(ABC):
         """The best constant for each column of the score."""
 
     @abstractmethod
-    def set_newton_steps(self, arrays: Gradients, n_rows: int) -> float:
-        """Fill in the steps and their weights, and return the weighted sum of the loss.
+    def set_newton_steps(self, arrays: Gradients, start: int, stop: int) -> float:
+        """Fill in some rows' steps and weights, and return their weighted sum of the loss.
 
-        These come from one call so that a compiled loss needs only one pass over the rows.
+        These come from one call so that one pass over the rows is enough. The range is of whole
+        vectors, so it may end with padding, which has no weight.
         """
 
-    def leaf_value(self, y: Floats, scores: Floats, weights: Floats) -> float:
-        """With `refits_leaves`, the best value to add to the scores of one leaf's rows."""
+    def check_targets(self, rows: Rows, name: str = "y") -> None:  # noqa: B027
+        """Refuse targets for which the loss is not defined. Errors call them `name`."""
+
+    def for_round(self, arrays: Gradients, n_rows: int) -> Self:
+        """The loss of the next round, if it depends on the residuals."""
+        return self
+
+    def leaf_values(self, residuals: Groups) -> Floats:
+        """With `refits_leaves`, the best constant for each group. The groups may be overwritten."""
         raise NotImplementedError
 
-
-class NumPyLoss(Loss):
-    """A loss given by its formulas, in which `y` is [row] and `scores` is [column, row]."""
-
-    @abstractmethod
-    def value(self, y: Floats, scores: Floats) -> Floats:
-        """Each row's loss."""
-
-    @abstractmethod
-    def gradients(self, y: Floats, scores: Floats) -> tuple[Floats, Floats]:
-        """The loss's first and second derivatives with respect to the scores."""
-
-    def set_newton_steps(self, arrays: Gradients, n_rows: int) -> float:
-        y, row_weights, scores, steps, weights = (array[..., :n_rows] for array in arrays)
-        gradient, hessian = self.gradients(y, scores)
-        hessian = hessian + MIN_HESSIAN
-        steps[:], weights[:] = -gradient / hessian, row_weights * hessian
-        return float((row_weights * self.value(y, scores)).sum())
+    def _refuse(self, rows: Rows, name: str, is_wrong: NDArray[Any], wanted: str) -> None:
+        if is_wrong.any():
+            first = is_wrong.argmax()
+            raise ValueError(
+                f"loss={self.name!r} needs {name} to be {wanted}, but it is {rows.y[0, first]} "
+                f"in row {rows.positions[first]}."
+            )

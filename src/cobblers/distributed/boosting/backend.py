@@ -39,6 +39,8 @@ _TARGET_WEIGHT, _LEAST_WEIGHT, _LEAST_SQUARES, _MAX_SUM = 2.0**-4, 2.0**-12, 2.0
 
 
 class DaskBackend:
+    baseline_errors = math.nan, math.nan  # the shards report errors only with a round
+
     def __init__(
         self,
         summary: DatasetSummary,

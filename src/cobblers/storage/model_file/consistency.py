@@ -10,6 +10,7 @@ from cobblers.bagging.model import BaggedModel
 from cobblers.base.parameters import N_JOBS
 from cobblers.boosting.additive import Additive
 from cobblers.boosting.exponential import Exponential
+from cobblers.boosting.links import LogitLink
 from cobblers.boosting.model import BoostedModel
 from cobblers.boosting.newton import Newton
 from cobblers.boosting.protocol import Rounds
@@ -173,7 +174,20 @@ def exponential_suits(method: Exponential, model: BoostedModel) -> bool:
 
 
 def newton_suits(method: Newton, model: BoostedModel) -> bool:
-    return _has_baseline(method, model) and method.n_classes == len(model.live)
+    is_for_classes = isinstance(method.link, LogitLink)
+    return (
+        _has_baseline(method, model)
+        and method.n_classes == len(model.live)
+        and is_for_classes == bool(model.task.classes)
+    )
+
+
+def check_gradient_boosting(estimator: Any) -> None:
+    model = estimator._model
+    require(
+        isinstance(model.method, Newton) and isinstance(model.members, NativeMembers),
+        "gradient boosting holds another kind of model",
+    )
 
 
 def adaboost_r2_suits(_: Any, model: BoostedModel) -> bool:

@@ -195,6 +195,28 @@ _EMBEDDING = Family(
     _ISOLATION.task_and_header,
     consistency.check_embedding,
 )
+_GRADIENT_BOOSTING = fields(
+    model=Field(a(BoostedModel), "_model"),
+    template=Field(ESTIMATOR, "estimator_"),
+    stop_reason=_optional(one_of(*get_args(StopReason)), "stop_reason_"),
+    training_scores=Field(VECTOR, "train_score_"),
+)
+_CLASSIC_BOOSTING = _BOOSTING._replace(
+    fields=fields(
+        **_GRADIENT_BOOSTING,
+        oob_score=_optional(NUMBER, "oob_score_"),
+        oob_scores=_optional(VECTOR, "oob_scores_"),
+        oob_improvement=_optional(VECTOR, "oob_improvement_"),
+    ),
+    check=consistency.check_gradient_boosting,
+)
+_HIST_BOOSTING = _CLASSIC_BOOSTING._replace(
+    fields=fields(
+        **_GRADIENT_BOOSTING,
+        validation_scores=Field(VECTOR, "validation_score_"),
+        stops_early=Field(BOOLEAN, "do_early_stopping_"),
+    )
+)
 _VOTING = _named_ensemble(
     _check_voting,
     weights=Field(VECTOR, "weights_"),
@@ -271,6 +293,18 @@ ESTIMATORS = {
     **_public("boosting.gradient", _BOOSTING, "LogitBoostClassifier", "L2BoostRegressor"),
     **_public("unsupervised.isolation", _ISOLATION, "IsolationForest"),
     **_public("unsupervised.embedding", _EMBEDDING, "RandomTreesEmbedding"),
+    **_public(
+        "boosting.gradient_boosting.classic",
+        _CLASSIC_BOOSTING,
+        "GradientBoostingClassifier",
+        "GradientBoostingRegressor",
+    ),
+    **_public(
+        "boosting.gradient_boosting.hist",
+        _HIST_BOOSTING,
+        "HistGradientBoostingClassifier",
+        "HistGradientBoostingRegressor",
+    ),
     "standardiser": EstimatorRecord(STANDARDISER, _STANDARDISER),
     "clipped": EstimatorRecord("cobblers.combining.clipping:ClippedRegressor", _CLIPPED),
     "tempered": EstimatorRecord("cobblers.combining.calibration:TemperedClassifier", _TEMPERED),

@@ -56,6 +56,8 @@ class PredictorReader(DocumentReader):
         if name == "recipe":  # only fitting needs the template
             no_template: Any = None
             return TreeSpec(no_template, self._value(stored["settings"], depth))
+        if name == "newton_steps":
+            require(stored.get("init") is None, "it starts from another estimator")
         if name in _PARTS:
             return super()._build(name, stored, depth)
         if name in _OF_TREES:

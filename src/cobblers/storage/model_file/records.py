@@ -1,5 +1,6 @@
 """The parts of fitted models, under the names that files know them by."""
 
+import dataclasses
 from collections.abc import Callable
 from numbers import Real
 from typing import Any, NamedTuple, get_args
@@ -12,6 +13,8 @@ from cobblers.base.parameters import BOOLEAN, ESTIMATOR, NONE, Allowed, integer,
 from cobblers.boosting.adaboost_r2 import R2_LOSSES, AdaBoostR2
 from cobblers.boosting.exponential import ALGORITHMS, Exponential
 from cobblers.boosting.losses import LOSSES
+from cobblers.boosting.losses.log_loss import LogLoss
+from cobblers.boosting.losses.squared_error import SquaredError
 from cobblers.boosting.model import BoostedModel
 from cobblers.boosting.newton import Newton
 from cobblers.boosting.protocol import Rounds
@@ -22,6 +25,7 @@ from cobblers.columns.task import Task
 from cobblers.columns.values import Kind
 from cobblers.combining.competence import LOCAL_METHODS
 from cobblers.members.native import NativeMembers, TreeSpec
+from cobblers.members.protocol import HistogramOptions
 from cobblers.storage.model_file import consistency
 from cobblers.storage.model_file.fields import (
     Field,
@@ -81,10 +85,9 @@ _BAG = Allowed(
     "a sampling and a seed",
 )
 _LOSS = Field(
-    Allowed(lambda name: isinstance(name, str) and name in LOSSES, "a known loss"),
+    a(*LOSSES.values()),
     is_optional=True,
-    names=LOSSES,
-    implied=lambda stored: "log_loss" if np.any(stored["n_classes"]) else "squared_error",
+    implied=lambda stored: LogLoss() if np.any(stored["n_classes"]) else SquaredError(),
 )
 # Each with the test of whether it suits a model's classes and rounds.
 _BOOSTING_METHODS: dict[type, Callable[[Any, BoostedModel], bool]] = {
@@ -240,8 +243,21 @@ RECORDS = {
             subsample=NUMBER,
             sizes_by_weight=BOOLEAN,
             loss=_LOSS,
+            histograms=Field(NONE | a(HistogramOptions), is_optional=True),
+            tracks_out_of_bag=Field(BOOLEAN, is_optional=True),
+            init=Field(NONE | ESTIMATOR, is_optional=True),
         ),
     ),
+    "histogram_options": Record(
+        HistogramOptions,
+        fields(
+            max_bins=count(2), l2_regularization=NUMBER, min_hessian=NUMBER, first_order=BOOLEAN
+        ),
+    ),
+    **{
+        f"loss_{name}": Record(kind, {f.name: Field(a(float)) for f in dataclasses.fields(kind)})
+        for name, kind in LOSSES.items()
+    },
     "adaboost_r2": Record(AdaBoostR2, fields(loss=one_of(*R2_LOSSES), learning_rate=a(float))),
     "boosted": Record(
         BoostedModel,
