@@ -29,6 +29,7 @@ bench: .venv-bench/.installed
 # Needs the public tables in COBBLERS_DATA.
 bench-tables: .venv-bench/.installed
 	$(BENCH) benchmarks/boosting.py
+	$(BENCH) benchmarks/gradient_boosting.py
 	$(BENCH) benchmarks/forests.py
 	$(BENCH) benchmarks/forest_growth.py accuracy
 	$(BENCH) benchmarks/forest_growth.py memory

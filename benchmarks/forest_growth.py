@@ -29,7 +29,7 @@ def _kilobytes(field: str) -> int:
 
 def _fit(model: Any, X: Any, y: Any) -> tuple[float, float]:
     """Seconds, and megabytes at the peak above what was resident before. Needs Linux."""
-    clone(model).set_params(n_estimators=4).fit(X[:600], y[:600])  # loads the compiled code
+    clone(model).fit(X[:600], y[:600])  # loads the compiled code
     CDLL("libc.so.6").malloc_trim(0)  # or the fit could reuse freed memory unseen
     Path("/proc/self/clear_refs").write_text("5")
     clock = clock_for(model.n_jobs)

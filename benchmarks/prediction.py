@@ -24,14 +24,13 @@ import cobblers
 from cobblers.storage.onnx.trees import leaf_finder
 from cobblers.trees.fitted import contents
 from harness import Speedup, print_line, print_machine, print_speedup
-from synthetic import Shape, sample
+from synthetic import LARGE, large_table
 from tables import MANY_CLASSES, REGRESSION, TWO_CLASSES, Table, estimator, load_tables, table_names
 from timing import THREADS
 
 OURS, SKLEARN, INTEL, YDF, ONNX = "cobblers", "scikit-learn", "intelex", "YDF", "ONNX Runtime"
 LIGHTGBM, XGBOOST, HIST = "LightGBM", "XGBoost", "HistGradientBoosting"
 N_TREES, N_STUMPS = 100, 500
-LARGE = "million"  # a made-up table, for the boosters alone
 
 # Most of a run goes to skl2onnx, node by node, and full regression trees have the most nodes.
 _MOST_ROWS, _MOST_REGRESSION_ROWS = 6_000, 2_500
@@ -253,11 +252,6 @@ class BoosterContest:
             return partial(run, None, {"X": X})
         # It takes no frame, so ours is the encoding that comes first.
         return lambda: run(None, {"X": summed.schema.encode(X).astype(np.float32, order="C")})
-
-
-def large_table() -> Table:
-    made = sample(Shape(1_000_000, 28, form="float32"))
-    return Table(LARGE, TWO_CLASSES, pd.DataFrame(made.X), made.y)
 
 
 SUITES: dict[str, tuple[str, Callable[[Contest], Calls], Speedup]] = {

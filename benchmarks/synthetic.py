@@ -10,6 +10,9 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy import sparse
 
+from tables import TWO_CLASSES, Table
+
+LARGE = "million"  # the name of `large_table`
 FRAMES = ("pandas", "Polars")
 _LEVELS = (3, 12, 50, 400)  # of the columns of strings, in turn
 _MOST_TEST_ROWS, _MOST_SIGNALS = 10_000, 12
@@ -109,3 +112,8 @@ def _contain(X: Any, form: str) -> Any:
     for position in text_columns(X.shape[1]):
         columns[f"x{position}"] = [f"level {code:03.0f}" for code in X[:, position]]
     return (pd if form == "pandas" else pl).DataFrame(columns)
+
+
+def large_table() -> Table:
+    made = sample(Shape(1_000_000, 28, form="float32"))
+    return Table(LARGE, TWO_CLASSES, pd.DataFrame(made.X), made.y)

@@ -72,6 +72,10 @@ def map_threads(
     return [results[place] for place in range(len(items))]
 
 
+def start_thread(function: Callable[..., Result], *arguments: object) -> Future[Result]:
+    return _pool().submit(function, *arguments)
+
+
 def interruptibly(function: Callable[[], Result], is_long: bool) -> Result:
     """Call compiled code. A long call runs on another thread, so that Ctrl-C can abandon it."""
     if not is_long or threading.current_thread() is not threading.main_thread():

@@ -13,8 +13,8 @@ from cobblers.boosting.newton import Newton
 from cobblers.boosting.protocol import BoostingMethod, TargetSummary
 from cobblers.boosting.stagewise import STAGEWISE_PARAMETERS, Stagewise, StagewiseClassifier
 from cobblers.columns.task import Task
-from cobblers.members.protocol import HistogramOptions
 from cobblers.trees.estimators import DecisionTreeRegressor
+from cobblers.trees.settings import HistogramOptions
 
 _SHARED = STAGEWISE_PARAMETERS | {"subsample": number(0, 1, "(]")}
 
@@ -41,7 +41,8 @@ class _NewtonBoosting(Stagewise):
         # make all the others look too few for a leaf.
         by_weight = self.estimator is None and targets.has_equal_weights
         rate = float(self.learning_rate)
-        histograms = HistogramOptions() if self.estimator is None else None
+        # Steps are clipped, so leaves need no least Hessian.
+        histograms = HistogramOptions(min_hessian=0.0) if self.estimator is None else None
         return Newton(baseline, loss, n_classes, rate, self.subsample, by_weight, histograms)
 
 
@@ -56,8 +57,7 @@ class LogitBoostClassifier(_NewtonBoosting, StagewiseClassifier):
     ----------
     estimator : regressor or None
         Fitted to each Newton step. By default a tree of 31 leaves of at least 20 rows, or fewer
-        on tables under 160 rows. Unless rows have weights, their number is estimated from the
-        loss's curvature, as in LightGBM.
+        on tables under 160 rows.
     subsample : float
         The share of the rows, drawn without replacement, that each round sees.
     """

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +23,11 @@ from cobblers.kernels.layout import Floats, Ints, aligned
 from cobblers.kernels.remote.shard_counts import Targets
 from cobblers.kernels.simd import WIDTH
 from cobblers.members.native import NativeMembers
-from cobblers.members.protocol import HistogramOptions, Learner, LearnerOptions, Members, Response
+from cobblers.members.protocol import Learner, LearnerOptions, Members, Response
+from cobblers.trees.settings import HistogramOptions
+
+if TYPE_CHECKING:
+    from cobblers.boosting.histogram_loop import HistogramLoop
 
 # The loss is summed by blocks, whatever the number of threads, so that it does not depend on them.
 _ROWS_PER_BLOCK = 2**16
@@ -122,6 +126,7 @@ class NewtonState:
             scores[:, : len(rows)] += method.init_scores(rows.X).T
         self._arrays = Gradients(y, sample_weight, scores, steps, weights)
         self._n_padded, self._n_threads = n_padded, 1
+        self._loop: HistogramLoop | None = None
         self.baseline_loss = self._update_steps()
 
     @property
@@ -152,8 +157,17 @@ class NewtonState:
     def fit_rounds(
         self, learner: Learner, seeds: Iterator[int], limit: int, target_error: float
     ) -> tuple[Rounds, StopReason | None]:
+        # Imported here because it brings in scikit-learn, which predicting does not need.
+        from cobblers.boosting.histogram_loop import HistogramLoop
+
         self._n_threads = learner.n_threads
-        method, arrays, seed = self._method, self._arrays, next(seeds)
+        method, arrays = self._method, self._arrays
+        self._loop = self._loop or HistogramLoop.for_learner(learner, arrays, method.subsample)
+        if self._loop:
+            refit = self.leaf_values if method.loss.refits_leaves else None
+            rate = method.learning_rate
+            return self._loop.run(seeds, limit, target_error, rate, refit, self.end_round), None
+        seed = next(seeds)
         counts = method.draw_rows(self._n_rows, seed)
 
         def fit(column: int) -> tuple[Members, float]:

@@ -20,11 +20,14 @@ _BLOCK_CELLS = 2**16  # stays in cache
 _CELLS_WORTH_A_THREAD = 2**16
 
 
-def bin_columns(X: Matrix, n_levels: Longs, n_threads: int) -> BinnedColumns:
-    n_rows, n_features = X.shape
-    if n_rows > MAX_ROWS or n_features > MAX_FEATURES:
+def check_size(X: Matrix) -> None:
+    if X.shape[0] > MAX_ROWS or X.shape[1] > MAX_FEATURES:
         raise ValueError(f"X is {X.shape}; the limit is {(MAX_ROWS, MAX_FEATURES)}.")
-    X = by_column(X)
+
+
+def bin_columns(X: Matrix, n_levels: Longs, n_threads: int) -> BinnedColumns:
+    check_size(X)
+    X, (n_rows, n_features) = by_column(X), X.shape
     n_threads = min(n_threads, n_rows * n_features // _CELLS_WORTH_A_THREAD)
     features = np.zeros(n_features, FEATURE)
     # Two levels, with or without missing values, have no split that a threshold cannot make.

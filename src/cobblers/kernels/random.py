@@ -9,14 +9,27 @@ from cobblers.kernels.layout import Floats, Floats2D, Stream, Streams
 from cobblers.kernels.simd import WIDTH, load, running_total, splat, spread_last, store
 from cobblers.kernels.vector_math import x_log2_x
 
+STRIDE = 0x9E3779B97F4A7C15  # from one state to the next
+
+
+@step
+def mixed(state: Any) -> Any:
+    """The random word that a stream gives in this state."""
+    word = (state ^ (state >> u(30))) * u(0xBF58476D1CE4E5B9)
+    word = (word ^ (word >> u(27))) * u(0x94D049BB133111EB)
+    return word ^ (word >> u(31))
+
 
 @step
 def next_word(stream: Stream) -> Any:
-    word: Any = stream[0] + u(0x9E3779B97F4A7C15)
-    stream[0] = word
-    word = (word ^ (word >> u(30))) * u(0xBF58476D1CE4E5B9)
-    word = (word ^ (word >> u(27))) * u(0x94D049BB133111EB)
-    return word ^ (word >> u(31))
+    stream[0] += u(STRIDE)
+    return mixed(stream[0])
+
+
+@step
+def scaled(word: Any, limit: int) -> Any:
+    """A random word as an integer in [0, limit)."""
+    return np.int64((word >> u(32)) * u(limit) >> u(32))
 
 
 @step
@@ -28,7 +41,7 @@ def uniform(stream: Stream) -> float:
 @step
 def below(stream: Stream, limit: int) -> Any:
     """An integer in [0, limit)."""
-    return np.int64((next_word(stream) >> u(32)) * u(limit) >> u(32))
+    return scaled(next_word(stream), limit)
 
 
 @kernel

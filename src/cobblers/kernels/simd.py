@@ -12,6 +12,7 @@ from llvmlite import ir
 
 from cobblers.kernels.jit import registry
 from cobblers.kernels.jit.registry import (
+    ALIKE,
     INT32,
     INT64,
     LANES,
@@ -33,8 +34,16 @@ def _comparison(key: Any, symbol: str) -> None:
     vector_operators([key], lambda builder, a, b: builder.fcmp_ordered(symbol, a, b), MASK)
 
 
-vector_operators([operator.add, operator.iadd], ir.IRBuilder.fadd)
-vector_operators([operator.sub, operator.isub], ir.IRBuilder.fsub)
+def _add(builder: Any, a: Any, b: Any) -> Any:
+    return builder.add(a, b) if isinstance(a.type.element, ir.IntType) else builder.fadd(a, b)
+
+
+def _subtract(builder: Any, a: Any, b: Any) -> Any:
+    return builder.sub(a, b) if isinstance(a.type.element, ir.IntType) else builder.fsub(a, b)
+
+
+vector_operators([operator.add, operator.iadd], _add)
+vector_operators([operator.sub, operator.isub], _subtract)
 vector_operators([operator.mul, operator.imul], ir.IRBuilder.fmul)
 vector_operators([operator.truediv], ir.IRBuilder.fdiv)
 vector_operators([operator.and_, operator.iand], ir.IRBuilder.and_)
@@ -156,19 +165,19 @@ def lane(call: "Call") -> Any:
     return call.ir.extract_element(call.values[0], call.scalar(1, "int32"))
 
 
-@operation(LANES)
+@operation(ALIKE)
 def where(call: "Call") -> Any:
     """where(mask, a, b)."""
     return call.ir.select(call.values[0], call.vector(1), call.vector(2))
 
 
-@operation(LANES)
+@operation(ALIKE)
 def larger(call: "Call") -> Any:
     """larger(a, b), lane by lane."""
     return call.extreme(">", call.vector(0), call.vector(1))
 
 
-@operation(LANES)
+@operation(ALIKE)
 def smaller(call: "Call") -> Any:
     """smaller(a, b), lane by lane."""
     return call.extreme("<", call.vector(0), call.vector(1))
@@ -192,12 +201,12 @@ def total(call: "Call") -> Any:
     return call.fold(call.ir.fadd)
 
 
-@operation(LANES)
+@operation(ALIKE)
 def running_total(call: "Call") -> Any:
     """running_total(lanes): each lane plus all before it."""
     sums, shift = call.values[0], 1
     while shift < WIDTH:
-        sums = call.ir.fadd(sums, call.shuffle(sums, [WIDTH] * shift + list(range(WIDTH - shift))))
+        sums = _add(call.ir, sums, call.shuffle(sums, [WIDTH] * shift + list(range(WIDTH - shift))))
         shift *= 2
     return sums
 
@@ -227,7 +236,7 @@ def power_of_two(call: "Call") -> Any:
     return call.ir.bitcast(shifted, LANES)
 
 
-@operation(LANES)
+@operation(ALIKE)
 def spread_last(call: "Call") -> Any:
     """spread_last(lanes): the last lane in every lane."""
     return call.shuffle(call.values[0], [WIDTH - 1] * WIDTH)

@@ -19,7 +19,7 @@ from cobblers.kernels.layout import Floats, Ints
 from cobblers.members.native import NativeMembers, TreeSpec
 from cobblers.members.protocol import BagSampler, LearnerOptions, Members, Response
 from cobblers.trees.base import TreeEstimator
-from cobblers.trees.builder import TreeBuilder
+from cobblers.trees.builder import TreeBuilder, is_too_sparse
 from cobblers.trees.collector import TreeCollector
 from cobblers.trees.estimators import (
     DecisionTreeClassifier,
@@ -77,16 +77,21 @@ class NativeLearner:
             sizes_by_weight=options.sizes_by_weight,
             has_subsets=options.n_features is not None,
         )
-        self.builder = TreeBuilder(
-            matrix,
-            n_levels,
-            settings,
-            task,
-            exact=False,
-            track_rows=not options.bagging,
-            resampled=options.resampled,
-            n_threads=options.n_threads,
-        )
+        self.settings, self.histograms = settings, options.histograms
+        # Boosting's own grower gives every cell a byte, but no other one has an L2 penalty.
+        if self.histograms and is_too_sparse(matrix) and not self.histograms.l2_regularization:
+            self.histograms = None
+        if self.histograms is None:  # otherwise `boosting.histogram_loop` grows the trees
+            self.builder = TreeBuilder(
+                matrix,
+                n_levels,
+                settings,
+                task,
+                exact=False,
+                track_rows=not options.bagging,
+                resampled=options.resampled,
+                n_threads=options.n_threads,
+            )
         self.data: Any = None if options.bagging else matrix
         self.empty_members = NativeMembers(schema, task, Trees.join([], sum(task.widths)))
         self._spec = TreeSpec(template, settings)

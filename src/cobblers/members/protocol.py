@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from cobblers.columns.header import Header
 from cobblers.columns.task import Task
 from cobblers.kernels.layout import Floats, Ints
+from cobblers.trees.settings import HistogramOptions
 
 
 class Response(NamedTuple):
@@ -34,15 +35,6 @@ def joined_features(parts: Sequence["Members"]) -> tuple[Ints | None, ...]:
     if not any(part.features for part in parts):
         return ()
     return tuple(columns for part in parts for columns in part.features or [None] * len(part))
-
-
-class HistogramOptions(NamedTuple):
-    """What gradient boosting's own grower takes, besides the parameters of a tree."""
-
-    max_bins: int = 255
-    l2_regularization: float = 0.0  # in units of a row of mean weight, as is the next
-    min_hessian: float = 1e-3  # that a leaf must have
-    first_order: bool = False  # splits fit the gradient alone, and only leaves use the Hessian
 
 
 class LearnerOptions(NamedTuple):

@@ -106,10 +106,10 @@ class TreeBuilder:
 
 def _needs_sklearn(X: Matrix, settings: TreeSettings) -> bool:
     is_only_ours = settings.criterion == "error" or settings.interaction_cst
-    return settings.criterion == "absolute_error" or (not is_only_ours and _is_too_sparse(X))
+    return settings.criterion == "absolute_error" or (not is_only_ours and is_too_sparse(X))
 
 
-def _is_too_sparse(X: Matrix) -> bool:
+def is_too_sparse(X: Matrix) -> bool:
     if isinstance(X, np.ndarray):
         return False
     n_cells = X.shape[0] * X.shape[1]

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -87,6 +87,15 @@ class TreeSettings:
         return cls(
             criterion, "best", 1, 2, 1, 0.0, n_features, n_features, None, 0.0, 0.0, None, n_steps
         )
+
+
+class HistogramOptions(NamedTuple):
+    """What gradient boosting's own grower takes, besides the parameters of a tree."""
+
+    max_bins: int = 255
+    l2_regularization: float = 0.0  # in units of a row of mean weight, as is the next
+    min_hessian: float = 1e-3  # that a leaf must have
+    first_order: bool = False  # splits fit the gradient alone, and only leaves use the Hessian
 
 
 def count_features(max_features: Any, n_features: int) -> int:

@@ -32,10 +32,9 @@ from cobblers.columns.task import Rows, Task
 from cobblers.kernels.boost.regression_losses import LONGEST_FINITE_STEP
 from cobblers.kernels.layout import Floats
 from cobblers.members.native import NativeMembers
-from cobblers.members.protocol import HistogramOptions
 from cobblers.trees.dependence import partial_dependence
 from cobblers.trees.estimators import DecisionTreeRegressor
-from cobblers.trees.settings import TREE_PARAMETERS
+from cobblers.trees.settings import TREE_PARAMETERS, HistogramOptions
 from cobblers.trees.statistics import as_shares, variance_decreases
 
 SHARED_PARAMETERS = {

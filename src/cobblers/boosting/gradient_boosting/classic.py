@@ -32,9 +32,8 @@ from cobblers.boosting.newton import Newton, NewtonState
 from cobblers.boosting.protocol import BoostingMethod, Rounds, TargetSummary
 from cobblers.columns.task import Task
 from cobblers.kernels.layout import Floats
-from cobblers.members.protocol import HistogramOptions
 from cobblers.trees.fitted import Contents
-from cobblers.trees.settings import TREE_PARAMETERS
+from cobblers.trees.settings import TREE_PARAMETERS, HistogramOptions
 
 _PARAMETERS = (
     TREE_PARAMETERS

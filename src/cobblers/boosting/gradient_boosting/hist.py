@@ -41,7 +41,7 @@ from cobblers.boosting.model import BoostedModel
 from cobblers.boosting.protocol import TargetSummary
 from cobblers.columns.header import Header
 from cobblers.kernels.layout import MAX_BINS
-from cobblers.members.protocol import HistogramOptions
+from cobblers.trees.settings import HistogramOptions
 
 _MOST_ROWS_WITHOUT_STOPPING = 10_000  # with early_stopping="auto"
 

@@ -6,6 +6,6 @@ has done already.
 
 from cobblers.kernels.jit import sources  # noqa: F401 (it must see the files that are imported)
 from cobblers.kernels.jit.dispatch import kernel
-from cobblers.kernels.jit.registry import step, u, vectorised_step
+from cobblers.kernels.jit.registry import shared_step, step, u, vectorised_step
 
-__all__ = ["kernel", "step", "u", "vectorised_step"]
+__all__ = ["kernel", "shared_step", "step", "u", "vectorised_step"]

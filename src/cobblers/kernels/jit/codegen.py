@@ -8,7 +8,17 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from cobblers.kernels.jit.registry import INT32, INT64, LANES, MASK, Operation, VectorOperator
+from cobblers.kernels.jit.registry import (
+    ALIKE,
+    INT32,
+    INT64,
+    LANES,
+    MASK,
+    Operation,
+    VectorOperator,
+)
+
+_SCALAR_NAMES = {"double": "float64", "float": "float32", "i64": "int64"}
 
 
 class Vector(types.Type):  # type: ignore[misc]
@@ -21,6 +31,11 @@ class Vector(types.Type):  # type: ignore[misc]
 class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, vector: Vector) -> None:
         super().__init__(manager, vector, vector.llvm)
+
+
+def _operand_type(kinds: tuple[Any, ...]) -> Any:
+    vectors = (kind.llvm for kind in kinds if isinstance(kind, Vector))
+    return next((vector for vector in vectors if vector != MASK), LANES)
 
 
 class Call:
@@ -43,9 +58,8 @@ class Call:
         """An argument as a vector; a scalar is spread like the call's other vectors."""
         if isinstance(self.types[position], Vector):
             return self.values[position]
-        vectors = (kind.llvm for kind in self.types if isinstance(kind, Vector))
-        like = next((vector for vector in vectors if vector != MASK), LANES)
-        item = self.scalar(position, "float64")
+        like = _operand_type(self.types)
+        item = self.scalar(position, _SCALAR_NAMES[str(like.element)])
         return self.shuffle(self.ir.insert_element(like(None), item, INT32(0)), [0] * like.count)
 
     def flat_view(self) -> Any:
@@ -101,6 +115,8 @@ def register_operation(operation: Operation) -> None:
     emit, named = operation
 
     def result(a: Any = None, b: Any = None, c: Any = None) -> Any:
+        if named is ALIKE:
+            return Vector(_operand_type((a, b, c)))
         if callable(named) and not isinstance(named, ir.Type):
             return named(a)
         return getattr(types, named) if isinstance(named, str) else Vector(named)

@@ -100,7 +100,7 @@ def _register_step(step: registry.Step) -> None:
     @cache
     def compiled(kinds: tuple[Any, ...]) -> Any:
         library_kind = _Optimised if step.is_vectorised else _Unoptimised
-        return _compile(step.function, kinds, library_kind, is_inlined=True)
+        return _compile(step.function, kinds, library_kind, is_inlined=step.is_inlined)
 
     class Typing(AbstractTemplate):  # type: ignore[misc]
         key = step.function

@@ -13,11 +13,14 @@ WIDTH = 8  # float64 lanes in a vector
 DOUBLE, BIT, INT32, INT64 = ir.DoubleType(), ir.IntType(1), ir.IntType(32), ir.IntType(64)
 LANES, PAIR = ir.VectorType(DOUBLE, WIDTH), ir.VectorType(DOUBLE, 2)
 MASK = ir.VectorType(BIT, WIDTH)
+SINGLES, WORDS = ir.VectorType(ir.FloatType(), WIDTH), ir.VectorType(INT64, WIDTH)
+ALIKE = object()  # as an operation's result: the type of the vectors that it is given
 
 
 class Step(NamedTuple):
     function: Callable[..., Any]
-    is_vectorised: bool
+    is_vectorised: bool = False
+    is_inlined: bool = True
 
 
 class Operation(NamedTuple):
@@ -37,13 +40,19 @@ pending: list[Step | Operation | VectorOperator] = []
 
 def step(function: Function) -> Function:
     """A part of a kernel, which is compiled into its callers. Python must not call it."""
-    pending.append(Step(function, False))
+    pending.append(Step(function))
     return function
 
 
 def vectorised_step(function: Function) -> Function:
     """A step whose plain loops LLVM turns into vector code. That goes better before inlining."""
-    pending.append(Step(function, True))
+    pending.append(Step(function, is_vectorised=True))
+    return function
+
+
+def shared_step(function: Function) -> Function:
+    """A large step with several callers, which is called and not copied into each."""
+    pending.append(Step(function, is_inlined=False))
     return function
 
 

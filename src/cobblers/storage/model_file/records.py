@@ -25,7 +25,6 @@ from cobblers.columns.task import Task
 from cobblers.columns.values import Kind
 from cobblers.combining.competence import LOCAL_METHODS
 from cobblers.members.native import NativeMembers, TreeSpec
-from cobblers.members.protocol import HistogramOptions
 from cobblers.storage.model_file import consistency
 from cobblers.storage.model_file.fields import (
     Field,
@@ -45,7 +44,7 @@ from cobblers.storage.model_file.tree_columns import TreeReader, as_columns
 from cobblers.storage.stored_reading import StoredReading
 from cobblers.trees.constraints import Interactions
 from cobblers.trees.fitted import FittedTree
-from cobblers.trees.settings import TreeSettings
+from cobblers.trees.settings import HistogramOptions, TreeSettings
 from cobblers.unsupervised.isolation_trees import IsolationModel
 from cobblers.unsupervised.subsamples import Subsampling
 

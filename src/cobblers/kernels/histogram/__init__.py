@@ -1,0 +1,1 @@
+"""Gradient boosting's tree grower: fixed bins, integer sums, and threads inside one tree."""

@@ -1,0 +1,1 @@
+"""Gradient boosting's own grower: the binned table, and the trees grown on it."""
