@@ -34,6 +34,8 @@ REGRESSORS = [
     cobblers.DecisionTreeRegressor(criterion="absolute_error", max_depth=5, random_state=0),
     cobblers.AdaBoostRegressor(n_estimators=20, random_state=0),
     cobblers.L2BoostRegressor(n_estimators=20, random_state=0),
+    cobblers.GradientBoostingRegressor(loss="huber", n_estimators=30, random_state=0),
+    cobblers.HistGradientBoostingRegressor(max_iter=30, min_samples_leaf=2, random_state=0),
     cobblers.RandomForestRegressor(20, random_state=0),
     cobblers.ExtraTreesRegressor(20, random_state=0),
 ]

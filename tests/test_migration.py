@@ -145,15 +145,12 @@ def test_a_forest_scores_as_scikit_learns_does():
 
 
 BASES = {"BaseEnsemble", "BaseDecisionTree"}
-NOT_OFFERED = {
-    family + kind for family in ("GradientBoosting", "HistGradientBoosting") for kind in KINDS
-}
 PUBLIC = {
     name: getattr(module, name) for module in (ensemble, sklearn_tree) for name in module.__all__
 }
 
 
-@pytest.mark.parametrize("name", sorted(PUBLIC.keys() - BASES - NOT_OFFERED))
+@pytest.mark.parametrize("name", sorted(PUBLIC.keys() - BASES))
 def test_every_public_name_imports_with_the_same_defaults(name):
     ours, theirs = (
         inspect.signature(each).parameters for each in (getattr(cobblers, name), PUBLIC[name])

@@ -32,6 +32,25 @@ def draw_tree(rng, classify):
     return kind(splitter=pick(rng, "best", "best", "random"), random_state=0, **settings)
 
 
+def draw_gradient_boosting(rng, kind, classify):
+    losses = ["log_loss"] if classify else ["squared_error", "absolute_error", "huber", "quantile"]
+    choices = {
+        "n_estimators": [3],
+        "max_iter": [3],
+        "random_state": [0],
+        "loss": losses,
+        "quantile": [0.3],
+        "learning_rate": [0.1, 1.0],
+        "subsample": [1.0, 0.6],
+        "max_features": [1.0, 0.5],
+        "max_depth": [None, 1, 3],
+        "min_samples_leaf": [1, 3],
+        "l2_regularization": [0.0, 1.0],
+        "interaction_cst": [None, None, "pairwise"],
+    }
+    return kind(**{key: pick(rng, *each) for key, each in choices.items() if key in vars(kind())})
+
+
 def draw_model(rng, name):
     kind, classify = getattr(cobblers, name), name.endswith("Classifier")
     if name.startswith("DecisionTree"):
@@ -40,6 +59,8 @@ def draw_model(rng, name):
         return kind(random_state=0, **draw_tree_settings(rng, classify))
     if name == "StumpClassifier":
         return kind()
+    if "GradientBoosting" in name:
+        return draw_gradient_boosting(rng, kind, classify)
     if name.startswith(("Voting", "Stacking", "Dynamic")):
         model = kind([(label, draw_tree(rng, classify)) for label in "ab"], cv=2)
     elif name.startswith(("RandomForest", "ExtraTrees")):

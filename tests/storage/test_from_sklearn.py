@@ -138,8 +138,8 @@ def test_bags_are_unknown(ask):
 
 
 def test_refusals():
-    with pytest.raises(ValueError, match="GradientBoostingRegressor"):
-        from_sklearn(ensemble.GradientBoostingRegressor())
+    with pytest.raises(ValueError, match="VotingRegressor"):
+        from_sklearn(ensemble.VotingRegressor([]))
     with pytest.raises(ValueError, match="LogisticRegression"):
         from_sklearn(ensemble.BaggingClassifier(LogisticRegression(), 2).fit(X, LABELS))
     with pytest.raises(NotFittedError):

@@ -57,6 +57,7 @@ class HistogramLoop:
         limit: int,
         target_error: float,
         alpha: float,
+        longest_value: float,
         leaf_values: Callable[[int, Ints, int, Bytes | None], Floats] | None,
         end_round: Callable[[Bytes | None], tuple[float, float]],
     ) -> Rounds:
@@ -70,6 +71,8 @@ class HistogramLoop:
             values, drawn = grower.grow(column, seed, derive_seed(seed, column)), grower.drawn
             if leaf_values:
                 values[:] = leaf_values(column, grower.leaf_index, len(values), drawn)
+            if longest_value < np.inf:
+                values.clip(-longest_value, longest_value, out=values)
             fitted = grower.add_to_scores(alpha)
             idle.append(grower)
             return fitted

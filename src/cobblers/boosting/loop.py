@@ -93,13 +93,17 @@ def boost(
 
 def hold_out(rows: Rows, share: float, by_class: bool, seed: int) -> tuple[Rows, Rows]:
     """Split off a share of the rows, or of each class. Every class keeps a training row."""
-    strata = rows.y[0] if by_class else np.zeros(len(rows), np.intp)
-    order = np.lexsort((np.random.default_rng(seed).random(len(rows)), strata))
-    sizes = np.bincount(strata)
+    strata = rows.y[0] if by_class else np.zeros(len(rows), np.uint8)
+    keys, sizes = np.random.default_rng(seed).random(len(rows)), np.bincount(strata)
     held_sizes = np.diff(np.ceil(sizes.cumsum() * share - TIE), prepend=0).clip(max=sizes - 1)
-    place = np.arange(len(rows)) - np.repeat(sizes.cumsum() - sizes, sizes)
+    # NumPy sorts short integers in linear time.
+    order = strata.astype(np.min_scalar_type(len(sizes))).argsort(kind="stable")
     held = np.zeros(len(rows), bool)
-    held[order] = place < np.repeat(held_sizes, sizes)
+    for stratum, count in zip(
+        np.split(order, sizes.cumsum()[:-1]), map(int, held_sizes), strict=True
+    ):
+        if count > 0:
+            held[stratum[keys[stratum].argpartition(count)[:count]]] = True
     if not held.any():
         raise ValueError(f"early_stopping cannot spare a validation row out of {len(rows)}.")
     return rows.take(~held), rows.take(held)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from cobblers.base.caches import FieldsOnly
 from cobblers.boosting.additive import Additive
+from cobblers.boosting.links import LogLink
 from cobblers.boosting.protocol import BoostingMethod, Rounds
 from cobblers.columns.task import Task
 from cobblers.kernels.layout import NODE, Floats
@@ -59,6 +60,7 @@ class BoostedModel(FieldsOnly):
             method.baseline,
             score_classes=self.task.classes[0][scored] if self.task.classes else None,
             is_reweighted=True,
+            is_logarithm=isinstance(method.link, LogLink),
         )
 
     @cached_property

@@ -67,6 +67,10 @@ class Newton(Additive):
     def state_bytes(self) -> int:
         return 24 * self.per_round
 
+    @property
+    def longest_leaf_value(self) -> float:
+        return self.loss.longest_move / self.learning_rate if self.learning_rate else math.inf
+
     def init_scores(self, X: Any) -> Floats:
         """The scores, [row, column], at which the link gives the predictions of `init`."""
         if isinstance(self.link, LogitLink):
@@ -97,6 +101,7 @@ class Newton(Additive):
     def fit_leaves(self, sums: LeafSums, earlier_alphas: float) -> LeafFit:
         (weights, totals), unit = sums.totals.T, sums.value_unit
         values, squares = (totals / weights / unit)[:, None], sums.impurities / unit / unit
+        values = values.clip(-self.longest_leaf_value, self.longest_leaf_value)
         return LeafFit(values, squares / weights, squares.sum() / weights.sum(), self.learning_rate)
 
     def end_round(
@@ -165,8 +170,11 @@ class NewtonState:
         self._loop = self._loop or HistogramLoop.for_learner(learner, arrays, method.subsample)
         if self._loop:
             refit = self.leaf_values if method.loss.refits_leaves else None
-            rate = method.learning_rate
-            return self._loop.run(seeds, limit, target_error, rate, refit, self.end_round), None
+            rate, longest = method.learning_rate, method.longest_leaf_value
+            rounds = self._loop.run(
+                seeds, limit, target_error, rate, longest, refit, self.end_round
+            )
+            return rounds, None
         seed = next(seeds)
         counts = method.draw_rows(self._n_rows, seed)
 
@@ -174,7 +182,7 @@ class NewtonState:
             (weights, _, steps), _ = self.member_targets(column)
             member, response = learner.fit(steps[None], weights, derive_seed(seed, column), counts)
             table, leaf_index = response
-            if method.loss.refits_leaves:
+            if method.loss.refits_leaves or method.longest_leaf_value < math.inf:
                 member, table = self._refit_leaves(member, leaf_index, column, counts)
             error = add_member(arrays, column, table.flatten(), leaf_index, method.learning_rate)
             return member, error
@@ -217,10 +225,12 @@ class NewtonState:
     def _refit_leaves(
         self, member: Members, leaf_index: Ints, column: int, counts: Floats | None
     ) -> tuple[Members, Floats]:
-        """The same tree with the loss's best value in each leaf, and its table of values."""
-        if not isinstance(member, NativeMembers):
-            raise ValueError("This loss sets the values of leaves, so estimator must be a tree.")
-        values = self.leaf_values(column, leaf_index, len(member.trees.values), counts)[:, None]
+        """The same tree with the values that the loss wants, and its table of them."""
+        assert isinstance(member, NativeMembers)  # only estimators of trees offer such a loss
+        values, longest = member.trees.values, self._method.longest_leaf_value
+        if self._loss.refits_leaves:
+            values = self.leaf_values(column, leaf_index, len(values), counts)[:, None]
+        values = values.clip(-longest, longest)
         return replace(member, trees=replace(member.trees, values=values)), values
 
     def _update_steps(self) -> float:

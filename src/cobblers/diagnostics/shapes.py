@@ -81,7 +81,7 @@ def shape_functions(model: Any) -> ShapeFunctions:
     """Fold a fitted ensemble of stumps into a step function for each feature.
 
     They add up to `decision_function` for a boosted classifier, to `predict_proba` for any other,
-    and to `predict` for a regressor.
+    and to `predict` for a regressor, or to its log with a Poisson, gamma or Tweedie loss.
     """
     summed = as_tree_sum(model, "shape_functions")
     if not are_stumps(summed.trees):
@@ -118,7 +118,7 @@ def _output_names(summed: TreeSum) -> list[str]:
     task = summed.task
     prefixes = [f"y{k}" for k in range(task.n_outputs)] if task.n_outputs > 1 else ["y"]
     if not task.classes:
-        return prefixes
+        return ["log y"] if summed.is_logarithm else prefixes
     return [
         f"P({prefix} = {label})"
         for prefix, classes in zip(prefixes, task.classes, strict=True)

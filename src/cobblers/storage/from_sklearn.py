@@ -17,15 +17,20 @@ from cobblers.bagging.estimators import BaggingClassifier, BaggingRegressor
 from cobblers.bagging.model import BaggedModel
 from cobblers.base.seeds import root_seed
 from cobblers.boosting.adaboost import AdaBoostClassifier, AdaBoostRegressor
+from cobblers.boosting.gradient_boosting import classic, hist
+from cobblers.boosting.gradient_boosting.base import GradientBooster
 from cobblers.boosting.model import BoostedModel
+from cobblers.boosting.newton import Newton
 from cobblers.boosting.protocol import Rounds
 from cobblers.boosting.stagewise import Stagewise
+from cobblers.columns.codings import Coding
 from cobblers.columns.header import Header
 from cobblers.columns.schema import Schema
-from cobblers.columns.task import Task
+from cobblers.columns.task import NUMBER, Task
 from cobblers.kernels.layout import MISSING_LEFT, RULE_SHIFT, Floats
 from cobblers.members.native import NativeMembers, TreeSpec
 from cobblers.members.native_learner import as_native
+from cobblers.storage.from_sklearn_hist import hist_codings, hist_trees
 from cobblers.trees.base import TreeEstimator
 from cobblers.trees.fitted import FittedTree
 from cobblers.trees.from_sklearn import import_tree, split_nodes
@@ -55,11 +60,23 @@ _ENSEMBLES: dict[type, type] = {
     ensemble.BaggingRegressor: BaggingRegressor,
     ensemble.AdaBoostClassifier: AdaBoostClassifier,
     ensemble.AdaBoostRegressor: AdaBoostRegressor,
+    ensemble.GradientBoostingClassifier: classic.GradientBoostingClassifier,
+    ensemble.GradientBoostingRegressor: classic.GradientBoostingRegressor,
+    ensemble.HistGradientBoostingClassifier: hist.HistGradientBoostingClassifier,
+    ensemble.HistGradientBoostingRegressor: hist.HistGradientBoostingRegressor,
 }
+_BOOSTING_RESULTS = (
+    "train_score_",
+    "validation_score_",
+    "do_early_stopping_",
+    "oob_score_",
+    "oob_scores_",
+    "oob_improvement_",
+)
 
 
 def from_sklearn(model: Any) -> Any:
-    """Turn a fitted scikit-learn tree, forest, bagging of trees or AdaBoost of trees into ours.
+    """Turn a fitted scikit-learn tree, forest, or bagging or boosting of trees into ours.
 
     Labels and probabilities stay the same, except that AdaBoost's probabilities and decision
     function are on our scale. The result has no record of the training rows, so it gives no
@@ -68,7 +85,7 @@ def from_sklearn(model: Any) -> Any:
     if type(model) not in (*_TREES, *_ENSEMBLES):
         raise ValueError(
             "from_sklearn converts scikit-learn's own decision trees, forests of any kind, "
-            f"bagging and AdaBoost, not {type(model).__module__}.{type(model).__name__}."
+            f"bagging and boosting, not {type(model).__module__}.{type(model).__name__}."
         )
     check_is_fitted(model)
     if type(model) in _TREES:
@@ -78,7 +95,6 @@ def from_sklearn(model: Any) -> Any:
 
     kind = _ENSEMBLES[type(model)]
     is_bagged = issubclass(kind, Bagged)
-    members = _convert_members(model, model.estimators_, coded=is_bagged)
     given = model.get_params(deep=False)
     parameters = {name: deepcopy(given[name]) for name in given.keys() & vars(kind()).keys()}
     if parameters.get("estimator") is not None:
@@ -86,6 +102,10 @@ def from_sklearn(model: Any) -> Any:
     converted = kind(**parameters)
     # The seed matters only to members that a warm start adds.
     seed = root_seed(deepcopy(model.random_state) or 0)
+    if isinstance(converted, GradientBooster):
+        _adopt_gradient_boosting(converted, model, seed)
+        return converted
+    members = _convert_members(model, model.estimators_, coded=is_bagged)
     bagged = BaggedModel(members, members.task, False, seed, ((UNKNOWN_BAG, 0),) * len(members))
     if kind is IsolationForest:
         _adopt_isolation_trees(converted, model, members, seed)
@@ -124,9 +144,9 @@ def _convert_members(model: Any, fitted: list[Any], coded: bool) -> NativeMember
     """`coded` says that the trees were given class numbers, and not the user's labels."""
     first, n_features = fitted[0], int(model.n_features_in_)
     template, n_outputs = _unfitted_tree(first).set_params(random_state=None), int(first.n_outputs_)
-    names = getattr(model, "feature_names_in_", None)
-    schema = Schema(Header(n_features, None if names is None else tuple(map(str, names))), {})
-    task = Task([classes.copy() for classes in _classes(model, n_outputs)], n_outputs)
+    schema = _schema(model, {})
+    # Gradient boosting's trees are regressors, whatever it is.
+    task = _task(model if is_classifier(first) else first, n_outputs)
     known = [np.arange(len(classes)) for classes in task.classes] if coded else task.classes
 
     features = getattr(model, "estimators_features_", [np.arange(n_features)] * len(fitted))
@@ -145,6 +165,16 @@ def _convert_members(model: Any, fitted: list[Any], coded: bool) -> NativeMember
         (TreeSpec(template, settings),) * len(trees),
         subsets if has_subsets else (),
     )
+
+
+def _schema(model: Any, codings: dict[int, Coding]) -> Schema:
+    names = getattr(model, "feature_names_in_", None)
+    labels = None if names is None else tuple(map(str, names))
+    return Schema(Header(int(model.n_features_in_), labels), codings)
+
+
+def _task(model: Any, n_outputs: int) -> Task:
+    return Task([classes.copy() for classes in _classes(model, n_outputs)], n_outputs)
 
 
 def _classes(model: Any, n_outputs: int) -> list[NDArray[Any]]:
@@ -214,3 +244,42 @@ def _adopt_rounds(converted: Stagewise, model: Any, members: NativeMembers, seed
     converted._model = BoostedModel(method, rounds, task, live, seed, len(model.estimator_weights_))
     converted.estimator_ = converted._template()
     task.set_fitted_attributes(members.header, converted)
+
+
+def _adopt_gradient_boosting(converted: GradientBooster, model: Any, seed: int) -> None:
+    if not isinstance(model.loss, str):
+        raise ValueError(f"from_sklearn needs a loss that is given by name. Got {model.loss!r}.")
+    task, per_round = _task(model, 1), int(model.n_trees_per_iteration_)
+    n_classes, template = sum(map(len, task.classes)), converted._template()
+    loss, rate = converted._choose_loss(n_classes), float(model.learning_rate)
+    method = Newton(np.zeros(per_round), loss, n_classes, rate, float(converted.subsample), False)
+    # The figures of the rounds are in our units, for a warm start to carry on from.
+    if hasattr(model, "estimators_"):
+        members = _convert_members(model, list(model.estimators_.flat), coded=False)
+        if not isinstance(model.init_, str):
+            method = replace(method, init=deepcopy(model.init_))
+        if model.init is None:  # a constant, whatever the row
+            baseline = method.init_scores(np.zeros((1, model.n_features_in_)))[0]
+            method = replace(method, baseline=baseline, init=None)
+        losses = model.train_score_ / converted._reported_scale(n_classes)
+        bounds = getattr(model, "oob_scores_", np.nan) / converted._reported_scale(n_classes)
+    else:
+        schema = _schema(model, hist_codings(model))
+        trees = hist_trees(model, schema.n_levels)
+        n_rows = int(model._predictors[0][0].nodes["count"][0])
+        spec = TreeSpec(template, template.resolve(n_rows, schema, NUMBER))
+        members = NativeMembers(schema, NUMBER, Trees.join(trees, 1), (spec,) * len(trees))
+        method = replace(method, baseline=np.array(model._baseline_prediction[0], np.float64))
+        is_loss = model.do_early_stopping_ and model.scoring == "loss"
+        losses = (
+            model.train_score_[1:] / converted._reported_scale(n_classes) if is_loss else np.nan
+        )
+        bounds = np.nan
+    shape = len(members) // per_round, per_round
+    by_round = (np.full(shape[0], figures, np.float64) for figures in (losses, bounds))
+    rounds = Rounds(members, np.full(shape, np.nan), np.full(shape, rate), *by_round)
+    results = {
+        name: deepcopy(vars(model)[name]) for name in _BOOSTING_RESULTS if name in vars(model)
+    }
+    fitted = BoostedModel(method, rounds, task, np.arange(n_classes), seed, converted._most_rounds)
+    converted._adopt(fitted, results | {"estimator_": template})

@@ -16,7 +16,8 @@ def to_shap(model: Any) -> dict[str, Any]:
     """Describe a fitted tree, forest, bagging or additive boosting model for `shap.TreeExplainer`.
 
     The SHAP values add up to `decision_function` for a boosted classifier, to `predict_proba` for
-    any other, and to `predict` for a regressor. The model must split on plain numbers only.
+    any other, and to `predict` for a regressor, or to its log with a Poisson, gamma or Tweedie
+    loss. The model must split on plain numbers only.
     """
     summed = as_tree_sum(model, "to_shap")
     _refuse_coded_columns(summed)
@@ -35,10 +36,11 @@ def to_shap(model: Any) -> dict[str, Any]:
         "input_dtype": np.float64,
         "internal_dtype": np.float64,
     }
-    if not summed.task.classes:
+    if not summed.task.classes and not summed.is_logarithm:
         return described | {"tree_output": "raw_value", "objective": "squared_error"}
-    # Boosting's votes are not log odds in general, so shap is given no link to apply to them.
-    return described | ({"tree_output": "probability"} if summed.score_classes is None else {})
+    # Boosting's scores are not log odds in general, so shap is given no link to apply to them.
+    is_shares = summed.task.classes and summed.score_classes is None
+    return described | ({"tree_output": "probability"} if is_shares else {})
 
 
 def _refuse_coded_columns(summed: TreeSum) -> None:

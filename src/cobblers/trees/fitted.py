@@ -101,6 +101,8 @@ def contents(estimator: Any) -> Contents:
 def as_tree_sum(estimator: Any, caller: str) -> TreeSum:
     """The estimator as a sum of our trees, or an error that says why `caller` cannot use it."""
     held, kind = contents(estimator), type(estimator)
+    if held.model is None and held.schema and held.parts:
+        raise ValueError(f"{caller} needs a sum of trees, but this model adds init's predictions.")
     if held.model is None:
         raise ValueError(
             f"{caller} needs a cobblers tree, forest, bagging or boosting model, not "

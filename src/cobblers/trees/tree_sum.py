@@ -28,6 +28,7 @@ class TreeSum(NamedTuple):
     divisor: int = 1
     score_classes: NDArray[Any] | None = None  # the class of each column, where the score is votes
     is_reweighted: bool = False  # the nodes' weights are boosting's, and not those of the data
+    is_logarithm: bool = False  # the score is the log of the prediction
 
     @classmethod
     def mean(cls, schema: Schema, task: Task, trees: Trees, values: Floats) -> "TreeSum":

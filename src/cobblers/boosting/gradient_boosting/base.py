@@ -94,6 +94,10 @@ class GradientBooster(Booster):
         """That of the quantile loss, or of the residuals at which Huber's loss turns linear."""
         raise NotImplementedError
 
+    def _reported_scale(self, n_classes: int) -> float:
+        """The factor from our mean loss to the figure in `train_score_`."""
+        raise NotImplementedError
+
     def _histogram_options(self, loss: Loss, targets: TargetSummary) -> HistogramOptions:
         raise NotImplementedError
 

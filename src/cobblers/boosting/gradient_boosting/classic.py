@@ -129,9 +129,7 @@ class _Classic(GradientBooster):
     ) -> tuple[BoostedModel, dict[str, Any]]:
         template = self._template()
         model = self._prepare(backend, targets, template, seed, earlier)
-        assert isinstance(model.method, Newton)
-        # scikit-learn reports the deviance for two classes.
-        scale = 2 if isinstance(model.method.loss, LogLoss) and len(model.live) == 2 else 1
+        scale = self._reported_scale(len(model.live))
 
         def attributes(rounds: Rounds) -> dict[str, Any]:
             found = {"estimator_": template, "train_score_": rounds.training_errors * scale}
@@ -164,6 +162,9 @@ class _Classic(GradientBooster):
             return method
         init = None if isinstance(self.init, str) else fit_initial(self.init, targets.rows, task)
         return replace(method, baseline=np.zeros_like(method.baseline), init=init)
+
+    def _reported_scale(self, n_classes: int) -> float:
+        return 2 if self.loss == "log_loss" and n_classes == 2 else 1  # there, the deviance
 
     def _histogram_options(self, loss: Loss, targets: TargetSummary) -> HistogramOptions:
         return HistogramOptions(min_hessian=0.0, first_order=True)

@@ -160,8 +160,8 @@ class _Hist(GradientBooster):
         scores: LossScores | ScorerScores
         if stops and self.scoring != "loss":
             scores, at_once = ScorerScores(self, self.scoring, model), 1
-        else:  # scikit-learn reports half the squared error
-            scores, at_once = LossScores(0.5 if self.loss == "squared_error" else 1), self.max_iter
+        else:
+            scores, at_once = LossScores(self._reported_scale(len(model.live))), self.max_iter
         stopping = Plateau(scores, self.n_iter_no_change, self.tol, at_once) if stops else None
         model, reason = self._add_rounds(backend, model, stopping)
         return model, {
@@ -171,6 +171,9 @@ class _Hist(GradientBooster):
             "train_score_": np.array(scores.training, np.float64),
             "validation_score_": np.array(scores.validation, np.float64),
         }
+
+    def _reported_scale(self, n_classes: int) -> float:
+        return -0.5 if self.loss == "squared_error" else -1
 
     def _histogram_options(self, loss: Loss, targets: TargetSummary) -> HistogramOptions:
         options = HistogramOptions(int(self.max_bins))

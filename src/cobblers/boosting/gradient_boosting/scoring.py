@@ -22,10 +22,10 @@ _MOST_TRAINING_ROWS = 10_000  # that a scorer is given
 
 
 class LossScores:
-    """The negated loss, before the first round and after each."""
+    """The loss times a negative `scale`, before the first round and after each."""
 
     def __init__(self, scale: float) -> None:
-        self._factor = -scale
+        self._scale = scale
         self.training: list[float] = []
         self.validation: list[float] = []
 
@@ -41,7 +41,7 @@ class LossScores:
         return (self.validation or self.training)[n_known:]
 
     def _scaled(self, losses: Iterable[float]) -> list[float]:
-        return [loss * self._factor for loss in losses]
+        return [loss * self._scale for loss in losses]
 
 
 class ScorerScores:

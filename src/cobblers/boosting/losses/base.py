@@ -1,5 +1,6 @@
 """What gradient boosting asks of a loss."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
@@ -20,6 +21,7 @@ class Loss(ABC):
 
     name: ClassVar[str]  # as `loss=` and model files give it, so it never changes
     link: ClassVar[Link] = IdentityLink()
+    longest_move: ClassVar = math.inf  # by which one tree may change a score
     has_constant_hessian: ClassVar = False
     refits_leaves: ClassVar = False  # where a Newton step will not do, as for the absolute error
 

@@ -15,6 +15,8 @@ class LogLinkLoss(Loss):
     """Half a deviance, less the terms that do not depend on the score."""
 
     link = LogLink()
+    # Newton's step is the ratio of two means where its log is wanted, so it can be far too long.
+    longest_move = 2.0
 
     if TYPE_CHECKING:
 

@@ -13,7 +13,14 @@ from cobblers.bagging.model import BaggedModel
 from cobblers.boosting.adaboost_r2 import AdaBoostR2
 from cobblers.boosting.additive import Additive
 from cobblers.boosting.exponential import Exponential
-from cobblers.boosting.links import IdentityLink, Link, LogitLink, OneVsRestLink
+from cobblers.boosting.links import (
+    LARGEST_SCORE,
+    IdentityLink,
+    Link,
+    LogitLink,
+    LogLink,
+    OneVsRestLink,
+)
 from cobblers.boosting.model import BoostedModel
 from cobblers.columns.task import Task
 from cobblers.combining.calibration import TemperedClassifier
@@ -74,6 +81,8 @@ def answer_of(graph: "Graph", model: Any, columns: GraphColumns) -> Answer:
             return _boosted(graph, boosted, columns)
         case BaggedModel(members=members) as bagged if not isinstance(members, NativeMembers):
             return _mean(graph, _member_tables(graph, members, columns, bagged.hard), bagged.task)
+        case None if contents(model).schema:
+            raise UnexportableError("gradient boosting that starts from an init estimator")
         case None:
             return learner_answer(graph, model, columns)
     summed = as_tree_sum(model, "to_onnx")
@@ -223,6 +232,10 @@ def _boosted_classes(graph: "Graph", scores: str, model: BoostedModel) -> Answer
 def _inverse_link(graph: "Graph", scores: str, link: Link) -> str:
     if isinstance(link, IdentityLink):
         return scores
+    if isinstance(link, LogLink):
+        return graph.apply(
+            "Exp", graph.apply("Min", graph.apply("Max", scores, -LARGEST_SCORE), LARGEST_SCORE)
+        )
     if not isinstance(link, LogitLink | OneVsRestLink):
         raise UnexportableError(f"boosting with the link {type(link).__name__}")
     log_odds = graph.apply("Mul", scores, float(link.scale))
