@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from statistics import geometric_mean
 from typing import Any, NamedTuple
 
@@ -205,7 +206,11 @@ def main() -> None:
     options = parser.parse_args()
     names = options.tables or [*table_names(), LARGE]
     loaded = load_tables([name for name in names if name != LARGE])
-    tables = [table for table in loaded if options.tables or not table.derived]
+    tables = [  # scikit-learn fails on an empty column
+        replace(table, frame=table.frame.dropna(axis=1, how="all"))
+        for table in loaded
+        if options.tables or not table.derived
+    ]
     tables += [large_table()] if LARGE in names else []
     print_conditions()
     with threadpool_limits(THREADS):

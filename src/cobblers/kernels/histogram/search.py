@@ -23,9 +23,10 @@ from cobblers.kernels.levels import optimism
 from cobblers.kernels.simd import WIDTH, larger, running_total, smaller, spread_last, store, where
 from cobblers.kernels.sorting import sort_by_key
 
-# A level with fewer rows in the node goes with the missing values. The others are ordered by their
-# mean step, shrunk as if they had this many more rows at the node's mean.
-_LEVEL_SUPPORT = 10
+# Levels are ordered by their mean step, shrunk as if each had so many more rows at the node's mean.
+_PRIOR_ROWS = 10
+# Small steps overfit less than one whole tree, so a set of levels gets only part of its handicap.
+_BOOSTED_OPTIMISM = 0.5
 
 NO_GAIN = -3e38  # float32 holds it
 
@@ -120,33 +121,22 @@ def order_levels(
 ) -> int:
     """Sort a category's codes by their mean step, and return how many there are.
 
-    The best of all sets is then a prefix (Fisher 1958). The code of a missing value comes with the
-    levels that have too few rows.
+    The best of all sets is then a prefix (Fisher 1958). Missing is one more level.
     """
     search, bits = work.search, limits.gradient_bits
-    order, keys, ordered = (
-        search.level_order[thread],
-        search.level_keys[thread],
-        search.level_sums[thread],
-    )
-    support = min(_LEVEL_SUPPORT, limits.min_rows)
-    sure = work.progress[0].heaviest_row * support
-    prior = _LEVEL_SUPPORT * hessian_of(limits.word) / node.n_rows
-    count, before, rest = 0, 0, limits.word
+    order, keys = search.level_order[thread], search.level_keys[thread]
+    prior, count, before = _PRIOR_ROWS * hessian_of(limits.word) / node.n_rows, 0, 0
     for code in range(n_bins + 1):
         word, before = sums[code] - before, sums[code]
-        is_own = (count_of(word, bits) >= support) | (hessian_of(word) >= sure)
-        if code == n_bins:
-            word, is_own = rest, rest != 0
-        if is_own:
-            hessian = hessian_of(word)
-            keys[u(count)] = (gradient_of(word, bits) - limits.value * hessian) / (hessian + prior)
-            order[u(count)], ordered[u(len(ordered) // 2 + code)] = code, word
-            count, rest = count + 1, rest - word
+        hessian, order[u(count)] = hessian_of(word), code
+        keys[u(count)] = (gradient_of(word, bits) - limits.value * hessian) / (hessian + prior)
+        count += word != 0
     sort_by_key(keys, order, count)
     before = 0
     for k in range(count):
-        before = ordered[k] = before + ordered[u(len(ordered) // 2 + order[k])]
+        code = order[k]
+        before += sums[u(code)] - (sums[u(code - 1)] if code else 0)
+        search.level_sums[thread, k] = before
     return count
 
 
@@ -165,7 +155,7 @@ def search_feature(
     if feature.by_level:
         n_ordered = order_levels(work, sums, n_cuts, node, limits, thread)
         sums, n_cuts, missing = work.search.level_sums[u(thread)], n_ordered - 1, 0
-        handicap += optimism(n_ordered, 2, work.progress[0].noise)
+        handicap += _BOOSTED_OPTIMISM * optimism(n_ordered, 2, work.progress[0].noise)
     best, extra, sign = NO_GAIN, 0, feature.sign
     while True:
         first, end = _allowed_cuts(sums, n_cuts, extra, limits)

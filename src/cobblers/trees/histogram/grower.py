@@ -195,5 +195,5 @@ def _split_search(
         cut_gains=np.empty((n_threads, most_codes), np.float32),
         level_order=np.empty((n_threads, most_codes), np.int32),
         level_keys=np.empty((n_threads, most_codes)),
-        level_sums=np.zeros((n_threads, 2 * most_codes), np.int64),
+        level_sums=np.zeros((n_threads, most_codes), np.int64),
     )
