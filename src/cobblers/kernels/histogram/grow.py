@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from cobblers.kernels.histogram.counting import clear_features, count_block
 from cobblers.kernels.histogram.leaves import (
     bound_children,
     make_monotone,
@@ -13,7 +14,6 @@ from cobblers.kernels.histogram.leaves import (
 )
 from cobblers.kernels.histogram.rows import (
     add_block,
-    count_block,
     measure_block,
     partition_block,
     start_block,
@@ -34,6 +34,7 @@ from cobblers.kernels.histogram.words import HESSIAN_BITS, gradient_of, hessian_
 from cobblers.kernels.histogram.workspace import (
     ADD_SCORES,
     COUNT,
+    COUNT_AND_SEARCH,
     NO_NODE,
     NORMS,
     PARTITION,
@@ -52,25 +53,33 @@ _IDLE_SPINS = 2**13  # then a helper leaves, if no tree is being grown
 
 # Sharing a pass costs about a microsecond, and moves cache lines between cores. It pays from so
 # many rows or slots. Counting must also repay merging the threads' histograms.
-_ROWS_TO_SHARE, _SLOTS_TO_SHARE, _CELLS_PER_MERGED_SLOT = 4096, 4096, 8
+_ROWS_TO_SHARE, _SLOTS_TO_SHARE, _CELLS_PER_MERGED_SLOT = 4096, 4096, 12
 _ROWS_PER_TASK = 8192
 
 
 @shared_step
 def _run_task(work: Workspace, task: int, thread: int) -> None:
-    job, n_tasks = work.progress[0].job, work.progress[0].n_tasks
-    if job == SEARCH:
-        starts = work.search.task_starts
-        n_shares = len(starts) - 1
-        first, end = starts[task * n_shares // n_tasks], starts[(task + 1) * n_shares // n_tasks]
-        search_features(work, first, end, thread)
-        return
-    n_blocks = len(work.rows.totals)
-    for block in range(task * n_blocks // n_tasks, (task + 1) * n_blocks // n_tasks):
+    progress, search, n_blocks = work.progress[0], work.search, len(work.rows.totals)
+    job, n_tasks, n_shares = progress.job, progress.n_tasks, len(search.shares) - 1
+    first_block, end_block = task * n_blocks // n_tasks, (task + 1) * n_blocks // n_tasks
+    first, end = search.shares[0], search.shares[n_shares]
+    by_features = job in (SEARCH, COUNT_AND_SEARCH)
+    if by_features:
+        first, end = (
+            search.shares[task * n_shares // n_tasks],
+            search.shares[(task + 1) * n_shares // n_tasks],
+        )
+        first_block, end_block = 0, n_blocks
+    if job == COUNT_AND_SEARCH or (
+        job == COUNT and search.last_counted[thread, 0] != progress.n_counts
+    ):
+        search.last_counted[thread, 0] = progress.n_counts
+        clear_features(work, first[0], end[0], thread)
+    for block in range(first_block, end_block):
         if job == PARTITION:
             partition_block(work, block)
-        elif job == COUNT:
-            count_block(work, block, thread)
+        elif job in (COUNT, COUNT_AND_SEARCH):
+            count_block(work, block, first[1], end[1], search.counted[thread])
         elif job == NORMS:
             measure_block(work, block)
         elif job == START:
@@ -79,6 +88,8 @@ def _run_task(work: Workspace, task: int, thread: int) -> None:
             sum_block(work, block)
         elif job == ADD_SCORES:
             add_block(work, block)
+    if by_features:
+        search_features(work, first[0], end[0], thread)
 
 
 @step
@@ -173,6 +184,21 @@ def _may_split(work: Workspace, node: Any) -> bool:
 
 
 @step
+def _count_and_search(work: Workspace, n_rows: int) -> None:
+    """Threads share a large node by rows, and then merge. They share a small one by features."""
+    table, shares, n_slots = work.table, work.search.shares, work.search.kept.shape[1]
+    work.progress[0].n_counts += 1
+    n_cells = n_rows * (shares[len(shares) - 1, 1] + len(table.entries) // len(table.by_row) + 2)
+    n_tasks, job = _count_tasks(work, max(n_rows, _ROWS_TO_SHARE)), COUNT_AND_SEARCH
+    if n_tasks > 1 and n_cells >= _CELLS_PER_MERGED_SLOT * (n_slots + _SLOTS_TO_SHARE):
+        _run(work, COUNT, n_tasks)
+        job = SEARCH
+    # Whether features are shared depends on the table, so kept histograms stay with one core.
+    is_wide = n_slots + 32 * len(table.features) >= _SLOTS_TO_SHARE
+    _run(work, job, len(shares) - 1 if is_wide else 1)
+
+
+@step
 def _search_nodes(work: Workspace, index: int, sibling: int) -> None:
     """Count the node's rows, search it and its larger sibling, and open those worth splitting."""
     progress, search, nodes = work.progress[0], work.search, work.nodes
@@ -189,15 +215,7 @@ def _search_nodes(work: Workspace, index: int, sibling: int) -> None:
     node.kept = _take_histogram(work)
     if any_may_split:
         progress.node, progress.sibling = index, sibling
-        n_slots, table = search.kept.shape[1], work.table
-        n_cells = node.n_rows * (
-            table.by_row.shape[1] + len(table.entries) // len(table.by_row) + 2
-        )
-        is_shared = n_cells >= _CELLS_PER_MERGED_SLOT * (n_slots + _SLOTS_TO_SHARE)
-        _run(work, COUNT, _count_tasks(work, max(node.n_rows, _ROWS_TO_SHARE) * is_shared))
-        _run(work, SEARCH, len(search.task_starts) - 1 if n_slots >= _SLOTS_TO_SHARE else 1)
-        for thread in range(1, len(search.has_counted)):
-            search.has_counted[thread, 0] = 0
+        _count_and_search(work, node.n_rows)
     # The smaller node is opened last, so that depth first it is split first.
     for side in range(int(sibling != NO_NODE), -1, -1):
         searched = sibling if side else index

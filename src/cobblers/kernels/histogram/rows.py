@@ -4,18 +4,14 @@ from typing import Any
 
 from cobblers.kernels.histogram.words import HESSIAN_BITS, TO_WHOLE, pack, prefetch
 from cobblers.kernels.histogram.workspace import (
-    DENSE_GROUP,
-    DENSE_STRIDE,
     NO_NODE,
     ROOT,
-    SLACK,
     BlockRows,
     Workspace,
 )
 from cobblers.kernels.jit import step, u
 from cobblers.kernels.layout import Ints
 from cobblers.kernels.random import STRIDE, mixed, scaled
-from cobblers.kernels.scalars import flatten
 from cobblers.kernels.simd import WIDTH, larger, largest, load, ramp, splat, store, total
 
 # With fewer rows, words are so precise that plain rounding does, and equal rows get equal words.
@@ -128,41 +124,6 @@ def partition_block(work: Workspace, block: int) -> None:
         _set_range(rows, part, node.child, start, middle)
         _set_range(rows, part, node.child + 1, middle, end)
         part += len(rows.totals)
-
-
-@step
-def count_block(work: Workspace, block: int, thread: int) -> None:
-    """Add the node's rows to this thread's histogram."""
-    rows, table, index = work.rows, work.table, work.progress[0].node
-    listed, words = rows.lists[u(work.nodes[u(index)].depth & 1)], rows.words
-    start, end = rows.ranges[u(block), u(index), 0], rows.ranges[u(block), u(index), 1]
-    counted, codes, width = (
-        work.search.counted[u(thread)],
-        flatten(table.by_row),
-        table.by_row.shape[1],
-    )
-    work.search.has_counted[u(thread), 0] = 1
-    for place in range(start, end if width else start):
-        row, coming = listed[u(place)], listed[u(place + SLACK - 1)]
-        prefetch(words, coming)
-        at, last = coming * width, coming * width + width - 1
-        prefetch(codes, last)
-        while at < last:
-            prefetch(codes, at)
-            at += 64
-        word, at, base, last = words[u(row)], row * width, 0, (row + 1) * width
-        while at < last:
-            for k in range(DENSE_GROUP):
-                counted[u(base + k * DENSE_STRIDE + codes[u(at + k)])] += word
-            at, base = at + DENSE_GROUP, base + DENSE_GROUP * DENSE_STRIDE
-    entries, entry_starts = table.entries, table.entry_starts
-    for place in range(start, end if len(entry_starts) else start):
-        row = listed[u(place)]
-        word, at, last = words[u(row)], entry_starts[u(row)], entry_starts[u(row + 1)]
-        while at < last:
-            counted[u(entries[u(at)])] += word
-            counted[u(entries[u(at + 1)])] += word
-            at += 2
 
 
 @step

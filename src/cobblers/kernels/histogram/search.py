@@ -1,7 +1,8 @@
-"""Finish a node's histograms, and find each feature's best split in them."""
+"""Find each feature's best split in a node's histograms."""
 
 from typing import Any, NamedTuple
 
+from cobblers.kernels.histogram.counting import finish_histograms
 from cobblers.kernels.histogram.words import (
     Singles,
     Words,
@@ -13,14 +14,12 @@ from cobblers.kernels.histogram.words import (
     largest_single,
     load_words,
     single_ramp,
-    splat_word,
-    total_word,
 )
-from cobblers.kernels.histogram.workspace import NO_NODE, Workspace
+from cobblers.kernels.histogram.workspace import Workspace
 from cobblers.kernels.jit import step, u
 from cobblers.kernels.layout import Longs
 from cobblers.kernels.levels import optimism
-from cobblers.kernels.simd import WIDTH, larger, running_total, smaller, spread_last, store, where
+from cobblers.kernels.simd import WIDTH, larger, smaller, store, where
 from cobblers.kernels.sorting import sort_by_key
 
 # Levels are ordered by their mean step, shrunk as if each had so many more rows at the node's mean.
@@ -176,42 +175,13 @@ def search_feature(
 
 
 @step
-def _finish_histograms(work: Workspace, index: int, node: Any, sibling: int) -> None:
-    """Move the threads' counts into the node's running sums, and take those from the parent's."""
-    search, feature = work.search, work.table.features[u(index)]
-    first, n_slots = feature.first_counted, feature.n_bins + 1
-    counted, zeros = search.counted[0], splat_word(0)
-    for thread in range(1, len(search.counted)):
-        others, slot = search.counted[thread], first
-        while search.has_counted[thread, 0] and slot < first + n_slots:
-            store(counted, slot, load_words(counted, slot) + load_words(others, slot))
-            store(others, slot, zeros)
-            slot += WIDTH
-    if feature.common_code >= 0:
-        listed, slot = zeros, first
-        while slot < first + n_slots:
-            listed, slot = listed + load_words(counted, slot), slot + WIDTH
-        counted[u(first + feature.common_code)] = node.word - total_word(listed)
-    sums = search.kept[u(node.kept), u(feature.first_slot) :]
-    others = search.kept[u(work.nodes[u(max(sibling, 0))].kept), u(feature.first_slot) :]
-    slot, reached = 0, zeros
-    while slot < n_slots:
-        running = running_total(load_words(counted, first + slot))
-        store(counted, first + slot, zeros)
-        store(sums, slot, reached + running)
-        if sibling != NO_NODE:
-            store(others, slot, load_words(others, slot) - (reached + running))
-        slot, reached = slot + WIDTH, reached + spread_last(running)
-
-
-@step
 def search_features(work: Workspace, first: int, end: int, thread: int) -> None:
     """The sibling has taken over the parent's histograms."""
     search, progress = work.search, work.progress[0]
     node, sibling = work.nodes[u(progress.node)], work.nodes[u(max(progress.sibling, 0))]
     node_limits, sibling_limits = limits_of(work, node), limits_of(work, sibling)
     for index in range(first, end):
-        _finish_histograms(work, index, node, progress.sibling)
+        finish_histograms(work, index, node, thread)
         side = 0
         while side < 2:
             gain = NO_GAIN

@@ -34,7 +34,7 @@ DENSE_GROUP = 4  # features counted without a loop
 SLACK = 32  # items past the end of a list of rows or of slots that may be read, but are not used
 
 ROOT, NO_NODE = 0, -1
-NORMS, START, PARTITION, COUNT, SEARCH, SUM_LEAVES, ADD_SCORES = range(7)
+NORMS, START, PARTITION, COUNT, SEARCH, SUM_LEAVES, ADD_SCORES, COUNT_AND_SEARCH = range(8)
 
 
 class BinnedFeature:
@@ -124,6 +124,7 @@ class TreeProgress:
 
     job: int
     n_tasks: int
+    n_counts: int  # histograms counted so far, in all trees
     node: int
     sibling: int  # whose histogram is the parent's less `node`'s
     column: int
@@ -160,13 +161,13 @@ class BlockRows(NamedTuple):
 
 
 class SplitSearch(NamedTuple):
-    counted: Longs2D  # [thread, slot]: all 0 between nodes
-    has_counted: Longs2D  # [thread, 0], a cache line apart
+    counted: Longs2D  # [thread, slot]
+    last_counted: Longs2D  # [thread, 0]: the `n_counts` that it last took part in
     kept: Longs2D  # [histogram, slot]: running sums within each feature
     free: Ints  # the rows of `kept` that are not in use
     allowed: Bytes2D  # [node or sibling, feature]
     gains: Floats2D  # [node or sibling, feature]
-    task_starts: Longs  # [task]: its first feature, for shares with equally many slots
+    shares: Longs2D  # [task, first feature or first dense one], with equally many slots in each
     groups: Bytes2D  # [group, feature], under interaction constraints
     feature_order: Ints
     on_path: Ints

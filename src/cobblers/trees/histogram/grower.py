@@ -179,16 +179,17 @@ def _split_search(
     members = np.zeros((len(groups), len(features)), np.uint8)
     for flags, group in zip(members, groups, strict=True):
         flags[list(group)] = 1
-    shares = np.arange(n_threads + 1) * n_slots // n_threads
+    firsts = features["first_slot"].searchsorted(np.arange(n_threads + 1) * n_slots // n_threads)
+    dense_before = np.append(0, (features["common_code"] < 0).cumsum())
     most_codes = (int(features["n_bins"].max()) // SLACK + 2) * SLACK
     return SplitSearch(
         counted=_aligned_words(n_threads, count_counted_slots(table)),
-        has_counted=_aligned_words(n_threads, WIDTH),
+        last_counted=_aligned_words(n_threads, WIDTH),
         kept=_aligned_words(n_kept + 1, n_slots + WIDTH),
         free=np.empty(n_kept + 2, np.int32),
         allowed=np.empty((2, len(features)), np.uint8),
         gains=np.empty((2, len(features))),
-        task_starts=features["first_slot"].searchsorted(shares).astype(np.int64),
+        shares=np.column_stack([firsts, dense_before[firsts]]).astype(np.int64),
         groups=members,
         feature_order=np.empty(len(features), np.int32),
         on_path=np.empty(len(features) + 1, np.int32),
