@@ -135,7 +135,7 @@ def test_quantiles_equal_those_of_a_sort(seed):
 
 def state_of(loss, y, weights):
     rows = read_rows(y[:, None], y, weights, None, classify=False, multi_output=False)[1]
-    return Newton(np.array([0.5]), loss, 0, 0.1, 0.5, False, tracks_out_of_bag=True).start(rows)
+    return Newton(np.array([0.5]), loss, 0, 0.1, 0.5, tracks_out_of_bag=True).start(rows)
 
 
 @pytest.mark.parametrize("name", ["absolute_error", "quantile", "huber"])

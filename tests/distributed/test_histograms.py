@@ -74,3 +74,13 @@ def test_histograms_are_plain_sums_and_the_same_in_any_order(n_features, n_class
         for node in (2, 0)
     ]
     np.testing.assert_allclose(counted, expected, atol=1e-12)
+
+
+def test_a_row_with_a_hessian_near_zero_keeps_its_gradient():
+    zero, cells = np.zeros(1, np.int32), np.zeros((1, 2, 2, 2))
+    targets, codes = (
+        Targets(np.array([1e-18]), zero[:0], np.array([1e8])),
+        np.zeros((1, 1), np.uint8),
+    )
+    count_nodes(codes, np.arange(2), targets, 1.0, 1.0, zero, zero, True, Chunk.empty(), cells)
+    assert cells[0, :, 0, 1] == pytest.approx([1e-10, 1e-2], rel=1e-5)

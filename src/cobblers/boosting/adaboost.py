@@ -129,7 +129,7 @@ class AdaBoostRegressor(RegressorMixin, Stagewise):  # type: ignore[misc]
         return DecisionTreeRegressor(max_depth=3)
 
     def _needs_all_rows(self) -> str:
-        return "resamples all rows and tracks a median"
+        return "It resamples all rows and tracks a median. Use L2BoostRegressor."
 
     def _choose_method(
         self, task: Task, targets: TargetSummary, earlier: BoostingMethod | None

@@ -45,8 +45,11 @@ class BoostingJob(NamedTuple):
 
     estimator: Any  # for its parameters
     template: Any
-    needs_all_rows: str | None  # what the method does that partitions of the rows would not allow
+    most_rounds: int
+    needs_all_rows: str | None  # why partitions of the rows would not do, as a sentence
+    held_share: Callable[[int], float]  # of so many rows, for early stopping
     fit: Callable[[Backend, TargetSummary, int], Any]  # the last argument is the seed
+    check_targets: Callable[[Rows], None] | None = None
 
 
 class LocalBackend:

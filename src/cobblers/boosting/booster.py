@@ -34,8 +34,12 @@ class Booster(Ensemble):
     _rounds_parameter: ClassVar = "n_estimators"
 
     def _needs_all_rows(self) -> str | None:
-        """What the method does, if anything, that needs all rows on one machine."""
+        """A sentence on what, if anything, needs all rows on one machine."""
         return None
+
+    def _held_share(self, n_rows: int) -> float:
+        """The share of the rows that early stopping holds out."""
+        raise NotImplementedError
 
     def _choose_method(
         self, task: Task, targets: TargetSummary, earlier: BoostingMethod | None
@@ -55,7 +59,9 @@ class Booster(Ensemble):
         def fit(backend: Backend, targets: TargetSummary, seed: int) -> None:
             self._adopt(*self._boost(backend, targets, seed, None))
 
-        return BoostingJob(self, self._template(), self._needs_all_rows(), fit)
+        return BoostingJob(
+            self, self._template(), self._most_rounds, self._needs_all_rows(), self._held_share, fit
+        )
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The ensemble's prediction for each row."""

@@ -37,13 +37,10 @@ class _NewtonBoosting(Stagewise):
     ) -> BoostingMethod:
         loss, n_classes = self._loss, len(targets.class_totals)
         baseline = earlier.baseline if isinstance(earlier, Newton) else loss.baseline(targets)
-        # Leaf sizes are estimated from weights only if those are equal, since one heavy row would
-        # make all the others look too few for a leaf.
-        by_weight = self.estimator is None and targets.has_equal_weights
         rate = float(self.learning_rate)
         # Steps are clipped, so leaves need no least Hessian.
         histograms = HistogramOptions(min_hessian=0.0) if self.estimator is None else None
-        return Newton(baseline, loss, n_classes, rate, self.subsample, by_weight, histograms)
+        return Newton(baseline, loss, n_classes, rate, self.subsample, histograms)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -42,7 +42,6 @@ class Newton(Additive):
     n_classes: int  # 0 for regression
     learning_rate: float
     subsample: float
-    sizes_by_weight: bool
     histograms: HistogramOptions | None = None
     tracks_out_of_bag: bool = False  # a round's `bounds` has the loss of the rows it left out
     init: Any = None  # a fitted estimator, whose predictions add to the baseline
@@ -57,7 +56,7 @@ class Newton(Additive):
 
     @property
     def learner_options(self) -> LearnerOptions:
-        return LearnerOptions(sizes_by_weight=self.sizes_by_weight, histograms=self.histograms)
+        return LearnerOptions(histograms=self.histograms)
 
     @property
     def per_round(self) -> int:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cobblers.boosting.links import Link
+from cobblers.columns.header import Header
 from cobblers.columns.task import Rows, Task
 from cobblers.kernels.layout import Floats
 from cobblers.members.protocol import Learner, LearnerOptions, Members, Response
@@ -30,7 +31,7 @@ class TargetSummary(NamedTuple):
     n_rows: int
     class_totals: Floats  # the weight of each of those
     mean: float  # of a numeric target, weighted
-    has_equal_weights: bool
+    n_features: int
     rows: Rows | None = None  # if they are in memory, for a baseline such as the median
     mean_weight: float = 1.0  # of a row, as the user gave it
 
@@ -39,8 +40,8 @@ class TargetSummary(NamedTuple):
         y, weights, n_classes = rows.y[0], rows.weights, len(live)
         totals = np.bincount(y, weights, n_classes).astype(float) if n_classes else np.empty(0)
         mean = 0.0 if n_classes else float(np.average(y, weights=weights))
-        are_equal, mean_weight = weights.max() == weights.min(), weights.mean() * rows.weight_unit
-        return cls(task, live, len(rows), totals, mean, bool(are_equal), rows, float(mean_weight))
+        n_features, mean_weight = Header.of(rows.X).n_features, weights.mean() * rows.weight_unit
+        return cls(task, live, len(rows), totals, mean, n_features or 1, rows, float(mean_weight))
 
 
 class Rounds(NamedTuple):

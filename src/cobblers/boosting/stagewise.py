@@ -91,9 +91,9 @@ class Stagewise(Booster):
             if not self.early_stopping or X_val is None or y_val is None:
                 raise ValueError("X_val and y_val go together, and need early_stopping=True.")
             held = self._read_further_rows(X_val, y_val, sample_weight_val, task, live)
-        elif self.early_stopping and len(live) != 1:
+        elif (share := self._held_share(len(rows))) and len(live) != 1:
             split_seed = derive_seed(seed, "validation")
-            train, held = hold_out(rows, self.validation_fraction, bool(task.classes), split_seed)
+            train, held = hold_out(rows, share, bool(task.classes), split_seed)
 
         backend = self._local_backend(task, train, held)
         model, attributes = self._boost(backend, TargetSummary.of(task, live, train), seed, earlier)
@@ -161,6 +161,9 @@ class Stagewise(Booster):
             model = replace(model, method=replace(method, baseline=baseline))
         history = _history(model.rounds, stopping)
         return model, {"estimator_": template, "stop_reason_": reason, "history_": history}
+
+    def _held_share(self, n_rows: int) -> float:
+        return self.validation_fraction if self.early_stopping else 0.0
 
     def _template(self, n_rows: int = 0) -> Any:
         return self._default_estimator(n_rows) if self.estimator is None else self.estimator

@@ -13,9 +13,11 @@ from cobblers.distributed.sketches import ColumnSketch
 from cobblers.kernels.layout import MAX_BINS, Floats
 from cobblers.kernels.remote.shard_counts import code_by_edges
 from cobblers.kernels.remote.summed_search import BinLayout
+from cobblers.trees.histogram.binning import bin_table
 
 MOST_LEVELS = 2**16 - 1
 _N_TAIL_EDGES, _N_CLASS_EDGES, _FREQUENT_SHARE = 12, 64, 1 / 32
+_SAMPLED_ROWS = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,11 +33,15 @@ class FeatureBins:
         return cls(values[:-1], values, by_level)
 
     @classmethod
-    def of_sketch(cls, sketch: ColumnSketch) -> "FeatureBins":
+    def of_sketch(cls, sketch: ColumnSketch, max_bins: int = MAX_BINS) -> "FeatureBins":
         """Edges go in the tails and around rare classes and frequent values, then at quantiles."""
         overall = sketch.rows
-        if len(overall.values) <= MAX_BINS and overall.is_exact:
+        if len(overall.values) <= max_bins and overall.is_exact:
             return cls.of_values(overall.values)
+        if max_bins < MAX_BINS:  # with none to spare for those, they are cut as in a local fit
+            table = bin_table(overall.sample(_SAMPLED_ROWS)[:, None], np.zeros(1, int), max_bins, 1)
+            n_bins = table.features["n_bins"][0]
+            return cls(midway(table.upper[: n_bins - 1], table.lower[1:n_bins]))
         classes = sorted(sketch.by_class.values(), key=lambda part: part.counts.sum())
         known = np.unique(np.concatenate([part.values for part in (overall, *classes)]))
         # An edge follows each chosen value. The rarest classes get one on either side.
@@ -58,6 +64,14 @@ class FeatureBins:
     def n_bins(self) -> int:
         return len(self.edges) + 1
 
+    @property
+    def bounds(self) -> tuple[Floats, Floats]:
+        """Each bin's least and greatest value. A column without values has one bin, at 0."""
+        if self.values is None:
+            return np.append(-np.inf, self.edges), np.append(self.edges, np.inf)
+        values = self.values if len(self.values) else np.zeros(1)
+        return values, values
+
     def cut_between(self, lower: int, upper: int) -> tuple[float, int]:
         """A threshold that separates two bins, and the last bin on its left."""
         if self.values is None:
@@ -72,13 +86,15 @@ class Bins:
     features: list[FeatureBins]
 
     @classmethod
-    def from_sketches(cls, schema: Schema, sketches: dict[int, ColumnSketch]) -> "Bins":
+    def from_sketches(
+        cls, schema: Schema, sketches: dict[int, ColumnSketch], max_bins: int
+    ) -> "Bins":
         features = []
         for column, n_levels in enumerate(schema.n_levels.tolist()):
             features.append(
                 FeatureBins.of_values(np.arange(float(n_levels)), n_levels > 2)
                 if n_levels
-                else FeatureBins.of_sketch(sketches[column])
+                else FeatureBins.of_sketch(sketches[column], max_bins)
             )
         return cls(features)
 

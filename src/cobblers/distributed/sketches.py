@@ -52,6 +52,13 @@ class Sketch(NamedTuple):
         kept[self.quantiles(n_points)] = kept[self.tails(n_points // 16)] = True
         return Sketch(self.values[kept], np.diff(self.counts.cumsum()[kept], prepend=0), False)
 
+    def sample(self, most: int) -> Floats:
+        """The column's sorted values, or so many of them at even ranks."""
+        running = self.counts.cumsum()
+        count = min(int(running[-1]), most)
+        ranks = (np.arange(count) + 0.5) * running[-1] / count
+        return np.asarray(self.values[running.searchsorted(ranks)])
+
     def quantiles(self, count: int) -> NDArray[np.intp]:
         """The places of so many evenly spaced values. A heavy tie uses up only a few."""
         masses = self.counts

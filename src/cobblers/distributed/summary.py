@@ -1,7 +1,7 @@
 """One pass over the partitions, after which all of them agree on columns and classes."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,6 +11,7 @@ from dask.sizeof import sizeof
 from numpy.typing import NDArray
 
 from cobblers.base.threads import slices
+from cobblers.boosting.gradient_boosting.categories import categorical_positions
 from cobblers.columns.codings import EMPTY, PLAIN, Coding
 from cobblers.columns.header import Header
 from cobblers.columns.rows import take_rows
@@ -33,6 +34,8 @@ class SummaryOptions:
     multi_output: bool = False
     schema: bool = True  # only trees need one; other members read the columns themselves
     sketches: bool = False
+    categorical_features: Any = None
+    check_targets: Callable[[Rows], None] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,12 +95,19 @@ class DatasetSummary:
     def n_rows(self) -> int:
         return int(self.counts.sum())
 
+    @property
+    def mean_weight(self) -> float:
+        return float(self.class_weights.sum() / self.n_rows)
+
 
 def summarize(
     client: Any, parts: list[Any], options: SummaryOptions, class_weight: Any
 ) -> DatasetSummary:
     live_workers(client)  # without any, the first task would wait for ever
-    results = [dask.delayed(_summarize_partition, nout=2)(part, options) for part in parts]
+    results = [
+        dask.delayed(_summarize_partition, nout=2)(part, place, options)
+        for place, part in enumerate(parts)
+    ]
     merged = [columns for _, columns in results]
     while len(merged) > 1:  # on the workers, so that the driver's share does not grow
         groups = slices(len(merged), _MERGED_AT_ONCE)
@@ -156,12 +166,17 @@ def _read_targets(part: Partition, options: SummaryOptions) -> tuple[Task, Rows]
 
 
 def _summarize_partition(
-    part: Partition, options: SummaryOptions
+    part: Partition, place: int, options: SummaryOptions
 ) -> tuple[PartitionSummary | None, FeatureSummary | None]:
     if not len(part):
         return None, None
     task, rows = _read_targets(part, options)
     kept = np.flatnonzero(rows.weights)
+    if options.check_targets:
+        try:
+            options.check_targets(Rows(None, rows.y[:, kept], rows.weights[kept], kept, len(part)))
+        except ValueError as error:
+            raise ValueError(f"In partition {place}, {error}") from None
     y, weights, n_classes = rows.y[0, kept], rows.weights[kept], task.widths[0]
     labels = y if task.classes else np.zeros(len(y), np.intp)
     counts = np.bincount(labels, minlength=n_classes)
@@ -186,7 +201,8 @@ def _summarize_columns(
 ) -> FeatureSummary:
     if not options.schema:
         return FeatureSummary(Schema(Header.of(X), {}), {})
-    schema, matrix = Schema.learn(X)
+    categorical = categorical_positions(options.categorical_features, Header.of(X))
+    schema, matrix = Schema.learn(X, categorical)
     if any(coding.ranked is not None for coding in schema.codings.values()):
         # Ranks would need every distinct value of the table in one place.
         unranked = {j: replace(coding, ranked=None) for j, coding in schema.codings.items()}

@@ -74,7 +74,6 @@ class NativeLearner:
         n_levels, matrix = schema.n_levels, by_column(matrix)
         settings = replace(
             template.resolve(matrix.shape[0], schema, task, options.n_features),
-            sizes_by_weight=options.sizes_by_weight,
             has_subsets=options.n_features is not None,
         )
         self.settings, self.histograms = settings, options.histograms

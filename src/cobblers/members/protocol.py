@@ -41,7 +41,6 @@ class LearnerOptions(NamedTuple):
     """What an ensemble method wants of its learner."""
 
     soft: bool = False  # a classifier's probabilities, and not just its class
-    sizes_by_weight: bool = False  # a tree may estimate the size of a leaf from its weight
     even_weights: bool = False  # a member is given weights even where all are the same
     n_threads: int = 1
     bagging: bool = False  # the method calls `fit_bags`, and never `fit`

@@ -252,7 +252,7 @@ def _adopt_gradient_boosting(converted: GradientBooster, model: Any, seed: int) 
     task, per_round = _task(model, 1), int(model.n_trees_per_iteration_)
     n_classes, template = sum(map(len, task.classes)), converted._template()
     loss, rate = converted._choose_loss(n_classes), float(model.learning_rate)
-    method = Newton(np.zeros(per_round), loss, n_classes, rate, float(converted.subsample), False)
+    method = Newton(np.zeros(per_round), loss, n_classes, rate, float(converted.subsample))
     # The figures of the rounds are in our units, for a warm start to carry on from.
     if hasattr(model, "estimators_"):
         members = _convert_members(model, list(model.estimators_.flat), coded=False)

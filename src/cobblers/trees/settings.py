@@ -48,8 +48,6 @@ class TreeSettings:
     ccp_alpha: float
     monotonic_cst: tuple[int, ...] | None
     n_steps: int | None = None  # of the stump's grid
-    # Take a leaf's size to be its share of its parent's weight, which spares counting rows.
-    sizes_by_weight: bool = False
     has_subsets: bool = False  # each tree has its own features, perhaps with repeats
     interaction_cst: Interactions | None = None
 

@@ -17,6 +17,7 @@ from cobblers.base.parameters import (
     one_of,
 )
 from cobblers.base.seeds import derive_seed, root_seed
+from cobblers.boosting.backend import BoostingJob
 from cobblers.boosting.booster import Booster
 from cobblers.boosting.loop import hold_out
 from cobblers.boosting.losses import LOSSES
@@ -69,7 +70,7 @@ class Problem:
         return TargetSummary.of(self.task, self.live, self.train)
 
     def holding_out(self, share: float) -> "Problem":
-        if len(self.live) == 1:
+        if not share or len(self.live) == 1:
             return self
         seed = derive_seed(self.seed, "validation")
         train, held = hold_out(self.train, share, bool(self.task.classes), seed)
@@ -162,7 +163,11 @@ class GradientBooster(Booster):
         return DecisionTreeRegressor(**from_self)
 
     def _needs_all_rows(self) -> str | None:
-        return "sets each leaf from its rows" if LOSSES[self.loss].refits_leaves else None
+        reason = f"loss={self.loss!r} sets each leaf from a quantile of its rows."
+        return reason if LOSSES[self.loss].refits_leaves else None
+
+    def __cobblers_job__(self) -> BoostingJob:
+        return super().__cobblers_job__()._replace(check_targets=self._choose_loss(0).check_targets)
 
     def _choose_loss(self, n_classes: int) -> Loss:
         kind = LOSSES[self.loss]
@@ -186,7 +191,7 @@ class GradientBooster(Booster):
             l2_regularization=self.l2_regularization / targets.mean_weight
         )
         rate, subsample = float(self.learning_rate), float(self.subsample)
-        return Newton(baseline, loss, n_classes, rate, subsample, False, options)
+        return Newton(baseline, loss, n_classes, rate, subsample, options)
 
     def _pose(self, X: Any, y: Any, sample_weight: Any) -> Problem:
         check_parameters(self, self.allowed_parameters)

@@ -86,8 +86,7 @@ class _Classic(GradientBooster):
         the training rows' `X`, `y`, `sample_weight` and `raw_predictions`.
         """
         problem = self._pose(X, y, sample_weight)
-        if self.n_iter_no_change is not None:
-            problem = problem.holding_out(self.validation_fraction)
+        problem = problem.holding_out(self._held_share(len(problem.train)))
         backend = self._local_backend(problem.task, problem.train, problem.held)
         self._adopt(*self._boost(backend, problem.targets, problem.seed, problem.earlier, monitor))
         return self
@@ -170,9 +169,12 @@ class _Classic(GradientBooster):
         return HistogramOptions(min_hessian=0.0, first_order=True)
 
     def _needs_all_rows(self) -> str | None:
-        return (
-            "fits init to all rows" if ESTIMATOR.accepts(self.init) else super()._needs_all_rows()
-        )
+        if ESTIMATOR.accepts(self.init):
+            return f"init={self.init!r} is fitted to all rows at once."
+        return super()._needs_all_rows()
+
+    def _held_share(self, n_rows: int) -> float:
+        return 0.0 if self.n_iter_no_change is None else self.validation_fraction
 
     def _scores(self, X: Any) -> Floats:
         scores, method = super()._scores(X), self._newton()

@@ -117,10 +117,8 @@ class _Hist(GradientBooster):
             held = self._read_further_rows(X_val, y_val, sample_weight_val, task, live)
             self._choose_loss(len(live)).check_targets(held, "y_val")
             problem = replace(problem, held=held)
-        elif stops and (size := self.validation_fraction) is not None:
-            if size >= n_rows:
-                raise ValueError(f"validation_fraction={size} leaves none of the {n_rows} rows.")
-            problem = problem.holding_out(size / n_rows if isinstance(size, Integral) else size)
+        else:
+            problem = problem.holding_out(self._held_share(n_rows))
         categorical = categorical_positions(self.categorical_features, Header.of(X))
         backend = self._local_backend(task, problem.train, problem.held, categorical=categorical)
         self._adopt(*self._boost(backend, problem.targets, problem.seed, problem.earlier, stops))
@@ -142,6 +140,13 @@ class _Hist(GradientBooster):
             return has_validation_rows or n_rows > _MOST_ROWS_WITHOUT_STOPPING
         return bool(self.early_stopping)
 
+    def _held_share(self, n_rows: int) -> float:
+        if not self._stops_early(n_rows) or (size := self.validation_fraction) is None:
+            return 0.0
+        if size >= n_rows:
+            raise ValueError(f"validation_fraction={size} leaves none of the {n_rows} rows.")
+        return size / n_rows if isinstance(size, Integral) else size
+
     def _boost(
         self,
         backend: Backend,
@@ -152,10 +157,9 @@ class _Hist(GradientBooster):
     ) -> tuple[BoostedModel, dict[str, Any]]:
         stops = self._stops_early(targets.n_rows) if stops is None else stops
         template = self._template()
-        if targets.rows is not None and share("()").accepts(template.max_features):
+        if share("()").accepts(template.max_features):
             # A share is rounded up here, and down by a tree.
-            n_features = Header.of(targets.rows.X).n_features or 1
-            template.max_features = math.ceil(template.max_features * n_features)
+            template.max_features = math.ceil(template.max_features * targets.n_features)
         model = self._prepare(backend, targets, template, seed, earlier)
         scores: LossScores | ScorerScores
         if stops and self.scoring != "loss":
@@ -186,7 +190,7 @@ class _Hist(GradientBooster):
 
     def _needs_all_rows(self) -> str | None:
         if self.early_stopping and self.scoring != "loss":
-            return "calls a scorer on the rows"
+            return f"scoring={self.scoring!r} calls a scorer on the rows. Use scoring='loss'."
         return super()._needs_all_rows()
 
     def _n_threads(self) -> int:

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from cobblers.base.seeds import derive_seed
-from cobblers.boosting.newton import check_finite
-from cobblers.boosting.partitioned import LeafFit, LeafSums, PartitionedMethod
+from cobblers.boosting.newton import Newton, check_finite
+from cobblers.boosting.partitioned import PartitionedMethod
 from cobblers.boosting.protocol import Rounds, StopReason
 from cobblers.distributed.bins import Bins
 from cobblers.distributed.boosting.actor_pool import ActorPool
-from cobblers.distributed.boosting.growing import GrownTree, HistogramGrower
+from cobblers.distributed.boosting.growing import HistogramGrower, Splitter, SummedNode, SummedTree
 from cobblers.distributed.boosting.messages import (
     ROOT_ONLY,
     HistogramRequest,
@@ -21,8 +21,9 @@ from cobblers.distributed.boosting.messages import (
     RoundUpdate,
     SumScale,
 )
+from cobblers.distributed.boosting.newton_splits import NewtonSplitter
 from cobblers.distributed.boosting.shard import FitConfig
-from cobblers.distributed.boosting.splits import HistogramSplitter
+from cobblers.distributed.boosting.splits import ImpuritySplitter
 from cobblers.distributed.summary import DatasetSummary
 from cobblers.kernels.layout import Floats
 from cobblers.kernels.remote.shard_counts import Routes
@@ -39,15 +40,15 @@ _TARGET_WEIGHT, _LEAST_WEIGHT, _LEAST_SQUARES, _MAX_SUM = 2.0**-4, 2.0**-12, 2.0
 
 
 class DaskBackend:
-    baseline_errors = math.nan, math.nan  # the shards report errors only with a round
-
     def __init__(
         self,
         summary: DatasetSummary,
         bins: Bins,
         open_pool: Callable[[FitConfig], ActorPool],
         max_rounds: int,
+        holds_out: bool,
     ) -> None:
+        self._holds_out, self.baseline_errors = holds_out, (math.nan, math.nan)
         self._summary, self._bins, self._open_pool = summary, bins, open_pool
         self._rounds_left, self._alpha_sum, self._held_error = max_rounds, 0.0, math.nan
         self._next_root: Reply | None = None  # comes with the reply that ends a round
@@ -58,67 +59,76 @@ class DaskBackend:
         check_kind(template, task)
         assert tree is not None  # check_boosting has refused other members
         settings = tree.resolve(self._summary.n_rows, schema, task)
-        settings = replace(settings, sizes_by_weight=method.learner_options.sizes_by_weight)
         self._method, self._spec = method, TreeSpec(tree, settings)
         self._no_members = NativeMembers(schema, task, Trees.join([], sum(task.widths)))
         return self._no_members
 
     def start(self, earlier: Rounds) -> None:
-        method, bins, settings = self._method, self._bins, self._spec.settings
-        least_decrease = settings.min_impurity_decrease / method.impurity_scale
-        settings = replace(settings, min_impurity_decrease=least_decrease)
-        splitter = HistogramSplitter(bins, settings, method.n_counted_classes)
+        method, bins, settings, summary = (
+            self._method,
+            self._bins,
+            self._spec.settings,
+            self._summary,
+        )
+        splitter: Splitter
+        if isinstance(method, Newton) and method.histograms:
+            splitter = NewtonSplitter(bins, settings, method, summary.n_rows, summary.mean_weight)
+            unit = splitter.sample_weight_unit
+        else:
+            splitter, unit = ImpuritySplitter(bins, settings, method), 0.0
         self._grower = HistogramGrower(settings, splitter)
         self._scales, self._log_losses = [SumScale()] * method.per_round, np.zeros(method.per_round)
-        config = FitConfig(method, bins.layout.first_bins, settings.max_depth == 1)
+        is_stump = settings.max_depth == 1
+        config = FitConfig(method, bins.layout.first_bins, is_stump, summary.mean_weight, unit)
         self._pool = self._open_pool(config)
+        self._next_root = reply = self._pool.ask(self._root(0))
+        if self._holds_out and not reply.metrics["held_weight"].any():
+            raise ValueError("Early stopping cannot spare a validation row in any partition.")
+        self.baseline_errors = _error(reply, ""), _error(reply, "held_")
 
     def fit_rounds(
         self, seeds: Iterator[int], limit: int, target_error: float
     ) -> tuple[Rounds, StopReason | None]:
         method, seed = self._method, next(seeds)
-        grown = [
+        trees = [
             self._grow(column, derive_seed(seed, column)) for column in range(method.per_round)
         ]
-        fits = [fit for _, fit in grown]
+        fits = [tree.fit for tree in trees]
         if all(fit.reason == "no_better_than_chance" for fit in fits):
             return Rounds.none(self._no_members, method.per_round), "no_better_than_chance"
-        routes, alphas = [tree.routes for tree, _ in grown], [fit.alpha for fit in fits]
-        error = self._add_round(RoundUpdate(routes, [fit.values for fit in fits], np.array(alphas)))
+        routes, alphas = [tree.routes for tree in trees], [fit.alpha for fit in fits]
+        reply = self._add_round(RoundUpdate(routes, [fit.values for fit in fits], np.array(alphas)))
+        error, self._held_error = _error(reply, ""), _error(reply, "held_")
         self._alpha_sum += sum(alphas)
         self._log_losses += [fit.log_shrink for fit in fits]
         bound, reason = method.end_round(fits, self._log_losses, error)
-        members = [self._as_member(tree, fit) for tree, fit in grown]
+        if reply.metrics["left_out_weight"].any():  # see `Newton.tracks_out_of_bag`
+            bound = _error(reply, "left_out_")
+        members = list(map(self._as_member, trees))
         return Rounds.one(members, [fit.error for fit in fits], alphas, error, bound), reason
 
     def validation_errors(self, latest: Rounds) -> Iterator[float]:
         if latest.n_rounds:  # the shards reported the error when they added this round
-            if math.isnan(self._held_error):
-                raise ValueError("early_stopping cannot spare a validation row in any partition.")
             yield self._held_error
 
-    def _add_round(self, update: RoundUpdate) -> float:
-        """Send a round to the shards, and return the training error."""
+    def _add_round(self, update: RoundUpdate) -> Reply:
         self._rounds_left -= 1
         self._next_root = self._pool.ask(self._root(0) if self._rounds_left else None, update)
-        metrics = self._next_root.metrics
-        self._held_error = _mean(metrics["held_error"], metrics["held_weight"])
-        return _mean(metrics["error"], metrics["weight"])
+        return self._next_root
 
-    def _grow(self, column: int, seed: int) -> tuple[GrownTree, LeafFit]:
-        cells, scale = self._count_root(column)
+    def _grow(self, column: int, seed: int) -> SummedTree:
+        cells, metrics, scale = self._count_root(column)
 
         def count(routes: Routes, nodes: list[int]) -> Floats:
             return self._pool.ask(HistogramRequest(column, scale, routes, nodes, True)).cells
 
-        tree = self._grower.grow(cells, count, scale.value_unit, seed)
-        n_totals = self._method.n_counted_classes or 2
-        totals = np.array([leaf.totals[:n_totals] for leaf in tree.leaves])
-        sums = LeafSums(totals, np.array([leaf.impurity for leaf in tree.leaves]), scale.value_unit)
-        return tree, self._method.fit_leaves(sums, self._alpha_sum)
+        root = SummedNode(cells[:, : self._bins.layout.first_bins[1]].sum(axis=1).ravel(), 0)
+        splitter = self._grower.splitter
+        splitter.start(root, metrics, scale, seed)
+        return splitter.finish(root, self._grower.grow(root, cells, count), self._alpha_sum)
 
-    def _as_member(self, tree: GrownTree, fit: LeafFit) -> NativeMembers:
-        trees = Trees.single(tree.nodes, tree.levels, fit.values, fit.variances)
+    def _as_member(self, tree: SummedTree) -> NativeMembers:
+        trees = Trees.single(tree.nodes, tree.levels, tree.fit.values, tree.fit.variances)
         return replace(self._no_members, trees=trees, specs=(self._spec,))
 
     def _root(self, column: int) -> HistogramRequest:
@@ -126,7 +136,7 @@ class DaskBackend:
             column, self._scales[column], ROOT_ONLY, [0], self._root_sizes is None
         )
 
-    def _count_root(self, column: int) -> tuple[Floats, SumScale]:
+    def _count_root(self, column: int) -> tuple[Floats, np.ndarray, SumScale]:
         """The scale comes from the last round's sums. If they have moved far, count again."""
         reply, self._next_root = self._next_root or self._pool.ask(self._root(column)), None
         logs, scale = reply.metrics["log_weight"], self._scales[column]
@@ -146,9 +156,14 @@ class DaskBackend:
             reply, scale = self._pool.ask(self._root(column)), self._scales[column]
         cells = reply.cells[0]
         if self._root_sizes is not None:
-            return np.concatenate([cells, self._root_sizes]), scale
+            return np.concatenate([cells, self._root_sizes]), reply.metrics, scale
         self._root_sizes = cells[-1:] if self._method.n_counted_classes else None
-        return cells, scale
+        return cells, reply.metrics, scale
+
+
+def _error(reply: Reply, prefix: str) -> float:
+    """The ensemble's error on the rows whose METRICS have this prefix; NaN if there are none."""
+    return _mean(reply.metrics[prefix + "error"], reply.metrics[prefix + "weight"])
 
 
 def _mean(values: Floats, weights: Floats) -> float:

@@ -18,10 +18,17 @@ METRICS = np.dtype(
     [
         ("weight", np.float64),  # the training rows' total sample weight
         ("error", np.float64),  # the ensemble's error on those rows
+        ("left_out_weight", np.float64),  # where the round's subsample is scored apart
+        ("left_out_error", np.float64),
         ("held_weight", np.float64),
         ("held_error", np.float64),
         ("log_weight", np.float64),  # of the total weight for the next member
         ("mean_square", np.float64),  # of that member's targets
+        # The rest are for `NewtonSplitter`, in units of a row of mean weight.
+        ("absolute", np.float64),  # the sum of the absolute gradients
+        ("norm", np.float64),  # the root of the sum of their squares
+        ("hessian", np.float64),  # the sum of the Hessians that splits go by
+        ("heaviest", np.float64),  # the largest of those
     ]
 )
 

@@ -1,18 +1,23 @@
 """A node's best split, from its histograms: in codes for shards, and in values for the model."""
 
-from dataclasses import dataclass, field
-from typing import NamedTuple
-
 import numpy as np
 
+from cobblers.boosting.partitioned import LeafSums, PartitionedMethod
 from cobblers.distributed.bins import Bins, FeatureBins
+from cobblers.distributed.boosting.growing import (
+    MOST_LEAF_ROWS,
+    Split,
+    SummedNode,
+    SummedTree,
+    in_order,
+    list_routes,
+)
+from cobblers.distributed.boosting.messages import SumScale
 from cobblers.kernels.grow.workspace import GrowerSettings, NodeSummary, SplitCandidates
 from cobblers.kernels.layout import (
-    BY_LEVEL,
     GRID,
-    MISSING_LEFT,
     NO_SPLIT,
-    RULE_SHIFT,
+    NODE,
     TIE,
     Bytes,
     Floats,
@@ -26,47 +31,18 @@ from cobblers.trees.growers.native import CRITERIA
 from cobblers.trees.settings import TreeSettings
 
 
-class Split(NamedTuple):
-    gain: float
-    feature: int
-    sides: Bytes  # by code: 1 for the right
-    threshold: float
-    levels: list[int]  # a set, as `Trees` lists it
+class ImpuritySplitter:
+    """Splits as a decision tree does."""
 
-    @property
-    def rule(self) -> int:
-        flags = BY_LEVEL * bool(self.levels) | MISSING_LEFT * (not self.sides[-1])
-        return self.feature << RULE_SHIFT | flags
-
-
-@dataclass(eq=False)
-class GrowingNode:
-    """A node with the sums over its rows.
-
-    `totals` starts with the class weights or, for regression, the weight and the weighted sum.
-    Its last two entries are the number of rows and the weighted sum of squares.
-    """
-
-    totals: Floats
-    weight: float
-    n_rows: int
-    impurity: float  # Gini's, the error or the squared error, times the weight
-    depth: int
-    cells: Floats = field(default_factory=lambda: np.empty(0))
-    split: Split | None = None
-    children: tuple["GrowingNode", ...] = ()
-    is_open: bool = False  # its children have been searched
-
-
-class HistogramSplitter:
-    def __init__(self, bins: Bins, settings: TreeSettings, n_classes: int) -> None:
+    def __init__(self, bins: Bins, settings: TreeSettings, method: PartitionedMethod) -> None:
+        self._method, n_classes = method, method.n_counted_classes
         self._bins, self._settings, self._n_classes = bins, settings, n_classes
         self._settings_record = GrowerSettings(
             criterion=CRITERIA[settings.criterion],
             n_classes=n_classes,
             n_outputs=1,
             max_features=settings.max_features,
-            min_leaf=1 if settings.sizes_by_weight else settings.min_samples_leaf,
+            min_leaf=settings.min_samples_leaf,
         ).as_record()
         room = (max(each.n_bins for each in bins.features) // 64 + 2) * 64 + WIDTH
         self._candidates = SplitCandidates(
@@ -74,36 +50,33 @@ class HistogramSplitter:
         )
         self._listed, self._best_bins = np.zeros((2, room), np.int32)
 
-    def start(self, cells: Floats, value_unit: float, seed: int) -> GrowingNode:
-        """The root of a new tree, searched."""
-        root = self._node(cells[:, : self._bins.layout.first_bins[1]].sum(axis=1).ravel(), 0)
-        settings, nearly_all = self._settings, root.weight * (1 - TIE)
+    def start(self, root: SummedNode, metrics: np.ndarray, scale: SumScale, seed: int) -> None:
+        settings, nearly_all = self._settings, self._measure(root)[0] * (1 - TIE)
+        self._value_unit = value_unit = scale.value_unit
+        least_decrease = settings.min_impurity_decrease / self._method.impurity_scale
         self._least_weight = max(settings.min_weight_fraction_leaf * nearly_all, GRID)
-        self._least_gain = settings.min_impurity_decrease * value_unit * value_unit * nearly_all
+        self._least_gain = least_decrease * value_unit * value_unit * nearly_all
         draws = settings.max_features < settings.n_features
         self._random = np.random.default_rng(seed) if draws else None
-        self.search(root, cells)
-        return root
 
-    def may_split(self, node: GrowingNode) -> bool:
+    def may_split(self, node: SummedNode) -> bool:
         settings = self._settings
         is_large = node.n_rows >= settings.min_samples_split
-        return is_large and node.depth < settings.max_depth and node.impurity > 0
+        return is_large and node.depth < settings.max_depth and self._measure(node)[1] > 0
 
-    def search(self, node: GrowingNode, cells: Floats) -> None:
-        """Give the node its split and children, if it is to have any."""
+    def search(self, node: SummedNode, cells: Floats) -> None:
         if not self.may_split(node):
             return
         settings, layout = self._settings, self._bins.layout
-        by_weight = (settings.min_samples_leaf - 0.5) * node.weight / node.n_rows
-        counts_weight = settings.sizes_by_weight and settings.min_samples_leaf > 1
-        least = max(self._least_weight, by_weight * counts_weight)
+        weight, impurity = self._measure(node)
         features, n_channels = np.arange(settings.n_features), self._n_classes or 2
         gain, feature, n_filled, n_left = search_sums(
             np.require(cells, requirements=["C", "A", "W"]),
             layout,
             self._random.permutation(features) if self._random else features,
-            NodeSummary(0, node.n_rows, n_channels, len(cells), node.weight, node.impurity, least),
+            NodeSummary(
+                0, node.n_rows, n_channels, len(cells), weight, impurity, self._least_weight
+            ),
             node.totals,
             self._settings_record,
             self._candidates,
@@ -114,24 +87,46 @@ class HistogramSplitter:
             return
         ordered, bins = self._best_bins[:n_filled], self._bins.features[feature]
         on_left = cells[:, layout.first_bins[feature] + ordered[:n_left]].sum(axis=1).ravel()
-        left = self._node(on_left, node.depth + 1)
-        node.children = left, self._node(node.totals - on_left, node.depth + 1)
         describe = _as_set if bins.by_level else _as_threshold
-        more_left = 2 * left.n_rows > node.n_rows
-        node.split = Split(gain, feature, *describe(bins, ordered, n_left, more_left))
-        node.cells = cells
+        more_left = 2 * on_left[-2] > node.n_rows
+        node.divide(
+            Split(gain, feature, *describe(bins, ordered, n_left, bool(more_left))), on_left, cells
+        )
 
-    def _node(self, totals: Floats, depth: int) -> GrowingNode:
-        *sums, n_rows, squares = totals.tolist()
+    def finish(
+        self, root: SummedNode, splits: list[SummedNode], earlier_alphas: float
+    ) -> SummedTree:
+        routes, records, totals, impurities = list_routes(root, splits), [], [], []
+        levels: list[int] = []
+        mean_weight = self._measure(root)[0] / root.n_rows  # local members get weights of mean 1
+        for node, child in zip(in_order(root, splits), routes.child.tolist(), strict=True):
+            if child < 0:
+                weight, impurity = self._measure(node)
+                totals.append(node.totals[: self._n_classes or 2])
+                impurities.append(impurity)
+                records.append((child, min(node.n_rows, MOST_LEAF_ROWS), weight / mean_weight))
+            elif split := node.split:
+                records.append(
+                    (child, split.rule, len(levels) if split.levels else split.threshold)
+                )
+                levels += split.levels
+        sums = LeafSums(np.array(totals), np.array(impurities), self._value_unit)
+        fit = self._method.fit_leaves(sums, earlier_alphas)
+        return SummedTree(np.array(records, NODE), np.array(levels, np.int32), routes, fit)
+
+    def _measure(self, node: SummedNode) -> tuple[float, float]:
+        """Its weight; and Gini's impurity, the error or the squared error, times the weight."""
+        *sums, n_rows, squares = node.totals.tolist()
         if not self._n_classes:
-            weight, impurity = sums[0], squares - sums[1] ** 2 / sums[0]
-            impurity *= impurity > 2 * n_rows * GRID  # anything less may be rounding error
+            weight, mean = sums[0], sums[1] / sums[0]
+            impurity = squares - sums[1] * mean
+            impurity *= impurity > 2 * n_rows * GRID * (1 + mean * mean)  # less may be rounding
         elif self._settings.criterion == "error":
             weight, impurity = sum(sums), sum(sums) - max(sums)
         else:
             weight = sum(sums)
             impurity = sum(total * (weight - total) for total in sums) / weight
-        return GrowingNode(totals, weight, int(n_rows), impurity, depth)
+        return weight, impurity
 
 
 def _as_threshold(

@@ -187,11 +187,4 @@ def summarise(
         counting.at = len(sums.terms) // 2 - n_rows
         store(sums.totals, 2 * n_planes, pair(n_rows, 0.0))
         n_planes += 1
-    # A leaf's rows are estimated from its weight, and rounded to the nearest whole row.
-    by_weight = (
-        (settings.min_leaf_by_weight - 0.5) * weight / n_rows
-        if settings.min_leaf_by_weight
-        else 0.0
-    )
-    min_weight = max(state.min_weight, by_weight)
-    return NodeSummary(first, n_rows, n_channels, n_planes, weight, impurity, min_weight)
+    return NodeSummary(first, n_rows, n_channels, n_planes, weight, impurity, state.min_weight)

@@ -69,7 +69,6 @@ class GrowerSettings(NamedTuple):
     max_depth: int = 0
     max_leaves: int = 0
     min_split: int = 0
-    min_leaf_by_weight: int = 0  # in rows of the node's mean weight
     min_weight_share: float = 0.0
     min_decrease: float = 0.0
     few_rows: int = 0  # nodes up to this size compare all pairs of rows

@@ -130,22 +130,37 @@ def _start_tree(work: Workspace) -> None:
             hessian + sums[0, 1],
             max(heaviest, sums[0, 2]),
         )
-    progress.gradient_scale = _scale_to(settings.gradient_bits - 1, absolute)
-    scale = progress.hessian_scale = _scale_to(HESSIAN_BITS, hessian)
+    set_scales(work, absolute, hessian)
     _run(work, START, n_tasks)
     word, squares = 0, 0.0
     for block in range(len(rows.totals)):
         word, squares = word + rows.totals[block], squares + rows.sums[block, 0, 0]
+    add_root(work, word, settings.n_drawn, hessian, heaviest, squares)
+    if not absolute < np.inf:  # the words mean nothing, and the caller will find the divergence
+        progress.min_hessian = 2.0**HESSIAN_BITS
+
+
+@step
+def set_scales(work: Workspace, absolute: float, hessian: float) -> None:
+    """From the sums, over all rows, of the absolute gradients and of the Hessians."""
+    work.progress[0].gradient_scale = _scale_to(work.settings.gradient_bits - 1, absolute)
+    work.progress[0].hessian_scale = _scale_to(HESSIAN_BITS, hessian)
+
+
+@step
+def add_root(
+    work: Workspace, word: int, n_rows: int, hessian: float, heaviest: float, squares: float
+) -> None:
+    """Of the last three, only the sum of the squared gradients has been scaled."""
+    progress, settings, scale = work.progress[0], work.settings, work.progress[0].hessian_scale
     progress.l2, progress.noise = min(settings.l2 * scale, _MOST_L2), squares / (hessian * scale)
     least = max(settings.min_hessian * scale, settings.min_hessian_share * hessian_of(word), 1.0)
     progress.min_hessian = np.ceil(min(least, 2.0**HESSIAN_BITS))
     progress.heaviest_row = np.ceil(heaviest * scale)
-    if not absolute < np.inf:  # the words mean nothing, and the caller will find the divergence
-        progress.min_hessian = 2.0**HESSIAN_BITS
     progress.n_nodes, progress.n_open, progress.n_levels = 0, 0, 0
     progress.n_free, progress.n_leaves = 0, 1
     work.search.free[0] = 0
-    root = _add_node(work, NO_NODE, 0, word, settings.n_drawn)
+    root = _add_node(work, NO_NODE, 0, word, n_rows)
     root.least_value, root.most_value = -np.inf, np.inf
 
 
@@ -176,7 +191,7 @@ def _take_histogram(work: Workspace) -> int:
 
 
 @step
-def _may_split(work: Workspace, node: Any) -> bool:
+def may_split(work: Workspace, node: Any) -> bool:
     settings, progress = work.settings, work.progress[0]
     has_room = node.depth < settings.max_depth and progress.n_leaves < settings.max_leaves
     is_heavy = hessian_of(node.word) >= 2 * progress.min_hessian
@@ -205,7 +220,7 @@ def _search_nodes(work: Workspace, index: int, sibling: int) -> None:
     any_may_split = False
     for side in range(2):
         searched, allowed = sibling if side else index, search.allowed[side]
-        if searched != NO_NODE and _may_split(work, nodes[u(searched)]):
+        if searched != NO_NODE and may_split(work, nodes[u(searched)]):
             choose_features(work, nodes[u(searched)], allowed)
             any_may_split = True
         else:
@@ -247,12 +262,18 @@ def _split(work: Workspace, index: int) -> tuple[int, int]:
     _run(work, PARTITION, _count_tasks(work, node.n_rows))
     for block in range(len(rows.totals)):
         n_left += rows.ranges[block, u(child), 1] - rows.ranges[block, u(child), 0]
+    add_children(work, index, left_word, n_left)
+    return (child, child + 1) if 2 * n_left <= node.n_rows else (child + 1, child)
+
+
+@step
+def add_children(work: Workspace, index: int, left_word: int, n_left: int) -> None:
+    node = work.nodes[u(index)]
     left = _add_node(work, index, node.depth + 1, left_word, n_left)
     right = _add_node(work, index, node.depth + 1, node.word - left_word, node.n_rows - n_left)
     left.kept = right.kept = node.kept
     bound_children(work, node)
-    progress.n_leaves += 1
-    return (child, child + 1) if 2 * n_left <= node.n_rows else (child + 1, child)
+    work.progress[0].n_leaves += 1
 
 
 @kernel

@@ -133,13 +133,15 @@ def count_nodes(
             slot, weight = slots[u(nodes[row])], targets.weights[row]
             chunk.rows[u(size)] = row
             is_counted, plane, square = (slot >= 0) & (weight > 0), 0, 0.0
-            weight = max(_to_grid(weight * weight_unit), GRID)
+            unrounded = weight * weight_unit
+            weight = max(_to_grid(unrounded), GRID)
             if len(targets.labels):
                 plane, second = targets.labels[row] >> 1, weight * (targets.labels[row] & 1)
                 term = pair(weight - second, second)
             else:
                 value = targets.values[row] * value_unit
-                term, square = pair(weight, _to_grid(weight * value)), weight * value * value
+                # A Hessian near 0 has a huge step, which would magnify its rounding.
+                term, square = pair(weight, _to_grid(unrounded * value)), unrounded * value * value
             chunk.places[0, u(size)] = (slot * n_planes + plane) * stride
             chunk.places[1, u(size)] = (slot * n_planes + n_planes - 1) * stride
             store(chunk.terms[0], 2 * size, term)

@@ -20,6 +20,7 @@ class Field(NamedTuple):
     names: Mapping[str, Any] | None = None  # the file has a name where the object has its value
     # Gives, from the other fields, the value that the file means by leaving this one out.
     implied: Callable[[dict[str, Any]], Any] | None = None
+    is_obsolete: bool = False  # older files have it, but the object no longer does
 
 
 Fields = Mapping[str, Field]
@@ -44,7 +45,7 @@ def fields(**given: Allowed | Field) -> dict[str, Field]:
 
 
 def attributes_of(listed: Fields) -> set[str]:
-    return {field.attribute or name for name, field in listed.items()}
+    return {field.attribute or name for name, field in listed.items() if not field.is_obsolete}
 
 
 def to_stored(listed: Fields, value: Any) -> dict[str, Any]:
@@ -65,9 +66,10 @@ def from_stored(listed: Fields, stored: dict[str, Any], owner: str) -> dict[str,
     implied = {name: field.implied(stored) for name, field in listed.items() if field.implied}
     attributes = {}
     for name, value in (implied | stored).items():
-        allowed, attribute, _, names, _ = listed[name]
+        allowed, attribute, _, names, _, is_obsolete = listed[name]
         require(allowed.accepts(value), f"the {name} of {owner} is not {allowed.wording}")
-        attributes[attribute or name] = names[value] if names else value
+        if not is_obsolete:
+            attributes[attribute or name] = names[value] if names else value
     return attributes
 
 

@@ -83,6 +83,7 @@ _BAG = Allowed(
     ),
     "a sampling and a seed",
 )
+_OBSOLETE_FLAG = Field(BOOLEAN, is_optional=True, is_obsolete=True)
 _LOSS = Field(
     a(*LOSSES.values()),
     is_optional=True,
@@ -147,7 +148,7 @@ RECORDS = {
             ccp_alpha=NUMBER,
             monotonic_cst=NONE | each(count(-1, 1)),
             n_steps=NONE | integer(1),
-            sizes_by_weight=BOOLEAN,
+            sizes_by_weight=_OBSOLETE_FLAG,
             has_subsets=BOOLEAN,
             interaction_cst=Field(NONE | a(Interactions), is_optional=True, implied=lambda _: None),
         ),
@@ -240,7 +241,7 @@ RECORDS = {
             n_classes=count(0),
             learning_rate=a(float),
             subsample=NUMBER,
-            sizes_by_weight=BOOLEAN,
+            sizes_by_weight=_OBSOLETE_FLAG,
             loss=_LOSS,
             histograms=Field(NONE | a(HistogramOptions), is_optional=True),
             tracks_out_of_bag=Field(BOOLEAN, is_optional=True),

@@ -117,10 +117,9 @@ class NativeGrower:
         self._n_rows, self._every_row = n_rows, np.arange(n_rows, dtype=np.int32)
         # Several outputs of classes are grown as the numbers of their one-hot coding.
         n_classes = task.widths[0] if task.classes and task.n_outputs == 1 else 0
-        counted_leaf = 1 if settings.sizes_by_weight else settings.min_samples_leaf
         self._width = sum(task.widths)
         self._n_layers = 1 if n_classes else self._width
-        self._n_planes = ((n_classes + 1) // 2 or self._width) + (counted_leaf > 1)
+        self._n_planes = ((n_classes + 1) // 2 or self._width) + (settings.min_samples_leaf > 1)
         self._kept_stride = int(first_bins[-1])
         is_stump = settings.max_depth == 1
         every_feature = settings.max_features == settings.n_features
@@ -144,9 +143,7 @@ class NativeGrower:
             max_leaves=most_leaves,
             max_features=settings.max_features,
             min_split=settings.min_samples_split,
-            min_leaf=counted_leaf,
-            min_leaf_by_weight=settings.min_samples_leaf
-            * (counted_leaf < settings.min_samples_leaf),
+            min_leaf=settings.min_samples_leaf,
             min_weight_share=settings.min_weight_fraction_leaf,
             min_decrease=settings.min_impurity_decrease,
             few_rows=8 + 2 * min(settings.max_features, WIDTH),

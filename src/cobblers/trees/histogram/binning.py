@@ -67,7 +67,7 @@ def bin_table(X: Matrix, n_levels: Longs, max_bins: int, n_threads: int) -> Binn
     is_wide = n_levels > MAX_BINS
     savings = 1 - _ENTRY_COST * (1 - common_shares)
     is_listed = is_wide | ((savings > 0) & (savings[savings > 0].sum() > _LIST_COST))
-    dense, n_slots = np.flatnonzero(~is_listed), _count_slots(n_bins)
+    dense, n_slots = np.flatnonzero(~is_listed), count_slots(n_bins)
     width = -(-len(dense) // DENSE_GROUP) * DENSE_GROUP
     features = np.zeros(n_features, BINNED_FEATURE)
     features["n_bins"], features["first_slot"] = n_bins, n_slots.cumsum() - n_slots
@@ -109,17 +109,17 @@ def bin_table(X: Matrix, n_levels: Longs, max_bins: int, n_threads: int) -> Binn
 
 def count_counted_slots(table: BinnedTable) -> int:
     """The length of a histogram that rows are counted into. Its last vector takes the padding."""
-    ends = table.features["first_counted"] + _count_slots(table.features["n_bins"])
+    ends = table.features["first_counted"] + count_slots(table.features["n_bins"])
     return max(int(ends.max()), table.by_row.shape[1] * DENSE_STRIDE) + WIDTH
 
 
-def _count_slots(n_bins: Longs) -> Longs:
+def count_slots(n_bins: Longs) -> Longs:
     return (n_bins // WIDTH + 1) * WIDTH
 
 
 def _bounds(features: Records, upper: Floats) -> BinBounds:
     firsts, n_bins = features["first_slot"], features["n_bins"]
-    is_bound = np.arange(len(upper)) < np.repeat(firsts + n_bins - 1, _count_slots(n_bins))
+    is_bound = np.arange(len(upper)) < np.repeat(firsts + n_bins - 1, count_slots(n_bins))
     fine, codes = np.where(is_bound, upper, np.inf), np.arange(WIDTH - 1, 8 * WIDTH**2, WIDTH)
     # A wide category has its own codes. Here its bounds must only keep the search within a byte.
     medium = fine[firsts[:, None] + np.minimum(codes, n_bins[:, None] - 1)]
@@ -164,7 +164,7 @@ def _find_bins(X: Matrix, n_levels: Longs, sample: Longs | None, max_bins: int) 
         )
         lowers[j] = uppers[j] = np.append(levels, np.zeros(WIDTH))
         wide_codes += [codes] if n_levels[j] > MAX_BINS else []
-    sizes = _count_slots(n_bins).tolist()
+    sizes = count_slots(n_bins).tolist()
     lower, upper = (
         np.concatenate([bounds[:size] for bounds, size in zip(each, sizes, strict=True)])
         for each in (lowers, uppers)

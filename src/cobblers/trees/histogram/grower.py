@@ -70,7 +70,7 @@ class BoostingGrower:
         settings = _settings(tree, options, n_drawn, n_threads)
         n_leaves, features = settings.max_leaves, table.features
         most_levels = features["n_bins"].max(initial=-2, where=features["by_level"]) + 2
-        self._work = work = Workspace(
+        self.work = work = Workspace(
             table,
             settings,
             targets,
@@ -93,7 +93,7 @@ class BoostingGrower:
 
     def grow(self, column: int, row_seed: int, seed: int) -> Floats:
         """Return the leaves' values, which the caller may change before `add_to_scores`."""
-        work = self._work
+        work = self.work
         work.board[IS_ACTIVE] = 1
         try:
             for place, helper in enumerate(self._helpers):
@@ -106,8 +106,8 @@ class BoostingGrower:
 
     def add_to_scores(self, alpha: float) -> tuple[TreeBytes, float]:
         """Return the tree, and its weighted mean squared error on the steps."""
-        error, n_leaves = add_tree(self._work, alpha), self._n_leaves
-        nodes, levels, values, variances = self._work.tree
+        error, n_leaves = add_tree(self.work, alpha), self._n_leaves
+        nodes, levels, values, variances = self.work.tree
         parts = (
             nodes[: 2 * n_leaves - 1],
             values[:n_leaves],
