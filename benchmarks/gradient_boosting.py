@@ -213,6 +213,8 @@ def main() -> None:
     ]
     tables += [large_table()] if LARGE in names else []
     print_conditions()
+    for table in tables:  # an editable install compiles here
+        build(OURS, LEAVES, table).set_params(max_iter=2).fit(table.frame, table.y)
     with threadpool_limits(THREADS):
         for name in options.parts or PARTS:
             PARTS[name](tables)

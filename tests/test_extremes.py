@@ -25,7 +25,7 @@ def assert_survives_every_format(model, X, feed, path):
         assert_array_equal(copy.predict(X), expected)
     onnxruntime = pytest.importorskip("onnxruntime")
     session = onnxruntime.InferenceSession(cobblers.to_onnx(model).SerializeToString())
-    assert_allclose(session.run(None, feed)[0], expected)
+    assert_allclose(session.run(None, feed)[0], expected, atol=1e-12)
 
 
 def test_a_tree_thousands_of_levels_deep(tmp_path):

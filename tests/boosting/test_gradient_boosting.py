@@ -34,6 +34,13 @@ each_regressor = pytest.mark.parametrize(
 )
 
 
+@pytest.fixture
+def unclipped(monkeypatch):
+    """Steps as long as scikit-learn's."""
+    for kind in GradientBoostingClassifier, HistGradientBoostingClassifier:
+        monkeypatch.setattr(kind, "_longest_row_move", 1e9)
+
+
 def rounds(model, count):
     return model.set_params(**{"max_iter" if hasattr(model, "max_iter") else "n_estimators": count})
 
@@ -66,6 +73,7 @@ def both(name, count=12, **parameters):
     ],
     ids=lambda value: "" if isinstance(value, np.ndarray) else str(value),
 )
+@pytest.mark.usefixtures("unclipped")
 def test_the_model_is_scikit_learns(name, y, parameters, weights):
     # Few rounds, since our rounded sums may settle a near tie between splits the other way.
     ours, theirs = both(name, 5, max_depth=2, min_samples_leaf=20, **parameters)
@@ -98,6 +106,7 @@ def test_trees_leaves_importances_and_init():
 @pytest.mark.parametrize(
     ("y", "loss"), [(TWO, "exponential"), (TWO, "log_loss"), (THREE, "log_loss")]
 )
+@pytest.mark.usefixtures("unclipped")
 def test_boosting_starts_from_the_probabilities_of_init(y, loss):
     model = GradientBoostingClassifier(init=LogisticRegression(), learning_rate=0, loss=loss)
     expected = LogisticRegression().fit(X, y).predict_proba(X)
@@ -281,6 +290,7 @@ def test_features_in_different_groups_add_up(kind):
 
 @pytest.mark.parametrize("y", [VALUES, TWO, THREE], ids=["values", "two", "three"])
 @pytest.mark.parametrize("family", ["GradientBoosting", "HistGradientBoosting"])
+@pytest.mark.usefixtures("unclipped")
 def test_partial_dependence(family, y):
     name = family + ("Regressor" if y is VALUES else "Classifier")
     ours, theirs = (model.fit(X, y) for model in both(name, max_depth=2, min_samples_leaf=20))
@@ -347,3 +357,13 @@ def test_threads_change_nothing_and_follow_the_environment(monkeypatch):
 def test_refusals(model, y, message):
     with pytest.raises(ValueError, match=message):
         model.fit(X, y)
+
+
+@pytest.mark.parametrize("kind", [GradientBoostingClassifier, HistGradientBoostingClassifier])
+def test_very_rare_classes_do_not_make_the_log_loss_diverge(kind):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(3000, 5))
+    y = 1 * (X[:, 0] > 1.5)
+    y[:6] = [2, 2, 3, 3, 4, 4]
+    model = kind(random_state=0).fit(X, y)
+    assert log_loss(y, model.predict_proba(X)) < 0.02

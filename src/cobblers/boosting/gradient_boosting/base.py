@@ -23,14 +23,13 @@ from cobblers.boosting.loop import hold_out
 from cobblers.boosting.losses import LOSSES
 from cobblers.boosting.losses.base import Loss
 from cobblers.boosting.losses.huber import HuberLoss
-from cobblers.boosting.losses.log_loss import LogLoss
+from cobblers.boosting.losses.log_loss import LONGEST_STEP, LogLoss
 from cobblers.boosting.losses.quantile import QuantileLoss
 from cobblers.boosting.losses.tweedie import TweedieLoss
 from cobblers.boosting.model import BoostedModel
 from cobblers.boosting.newton import Newton
 from cobblers.boosting.protocol import BoostingMethod, TargetSummary
 from cobblers.columns.task import Rows, Task
-from cobblers.kernels.boost.regression_losses import LONGEST_FINITE_STEP
 from cobblers.kernels.layout import Floats
 from cobblers.members.native import NativeMembers
 from cobblers.trees.dependence import partial_dependence
@@ -90,6 +89,8 @@ class GradientBooster(Booster):
     verbose: int = 0
 
     _tree_parameters: ClassVar[tuple[str, ...]]  # those that pass unchanged to each tree
+    # In log odds. Without a limit, a few wrong rows of a rare class can make the log loss diverge.
+    _longest_row_move: ClassVar[float]
 
     def _quantile(self) -> float:
         """That of the quantile loss, or of the residuals at which Huber's loss turns linear."""
@@ -172,7 +173,7 @@ class GradientBooster(Booster):
     def _choose_loss(self, n_classes: int) -> Loss:
         kind = LOSSES[self.loss]
         if kind is LogLoss:
-            return LogLoss(LONGEST_FINITE_STEP)
+            return LogLoss(max(self._longest_row_move / float(self.learning_rate), LONGEST_STEP))
         if kind is QuantileLoss or kind is HuberLoss:
             return kind(self._quantile())
         return TweedieLoss(float(self.power)) if kind is TweedieLoss else kind()

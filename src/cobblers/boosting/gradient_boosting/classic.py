@@ -71,6 +71,7 @@ class _Classic(GradientBooster):
     tol: float = 1e-4
     ccp_alpha: float = 0.0
 
+    _longest_row_move = 10.0
     _tree_parameters = (
         *(name for name in TREE_PARAMETERS if name != "random_state"),
         "monotonic_cst",

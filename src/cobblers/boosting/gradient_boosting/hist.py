@@ -84,6 +84,7 @@ class _Hist(GradientBooster):
     tol: float = 1e-7
 
     _rounds_parameter = "max_iter"
+    _longest_row_move = 0.5
     _tree_parameters = (
         "max_leaf_nodes",
         "max_depth",
@@ -181,9 +182,7 @@ class _Hist(GradientBooster):
 
     def _histogram_options(self, loss: Loss, targets: TargetSummary) -> HistogramOptions:
         options = HistogramOptions(int(self.max_bins))
-        if isinstance(
-            loss, LogLinkLoss
-        ):  # or small targets, with their small Hessians, never split
+        if isinstance(loss, LogLinkLoss):  # small targets have small Hessians, and must still split
             least = options.min_hessian * min(targets.mean, 1) ** (2 - loss.power)
             return options._replace(min_hessian=least)
         return options

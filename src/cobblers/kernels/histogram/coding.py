@@ -9,12 +9,14 @@ from cobblers.kernels.coding import cut_bins
 from cobblers.kernels.histogram.workspace import BinnedFeatures, BinnedTable
 from cobblers.kernels.jit import kernel, step, u
 from cobblers.kernels.jit.signatures import Array
-from cobblers.kernels.layout import Bytes2D, Floats, Floats2D, Ints, Longs, Longs2D
+from cobblers.kernels.layout import Bytes2D, Floats, Floats2D, Ints, Ints2D, Longs, Longs2D
 from cobblers.kernels.scalars import count_bits
-from cobblers.kernels.simd import WIDTH, bits, load
+from cobblers.kernels.simd import WIDTH, bits, lane, load, splat
+from cobblers.kernels.vector_math import x_log2_x
 
 _TILE = 128  # rows that stay in the cache while each feature reads them
 _MOST_GAPS = 128  # that `cut_bins` can call wide
+_TAIL_BINS, _LEAST_TAIL_ROWS = 3, 20
 
 
 class BinBounds(NamedTuple):
@@ -25,12 +27,29 @@ class BinBounds(NamedTuple):
     fine: Floats  # [slot]
 
 
+@step
+def _tail_rows(n_rows: int, bin_size: float) -> float:
+    """How many more rows a tail counts for. Each doubling of its rows adds about two bins."""
+    ratio = splat(1 + min(n_rows, _TAIL_BINS * bin_size) / _LEAST_TAIL_ROWS)
+    return float(2.2 * bin_size * lane(x_log2_x(ratio) / ratio, 0))
+
+
+@step
+def _stretch_tails(ends: Ints, n_values: int, bin_size: float, stretched: Ints) -> None:
+    """Count the extreme rows several times, so that a rare tail is not lost inside one bin."""
+    n_rows, whole_tail = ends[n_values - 1], _tail_rows(ends[n_values - 1], bin_size)
+    for rank in range(n_values):
+        below, above, extra = ends[rank], n_rows - ends[rank], whole_tail
+        if min(below, above) < _TAIL_BINS * bin_size:
+            extra += _tail_rows(below, bin_size) - _tail_rows(above, bin_size)
+        stretched[rank] = below + int(extra)
+
+
 @kernel
 def find_bins(
     ordered: Floats2D,
     max_bins: int,
-    ends: Ints,
-    last_rank: Ints,
+    scratch: Ints2D,
     lower: Floats2D,
     upper: Floats2D,
     found: Longs2D,
@@ -39,6 +58,7 @@ def find_bins(
 
     `found` gets each feature's number of bins, its commonest code, and how many values have that.
     """
+    ends, stretched, last_rank = scratch[0], scratch[1], scratch[2]
     for j in range(len(ordered)):
         values, n_values, previous, n_present = ordered[j], 0, np.nan, 0
         while n_present < len(values) and not np.isnan(values[u(n_present)]):
@@ -51,9 +71,10 @@ def find_bins(
         for code in range(n_bins):
             last_rank[code] = code
         if n_values > max_bins:
-            # With few bins, there are none to spare for the gaps.
-            spaced = values[: n_values * (max_bins > _MOST_GAPS)]
-            n_bins = cut_bins(ends, n_values, max_bins, spaced, last_rank)
+            has_spare_bins = max_bins > _MOST_GAPS
+            _stretch_tails(ends, n_values, has_spare_bins * n_present / max_bins, stretched)
+            spaced = values[: n_values * has_spare_bins]
+            n_bins = cut_bins(stretched, n_values, max_bins, spaced, last_rank)
         common, most, rank, before = n_bins, len(values) - n_present, 0, 0
         for code in range(n_bins):
             last = last_rank[code]

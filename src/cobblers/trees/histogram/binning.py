@@ -145,11 +145,8 @@ def _find_bins(X: Matrix, n_levels: Longs, sample: Longs | None, max_bins: int) 
     ordered.sort(axis=1)
     n_features, n_sampled = ordered.shape
     lower, upper = np.zeros((2, n_features, MAX_BINS + 1))
-    found, (ends, last_rank) = (
-        np.empty((n_features, 3), np.int64),
-        np.empty((2, max(n_sampled, MAX_BINS)), np.int32),
-    )
-    find_bins(ordered, max_bins, ends, last_rank, lower, upper, found)
+    found, scratch = np.empty((n_features, 3), np.int64), np.empty((3, n_sampled), np.int32)
+    find_bins(ordered, max_bins, scratch, lower, upper, found)
     n_bins, common_codes, common_shares = found[:, 0], found[:, 1], found[:, 2] / n_sampled
     if sample is not None:  # other rows may lie between the bins, or beyond them
         lower[:, 1:] = upper[:, :-1] = midway(upper[:, :-1], lower[:, 1:])
