@@ -51,6 +51,7 @@ _CLASS_LOSSES = ("log_loss", "exponential")
 CLASS_LOSS = one_of(*_CLASS_LOSSES)
 VALUE_LOSS = one_of(*(name for name in LOSSES if name not in _CLASS_LOSSES))
 POWER = number(1, 2, "()")
+_LEAST_RATE = 1e-9  # a learning rate may be 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -173,7 +174,8 @@ class GradientBooster(Booster):
     def _choose_loss(self, n_classes: int) -> Loss:
         kind = LOSSES[self.loss]
         if kind is LogLoss:
-            return LogLoss(max(self._longest_row_move / float(self.learning_rate), LONGEST_STEP))
+            rate = max(float(self.learning_rate), _LEAST_RATE)
+            return LogLoss(max(self._longest_row_move / rate, LONGEST_STEP))
         if kind is QuantileLoss or kind is HuberLoss:
             return kind(self._quantile())
         return TweedieLoss(float(self.power)) if kind is TweedieLoss else kind()
