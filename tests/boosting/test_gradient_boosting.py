@@ -367,3 +367,25 @@ def test_very_rare_classes_do_not_make_the_log_loss_diverge(kind):
     y[:6] = [2, 2, 3, 3, 4, 4]
     model = kind(random_state=0).fit(X, y)
     assert log_loss(y, model.predict_proba(X)) < 0.02
+
+
+def test_random_thresholds_follow_the_seed_and_still_learn():
+    models = [
+        HistGradientBoostingRegressor(splitter="random", max_iter=300, max_depth=3, random_state=s)
+        for s in (0, 0, 1)
+    ]
+    first, same, other = (m.fit(X[TRAIN], VALUES[TRAIN]).predict(X[TEST]) for m in models)
+    assert_array_equal(first, same)
+    assert not np.allclose(first, other)
+    assert mean_squared_error(SIGNAL[TEST], first) < 0.25
+
+
+def test_the_first_rounds_are_a_model_of_their_own():
+    model = HistGradientBoostingClassifier(max_iter=9, early_stopping=True, random_state=0)
+    shorter = model.fit(X, THREE).with_rounds(4)
+    refitted = clone(shorter).fit(X, THREE)
+    assert_array_equal(shorter.predict_proba(X), refitted.predict_proba(X))
+    assert_array_equal(shorter.validation_score_, refitted.validation_score_)
+    assert model.n_iter_ == 9
+    with pytest.raises(ValueError, match="from 1 to 9"):
+        model.with_rounds(10)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection
+from copy import copy
 from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral
 from typing import Any, ClassVar, Self
@@ -49,6 +50,7 @@ _PARAMETERS = SHARED_PARAMETERS | {
     "learning_rate": number(0, ends="()"),
     "max_iter": integer(1),
     "min_samples_leaf": integer(1),
+    "splitter": one_of("best", "random"),
     "max_bins": Allowed(
         lambda n: isinstance(n, Integral) and 2 <= int(n) <= MAX_BINS,
         f"an integer from 2 to {MAX_BINS}",
@@ -75,6 +77,7 @@ class _Hist(GradientBooster):
     max_depth: int | None = None
     min_samples_leaf: int = 20
     max_features: int | float | str | None = 1.0
+    splitter: str = "best"
     max_bins: int = 255
     categorical_features: Any = "from_dtype"
     early_stopping: bool | str = "auto"
@@ -90,6 +93,7 @@ class _Hist(GradientBooster):
         "max_depth",
         "min_samples_leaf",
         "max_features",
+        "splitter",
         "monotonic_cst",
         "interaction_cst",
     )
@@ -124,6 +128,17 @@ class _Hist(GradientBooster):
         backend = self._local_backend(task, problem.train, problem.held, categorical=categorical)
         self._adopt(*self._boost(backend, problem.targets, problem.seed, problem.earlier, stops))
         return self
+
+    def with_rounds(self, count: int) -> Self:
+        """A fitted copy that has only the first rounds, such as those up to the best score."""
+        if not 1 <= count <= len(self):
+            raise ValueError(f"count must be from 1 to {len(self)}. Got {count!r} instead.")
+        shorter = copy(self)
+        shorter.max_iter = count
+        shorter._model = replace(self._model, rounds=self._model.rounds.first(count), most_rounds=count)
+        for name in "train_score_", "validation_score_":
+            setattr(shorter, name, getattr(self, name)[: count + 1])
+        return shorter
 
     @property
     def n_iter_(self) -> int:
@@ -212,6 +227,8 @@ class HistGradientBoostingClassifier(BoosterClassifier, _Hist):
         The share of the rows, drawn without replacement, that each round sees.
     max_features : float, int, "sqrt", "log2" or None
         The share or number of the features that a split chooses among.
+    splitter : {"best", "random"}
+        With "random", each feature offers one random threshold, which gives smoother models.
     interaction_cst : list of lists, "pairwise", "no_interactions" or None
         The groups of features, by name or position, that may share a branch.
     n_jobs : int or None

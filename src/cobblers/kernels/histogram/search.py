@@ -19,6 +19,7 @@ from cobblers.kernels.histogram.workspace import Workspace
 from cobblers.kernels.jit import step, u
 from cobblers.kernels.layout import Longs
 from cobblers.kernels.levels import optimism
+from cobblers.kernels.random import STRIDE, mixed, scaled
 from cobblers.kernels.simd import WIDTH, larger, smaller, store, where
 from cobblers.kernels.sorting import sort_by_key
 
@@ -158,6 +159,11 @@ def search_feature(
     best, extra, sign = NO_GAIN, 0, feature.sign
     while True:
         first, end = _allowed_cuts(sums, n_cuts, extra, limits)
+        if work.settings.random_cuts:
+            # It is drawn from the node's own sums, so that a second search draws the same one.
+            word = mixed(u(limits.word) + u(work.progress[0].row_seed + index) * u(STRIDE))
+            first += scaled(word, max(end - first, 0))
+            end = min(end, first + 1)
         cut, highest = first, single_ramp() * 0.0 + NO_GAIN
         while cut < end:
             gains = _gains(load_words(sums, cut) + extra, sign, limits)

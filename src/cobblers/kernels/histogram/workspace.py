@@ -80,6 +80,7 @@ class HistogramSettings(NamedTuple):
     ccp_alpha: float
     l2: float
     max_features: int
+    random_cuts: bool  # a feature offers one of its allowed cuts, and not the best
     most_on_path: int  # distinct features, under interaction constraints; otherwise 0
     has_signs: bool
     n_drawn: int  # rows for each tree

@@ -136,6 +136,7 @@ def _settings(
         ccp_alpha=tree.ccp_alpha,
         l2=options.l2_regularization,
         max_features=tree.max_features,
+        random_cuts=tree.splitter == "random",
         most_on_path=tree.interaction_cst.most_features if tree.interaction_cst else 0,
         has_signs=bool(tree.monotonic_cst),
         n_drawn=n_drawn,
