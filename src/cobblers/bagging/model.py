@@ -79,6 +79,8 @@ class BaggedModel(FieldsOnly):
         if self.predictor:
             return self.predictor.table(data, n_threads)
         sums: Any = 0.0
+        if n_threads == 1:  # members that answer in one pass can share their work
+            return np.asarray(sum(each.by_row for each in self.responses(data)) / len(self.members))
         for part in slices(len(self.members), 2 * n_threads):
             indices = range(len(self.members))[part]
             sums = sum(

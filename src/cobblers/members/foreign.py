@@ -64,7 +64,26 @@ class ForeignMembers:
         return Response(table, np.arange(len(table), dtype=np.int32))
 
     def responses(self, data: Any) -> Iterator[Response]:
-        return (self.respond(index, data) for index in range(len(self)))
+        encoder, inputs = None, np.empty(0)
+        for index, member in enumerate(self.estimators):
+            if self.features or not self._answers_by_inputs(member):
+                yield self.respond(index, data)
+                continue
+            if member._fitted.encoder is not encoder:
+                encoder = member._fitted.encoder
+                inputs = encoder.read(data, type(member).__name__)
+            yield self.encoded_response(index, inputs)
+
+    def encoded_response(self, index: int, inputs: Floats) -> Response:
+        """The response of one of our learners to a table that its encoder has read."""
+        table = self.estimators[index]._fitted.predict_table(inputs)
+        if self.task.classes and not self.soft:
+            return Response(np.eye(table.shape[1]), table.argmax(axis=1).astype(np.int32))
+        return Response(table, np.arange(len(table), dtype=np.int32))
+
+    def _answers_by_inputs(self, member: Any) -> bool:
+        is_ours = type(member).__module__.startswith("cobblers.learners.")
+        return is_ours and member._fitted.task.matches(self.task)
 
     def importances(self) -> Floats:
         rows: list[Any] = []

@@ -6,13 +6,18 @@ from typing import Any
 from sklearn.base import is_classifier, is_regressor
 
 from cobblers.columns.task import Task
+from cobblers.members.encoded import prepare_encoded
 from cobblers.members.foreign import ForeignLearner
 from cobblers.members.native_learner import prepare_native
 from cobblers.members.protocol import Learner, LearnerOptions, Members
 
 # Each takes the arguments of `prepare_learner`, and returns None for an estimator that is not its
 # kind. The first that returns a learner is used, and the last takes any estimator.
-LEARNERS: tuple[Callable[..., Learner | None], ...] = (prepare_native, ForeignLearner)
+LEARNERS: tuple[Callable[..., Learner | None], ...] = (
+    prepare_native,
+    prepare_encoded,
+    ForeignLearner,
+)
 
 
 def prepare_learner(

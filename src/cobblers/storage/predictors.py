@@ -37,8 +37,8 @@ class SavedPredictor:
         return self.task.predictions(self.table(X))
 
 
-class TreesPredictor(SavedPredictor):
-    """A tree, or bagging or boosting of trees."""
+class ModelPredictor(SavedPredictor):
+    """A tree, bagging or boosting of trees, or one of the estimators in `learners`."""
 
     def __init__(self, model: FittedModel, schema: Schema, name: str, n_jobs: int) -> None:
         super().__init__(model.task, schema.header)

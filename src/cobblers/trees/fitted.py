@@ -103,7 +103,9 @@ def as_tree_sum(estimator: Any, caller: str) -> TreeSum:
     held, kind = contents(estimator), type(estimator)
     if held.model is None and held.schema and held.parts:
         raise ValueError(f"{caller} needs a sum of trees, but this model adds init's predictions.")
-    if held.model is None:
+    if held.model is None or not (
+        isinstance(held.model, FittedTree) or hasattr(held.model, "members")
+    ):
         raise ValueError(
             f"{caller} needs a cobblers tree, forest, bagging or boosting model, not "
             f"{kind.__module__.partition('.')[0]}'s {kind.__name__}. "

@@ -135,7 +135,9 @@ class _Hist(GradientBooster):
             raise ValueError(f"count must be from 1 to {len(self)}. Got {count!r} instead.")
         shorter = copy(self)
         shorter.max_iter = count
-        shorter._model = replace(self._model, rounds=self._model.rounds.first(count), most_rounds=count)
+        shorter._model = replace(
+            self._model, rounds=self._model.rounds.first(count), most_rounds=count
+        )
         for name in "train_score_", "validation_score_":
             setattr(shorter, name, getattr(self, name)[: count + 1])
         return shorter

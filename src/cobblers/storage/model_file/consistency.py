@@ -20,6 +20,8 @@ from cobblers.columns.schema import Schema
 from cobblers.columns.task import NUMBER, Task
 from cobblers.combining.rules import MINIMUM, TEMPERATURE
 from cobblers.kernels.boost.adaboost import GENTLE
+from cobblers.learners.encoder import Encoder
+from cobblers.learners.fitted import FittedLearner
 from cobblers.members.native import NativeMembers
 from cobblers.storage.model_file.errors import require
 from cobblers.storage.model_file.tree_columns import are_ascending_indices
@@ -208,6 +210,29 @@ def check_standardiser(standardiser: Any) -> None:
         standardiser.centre_.shape == standardiser.scale_.shape == shape,
         "the columns and their scales disagree",
     )
+
+
+def check_encoder(encoder: Encoder) -> None:
+    by_number = np.array([encoder.median, encoder.centre, encoder.spread, encoder.scale])
+    require(
+        by_number.shape[1] == len(encoder.numbers)
+        and np.isfinite(by_number).all()
+        and (by_number[2:] > 0).all()
+        and encoder.reach > 0,
+        "the columns and their scales disagree",
+    )
+    require(len(encoder.level_columns) == len(encoder.level_codes), "a level has no column")
+    is_inside = (encoder.sources >= 0) & (encoder.sources < (encoder.schema.header.n_features or 0))
+    require(is_inside.all(), "an input comes from a column that the table lacks")
+
+
+def check_learner(model: FittedLearner) -> None:
+    table = model.predict_table(np.zeros((1, model.encoder.n_inputs)))
+    require(
+        model.task.n_outputs == 1 and table.shape == (1, *model.task.widths),
+        "a learner answers another task",
+    )
+    require(np.isfinite(table).all(), "a learner's answer is not finite")
 
 
 def check_tempered(model: Any) -> None:

@@ -13,6 +13,7 @@ from cobblers.columns.header import Header
 from cobblers.columns.schema import Schema
 from cobblers.columns.task import Task
 from cobblers.combining.rules import RULES
+from cobblers.learners.fitted import FittedLearner
 from cobblers.storage.model_file import consistency
 from cobblers.storage.model_file.errors import require
 from cobblers.storage.model_file.fields import (
@@ -160,6 +161,10 @@ _METHODS = each(one_of("predict", "predict_proba", "decision_function", "vote"),
 _TREE = Family(
     fields(model=Field(a(FittedTree), "_fitted"), max_features=Field(count(0), "max_features_")),
     lambda tree: (tree._fitted.task, tree._fitted.schema.header),
+)
+_LEARNER = Family(
+    fields(model=Field(a(FittedLearner), "_fitted")),
+    lambda learner: (learner._fitted.task, learner._fitted.encoder.schema.header),
 )
 _BAGGING = Family(
     fields(

@@ -10,6 +10,7 @@ from cobblers.columns.header import Header
 from cobblers.columns.task import NUMBER, Task
 from cobblers.combining import rules
 from cobblers.kernels.layout import Floats
+from cobblers.learners.fitted import FittedLearner
 from cobblers.members.native import TreeSpec
 from cobblers.storage.model_file import consistency
 from cobblers.storage.model_file.archive import ArchiveReader
@@ -22,16 +23,24 @@ from cobblers.storage.predictors import (
     Coefficients,
     CombinedPredictor,
     LinearPredictor,
+    ModelPredictor,
     SavedPredictor,
     Scaling,
-    TreesPredictor,
 )
 from cobblers.trees.fitted import FittedTree
 
-_OF_TREES = {name for name, record in ESTIMATORS.items() if "model" in record.family.fields}
+_OF_ONE_MODEL = {name for name, record in ESTIMATORS.items() if "model" in record.family.fields}
 _VOTING = {"VotingClassifier", "VotingRegressor"}
 _PARTS = RECORDS.keys() - {"estimator_members", "neighbourhood", "gate"}
-_KNOWN = {*_PARTS, *_OF_TREES, *_VOTING, *SKLEARN_ESTIMATORS, "standardiser", "tempered", "clipped"}
+_KNOWN = {
+    *_PARTS,
+    *_OF_ONE_MODEL,
+    *_VOTING,
+    *SKLEARN_ESTIMATORS,
+    "standardiser",
+    "tempered",
+    "clipped",
+}
 
 _PREDICTOR = a(SavedPredictor)
 _MEMBER = {"member": Field(_PREDICTOR, "estimator_")}
@@ -60,8 +69,8 @@ class PredictorReader(DocumentReader):
             require(stored.get("init") is None, "it starts from another estimator")
         if name in _PARTS:
             return super()._build(name, stored, depth)
-        if name in _OF_TREES:
-            return self._trees(name, stored, depth)
+        if name in _OF_ONE_MODEL:
+            return self._single(name, stored, depth)
         if name in _VOTING:
             return self._voting(name, stored, depth)
         if name == "tempered":
@@ -76,12 +85,15 @@ class PredictorReader(DocumentReader):
             return _linear(scaling, coefficients)
         return self._coefficients(name, stored, depth)
 
-    def _trees(self, name: str, stored: dict[str, Any], depth: int) -> SavedPredictor:
+    def _single(self, name: str, stored: dict[str, Any], depth: int) -> SavedPredictor:
         state = self._state(name, stored, depth, ["model"])
         model = getattr(state, str(ESTIMATORS[name].family.fields["model"].attribute))
         require(model.task.n_outputs == 1, "it has several outputs")
-        schema = model.schema if isinstance(model, FittedTree) else model.members.schema
-        return TreesPredictor(model, schema, name, self._n_jobs)
+        if isinstance(model, FittedLearner):
+            schema = model.encoder.schema
+        else:
+            schema = model.schema if isinstance(model, FittedTree) else model.members.schema
+        return ModelPredictor(model, schema, name, self._n_jobs)
 
     def _voting(self, name: str, stored: dict[str, Any], depth: int) -> SavedPredictor:
         keys = ["names", "methods", "header", "task", "weights", "rule", "rank_reference"]

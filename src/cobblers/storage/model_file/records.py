@@ -24,6 +24,8 @@ from cobblers.columns.schema import Schema
 from cobblers.columns.task import Task
 from cobblers.columns.values import Kind
 from cobblers.combining.competence import LOCAL_METHODS
+from cobblers.learners.encoder import Encoder
+from cobblers.learners.fitted import FittedLearner
 from cobblers.members.native import NativeMembers, TreeSpec
 from cobblers.storage.model_file import consistency
 from cobblers.storage.model_file.fields import (
@@ -95,6 +97,10 @@ _BOOSTING_METHODS: dict[type, Callable[[Any, BoostedModel], bool]] = {
     Newton: consistency.newton_suits,
     AdaBoostR2: consistency.adaboost_r2_suits,
 }
+
+_COLUMNS = array(np.int64, 1)
+# What the estimators in `learners` fit. `check_learner` tries each on a row of inputs.
+_FUNCTIONS: dict[str, Record] = {}
 
 RECORDS = {
     "header": Record(
@@ -282,6 +288,32 @@ RECORDS = {
             votes=VECTOR,
         ),
         consistency.check_neighbourhood,
+    ),
+    "encoder": Record(
+        Encoder,
+        fields(
+            schema=a(Schema),
+            reach=a(float),
+            numbers=_COLUMNS,
+            median=VECTOR,
+            spread=VECTOR,
+            centre=VECTOR,
+            scale=VECTOR,
+            gaps=_COLUMNS,
+            level_columns=_COLUMNS,
+            level_codes=VECTOR,
+        ),
+        consistency.check_encoder,
+    ),
+    **_FUNCTIONS,
+    "learner": Record(
+        FittedLearner,
+        fields(
+            encoder=a(Encoder),
+            task=a(Task),
+            function=a(*(record.kind for record in _FUNCTIONS.values())),
+        ),
+        consistency.check_learner,
     ),
     "gate": Record(GATE, fields(classifier=ESTIMATOR, n_members=count(1))),
 }

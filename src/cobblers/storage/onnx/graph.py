@@ -25,6 +25,7 @@ class Graph:
         )
         self._graph = self._model.graph
         self._names: set[str] = set()
+        self.shared: dict[Any, Any] = {}  # values that several parts of a model need
 
     def input(self, name: str, dtype: Any, *shape: int) -> str:
         """Declare the inputs first, so that they get the names that they ask for."""

@@ -28,6 +28,7 @@ from cobblers.combining.clipping import ClippedRegressor
 from cobblers.combining.rules import SMOOTHING
 from cobblers.combining.voting import VotingClassifier, VotingRegressor
 from cobblers.kernels.layout import TIE, Floats
+from cobblers.learners.fitted import FittedLearner
 from cobblers.members.foreign import ForeignMembers
 from cobblers.members.native import NativeMembers
 from cobblers.members.numbered import NumberedClassifier
@@ -35,6 +36,7 @@ from cobblers.members.protocol import Members
 from cobblers.members.responses import VOTE
 from cobblers.storage.onnx.answers import Answer, aligned, one_hot_argmax
 from cobblers.storage.onnx.columns import GraphColumns, Numbers, UnexportableError
+from cobblers.storage.onnx.encoded import encoded_answer
 from cobblers.storage.onnx.learners import learner_answer, transformed
 from cobblers.storage.onnx.trees import leaf_finder
 from cobblers.storage.onnx.unsupervised import embedding_answer, outlier_answer
@@ -77,6 +79,8 @@ def answer_of(graph: "Graph", model: Any, columns: GraphColumns) -> Answer:
         case IsolationModel() as forest:
             ratios = _sum_of_trees(graph, forest.tree_sum(), columns)
             return outlier_answer(graph, ratios, float(model.offset_))
+        case FittedLearner() as learner:
+            return encoded_answer(graph, learner, columns)
         case BoostedModel() as boosted:
             return _boosted(graph, boosted, columns)
         case BaggedModel(members=members) as bagged if not isinstance(members, NativeMembers):
