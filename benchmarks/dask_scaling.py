@@ -27,7 +27,13 @@ from distributed.protocol import dumps, to_serialize
 from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
 
-from cobblers import AdaBoostClassifier, LogitBoostClassifier, RandomForestClassifier
+from cobblers import (
+    AdaBoostClassifier,
+    GradientBoostingClassifier,
+    HistGradientBoostingClassifier,
+    LogitBoostClassifier,
+    RandomForestClassifier,
+)
 from cobblers.distributed import fit, predict
 from cobblers.distributed.boosting.actor_pool import ActorPool
 from cobblers.distributed.boosting.messages import Request
@@ -181,6 +187,8 @@ def flights() -> None:
         for estimator in (
             AdaBoostClassifier(n_estimators=200, random_state=0),
             LogitBoostClassifier(random_state=0),
+            GradientBoostingClassifier(random_state=0),
+            HistGradientBoostingClassifier(random_state=0),
             RandomForestClassifier(30, min_samples_leaf=5, random_state=0),
         ):
             local = clone(estimator).fit(rows.drop(columns="y"), rows["y"])
