@@ -108,6 +108,16 @@ def test_samples_do_not_depend_on_the_workers_and_are_scored_apart(client, monke
     assert on_one.train_score_[-1] / 4 + on_one.oob_score_ * 3 / 4 == pytest.approx(deviance)
 
 
+def test_random_thresholds_follow_the_seed(client):
+    X = cut(np.arange(250.0)[:, None])
+    models = [hist(splitter="random", max_iter=1, random_state=seed) for seed in (0, 0, 1)]
+    first, again, other = (
+        fit(model, X, X[:, 0], client=client).estimators_[0, 0].tree_.threshold[0]
+        for model in models
+    )
+    assert first == again != other
+
+
 def test_a_share_of_the_features_is_rounded_up(client):
     X, y = few_valued(200, 0)
     assert fit(hist(max_features=0.5), cut(X), cut(y), client=client).estimator_.max_features == 3

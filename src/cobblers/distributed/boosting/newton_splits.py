@@ -64,6 +64,7 @@ class NewtonSplitter:
             gradient_factor,
             1 / (unit * self._mean_weight) if unit else weight_factor,
         )
+        self._work.progress["row_seed"] = seed  # random thresholds are drawn from it
         start_summed_tree(self._work, self._measures, root.totals, seed)
         # Each node's record, after those of its ancestors.
         self._paths: dict[SummedNode, Records] = {root: self._work.nodes[:1].copy()}
