@@ -28,8 +28,8 @@ def pose(name, values, y=NOISE):
     [
         ("a", pl.Series([None] * N, dtype=pl.Float64), "empty"),
         ("a", [3.0] * N, "constant"),
-        ("a", NAMES, "identifier or free text"),
-        ("a", [*NAMES[:150], *[None] * 50], "identifier or free text"),
+        ("a", NAMES, "identifier"),
+        ("a", [*NAMES[:150], *[None] * 50], "identifier"),
         ("a", COUNTER, "identifier"),
         ("a", COUNTER[::-1] + 5000.0, "identifier"),
         ("a", np.sort(RANDOM.permutation(3 * N)[:N]), "identifier"),

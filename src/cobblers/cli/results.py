@@ -26,11 +26,12 @@ def show_problem(problem: "Problem") -> None:
     detail = "" if classes is None else f", {len(classes)} classes: {_listed(classes)}"
     say(f"Target: {quoted(problem.target)} ({problem.task}{detail})")
     kinds = {pl.String: "category", pl.Enum: "category", pl.Datetime: "time"}
-    _show_columns({column.name: kinds.get(type(column.dtype), "number") for column in features})
+    by_name = {column.name: kinds.get(type(column.dtype), "number") for column in features}
+    _show_columns(by_name | dict.fromkeys(problem.texts, "text"))
     if n_missing := sum(features.null_count().row(0)):
         say(f"Missing values: {n_missing:,}")
     for reason, names in _by_value(problem.dropped).items():
-        hint = "; see --keep" if reason.startswith("identifier") else ""
+        hint = "; see --keep" if reason == "identifier" else ""
         say(f"Dropped ({reason}): {listed(names)}{hint}")
     show_notes(problem.notes)
     say()

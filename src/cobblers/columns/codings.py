@@ -38,7 +38,8 @@ class Coding(FieldsOnly):
 
     With `levels`, a value's code is its position there. With `ranked`, the sorted training values
     that float64 would merge, it is its rank. Otherwise a number is itself and a time is a count
-    of seconds. The kind "nothing" marks a column that had no values at all.
+    of seconds. The kind "nothing" marks a column that had no values at all. Text without levels is
+    free text, which is NaN in a matrix.
 
     Levels are those that occur, sorted, unless they are `ordered`. Then they are all that the dtype
     declares, in its order, and models treat the code as a number.
@@ -75,6 +76,10 @@ class Coding(FieldsOnly):
     def n_levels(self) -> int:
         """The number of levels that have no order; 0 for a column that is used as a number."""
         return 0 if self.ordered else len(self.levels)
+
+    @property
+    def is_free_text(self) -> bool:
+        return self.kind == "text" and not self.levels
 
     def encode(self, column: Column) -> NDArray[np.float64]:
         """Apply the rule. Missing values and unseen levels become NaN."""
@@ -155,6 +160,7 @@ class Coding(FieldsOnly):
 
 PLAIN = Coding()
 EMPTY = Coding("nothing")
+FREE_TEXT = Coding("text")
 
 
 def _values_to_rank(column: Quantities) -> NDArray[Any] | None:

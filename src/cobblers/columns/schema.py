@@ -96,13 +96,18 @@ class Schema:
             matrix = _writable(matrix)
         for position in sorted({*unread, *coded}):
             with naming(self.header.describe(position)):
-                column, coding = read_column(table, position, given), self._coding(position)
-                if self.reader and self.header.labels:
-                    column = self.reader.read(str(self.header.labels[position]), column)
-                column = column if given.labels or coding.levels else parse_numbers(column)
+                column, coding = self.read_column(table, position, given), self._coding(position)
                 matrix[:, position] = coding.encode(column)
         _refuse_infinity(matrix, self.header)
         return matrix
+
+    def read_column(self, table: Any, position: int, given: Header) -> Column:
+        """The values of a column of new data, whose own header is `given`."""
+        column, coding = read_column(table, position, given), self._coding(position)
+        if self.reader and self.header.labels:
+            column = self.reader.read(str(self.header.labels[position]), column)
+        is_parsed = not (given.labels or coding.levels or coding.is_free_text)
+        return parse_numbers(column) if is_parsed else column
 
     def set_reader(self, reader: CellReader) -> None:
         """Attach the reader after fitting, since only the caller of `fit` knows the file."""

@@ -118,7 +118,7 @@ class HardRows:
 
 class ColumnSummary(NamedTuple):
     name: str
-    kind: str  # "number", "time" or "category"
+    kind: str  # "number", "time", "category", or "text", whose lengths are summarised
     missing: float  # the share of the rows
     n_distinct: int
     examples: list[Any]  # the lowest and the highest, or the commonest

@@ -1,7 +1,7 @@
 """Stand-ins for saved estimators. They only predict, and so need no scikit-learn."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,9 @@ from cobblers.columns.task import Task
 from cobblers.kernels.layout import Floats
 from cobblers.members.responses import response_table
 from cobblers.trees.fitted import Contents, FittedModel
+
+if TYPE_CHECKING:
+    from cobblers.features.fitted import FittedFeatures
 
 # Below this, importing joblib to count the cores takes longer than more threads would save.
 _FEWEST_ROWS_FOR_THREADS = 5_000
@@ -91,6 +94,20 @@ class LinearPredictor(SavedPredictor):
 
     def __cobblers_contents__(self) -> Contents:
         return Contents(schema=self._scaling.schema)
+
+
+class FeaturesPredictor(SavedPredictor):
+    """A pipeline of a `FeatureBuilder` and a model."""
+
+    def __init__(self, features: "FittedFeatures", model: SavedPredictor) -> None:
+        super().__init__(model.task, features.schema.header)
+        self._features, self._model = features, model
+
+    def table(self, X: Any) -> Floats:
+        return self._model.table(self._features.transform(X))
+
+    def __cobblers_contents__(self) -> Contents:
+        return Contents(schema=self._features.schema)
 
 
 class CombinedPredictor(SavedPredictor):

@@ -235,6 +235,26 @@ def check_learner(model: FittedLearner) -> None:
     require(np.isfinite(table).all(), "a learner's answer is not finite")
 
 
+def check_text_model(model: Any) -> None:
+    buckets, n_buckets = model.buckets, model.n_buckets
+    require(((buckets >= 0) & (buckets < n_buckets)).all(), "an n-gram has no bucket")
+    require(
+        len(buckets) + 1 == len(model.idf) == model.slopes.shape[1],
+        "the n-grams and their slopes disagree",
+    )
+
+
+def check_features(features: Any) -> None:
+    schema, texts, n_scores = features.schema, features.texts, len(features.score_names)
+    require(schema.header.names is not None, "the columns have no names")
+    sources = {*features.dropped, *features.dates, *texts, *features.levels}
+    require(sources <= {*range(schema.header.n_features or 0)}, "a feature comes from no column")
+    require(all(len(m.slopes) == n_scores for m in texts.values()), "a text has other scores")
+    for j, table in features.levels.items():
+        n_levels = len(texts[j].keys if j in texts else schema.levels(j))
+        require(table.shape == (n_scores + 1, n_levels + 1), "levels and their effects disagree")
+
+
 def check_tempered(model: Any) -> None:
     require(TEMPERATURE.accepts(model.temperature), "the temperature is not a positive number")
 

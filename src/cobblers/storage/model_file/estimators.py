@@ -32,6 +32,7 @@ from cobblers.storage.model_file.fields import (
 from cobblers.storage.model_file.forms import BUNCH, REQUEST
 from cobblers.storage.model_file.limits import Budget
 from cobblers.storage.model_file.records import (
+    FITTED_FEATURES,
     GATE,
     NEIGHBOURHOOD,
     NUMBER,
@@ -251,6 +252,7 @@ _STANDARDISER = Family(
     None,
     consistency.check_standardiser,
 )
+_BUILDER = Family(fields(features=Field(a(FITTED_FEATURES), "features_")), None)
 _TEMPERED = Family(
     fields(
         member=Field(ESTIMATOR, "estimator_"),
@@ -311,6 +313,7 @@ ESTIMATORS = {
         "HistGradientBoostingRegressor",
     ),
     "standardiser": EstimatorRecord(STANDARDISER, _STANDARDISER),
+    "feature_builder": EstimatorRecord("cobblers.features.builder:FeatureBuilder", _BUILDER),
     "clipped": EstimatorRecord("cobblers.combining.clipping:ClippedRegressor", _CLIPPED),
     "tempered": EstimatorRecord("cobblers.combining.calibration:TemperedClassifier", _TEMPERED),
     "numbered": EstimatorRecord("cobblers.members.numbered:NumberedClassifier", _NUMBERED),

@@ -18,10 +18,11 @@ from cobblers.storage.model_file.document import DocumentReader
 from cobblers.storage.model_file.errors import require
 from cobblers.storage.model_file.estimators import ESTIMATORS, SKLEARN_ESTIMATORS
 from cobblers.storage.model_file.fields import Field, Fields, a, each, from_stored
-from cobblers.storage.model_file.records import RECORDS, TABLE, VECTOR
+from cobblers.storage.model_file.records import FITTED_FEATURES, RECORDS, TABLE, VECTOR
 from cobblers.storage.predictors import (
     Coefficients,
     CombinedPredictor,
+    FeaturesPredictor,
     LinearPredictor,
     ModelPredictor,
     SavedPredictor,
@@ -38,6 +39,7 @@ _KNOWN = {
     *_VOTING,
     *SKLEARN_ESTIMATORS,
     "standardiser",
+    "feature_builder",
     "tempered",
     "clipped",
 }
@@ -81,8 +83,12 @@ class PredictorReader(DocumentReader):
             state = self._state(name, stored, depth, ["schema", "centre", "scale"])
             return Scaling(state.schema_, state.centre_, state.scale_)
         if name == "sklearn.Pipeline":
-            (_, scaling), (_, coefficients) = self._value(stored["steps"], depth)
-            return _linear(scaling, coefficients)
+            (_, first), (_, last) = self._value(stored["steps"], depth)
+            if _PREDICTOR.accepts(last) and a(FITTED_FEATURES).accepts(first):
+                return FeaturesPredictor(first, last)
+            return _linear(first, last)
+        if name == "feature_builder":
+            return self._state(name, stored, depth, ["features"]).features_
         return self._coefficients(name, stored, depth)
 
     def _single(self, name: str, stored: dict[str, Any], depth: int) -> SavedPredictor:

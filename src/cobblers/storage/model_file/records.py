@@ -24,6 +24,7 @@ from cobblers.columns.schema import Schema
 from cobblers.columns.task import Task
 from cobblers.columns.values import Kind
 from cobblers.combining.competence import LOCAL_METHODS
+from cobblers.features.calendar import PARTS
 from cobblers.learners.encoder import Encoder
 from cobblers.learners.fitted import FittedLearner
 from cobblers.members.native import NativeMembers, TreeSpec
@@ -73,9 +74,22 @@ class Record(NamedTuple):
         return value
 
 
+def _by_column(allowed: Allowed) -> Allowed:
+    return Allowed(
+        lambda value: (
+            type(value) is dict
+            and all(type(key) is int and allowed.accepts(item) for key, item in value.items())
+        ),
+        f"a dict by column whose items are each {allowed.wording}",
+    )
+
+
 VECTOR, TABLE, NUMBER, TEXT = array(np.float64, 1), array(np.float64, 2), a(Real), a(str)
 GATE, NEIGHBOURHOOD = "cobblers.combining.gating:Gate", "cobblers.combining.gating:Neighbourhood"
 STANDARDISER = "cobblers.combining.standardiser:Standardiser"
+# These two bring Polars, which other models do not need.
+FITTED_FEATURES = "cobblers.features.fitted:FittedFeatures"
+_TEXT_MODEL = "cobblers.features.ngrams:TextModel"
 _FOREIGN_MEMBERS = "cobblers.members.foreign:ForeignMembers"
 _MEMBERS, _FEATURES = a(NativeMembers, _FOREIGN_MEMBERS), each(NONE | array(np.int32, 1))
 _SEED = count(0, 2**64 - 1)
@@ -314,6 +328,29 @@ RECORDS = {
             function=a(*(record.kind for record in _FUNCTIONS.values())),
         ),
         consistency.check_learner,
+    ),
+    "text_model": Record(
+        _TEXT_MODEL,
+        fields(
+            n_buckets=count(1, 2**20),
+            buckets=array(np.int32, 1),
+            idf=VECTOR,
+            slopes=TABLE,
+            keys=array(np.int64, 1),
+        ),
+        consistency.check_text_model,
+    ),
+    "features": Record(
+        FITTED_FEATURES,
+        fields(
+            schema=a(Schema),
+            score_names=each(TEXT),
+            dropped=each(count(0)),
+            dates=_by_column(each(one_of(*PARTS))),
+            texts=_by_column(a(_TEXT_MODEL)),
+            levels=_by_column(TABLE),
+        ),
+        consistency.check_features,
     ),
     "gate": Record(GATE, fields(classifier=ESTIMATOR, n_members=count(1))),
 }

@@ -10,8 +10,10 @@ from sklearn.preprocessing import StandardScaler
 
 from cobblers.columns.task import Task
 from cobblers.combining.standardiser import Standardiser
+from cobblers.features.builder import FeatureBuilder
 from cobblers.storage.onnx.answers import Answer
 from cobblers.storage.onnx.columns import GraphColumns, Numbers, UnexportableError
+from cobblers.storage.onnx.features import built_columns
 
 if TYPE_CHECKING:
     from cobblers.storage.onnx.graph import Graph
@@ -43,6 +45,8 @@ def transformed(graph: "Graph", step: Any, columns: GraphColumns) -> GraphColumn
     """The columns that a step of a pipeline hands on."""
     if type(step) is Standardiser:
         return Numbers(_standardised(graph, step, columns.matrix(step.schema_)))
+    if type(step) is FeatureBuilder:
+        return built_columns(graph, step.features_, columns)
     if type(step) is StandardScaler:
         centre, scale = centre_and_scale(step)
         return Numbers(graph.apply("Div", graph.apply("Sub", columns.matrix(), centre), scale))

@@ -75,6 +75,8 @@ class PartitionedTable:
         categories = [name for name in layout.names if layout.readings[name].kind == "category"]
         indexes = {part.row_name_column for part in parts if part.row_name_column}
         ignore += sorted(name for name in indexes if can_name_rows(sample[name]))
+        # The cluster's fit builds no columns, so it has no use for the calendar or for free text.
+        ignore += filter(None, [roles.get("time")])
         problem = pose_problem(sample, target, categorical=categories, ignore=ignore, **roles)
 
         reader = PartReader(

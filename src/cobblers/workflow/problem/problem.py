@@ -19,6 +19,7 @@ from cobblers.tables import (
     read_table,
 )
 from cobblers.workflow.inputs import as_source, split_lists
+from cobblers.workflow.problem.dates import varying_parts
 from cobblers.workflow.problem.labels import (
     check_label,
     label_array,
@@ -34,6 +35,7 @@ from cobblers.workflow.problem.screening import (
     is_named_like_an_id,
 )
 from cobblers.workflow.problem.task import holds_classes
+from cobblers.workflow.problem.texts import is_free_text
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,6 +57,9 @@ class Problem:
     dropped: dict[str, str]  # by column, the reason
     leaks: list[str]
     notes: list[str]
+    texts: tuple[str, ...] = ()  # the features that are free text
+    # The time column, if it is among the features only to give its weekday, month and hour.
+    calendar_only: str | None = None
 
     @property
     def task(self) -> str:
@@ -87,12 +92,13 @@ def pose_problem(
     target : the label; by default a column called target or label, a first one called class, or
         else the last
     task : "classification" or "regression"; by default inferred from the label
-    categorical : columns whose numbers are codes
+    categorical : columns whose numbers are codes, or whose phrases are not free text
     ignore, keep : columns to leave out, and columns to use though they look like identifiers;
         these and `categorical` may each be written as "a,b"
     weight : a column of row weights, for fitting and for scoring
     group : rows with the same value here stay in the same fold
-    time : each fold is then tested on rows that come after its training rows
+    time : each fold is then tested on rows that come after its training rows; dates here still
+        give their weekday, month and hour, unless they are ignored too
     reading : what to do where the file itself is ambiguous
     """
     data, reading = as_source(data), reading or ReadOptions()
@@ -124,6 +130,14 @@ def pose_problem(
     y = label_array(label, label_reading)
     classes = sorted_classes(label, label_reading) if classify else None
 
+    not_texts = {table.row_name_column, *(find_column(list(columns), c) for c in categorical)}
+    texts = tuple(
+        name
+        for name, column in columns.items()
+        if name not in {*roles, *not_texts} and is_free_text(column, y, classify, name in kept)
+    )
+    # Without levels, the model file holds none of the texts.
+    layout, kept = layout.with_readings(dict.fromkeys(texts, Reading("category"))), {*kept, *texts}
     dropped = columns_to_drop(columns, roles, kept, table.row_name_column, y, classify)
     features = pl.DataFrame(
         [columns[name] for name in columns if name not in (*dropped, label.name)]
@@ -141,6 +155,14 @@ def pose_problem(
         notes.append(
             f"Duplicate rows ({len(y) - groups.max() - 1:,}) stay in their original's fold."
         )
+    ignored, calendar_only = {find_column(list(columns), name) for name in ignore}, None
+    if time and named["time"] not in kept | ignored and varying_parts(columns[named["time"]]):
+        del dropped[calendar_only := named["time"]]
+        features = pl.DataFrame([c for n, c in columns.items() if n not in (*dropped, label.name)])
+        notes.append(
+            f"Of {quoted(calendar_only)}, only the calendar is learned from: "
+            f"{', '.join(varying_parts(columns[calendar_only]))}. For the date itself, see --keep."
+        )
     return Problem(
         table.source,
         path,
@@ -157,4 +179,6 @@ def pose_problem(
         dropped,
         leaks,
         notes,
+        texts,
+        calendar_only,
     )

@@ -54,7 +54,7 @@ def reason_to_drop(column: pl.Series, y: NDArray[Any], classify: bool) -> str | 
     if len(column) < FEWEST_ROWS_TO_TEST:
         return None
     if is_text:
-        return None if _repeats_predict_label(column, y, classify) else "identifier or free text"
+        return None if _repeats_predict_label(column, y, classify) else "identifier"
     return "identifier" if _merely_numbers_rows(column, y, classify) else None
 
 
@@ -97,7 +97,7 @@ def _merely_numbers_rows(column: pl.Series, y: NDArray[Any], classify: bool) -> 
     if is_sorted(y) if classify else (np.diff(y) >= 0).all() or (np.diff(y) <= 0).all():
         return True
     stretches = np.arange(len(y)) // math.isqrt(2 * len(y))
-    return not _levels_predict_label(stretches, y, classify)
+    return not levels_predict_label(stretches, y, classify)
 
 
 def _repeats_predict_label(text: pl.Series, y: NDArray[Any], classify: bool) -> bool:
@@ -106,10 +106,10 @@ def _repeats_predict_label(text: pl.Series, y: NDArray[Any], classify: bool) -> 
     is_common = pl.len().over(value) >= _FEWEST_ROWS_OF_A_LEVEL
     level = pl.when(is_common).then(value.rank("dense").fill_null(0) + 1).otherwise(0)
     levels = text.to_frame("value").select(level).to_series()
-    return levels.n_unique() > 1 and _levels_predict_label(levels.to_numpy(), y, classify)
+    return levels.n_unique() > 1 and levels_predict_label(levels.to_numpy(), y, classify)
 
 
-def _levels_predict_label(levels: NDArray[Any], y: NDArray[Any], classify: bool) -> bool:
+def levels_predict_label(levels: NDArray[Any], y: NDArray[Any], classify: bool) -> bool:
     """Pearson's test of independence, with a numeric target cut at its quartiles."""
     labels = y if classify else np.searchsorted(np.quantile(y, [0.25, 0.5, 0.75]), y)
     rows, columns = as_codes(levels), as_codes(labels)
@@ -153,9 +153,13 @@ def columns_to_drop(
     }
     if len(useless) == len(offered):
         # A counter such as x = 0, 1, 2... is kept if no other feature would be left.
-        useless = {name: why for name, why in useless.items() if why != "identifier"}
+        useless = {
+            name: why
+            for name, why in useless.items()
+            if why != "identifier" or columns[name].dtype == pl.String
+        }
     if len(useless) == len(offered):
-        reasons = ", ".join(sorted({*useless.values()}))
+        reasons = ", ".join(sorted({*useless.values()})).replace("identifier", "identifiers")
         others = f": the others are {reasons}" if reasons else " besides the label"
         raise InputError(f"The table has no column to learn from{others}.")
     reasons_by_name = dropped | useless
@@ -172,6 +176,6 @@ def ids_of_copies(
         for column in features[originals]
         if column.name not in kept
         and (reason := reason_to_drop(column, y[originals], classify))
-        and reason.startswith("identifier")
+        and reason == "identifier"
     }
     return reasons if len(reasons) < features.width else {}

@@ -20,7 +20,9 @@ def summarise_data(problem: Problem) -> DataSummary:
         n_features=features.width,
         target=_summarise(target, is_category=problem.classes is not None),
         columns=[
-            _summarise(column, is_category=holds_levels(column))
+            _summarise_text(column)
+            if column.name in problem.texts
+            else _summarise(column, is_category=holds_levels(column))
             for column in features.get_columns()[:_MOST_COLUMNS]
         ],
         dropped=problem.dropped,
@@ -64,6 +66,11 @@ def _summarise(column: pl.Series, is_category: bool) -> ColumnSummary:
     return ColumnSummary(
         column.name, kind, missing, n_distinct, [present.min(), present.max()], counts
     )
+
+
+def _summarise_text(column: pl.Series) -> ColumnSummary:
+    lengths = _summarise(column.str.len_chars(), is_category=False)
+    return lengths._replace(kind="text", n_distinct=column.drop_nulls().n_unique())
 
 
 def _histogram(numbers: Floats, n_bins: int) -> Floats:

@@ -15,6 +15,7 @@ from cobblers.diagnostics.importances import oob_importances
 from cobblers.report.contents import Explainer, ForestImportances, HardRow, HardRows
 from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
 from cobblers.workflow.report_data.samples import ExplainerRows, out_of_fold
+from cobblers.workflow.report_data.stand_ins import explained_features
 from cobblers.workflow.results import StudyResults
 
 _FOREST_ROWS, _TREES = 10_000, 60
@@ -58,7 +59,8 @@ def find_hard_rows(study: StudyResults, forest: ForestImportances | None) -> Har
     heaviest = heaviest[weights[heaviest] > _LEAST_HARD]
     if not len(heaviest):
         return None
-    rows, columns = sample.rows[heaviest], problem.features.get_columns()
+    rows, explained = sample.rows[heaviest], explained_features(problem, study.seed)
+    columns = [problem.features.get_column(c.name, default=c) for c in explained]
     if forest:
         columns = [columns[j] for j in np.argsort(-forest.importances.mean, kind="stable")]
     columns = columns[:_VALUES_SHOWN]

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from cobblers.kernels.layout import Floats
 from cobblers.workflow.report_data.columns import as_numbers, holds_levels
+from cobblers.workflow.report_data.stand_ins import explained_features
 from cobblers.workflow.results import StudyResults
 
 _MOST_CELLS = 1_000_000
@@ -38,7 +39,7 @@ class ExplainerRows:
         # As plain floats, a model's thresholds need no decoding to be drawn.
         columns = [
             column if holds_levels(column) else pl.Series(column.name, as_numbers(column))
-            for column in problem.features[rows]
+            for column in explained_features(problem, study.seed)[rows]
         ]
         weights = None if problem.weights is None else problem.weights[rows]
         return cls(rows, pl.DataFrame(columns), y[rows], weights)

@@ -41,6 +41,7 @@ def find_shapes(study: StudyResults, forest: ForestImportances | None) -> Shapes
     found = forest.importances
     order = np.argsort(-found.mean, kind="stable")
     clear = [found.names[j] for j in order if found.is_clear[j]]
+    clear = [name for name in clear if name not in study.problem.texts]  # text has no axis
     train, test = _fold(study)
     sample, classes = ExplainerRows.draw(study, _MOST_ROWS, train), study.problem.classes
     classify = classes is not None

@@ -35,7 +35,12 @@ def expects_nan(model: Any) -> set[str]:
 def column_kinds(model: Any) -> dict[str, Any]:
     """How to read the columns that are not numbers."""
     times = {name: "time" for name, coding in _codings(model) if coding.kind == "datetimes"}
-    return times | dict.fromkeys(known_levels(model), "category")
+    return times | dict.fromkeys([*known_levels(model), *free_texts(model)], "category")
+
+
+def free_texts(model: Any) -> list[str]:
+    """They are read as categories that have no levels."""
+    return [name for name, coding in _codings(model) if coding.is_free_text]
 
 
 def describe(model: Any, indent: str = "") -> Iterator[str]:
@@ -60,12 +65,14 @@ def describe(model: Any, indent: str = "") -> Iterator[str]:
 
 def set_threads(model: Any, n_jobs: int) -> None:
     """Let each fitted ensemble predict on this many threads, which its members then share."""
-    members: set[int] = set()
-    for part in input_parts(model):
-        has_threads = contents_of(part).model is not None and hasattr(part, "n_jobs")
-        if has_threads and id(part) not in members:
-            part.set_params(n_jobs=n_jobs)
-            members.update(map(id, input_parts(part)))
+    from sklearn.pipeline import Pipeline  # slow to import
+
+    held = contents_of(model)
+    if held.model is not None and hasattr(model, "n_jobs"):
+        model.set_params(n_jobs=n_jobs)
+        return
+    for part in [step for _, step in model.steps] if isinstance(model, Pipeline) else held.parts:
+        set_threads(part, n_jobs)
 
 
 def _codings(model: Any) -> Iterator[tuple[str, Any]]:

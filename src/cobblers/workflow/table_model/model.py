@@ -22,6 +22,7 @@ from cobblers.workflow.table_model.classes import class_reading
 from cobblers.workflow.table_model.inspection import (
     column_kinds,
     describe,
+    free_texts,
     known_levels,
     set_threads,
 )
@@ -62,11 +63,12 @@ class TableModel(TablePredictor):
 
     def overview(self) -> dict[str, Any]:
         """The study's summary, the model's parts and the columns that it needs, as plain data."""
+        kinds: dict[str, str] = {name: self.layout.readings[name].kind for name in self.features}
         return self.summary | {
             "task": _task_name(self.estimator, self.classes),
             "target": self.target,
             "classes": None if self.classes is None else self.classes.tolist(),
-            "columns": {name: self.layout.readings[name].kind for name in self.features},
+            "columns": kinds | dict.fromkeys(free_texts(self.estimator), "text"),
             "model": list(describe(self.estimator)),
         }
 

@@ -1,0 +1,1 @@
+"""Columns made from free text, dates and categories of many levels."""
