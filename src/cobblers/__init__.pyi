@@ -28,6 +28,8 @@ from .combining.stacking import StackingClassifier as StackingClassifier
 from .combining.stacking import StackingRegressor as StackingRegressor
 from .combining.voting import VotingClassifier as VotingClassifier
 from .combining.voting import VotingRegressor as VotingRegressor
+from .learners.net.estimators import NetClassifier as NetClassifier
+from .learners.net.estimators import NetRegressor as NetRegressor
 from .selection.blending import blend as blend
 from .selection.comparison import compare as compare
 from .storage.from_sklearn import from_sklearn as from_sklearn

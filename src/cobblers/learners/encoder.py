@@ -22,6 +22,7 @@ class Encoder:
     A number is measured from its median in spreads, a robust standard deviation. It grows only as
     a logarithm beyond `reach` spreads, and is then standardised. A missing number is the median.
     Dates and ordered categories are numbers, and constant columns give no input.
+    Last come the `embedded` categories, each as its level's number from 1, or 0 if it is missing.
     """
 
     schema: Schema
@@ -34,21 +35,32 @@ class Encoder:
     gaps: Longs  # the columns that had missing values
     level_columns: Longs
     level_codes: Floats
+    embedded: Longs
 
     @classmethod
     def learn(
-        cls, X: Any, weights: Floats | None = None, *, reach: float = 4.0, most_levels: int = 64
+        cls,
+        X: Any,
+        weights: Floats | None = None,
+        *,
+        reach: float = 4.0,
+        most_levels: int = 64,
+        embed: bool = False,
     ) -> tuple[Self, Floats]:
-        """Return the encoder and the inputs, [row, input], for the training table."""
+        """Return the encoder and the inputs, [row, input], for the training table.
+
+        A category with over `most_levels` has flags for its commonest, or with `embed` is embedded.
+        """
         schema, matrix = Schema.learn(X)
         dense = _dense(matrix)
         weights = np.ones(len(dense)) if weights is None else weights / weights.mean()
         varies = np.fmax.reduce(dense) > np.fmin.reduce(dense)
         numbers = np.flatnonzero(varies & (schema.n_levels == 0))
         is_missing = np.isnan(dense)
+        is_embedded = embed & (schema.n_levels > most_levels)
         levels = [
             (column, code)
-            for column in np.flatnonzero(varies & (schema.n_levels > 0))
+            for column in np.flatnonzero(varies & (schema.n_levels > 0) & ~is_embedded)
             for code in _commonest(dense[:, column], weights, most_levels)
         ]
         values = dense[:, numbers]
@@ -68,13 +80,14 @@ class Encoder:
             np.flatnonzero(is_missing.any(axis=0) & ~is_missing.all(axis=0)),
             np.array([column for column, _ in levels], np.int64),
             np.array([code for _, code in levels], np.float64),
+            np.flatnonzero(is_embedded),
         )
         return encoder, encoder._with_flags(values, dense)
 
     @property
     def sources(self) -> Longs:
         """For each input, the column of the table that it comes from."""
-        return np.concatenate([self.numbers, self.gaps, self.level_columns])
+        return np.concatenate([self.numbers, self.gaps, self.level_columns, self.embedded])
 
     @property
     def n_inputs(self) -> int:
@@ -91,10 +104,11 @@ class Encoder:
     def _with_flags(self, centred: Floats, dense: Floats) -> Floats:
         inputs = np.zeros((len(dense), self.n_inputs))
         ends = np.cumsum([len(self.numbers), len(self.gaps), len(self.level_columns)])
-        numbers, gaps, levels, _ = np.split(inputs, ends, axis=1)
+        numbers, gaps, levels, embedded = np.split(inputs, ends, axis=1)
         np.divide(centred, self.scale, out=numbers)
         gaps[:] = np.isnan(dense[:, self.gaps])
         levels[:] = dense[:, self.level_columns] == self.level_codes
+        embedded[:, : len(self.embedded)] = np.nan_to_num(dense[:, self.embedded] + 1)
         return inputs
 
 

@@ -44,6 +44,12 @@ def local_target() -> Target:
     return Target(llvm.get_host_cpu_name(), flags)
 
 
+@cache
+def has_wide_vectors() -> bool:
+    """Whether the code that runs here has AVX-512's registers. Only speed may depend on this."""
+    return usable_levels()[:1] == ["x86-64-v4"]
+
+
 def _can_run(level: str) -> bool:
     return all(map(_host_features().get, portable_levels()[level]))
 

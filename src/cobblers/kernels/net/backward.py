@@ -47,7 +47,9 @@ def _log_loss_slopes(last: Layer, examples: Examples, batch: Batch) -> None:
             total, unit = total + odds, unit + SHORT
         scale, unit = 1.0 / lane_sum(total), 0
         while unit < last.width:
-            store(slopes, at + unit, fma(load_short(slopes, at + unit), scale, -smoothing / last.size))
+            store(
+                slopes, at + unit, fma(load_short(slopes, at + unit), scale, -smoothing / last.size)
+            )
             unit += SHORT
         slopes[u(at + int(examples.targets[u(batch.rows[place]), 0]))] -= 1.0 - smoothing
 

@@ -57,10 +57,17 @@ def run_layer(net: NetArrays, index: int, batch: Batch) -> None:
     start, activation = n_rows * layer.start, net.activation
     if index:
         before = net.layers[index - 1]
-        left, right = (values, n_rows * before.start, before.width), (net.parameters, layer.weights, width)
+        left, right = (
+            (values, n_rows * before.start, before.width),
+            (net.parameters, layer.weights, width),
+        )
         multiply(left, 1, right, (values, start, width), (n_rows, before.size), batch.is_wide)
     for unit in range(0, width, SHORT):
-        bias, scale, source = load_short(net.parameters, layer.biases + unit), fill_short(1.0), start
+        bias, scale, source = (
+            load_short(net.parameters, layer.biases + unit),
+            fill_short(1.0),
+            start,
+        )
         if index == 0:
             scale, source = load_short(net.parameters, layer.weights + unit), 0
             activation = _SINE if unit < net.n_periodic else _LINEAR

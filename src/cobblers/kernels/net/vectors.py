@@ -106,7 +106,9 @@ def transpose_block(call: "Call") -> None:
     zipped = [lane // 2 + lane % 2 * SHORT for lane in range(SHORT)]
     for _ in range(4):  # each perfect shuffle moves one bit from the row's number to the lane's
         rows = [
-            call.shuffle(rows[row // 2], [k + row % 2 * half for k in zipped], rows[row // 2 + half])
+            call.shuffle(
+                rows[row // 2], [k + row % 2 * half for k in zipped], rows[row // 2 + half]
+            )
             for row in range(SHORT)
         ]
     data = call.context.make_array(call.types[2][1])(call.context, code, target).data

@@ -22,6 +22,8 @@ from cobblers.combining.rules import MINIMUM, TEMPERATURE
 from cobblers.kernels.boost.adaboost import GENTLE
 from cobblers.learners.encoder import Encoder
 from cobblers.learners.fitted import FittedLearner
+from cobblers.learners.net.function import NetFunction
+from cobblers.learners.net.shape import NetShape, padded
 from cobblers.members.native import NativeMembers
 from cobblers.storage.model_file.errors import require
 from cobblers.storage.model_file.tree_columns import are_ascending_indices
@@ -226,7 +228,43 @@ def check_encoder(encoder: Encoder) -> None:
     require(is_inside.all(), "an input comes from a column that the table lacks")
 
 
+def check_nets(function: NetFunction) -> None:
+    shape = function.shape
+    sizes = [len(shape.sources), *shape.sizes.tolist()]
+    require(len(sizes) > 1 and min(sizes + shape.n_levels.tolist()) > 0, "a net has an empty layer")
+    require(
+        shape.n_periodic == padded(shape.n_periodic) <= sizes[0] - len(shape.n_levels),
+        "a net's kinds of input do not add up",
+    )
+    n_weights = sum((before + 1) * size for before, size in zip([1, *sizes], sizes, strict=False))
+    require(
+        len(function.factors)
+        and function.parameters.shape
+        == (len(function.factors), n_weights + sum(shape.n_levels.tolist())),
+        "a net's parameters do not fit its layers",
+    )
+    require(np.isfinite(function.parameters).all(), "a net's parameter is not finite")
+
+
+def _check_net_inputs(shape: NetShape, encoder: Encoder) -> None:
+    """The kernels trust each input's column, and each level's number."""
+    require(
+        ((shape.sources >= 0) & (shape.sources < encoder.n_inputs)).all(),
+        "a net reads an input that its encoder lacks",
+    )
+    n_numbers = len(shape.sources) - len(shape.n_levels)
+    places = shape.sources[n_numbers:] - (encoder.n_inputs - len(encoder.embedded))
+    require(
+        (places >= 0).all()
+        and (shape.n_levels > 1).all()
+        and (shape.n_levels == encoder.schema.n_levels[encoder.embedded[places]] + 1).all(),
+        "a net's embeddings do not fit the levels",
+    )
+
+
 def check_learner(model: FittedLearner) -> None:
+    if isinstance(model.function, NetFunction):
+        _check_net_inputs(model.function.shape, model.encoder)
     table = model.predict_table(np.zeros((1, model.encoder.n_inputs)))
     require(
         model.task.n_outputs == 1 and table.shape == (1, *model.task.widths),

@@ -312,6 +312,7 @@ ESTIMATORS = {
         "HistGradientBoostingClassifier",
         "HistGradientBoostingRegressor",
     ),
+    **_public("learners.net.estimators", _LEARNER, "NetClassifier", "NetRegressor"),
     "standardiser": EstimatorRecord(STANDARDISER, _STANDARDISER),
     "feature_builder": EstimatorRecord("cobblers.features.builder:FeatureBuilder", _BUILDER),
     "clipped": EstimatorRecord("cobblers.combining.clipping:ClippedRegressor", _CLIPPED),

@@ -25,8 +25,11 @@ from cobblers.columns.task import Task
 from cobblers.columns.values import Kind
 from cobblers.combining.competence import LOCAL_METHODS
 from cobblers.features.calendar import PARTS
+from cobblers.kernels.net.layout import ACTIVATIONS
 from cobblers.learners.encoder import Encoder
 from cobblers.learners.fitted import FittedLearner
+from cobblers.learners.net.function import NetFunction
+from cobblers.learners.net.shape import NetShape
 from cobblers.members.native import NativeMembers, TreeSpec
 from cobblers.storage.model_file import consistency
 from cobblers.storage.model_file.fields import (
@@ -114,7 +117,20 @@ _BOOSTING_METHODS: dict[type, Callable[[Any, BoostedModel], bool]] = {
 
 _COLUMNS = array(np.int64, 1)
 # What the estimators in `learners` fit. `check_learner` tries each on a row of inputs.
-_FUNCTIONS: dict[str, Record] = {}
+_FUNCTIONS: dict[str, Record] = {
+    "nets": Record(
+        NetFunction,
+        fields(
+            shape=a(NetShape),
+            parameters=array(np.float32, 2),
+            factors=VECTOR,
+            offset=a(float),
+            low=a(float),
+            high=a(float),
+        ),
+        consistency.check_nets,
+    ),
+}
 
 RECORDS = {
     "header": Record(
@@ -316,8 +332,19 @@ RECORDS = {
             gaps=_COLUMNS,
             level_columns=_COLUMNS,
             level_codes=VECTOR,
+            embedded=_COLUMNS,
         ),
         consistency.check_encoder,
+    ),
+    "net_shape": Record(
+        NetShape,
+        fields(
+            sources=_COLUMNS,
+            n_periodic=count(0),
+            n_levels=_COLUMNS,
+            sizes=_COLUMNS,
+            activation=one_of(*ACTIVATIONS),
+        ),
     ),
     **_FUNCTIONS,
     "learner": Record(

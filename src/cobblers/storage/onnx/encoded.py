@@ -7,8 +7,10 @@ import numpy as np
 
 from cobblers.learners.encoder import LARGEST, Encoder
 from cobblers.learners.fitted import FittedLearner
+from cobblers.learners.net.function import NetFunction
 from cobblers.storage.onnx.answers import Answer
 from cobblers.storage.onnx.columns import GraphColumns, UnexportableError
+from cobblers.storage.onnx.net import net_scores
 
 if TYPE_CHECKING:
     from cobblers.storage.onnx.graph import Graph
@@ -48,6 +50,9 @@ def _inputs(graph: "Graph", encoder: Encoder, matrix: str) -> str:
     if len(encoder.level_columns):
         codes = graph.apply("Gather", matrix, encoder.level_columns, axis=1)
         parts.append(graph.cast(graph.apply("Equal", codes, encoder.level_codes), np.float64))
+    if len(encoder.embedded):
+        codes = graph.apply("Add", graph.apply("Gather", matrix, encoder.embedded, axis=1), 1.0)
+        parts.append(graph.apply("Where", graph.apply("Equal", codes, codes), codes, 0.0))
     return graph.apply("Concat", *parts, axis=1) if parts else graph.for_each_row(np.zeros(1))
 
 
@@ -56,4 +61,6 @@ def _clip(graph: "Graph", values: str, limit: float) -> str:
 
 
 # Each takes the graph, the function and the inputs, and returns the scores.
-FUNCTIONS: dict[type, Callable[["Graph", Any, str], str]] = {}
+FUNCTIONS: dict[type, Callable[["Graph", Any, str], str]] = {
+    NetFunction: net_scores,
+}

@@ -37,7 +37,8 @@ class _BuiltColumns:
 
     def matrix(self, schema: Schema | None = None) -> str:
         codings = [
-            schema.codings.get(j, PLAIN) if schema else None for j in range(len(self.features.columns))
+            schema.codings.get(j, PLAIN) if schema else None
+            for j in range(len(self.features.columns))
         ]
         return self.graph.apply(
             "Concat", *map(self._column, self.features.columns, codings), axis=1
