@@ -326,6 +326,52 @@ def test_a_very_sparse_table_gets_the_same_leaves(loss):
     assert_allclose(model.fit(wide, y).predict(wide[[99, 0]]), expected)
 
 
+@pytest.mark.parametrize("loss", ["absolute_error", "quantile", "huber"])
+def test_refitted_leaves_of_a_very_sparse_table_are_monotone_and_shown(loss):
+    wide = sparse.hstack([X[:300], sparse.csr_array((300, 250_000))], "csr")
+    model = GradientBoostingRegressor(loss=loss, n_estimators=4, max_depth=5, monotonic_cst={1: 1})
+    model.fit(wide, AMOUNTS[:300])
+    grid = np.repeat(X[:50], 40, axis=0)
+    grid[:, 1] = np.tile(np.arange(40) / 8, 50)
+    grid = sparse.hstack([grid, sparse.csr_array((len(grid), 250_000))], "csr")
+    assert np.diff(model.predict(grid).reshape(50, 40)).min() >= 0
+    for fitted in model, clone(model).set_params(monotonic_cst=None).fit(wide, AMOUNTS[:300]):
+        tree = fitted.estimators_[-1, 0]
+        assert_array_equal(tree.tree_.value[tree.apply(wide), 0, 0], tree.predict(wide))
+
+
+@pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["even", "weighted"])
+@pytest.mark.parametrize(
+    "limit",
+    [{"min_weight_fraction_leaf": 0.13}, {"min_impurity_decrease": 0.002}, {"ccp_alpha": 0.002}],
+    ids=str,
+)
+@pytest.mark.parametrize(
+    ("y", "loss"),
+    [(VALUES / 5, "squared_error"), (TWO, "log_loss"), (THREE, "log_loss"), (TWO, "exponential")],
+    ids=["values", "two", "three", "exponential"],
+)
+def test_limits_on_trees_are_scikit_learns(y, loss, limit, weights):
+    name = "GradientBoosting" + ("Regressor" if loss == "squared_error" else "Classifier")
+    ours, theirs = both(name, 3, loss=loss, max_depth=4, min_samples_leaf=5, **limit)
+    free = clone(ours).set_params(**dict.fromkeys(limit, 0.0))
+    found, expected, unlimited = (
+        [tree.get_n_leaves() for tree in model.fit(X, y, weights).estimators_.flat]
+        for model in (ours, theirs, free)
+    )
+    assert found == expected != unlimited
+    assert_allclose(scores(ours, X), scores(theirs, X), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "kind", [GradientBoostingRegressor, HistGradientBoostingRegressor, cobblers.L2BoostRegressor]
+)
+def test_one_very_heavy_row_does_not_hide_the_others(kind):
+    weights = np.where(np.arange(800) == 0, 1e9, 1)
+    model = rounds(kind(learning_rate=0.3), 40).fit(X[TRAIN], SIGNAL[TRAIN], weights)
+    assert model.score(X[TEST], SIGNAL[TEST]) > 0.9
+
+
 def test_threads_change_nothing_and_follow_the_environment(monkeypatch):
     many, y = np.tile(X, (120, 1)), np.tile(TWO, 120)
     one, two = (
@@ -389,3 +435,10 @@ def test_the_first_rounds_are_a_model_of_their_own():
     assert model.n_iter_ == 9
     with pytest.raises(ValueError, match="from 1 to 9"):
         model.with_rounds(10)
+
+
+def test_pure_leaves_of_a_very_sparse_table_each_get_their_own_median():
+    y = np.repeat([10.0, 0, 50], [80, 140, 80])
+    wide = sparse.hstack([np.arange(300.0)[:, None], sparse.csr_array((300, 250_000))], "csr")
+    model = GradientBoostingRegressor(loss="absolute_error", n_estimators=1, learning_rate=1)
+    assert_array_equal(model.fit(wide, y).predict(wide[[0, 100, 299]]), [10, 0, 50])

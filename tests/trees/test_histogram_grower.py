@@ -1,3 +1,4 @@
+import tracemalloc
 from itertools import combinations
 
 import numpy as np
@@ -122,6 +123,16 @@ def test_any_number_of_threads_gives_the_same_tree(n_rows, limit):
         assert (one.nodes == many.nodes).all()
         assert_array_equal(one.values, many.values)
         assert_array_equal(one.levels, many.levels)
+
+
+def test_room_for_unlimited_leaves_is_not_multiplied_by_the_blocks():
+    X = np.arange(140_000.0)[:, None] % 2
+    grow(X[:9], X[:9, 0])
+    tracemalloc.start()
+    grow(X, X[:, 0])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 800 * len(X)  # with all 32 blocks, their ranges and sums take 1,280 bytes a row
 
 
 def test_a_sparse_matrix_gives_the_tree_of_the_dense_one():

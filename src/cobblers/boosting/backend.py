@@ -13,6 +13,7 @@ from cobblers.boosting.protocol import (
     TargetSummary,
 )
 from cobblers.columns.task import Rows
+from cobblers.kernels.histogram.words import HESSIAN_BITS
 from cobblers.kernels.layout import Floats
 from cobblers.members.prepare import prepare_learner
 from cobblers.members.protocol import Members
@@ -52,6 +53,13 @@ class BoostingJob(NamedTuple):
     check_targets: Callable[[Rows], None] | None = None
 
 
+def _is_too_uneven(rows: Rows) -> bool:
+    """Whether nine rows in ten round to no weight, and together are too light for dithering."""
+    total = rows.weights.sum()
+    is_lost = rows.weights < total / 2**HESSIAN_BITS
+    return bool(is_lost.sum() > 0.9 * len(rows) and rows.weights[is_lost].sum() < 1e-3 * total)
+
+
 class LocalBackend:
     def __init__(self, train: Rows, held: Rows | None, owner: str, **options: Any) -> None:
         """`options` are fields of `LearnerOptions`, and `owner` names the estimator in errors."""
@@ -59,6 +67,10 @@ class LocalBackend:
 
     def prepare(self, method: BoostingMethod, template: Any, earlier: Members | None) -> Members:
         options, self._method = method.learner_options._replace(**self._options), method
+        # A few very heavy rows would hide the rest from the histograms' rounded sums.
+        has_other_grower = options.histograms and not options.histograms.l2_regularization
+        if has_other_grower and _is_too_uneven(self._train):
+            options = options._replace(histograms=None)
         self._learner = prepare_learner(
             template, self._train.X, method.member_task, options, earlier
         )

@@ -13,17 +13,18 @@ from cobblers.base.threads import map_threads, slices
 from cobblers.boosting.additive import Additive
 from cobblers.boosting.links import Link, LogitLink, LogLink
 from cobblers.boosting.losses.base import Loss
-from cobblers.boosting.losses.quantile import empty_groups
+from cobblers.boosting.losses.quantile import group_scratch
 from cobblers.boosting.partitioned import LeafFit, LeafSums
 from cobblers.boosting.protocol import Rounds, StopReason
 from cobblers.columns.task import NUMBER, Rows
 from cobblers.kernels.boost.newton import MIN_HESSIAN, Gradients, add_member
-from cobblers.kernels.boost.quantiles import group_residuals
+from cobblers.kernels.boost.quantiles import Groups, group_residuals
 from cobblers.kernels.layout import Floats, Ints, aligned
 from cobblers.kernels.remote.shard_counts import Targets
 from cobblers.kernels.simd import WIDTH
 from cobblers.members.native import NativeMembers
 from cobblers.members.protocol import Learner, LearnerOptions, Members, Response
+from cobblers.trees.monotone import with_leaf_values
 from cobblers.trees.settings import HistogramOptions
 
 if TYPE_CHECKING:
@@ -131,6 +132,8 @@ class NewtonState:
         self._arrays = Gradients(y, sample_weight, scores, steps, weights)
         self._n_padded, self._n_threads = n_padded, 1
         self._loop: HistogramLoop | None = None
+        n_grouped = len(rows) if method.loss.refits_leaves else 0
+        self._residuals, self._scratch = group_scratch(n_grouped), group_scratch(n_grouped)
         self.baseline_loss = self._update_steps()
 
     @property
@@ -197,7 +200,7 @@ class NewtonState:
         With `tracks_out_of_bag` they are the mean losses of the rows that were and were not drawn.
         """
         arrays, n_rows, left_out, left_out_loss = self._arrays, self._n_rows, 0.0, math.nan
-        self._loss = self._method.loss.for_round(arrays, n_rows)
+        self._loss = self._method.loss.for_round(arrays, n_rows, self._scratch)
         if drawn is not None and self._method.tracks_out_of_bag:
             weights = arrays.sample_weight.copy()
             weights[:n_rows] *= drawn[:n_rows] == 0
@@ -217,9 +220,9 @@ class NewtonState:
         """For a loss that refits leaves, the best value for the drawn rows of each leaf."""
         arrays = self._arrays._replace(scores=self._arrays.scores[column : column + 1])
         mask = np.empty(0, np.uint8) if drawn is None else drawn.astype(np.uint8, copy=False)
-        residuals = empty_groups(self._n_rows, n_leaves)
+        residuals = Groups(self._residuals[0], self._residuals[1], np.zeros(n_leaves, np.int64))
         group_residuals(arrays, leaf_index[: self._n_rows], mask, residuals)
-        return self._loss.leaf_values(residuals)
+        return self._loss.leaf_values(residuals, self._scratch)
 
     def _refit_leaves(
         self, member: Members, leaf_index: Ints, column: int, counts: Floats | None
@@ -229,12 +232,13 @@ class NewtonState:
         values, longest = member.trees.values, self._method.longest_leaf_value
         if self._loss.refits_leaves:
             values = self.leaf_values(column, leaf_index, len(values), counts)[:, None]
-        values = values.clip(-longest, longest)
-        return replace(member, trees=replace(member.trees, values=values)), values
+        signs = member.specs[0].settings.monotonic_cst
+        tree = with_leaf_values(member.trees, values.clip(-longest, longest), signs)
+        return replace(member, trees=tree), tree.values
 
     def _update_steps(self) -> float:
         """Work out the next Newton steps, and return the mean loss."""
-        self._loss = self._method.loss.for_round(self._arrays, self._n_rows)
+        self._loss = self._method.loss.for_round(self._arrays, self._n_rows, self._scratch)
         self._mean_loss = self._sum_loss(self._arrays) / self._n_rows
         return self._mean_loss
 

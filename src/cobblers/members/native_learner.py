@@ -77,8 +77,11 @@ class NativeLearner:
             has_subsets=options.n_features is not None,
         )
         self.settings, self.histograms = settings, options.histograms
-        # Boosting's own grower gives every cell a byte, but no other one has an L2 penalty.
-        if self.histograms and is_too_sparse(matrix) and not self.histograms.l2_regularization:
+        # Boosting's own grower gives every cell a byte, but the one that does not lacks these.
+        is_needed = self.histograms and (
+            self.histograms.l2_regularization or settings.interaction_cst
+        )
+        if not is_needed and is_too_sparse(matrix):
             self.histograms = None
         if self.histograms is None:  # otherwise `boosting.histogram_loop` grows the trees
             self.builder = TreeBuilder(

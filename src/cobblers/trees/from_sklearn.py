@@ -44,7 +44,7 @@ def import_tree(
     leaves = order[is_leaf]
     # As in our own trees, the pure leaves of a class share a row of values.
     is_pure = (
-        (variances is None)
+        (variances is None and values.shape[1] > 1)
         & (values[leaves].max(axis=1) == 1)
         & (np.abs(values[leaves]).sum(axis=1) == 1)
     )

@@ -19,5 +19,5 @@ class AbsoluteError(Loss):
     def set_newton_steps(self, arrays: Gradients, start: int, stop: int) -> float:
         return pinball_steps(arrays, start, stop, 1.0, -1.0)
 
-    def leaf_values(self, residuals: Groups) -> Floats:
+    def leaf_values(self, residuals: Groups, scratch: Floats) -> Floats:
         return group_quantiles(residuals, 0.5)

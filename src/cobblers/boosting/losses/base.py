@@ -40,11 +40,14 @@ class Loss(ABC):
     def check_targets(self, rows: Rows, name: str = "y") -> None:  # noqa: B027
         """Refuse targets for which the loss is not defined. Errors call them `name`."""
 
-    def for_round(self, arrays: Gradients, n_rows: int) -> Self:
-        """The loss of the next round, if it depends on the residuals."""
+    def for_round(self, arrays: Gradients, n_rows: int, scratch: Floats) -> Self:
+        """With `refits_leaves`, the loss of the next round, if it depends on the residuals.
+
+        `scratch` has room for the values and weights of one `Groups`.
+        """
         return self
 
-    def leaf_values(self, residuals: Groups) -> Floats:
+    def leaf_values(self, residuals: Groups, scratch: Floats) -> Floats:
         """With `refits_leaves`, the best constant for each group. The groups may be overwritten."""
         raise NotImplementedError
 

@@ -26,8 +26,8 @@ class HuberLoss(Loss):
     def baseline(self, targets: TargetSummary) -> Floats:
         return target_quantile(targets, 0.5)
 
-    def for_round(self, arrays: Gradients, n_rows: int) -> Self:
-        sizes = one_group(arrays.y[:n_rows], arrays.sample_weight[:n_rows])
+    def for_round(self, arrays: Gradients, n_rows: int, scratch: Floats) -> Self:
+        sizes = one_group(arrays.y[:n_rows], arrays.sample_weight[:n_rows], scratch)
         residuals = sizes.values[:n_rows]
         np.abs(np.subtract(residuals, arrays.scores[0, :n_rows], out=residuals), out=residuals)
         return replace(self, delta=float(group_quantiles(sizes, self.quantile)[0]))
@@ -35,8 +35,9 @@ class HuberLoss(Loss):
     def set_newton_steps(self, arrays: Gradients, start: int, stop: int) -> float:
         return huber_steps(arrays, start, stop, self.delta)
 
-    def leaf_values(self, residuals: Groups) -> Floats:
+    def leaf_values(self, residuals: Groups, scratch: Floats) -> Floats:
         """One step from the median towards the minimum."""
-        values = group_quantiles(Groups._make(part.copy() for part in residuals), 0.5)
+        scratch[0], scratch[1] = residuals.values, residuals.weights
+        values = group_quantiles(Groups(scratch[0], scratch[1], residuals.ends), 0.5)
         add_clipped_means(residuals, self.delta, values)
         return values

@@ -26,7 +26,7 @@ class QuantileLoss(Loss):
     def set_newton_steps(self, arrays: Gradients, start: int, stop: int) -> float:
         return pinball_steps(arrays, start, stop, self.quantile, self.quantile - 1)
 
-    def leaf_values(self, residuals: Groups) -> Floats:
+    def leaf_values(self, residuals: Groups, scratch: Floats) -> Floats:
         return group_quantiles(residuals, self.quantile)
 
 
@@ -37,15 +37,16 @@ def group_quantiles(groups: Groups, quantile: float) -> Floats:
     return found
 
 
-def empty_groups(n_values: int, n_groups: int) -> Groups:
-    values, weights = np.empty((2, n_values + WIDTH))
-    return Groups(values, weights, np.zeros(n_groups, np.int64))
+def group_scratch(n_values: int) -> Floats:
+    """Room for the values and the weights of one `Groups`."""
+    return np.empty((2, n_values + WIDTH))
 
 
-def one_group(values: Floats, weights: Floats) -> Groups:
-    group, size = empty_groups(len(values), 1), len(values)
-    group.values[:size], group.weights[:size], group.ends[0] = values, weights, size
-    return group
+def one_group(values: Floats, weights: Floats, scratch: Floats | None = None) -> Groups:
+    size = len(values)
+    scratch = group_scratch(size) if scratch is None else scratch
+    scratch[0, :size], scratch[1, :size] = values, weights
+    return Groups(scratch[0], scratch[1], np.array([size], np.int64))
 
 
 def target_quantile(targets: TargetSummary, quantile: float) -> Floats:

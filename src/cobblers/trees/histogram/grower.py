@@ -29,6 +29,7 @@ from cobblers.trees.packed import Trees, list_variances
 from cobblers.trees.settings import HistogramOptions, TreeSettings
 
 _ROWS_PER_BLOCK = 4096  # at least
+_BLOCK_LEAVES_PER_ROW = 4  # at most, since each block has a range and sums for every leaf
 _LEAST_COUNT_BITS, _MOST_COUNT_BITS = 12, 24
 
 
@@ -94,8 +95,8 @@ class BoostingGrower:
     def grow(self, column: int, row_seed: int, seed: int) -> Floats:
         """Return the leaves' values, which the caller may change before `add_to_scores`."""
         work = self.work
-        work.board[IS_ACTIVE] = 1
         try:
+            work.board[IS_ACTIVE] = 1
             for place, helper in enumerate(self._helpers):
                 if helper is None or helper.done():
                     self._helpers[place] = start_thread(help_leader, work, place + 1)
@@ -151,7 +152,10 @@ def _aligned_words(*shape: int) -> Longs:
 
 def _block_rows(table: BinnedTable, settings: HistogramSettings) -> BlockRows:
     n_rows = len(table.by_row)
-    n_blocks = min(2 ** (n_rows // (2 * _ROWS_PER_BLOCK)).bit_length(), MOST_TASKS)
+    most_blocks = min(
+        n_rows // _ROWS_PER_BLOCK, _BLOCK_LEAVES_PER_ROW * n_rows // settings.max_leaves, MOST_TASKS
+    )
+    n_blocks = 2 ** (most_blocks // 2).bit_length()  # a power of two divides well among threads
     starts = np.arange(n_blocks + 1) * n_rows // n_blocks
     starts[:-1] -= starts[:-1] % (2 * WIDTH)  # whole cache lines of each array
     is_sampled = settings.n_drawn < n_rows
