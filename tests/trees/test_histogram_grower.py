@@ -164,6 +164,12 @@ def test_counts_that_wrap_around_hide_no_split(min_leaf):
     assert_allclose(grow(X, X[:, 0], min_samples_leaf=min_leaf)[1], X[:, 0])
 
 
+def test_huge_leaves_leave_enough_precision_for_a_small_effect():
+    X = np.repeat([-1.0, 1.0], 2**20)[:, None]
+    steps = np.random.default_rng(0).choice([-1.0, 1.0], len(X)) + 0.025 * X[:, 0]
+    assert_allclose(grow(X, steps, min_samples_leaf=2**18)[1][[0, -1]], [-0.025, 0.025], atol=0.004)
+
+
 @pytest.mark.parametrize("max_bins", [2, 9, 64, 65, 255])
 def test_codes_follow_the_bins_and_bins_are_even(max_bins):
     X = np.random.default_rng(0).random((5000, 1)).astype(np.float32)

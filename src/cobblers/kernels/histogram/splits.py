@@ -59,7 +59,9 @@ def choose_split(work: Workspace, node: Any, side: int) -> bool:
     while gains[u(index)] < node.tied_gain:
         index += 1
     node.feature, node.gain = index, gains[u(index)]
-    rounding = error * error + 4 * (1 + value * value) * node.n_rows / hessian
+    # Rounding a gradient adds a variance of at most 1, and at most its size. The sizes fit a word.
+    variance = min(node.n_rows, 1 << work.settings.gradient_bits - 1) + value * value * node.n_rows
+    rounding = error * error + 4 * variance / hessian
     least = work.settings.min_decrease * gain_unit(work)
     return bool(best > rounding and not best < least)
 
