@@ -442,3 +442,37 @@ def test_pure_leaves_of_a_very_sparse_table_each_get_their_own_median():
     wide = sparse.hstack([np.arange(300.0)[:, None], sparse.csr_array((300, 250_000))], "csr")
     model = GradientBoostingRegressor(loss="absolute_error", n_estimators=1, learning_rate=1)
     assert_array_equal(model.fit(wide, y).predict(wide[[0, 100, 299]]), [10, 0, 50])
+
+
+@each_regressor
+def test_intervals_are_matched_without_their_category_dtype(kind):
+    frame = pd.DataFrame({"band": pd.cut(X[:, 0], 3)})
+    model = kind(random_state=0).fit(frame, VALUES)
+    for dtype in object, frame["band"].cat.categories.dtype:
+        assert_array_equal(model.predict(frame.astype(dtype)), model.predict(frame))
+    recursion, brute = (
+        partial_dependence(model, frame, [0], categorical_features=[0], method=method).average
+        for method in ("recursion", "brute")
+    )
+    assert_allclose(np.diff(recursion), np.diff(brute))
+
+
+@each_regressor
+def test_a_power_at_either_end_names_the_loss_for_it(kind):
+    with pytest.raises(ValueError, match="for 1 use loss='poisson', and for 2 loss='gamma'"):
+        kind(loss="tweedie", power=1).fit(X, AMOUNTS)
+
+
+def test_drawing_a_model_or_a_round_says_how_to_index_a_tree():
+    model = GradientBoostingRegressor(n_estimators=1).fit(X, VALUES)
+    for given in model, model.estimators_[0]:
+        with pytest.raises(TypeError, match=r"estimators_\[0, 0\]"):
+            cobblers.export_text(given)
+
+
+@each_regressor
+def test_a_warm_start_applies_a_new_learning_rate_to_new_rounds_only(kind):
+    model = kind(warm_start=True, random_state=0).fit(X, VALUES)
+    before = model.predict(X)
+    model.set_params(learning_rate=0.01, **{model._rounds_parameter: 101}).fit(X, VALUES)
+    assert_allclose(list(model.staged_predict(X))[99], before)

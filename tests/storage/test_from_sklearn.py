@@ -8,6 +8,8 @@ from sklearn import ensemble, tree
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
 
 import cobblers
 from cobblers import diagnostics
@@ -155,3 +157,19 @@ def test_a_converted_model_goes_into_a_model_file(model, tmp_path):
     loaded = cobblers.load(tmp_path / "model.zip")
     assert_array_equal(loaded.predict(X), model.predict(X))
     assert not hasattr(loaded, "estimators_samples_")
+
+
+@pytest.mark.parametrize("labels", [["low", "mid", "top"], [1, 2, 3]])
+def test_class_weights_by_number_stay_with_their_classes(labels):
+    y = np.array(labels)[np.digitize(VALUES, [-0.5, 0.5])]
+    theirs = ensemble.HistGradientBoostingClassifier(max_iter=1, class_weight={1: 20}).fit(X, y)
+    refitted = clone(from_sklearn(theirs)).fit(X, y)
+    assert_allclose(refitted.predict_proba(X).mean(0), theirs.predict_proba(X).mean(0), atol=0.02)
+
+
+def test_a_wrapper_is_refused_with_the_part_to_convert():
+    model = tree.DecisionTreeRegressor()
+    with pytest.raises(ValueError, match="its best_estimator_"):
+        from_sklearn(GridSearchCV(model, {"max_depth": [1]}, cv=2).fit(X, VALUES))
+    with pytest.raises(ValueError, match="its last step"):
+        from_sklearn(make_pipeline(model).fit(X, VALUES))

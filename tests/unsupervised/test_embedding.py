@@ -2,6 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
+from scipy import sparse
+from sklearn import config_context
 from sklearn.datasets import make_circles
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -60,3 +62,15 @@ def test_threads_and_warm_starts_give_the_same_model():
 )
 def test_named_output(check):
     check("RandomTreesEmbedding", RandomTreesEmbedding(3, sparse_output=False))
+
+
+@pytest.mark.parametrize(
+    ("interface", "kind"), [("spmatrix", sparse.csr_matrix), ("sparray", sparse.csr_array)]
+)
+def test_sparse_results_follow_the_sparse_interface(interface, kind):
+    model = RandomTreesEmbedding(2, random_state=0).fit(X)
+    with config_context(sparse_interface=interface):
+        results = model.transform(X), model.decision_path(X)[0], model[0].decision_path(X)
+    for result in results:
+        assert type(result) is kind
+        assert result.indices.dtype == np.int32

@@ -191,7 +191,8 @@ def read_objects(values: Sequence[Any]) -> Column:
 
 def _refuse_unusable(types: set[type]) -> None:
     for value_type in types:
-        if _kind_of_type(value_type) == "objects":
+        # The intervals of `pd.cut` are levels, also where they have lost their category dtype.
+        if _kind_of_type(value_type) == "objects" and value_type.__name__ != "Interval":
             if issubclass(value_type, Complex):
                 raise ColumnError(_COMPLEX_MESSAGE)
             raise ValueTypeError(

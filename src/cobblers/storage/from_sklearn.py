@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn import ensemble, tree
 from sklearn.base import is_classifier
+from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from cobblers.bagging import forests
@@ -86,6 +87,8 @@ def from_sklearn(model: Any) -> Any:
         raise ValueError(
             "from_sklearn converts scikit-learn's own decision trees, forests of any kind, "
             f"bagging and boosting, not {type(model).__module__}.{type(model).__name__}."
+            + " Convert its best_estimator_." * hasattr(model, "best_estimator_")
+            + " Convert its last step, model[-1]." * isinstance(model, Pipeline)
         )
     check_is_fitted(model)
     if type(model) in _TREES:
@@ -99,6 +102,10 @@ def from_sklearn(model: Any) -> Any:
     parameters = {name: deepcopy(given[name]) for name in given.keys() & vars(kind()).keys()}
     if parameters.get("estimator") is not None:
         parameters["estimator"] = _unfitted_tree(parameters["estimator"])
+    if kind is hist.HistGradientBoostingClassifier and isinstance(model.class_weight, dict):
+        # Its dict names class numbers, and ours names labels.
+        labels = enumerate(model.classes_.tolist())
+        parameters["class_weight"] = {label: model.class_weight.get(k, 1.0) for k, label in labels}
     converted = kind(**parameters)
     # The seed matters only to members that a warm start adds.
     seed = root_seed(deepcopy(model.random_state) or 0)

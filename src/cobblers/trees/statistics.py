@@ -67,8 +67,6 @@ def ancestry(child: Ints) -> tuple[Longs, Longs]:
 
 def paths_to(trees: Trees, leaves: NDArray[np.intp]) -> Any:
     """Given leaves[row, tree], a sparse matrix of rows by all nodes, with a 1 along each path."""
-    from scipy import sparse
-
     firsts, child = trees.starts["node"], trees.nodes["child"]
     shifts = np.repeat(firsts[:-1].astype(np.int32), np.diff(firsts))
     parents, depths = ancestry(np.where(child < 0, child, child + shifts))
@@ -77,7 +75,18 @@ def paths_to(trees: Trees, leaves: NDArray[np.intp]) -> Any:
     visited = np.empty(ends[-1], np.int32)
     fill_paths(parents, lasts, ends, visited)
     parts = (np.ones(len(visited), np.intp), visited, ends[:: len(trees)].copy())
-    return sparse.csr_matrix(parts, shape=(len(leaves), len(child)))
+    return sparse_rows(parts, (len(leaves), len(child)))
+
+
+def sparse_rows(parts: tuple[NDArray[Any], ...], shape: tuple[int, int]) -> Any:
+    """A CSR matrix or array, whichever scikit-learn's `sparse_interface` asks for."""
+    from scipy import sparse
+    from sklearn import get_config
+
+    wants_array = get_config()["sparse_interface"] == "sparray"
+    # A matrix narrows its indices to 32 bits where it can, as liblinear needs. An array does not.
+    matrix = sparse.csr_matrix(parts, shape=shape)
+    return sparse.csr_array(matrix) if wants_array else matrix
 
 
 def impurity_decreases(tree: Trees, nodes: Statistics, n_features: int) -> Floats:

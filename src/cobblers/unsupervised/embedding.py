@@ -6,7 +6,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from joblib import effective_n_jobs
 from numpy.typing import NDArray
-from scipy import sparse
 from sklearn.base import TransformerMixin
 from sklearn.preprocessing import OneHotEncoder
 
@@ -24,7 +23,7 @@ from cobblers.trees.estimators import ExtraTreeRegressor
 from cobblers.trees.fitted import Contents
 from cobblers.trees.packed import Trees
 from cobblers.trees.settings import TREE_PARAMETERS
-from cobblers.trees.statistics import as_shares, paths_to
+from cobblers.trees.statistics import as_shares, paths_to, sparse_rows
 
 _OF_TREES = (
     "max_depth",
@@ -90,7 +89,7 @@ class RandomTreesEmbedding(TransformerMixin, Ensemble):  # type: ignore[misc]
             columns.astype(np.int32)[leaves].ravel(),
             np.arange(0, leaves.size + 1, len(trees)),
         )
-        table = sparse.csr_matrix(parts, shape=(len(leaves), columns[-1] + 1))
+        table = sparse_rows(parts, (len(leaves), columns[-1] + 1))
         return table if self.sparse_output else table.toarray()
 
     def apply(self, X: Any) -> NDArray[np.intp]:

@@ -50,7 +50,9 @@ SHARED_PARAMETERS = {
 _CLASS_LOSSES = ("log_loss", "exponential")
 CLASS_LOSS = one_of(*_CLASS_LOSSES)
 VALUE_LOSS = one_of(*(name for name in LOSSES if name not in _CLASS_LOSSES))
-POWER = number(1, 2, "()")
+POWER = number(1, 2, "()")._replace(
+    wording="a number in (1, 2); for 1 use loss='poisson', and for 2 loss='gamma'"
+)
 _LEAST_RATE = 1e-9  # a learning rate may be 0
 
 

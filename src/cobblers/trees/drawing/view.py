@@ -21,8 +21,9 @@ class TreeView:
 
     def __init__(self, tree: Any, feature_names: Any, class_names: Any, caller: str) -> None:
         if not isinstance(tree, TreeEstimator | BaseDecisionTree):
-            hint = " Pass one of its estimators_." * hasattr(tree, "estimators_")
-            raise TypeError(f"{caller} needs a single tree, not {type(tree).__name__}.{hint}")
+            raise TypeError(
+                f"{caller} needs a single tree, not {type(tree).__name__}.{_where_trees_are(tree)}"
+            )
         check_is_fitted(tree)
         if getattr(tree, "categorical_features", None) is not None:
             raise ValueError(f"{caller} cannot show scikit-learn's own splits on categories.")
@@ -75,6 +76,13 @@ class TreeView:
         """The class that the node predicts for each output."""
         shares = self.nodes.value[node]
         return [names[row.argmax()] for names, row in zip(self.classes, shares, strict=True)]
+
+
+def _where_trees_are(given: Any) -> str:
+    members = getattr(given, "estimators_", None)
+    if isinstance(given, np.ndarray) or isinstance(members, np.ndarray):
+        return " Gradient boosting's trees take two indices, as in estimators_[0, 0]."
+    return "" if members is None else " Pass one of its estimators_."
 
 
 def _names(given: Sequence[Any], count: int, parameter: str) -> list[str]:
