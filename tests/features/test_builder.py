@@ -62,10 +62,11 @@ def test_crossed_effects_are_told_apart():
     y = (items - raters) / 30 + draw.normal(size=6000) / 5
     builder = FeatureBuilder(categories=["rater", "item"])
     builder.fit(pl.DataFrame({"rater": raters, "item": items}), y)
-    built = builder.transform(pl.DataFrame({"rater": range(101), "item": range(101)}))
-    assert np.polyfit(range(100), built["item: level effect"][:100], 1)[0] > 0.6 / 30
-    assert built.row(100)[2:] == (0, 0, 0, 0)
-    np.testing.assert_allclose(built["rater: level share"][:100], np.bincount(raters) / 6000)
+    built = builder.transform(pl.DataFrame({"rater": [100] * 101, "item": range(101)}))
+    assert np.polyfit(range(100), built["rater + item: level effect"][:100], 1)[0] > 0.6 / 30
+    assert built.row(100) == (None, None, -10, -10, 0)
+    assert built["item: frequency"][0] == round(np.log(np.mean(items == 0)) / np.log(4))
+    assert builder.sources_["rater + item: level effect"] == ("rater", "item")
 
 
 def test_the_calendar():
@@ -92,7 +93,7 @@ def test_a_row_never_learns_from_its_own_label(unit):
     if unit == "time":
         changed, is_unaffected = rows < 105, rows >= 98
     before, after = (clone(BUILDER).fit_transform(X, v, **roles) for v in (y, y + 3 * changed))
-    for name in "text: text effect", "text: level effect", "shop: level effect":
+    for name in "text: text effect", "shop + text: level effect":
         is_same = np.isclose(before[name], after[name], rtol=0, atol=1e-9)
         assert is_same[is_unaffected].all()
         assert not is_same.all()
@@ -112,7 +113,7 @@ def test_the_parameters_alone_fix_the_columns():
     built = builder.fit_transform(X, y)
     assert few.schema == built.schema == builder.transform(X).schema
     assert list(builder.sources_) == built.columns == list(builder.get_feature_names_out())
-    assert (builder.sources_["day: hour"], builder.sources_["day: hour_"]) == ("day: hour", "day")
+    assert builder.sources_["day: hour"] + builder.sources_["day: hour_"] == ("day: hour", "day")
     assert built["shop", "day: hour"].equals(X["shop", "day: hour"])
     assert builder.transform(X.to_pandas()).equals(builder.transform(X))
 
@@ -120,7 +121,7 @@ def test_the_parameters_alone_fix_the_columns():
 def test_the_label_may_have_any_scale():
     X, y = table(90)
     small, large = (clone(BUILDER).fit_transform(X, y * scale) for scale in (2.0**-400, 2.0**400))
-    for name in "text: text effect", "shop: level effect":
+    for name in "text: text effect", "shop + text: level effect":
         np.testing.assert_allclose(small[name] * 2.0**400, large[name] * 2.0**-400)
 
 

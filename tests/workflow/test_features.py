@@ -42,6 +42,7 @@ TABLE = pl.DataFrame(
         "shop": [
             f"s{2 * DRAW.integers(25) + good}" if n % 9 else None for n, good in enumerate(IS_GOOD)
         ],
+        "town": DRAW.choice(WORDS, N),
         "colour": DRAW.choice(["red", "green"], N),
         "size": DRAW.normal(size=N),
         "y": Y,
@@ -102,6 +103,8 @@ def test_the_time_column_gives_only_its_calendar():
     assert columns(time="day") == ["size", "day: weekday", "day: month"]
     assert columns(time="day", keep=["day"]) == columns() == ["day", *columns(time="day")]
     assert columns(time="day", ignore=["day"]) is None
+    table = table.drop("size")
+    assert columns(time="day") == ["day: weekday", "day: month"]
 
 
 @pytest.mark.parametrize("classify", [False, True])
@@ -155,7 +158,7 @@ def test_onnx_has_dates_and_levels_but_no_text(estimator):
     days = np.add.outer(np.array(["1899", "1999", "2099"], "M8[D]"), np.arange(800)).ravel()
     new = TABLE[np.arange(len(days)) % N].with_columns(day=days.astype("M8[us]"))
     new = pl.concat([new, TABLE, TABLE[:1].with_columns(day=None, colour=pl.lit("blue"))])
-    inputs = {name: new[name].fill_null("").to_numpy() for name in ("shop", "colour")}
+    inputs = {name: new[name].fill_null("").to_numpy() for name in ("shop", "town", "colour")}
     inputs |= {
         "day": new["day"].dt.epoch("s").cast(float).to_numpy(),
         "size": new["size"].to_numpy(),
@@ -167,7 +170,9 @@ def test_onnx_has_dates_and_levels_but_no_text(estimator):
 
 
 def test_the_report_explains_text_by_its_own_column():
-    study = fit_table(TABLE.drop("shop"), time="day", method="forest", settings={"n_estimators": 5})
+    study = fit_table(
+        TABLE.drop("shop", "town"), time="day", method="forest", settings={"n_estimators": 5}
+    )
     found = report_contents(study).forest.importances
     assert found.names[found.mean.argmax()] == "review"
     assert "day: weekday" in found.names

@@ -38,7 +38,7 @@ class FeatureBuilder(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
     dates : dict or None
         By column, which of "weekday", "month" and "hour" to add.
     categories : names of columns
-        Each adds its level's effect on the label, and that level's share of the rows.
+        Each adds its level's frequency. Together they add the sum of their effects on the label.
     drop : names of columns
         These are read, but not handed on themselves.
     classes : list or None
@@ -49,7 +49,8 @@ class FeatureBuilder(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
     Attributes
     ----------
     sources_ : dict
-        For each output column, in order, the input column that it comes from.
+        For each output column, in order, the input columns that it comes from. Only the sum of
+        the categories' effects has several.
     """
 
     def __init__(
@@ -134,9 +135,12 @@ class FeatureBuilder(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
         return np.array(list(self.sources_), object)
 
     @property
-    def sources_(self) -> dict[str, str]:
+    def sources_(self) -> dict[str, tuple[str, ...]]:
         names = self.feature_names_in_
-        return {column.name: names[column.source] for column in self.features_.columns}
+        return {
+            column.name: tuple(names[j] for j in column.sources)
+            for column in self.features_.columns
+        }
 
     @property
     def n_features_in_(self) -> int:

@@ -21,9 +21,9 @@ from cobblers.kernels.layout import Floats, Longs
 
 class BuiltColumn(NamedTuple):
     name: str
-    source: int  # the position of the column that it is made from
-    kind: str  # "given", "text", "length", "level" or a part of the calendar
-    row: int = 0  # of the text's scores, or of the levels' table
+    sources: tuple[int, ...]  # the positions of the columns that it is made from
+    kind: str  # "given", "text", "length", "frequency", "levels" or a part of the calendar
+    row: int = 0  # of the text's scores, or of the levels' tables
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,32 +35,36 @@ class FittedFeatures(FieldsOnly):
     dropped: tuple[int, ...]
     dates: dict[int, tuple[str, ...]]
     texts: dict[int, TextModel]
-    # [score, code], and a last row of shares. After the levels' codes comes one for any other cell.
+    # [score, code], then a row of frequencies. The last code is for any cell that is no level.
     levels: dict[int, Floats]
 
     @cached_property
     def columns(self) -> list[BuiltColumn]:
         labels = [str(label) for label in self.schema.header.labels or ()]
         left_out = {*self.dropped, *self.texts}
-        columns = [BuiltColumn(n, j, "given") for j, n in enumerate(labels) if j not in left_out]
+        columns = [BuiltColumn(n, (j,), "given") for j, n in enumerate(labels) if j not in left_out]
         taken = set(labels)
-        for source, label in enumerate(labels):
-            for ending, kind, row in self._made_from(source):
-                name = f"{label}: {ending}"
-                while name in taken:
-                    name += "_"
-                taken.add(name)
-                columns.append(BuiltColumn(name, source, kind, row))
+        for made in self._made():
+            name = f"{' + '.join(labels[j] for j in made.sources)}: {made.name}"
+            while name in taken:
+                name += "_"
+            taken.add(name)
+            columns.append(made._replace(name=name))
         return columns
 
-    def _made_from(self, source: int) -> Iterator[tuple[str, str, int]]:
-        yield from ((part, part, 0) for part in self.dates.get(source, ()))
-        if source in self.texts:
-            yield from ((f"text {name}", "text", k) for k, name in enumerate(self.score_names))
-            yield "length", "length", 0
-        if source in self.levels:
-            names = [*self.score_names, "share"]
-            yield from ((f"level {name}", "level", k) for k, name in enumerate(names))
+    def _made(self) -> Iterator[BuiltColumn]:
+        """The new columns, each with only the end of its name."""
+        for j, parts in self.dates.items():
+            yield from (BuiltColumn(part, (j,), part) for part in parts)
+        for j in self.texts:
+            for row, name in enumerate(self.score_names):
+                yield BuiltColumn(f"text {name}", (j,), "text", row)
+            yield BuiltColumn("length", (j,), "length")
+        for j in self.levels:
+            yield BuiltColumn("frequency", (j,), "frequency", -1)
+        # Given the effects one by one, trees tell a row's level and inner fold, and overfit.
+        for row, name in enumerate(self.score_names if self.levels else ()):
+            yield BuiltColumn(f"level {name}", tuple(self.levels), "levels", row)
 
     def transform(self, X: Any) -> pl.DataFrame:
         matrix = np.asarray(self.schema.encode(X, "FeatureBuilder"))
@@ -82,7 +86,8 @@ class FittedFeatures(FieldsOnly):
     ) -> pl.DataFrame:
         """The output, given the texts' scores and the levels' entries, each [score, row]."""
 
-        def values(source: int, kind: str, row: int) -> Any:
+        def values(column: BuiltColumn) -> Any:
+            _, (source, *_), kind, row = column
             match kind:
                 case "given":
                     return _decoded(matrix[:, source], self.schema.codings.get(source, PLAIN))
@@ -91,11 +96,11 @@ class FittedFeatures(FieldsOnly):
                 case "length":
                     lengths = texts[source].str.strip_chars().str.len_chars()
                     return lengths.fill_null(0).cast(pl.Float64).log1p()
-                case "level":
-                    return entries[source][row]
+                case "frequency" | "levels":
+                    return sum(entries[j][row] for j in column.sources)
             return calendar_part(matrix[:, source], kind)
 
-        return pl.DataFrame({c.name: values(c.source, c.kind, c.row) for c in self.columns})
+        return pl.DataFrame({column.name: values(column) for column in self.columns})
 
 
 def read_texts(schema: Schema, X: Any, position: int) -> pl.Series:

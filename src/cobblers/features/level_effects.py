@@ -9,6 +9,7 @@ from cobblers.kernels.layout import Floats, Longs
 
 N_FOLDS = 10
 _SWEEPS = 8
+_LEAST_SHARE = 4.0**-10
 # A penalty is the weight of rows at which a level gets half its own mean. The upper limit keeps
 # the effects of a useless column on one scale from fit to fit.
 _FIRST_PENALTY, _LEAST_PENALTY, _MOST_PENALTY = 5.0, 0.1, 50.0
@@ -23,7 +24,7 @@ def fit_levels(
 ) -> tuple[list[Floats], list[Floats]]:
     """For each column, its table from all rows and its out-of-fold entries for each row.
 
-    A table is [score, code], and has a last row for the code's share of the weight.
+    A table is [score, code], and has a last row for the code's frequency.
     """
     answers = [np.zeros((len(targets) + 1, len(weights))) for _ in codes]
     for train, test in splits:
@@ -41,9 +42,14 @@ def _tables(
     ]
     effects = [_backfit(codes, totals, target, weights) for target in targets]
     return [
-        np.vstack([*rows, total / total.sum()])
+        np.vstack([*rows, _frequencies(total)])
         for total, *rows in zip(totals, *effects, strict=True)
     ]
+
+
+def _frequencies(totals: Floats) -> Floats:
+    """Shares as whole powers of 4. Exact ones would let a tree tell the inner folds apart."""
+    return np.asarray(np.round(np.log2(totals / totals.sum() + _LEAST_SHARE) / 2))
 
 
 def _backfit(

@@ -1,6 +1,7 @@
 """The columns that a `FeatureBuilder` hands on, as parts of a graph."""
 
 from dataclasses import dataclass
+from functools import partial, reduce
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -45,12 +46,15 @@ class _BuiltColumns:
         )
 
     def _column(self, column: BuiltColumn, coding: Coding | None) -> str:
-        values = self.graph.apply("Gather", self.given, [column.source], axis=1)
-        if column.kind == "level":
-            return self._look_up(self.features.levels[column.source][column.row], values)
+        graph, features = self.graph, self.features
+        given = {j: graph.apply("Gather", self.given, [j], axis=1) for j in column.sources}
+        if column.kind in ("frequency", "levels"):
+            entries = (self._look_up(features.levels[j][column.row], given[j]) for j in given)
+            return reduce(partial(graph.apply, "Add"), entries)
+        [(source, values)] = given.items()
         if column.kind != "given":
-            return _calendar_part(self.graph, values, column.kind)
-        if not (names := level_names(self.features.schema.codings.get(column.source, PLAIN))):
+            return _calendar_part(graph, values, column.kind)
+        if not (names := level_names(features.schema.codings.get(source, PLAIN))):
             return values
         if coding is None:
             raise UnexportableError("text for a model of numbers")

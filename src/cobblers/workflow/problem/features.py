@@ -8,31 +8,29 @@ from cobblers.workflow.problem.dates import varying_parts
 from cobblers.workflow.problem.problem import Problem
 
 _MANY_LEVELS = 32  # trees split well on fewer, and a linear model has a column for each
-_MOST_LEVELS_HANDED_ON = 255
 _LEAST_SHARE_OF_REPEATS = 0.1  # of the rows, for a text to be a category too
-_MOST_EFFECTS = 100  # over all categories, since each adds a column for every class
+_MOST_CLASSES = 30  # for the levels' effects, which take a fit and a column for each class
 
 
 def feature_builder(problem: Problem, seed: int) -> FeatureBuilder | None:
     """An unfitted builder for `problem.features`, or None if they need nothing."""
     features, classes = problem.features, problem.classes
     dates = {column.name: parts for column in features if (parts := varying_parts(column))}
-    n_levels = {
-        column.name: column.n_unique()
-        for column in features
-        if column.dtype == pl.String and (column.name not in problem.texts or _repeats(column))
-    }
-    n_scores = 1 if classes is None or len(classes) == 2 else len(classes)
-    largest = sorted(n_levels, key=n_levels.__getitem__, reverse=True)[: _MOST_EFFECTS // n_scores]
-    categories = [name for name in n_levels if name in largest and n_levels[name] >= _MANY_LEVELS]
+    categories = [
+        column.name
+        for column in (features if classes is None or len(classes) <= _MOST_CLASSES else ())
+        if column.dtype == pl.String
+        and column.n_unique() >= _MANY_LEVELS
+        and (column.name not in problem.texts or _repeats(column))
+    ]
     if not (problem.texts or dates or categories):
         return None
-    drop = [name for name in categories if n_levels[name] > _MOST_LEVELS_HANDED_ON]
+    # Categories are handed on too, since only their levels let trees find interactions.
     return FeatureBuilder(
-        texts=tuple(problem.texts),
+        texts=problem.texts,
         dates=dates or None,
         categories=tuple(categories),
-        drop=(*drop, *filter(None, [problem.calendar_only])),
+        drop=() if problem.calendar_only is None else (problem.calendar_only,),
         classes=None if classes is None else classes.tolist(),
         random_state=seed,
     )

@@ -130,19 +130,29 @@ def pose_problem(
     y = label_array(label, label_reading)
     classes = sorted_classes(label, label_reading) if classify else None
 
-    not_texts = {table.row_name_column, *(find_column(list(columns), c) for c in categorical)}
+    coded, ignored = ({find_column(list(columns), n) for n in ns} for ns in (categorical, ignore))
     texts = tuple(
         name
         for name, column in columns.items()
-        if name not in {*roles, *not_texts} and is_free_text(column, y, classify, name in kept)
+        if name not in {*roles, *coded, table.row_name_column}
+        and is_free_text(column, y, classify, name in kept)
     )
     # Without levels, the model file holds none of the texts.
-    layout, kept = layout.with_readings(dict.fromkeys(texts, Reading("category"))), {*kept, *texts}
+    layout = layout.with_readings(dict.fromkeys(texts, Reading("category")))
+    calendar_only = None
+    if time and named["time"] not in kept | ignored and varying_parts(columns[named["time"]]):
+        calendar_only = named["time"]
+        notes.append(
+            f"Of {quoted(calendar_only)}, only the calendar is learned from: "
+            f"{', '.join(varying_parts(columns[calendar_only]))}. For the date itself, see --keep."
+        )
+    kept |= {*texts, *filter(None, [calendar_only])}
     dropped = columns_to_drop(columns, roles, kept, table.row_name_column, y, classify)
+    # The checks are of the columns whose own values the model sees.
     features = pl.DataFrame(
-        [columns[name] for name in columns if name not in (*dropped, label.name)]
+        [columns[name] for name in columns if name not in (*dropped, label.name, calendar_only)]
     )
-    if (copies := find_copies(features, y)) is not None:
+    if (copies := find_copies(features, y) if features.width else None) is not None:
         repeated_ids = ids_of_copies(features, kept, copies, y, classify)
         features, dropped = features.drop(*repeated_ids), dropped | repeated_ids
     leaks = find_leaks(features, y, classify, notes) if features.width > 1 else []
@@ -155,14 +165,7 @@ def pose_problem(
         notes.append(
             f"Duplicate rows ({len(y) - groups.max() - 1:,}) stay in their original's fold."
         )
-    ignored, calendar_only = {find_column(list(columns), name) for name in ignore}, None
-    if time and named["time"] not in kept | ignored and varying_parts(columns[named["time"]]):
-        del dropped[calendar_only := named["time"]]
-        features = pl.DataFrame([c for n, c in columns.items() if n not in (*dropped, label.name)])
-        notes.append(
-            f"Of {quoted(calendar_only)}, only the calendar is learned from: "
-            f"{', '.join(varying_parts(columns[calendar_only]))}. For the date itself, see --keep."
-        )
+    features = pl.DataFrame([c for n, c in columns.items() if n not in (*dropped, label.name)])
     return Problem(
         table.source,
         path,
