@@ -38,6 +38,14 @@ ESTIMATORS = [
     cobblers.RandomForestRegressor(5, oob_score=True),
     cobblers.ExtraTreesClassifier(5),
     cobblers.ExtraTreesRegressor(5),
+    cobblers.LinearClassifier(),
+    cobblers.LinearClassifier(alpha=1.0),
+    cobblers.LinearRegressor(),
+    cobblers.LinearRegressor(alpha=1.0),
+    cobblers.KernelClassifier(),
+    cobblers.KernelRegressor(),
+    cobblers.NeighborsClassifier(),
+    cobblers.NeighborsRegressor(),
     cobblers.IsolationForest(n_estimators=10),
     cobblers.RandomTreesEmbedding(5),
     cobblers.VotingClassifier(CLASSIFIERS),
@@ -60,7 +68,8 @@ def expected_failures(estimator):
         return dict.fromkeys(WEIGHTS_AS_REPEATS, "it resamples as many rows as there are")
     if isinstance(estimator, cobblers.DynamicVotingClassifier | cobblers.DynamicVotingRegressor):
         return dict.fromkeys(WEIGHTS_AS_REPEATS, "a repeated row counts as several neighbours")
-    if isinstance(estimator, cobblers.StackingRegressor):
+    is_tuned = getattr(estimator, "alpha", None) == "auto"
+    if is_tuned or type(estimator).__name__.startswith(("StackingRegressor", "Kernel", "Neighb")):
         return dict.fromkeys(WEIGHTS_AS_REPEATS, "leaving one row out leaves its repeats in")
     if isinstance(estimator, cobblers.IsolationForest | cobblers.RandomTreesEmbedding):
         return dict.fromkeys(WEIGHTS_AS_REPEATS, "it draws random numbers for each row")

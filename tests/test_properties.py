@@ -59,6 +59,12 @@ def draw_model(rng, name):
         return kind(random_state=0, **draw_tree_settings(rng, classify))
     if name == "StumpClassifier":
         return kind()
+    if name.startswith("Linear"):
+        return kind(pick(rng, "ridge", "lasso"), alpha=pick(rng, "auto", 1.0))
+    if name.startswith("Kernel"):
+        return kind(effort=pick(rng, 0.01, 0.1), random_state=0)
+    if name.startswith("Neighbors"):
+        return kind(pick(rng, "auto", 1, 5))
     if "GradientBoosting" in name:
         return draw_gradient_boosting(rng, kind, classify)
     if name.startswith(("Voting", "Stacking", "Dynamic")):

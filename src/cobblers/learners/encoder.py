@@ -94,6 +94,16 @@ class Encoder:
         """At least 1: a table with nothing to learn from gives a column of zeros."""
         return len(self.sources) or 1
 
+    @property
+    def input_names(self) -> list[str]:
+        names, levels = self.schema.header.input_names(None), self.schema.levels
+        pairs = zip(self.level_columns.tolist(), self.level_codes, strict=True)
+        return [
+            *names[self.numbers],
+            *(f"{name} is missing" for name in names[self.gaps]),
+            *(f"{names[column]} = {levels(column)[int(code)]}" for column, code in pairs),
+        ]
+
     def read(self, X: Any, owner: str) -> Floats:
         """The inputs, [row, input]. `owner` names the model in messages."""
         dense = _dense(self.schema.encode(X, owner))

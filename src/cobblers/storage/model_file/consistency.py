@@ -24,6 +24,8 @@ from cobblers.learners.encoder import Encoder
 from cobblers.learners.fitted import FittedLearner
 from cobblers.learners.net.function import NetFunction
 from cobblers.learners.net.shape import NetShape, padded
+from cobblers.learners.kernel.function import KernelFunction
+from cobblers.learners.neighbours.function import NeighboursFunction
 from cobblers.members.native import NativeMembers
 from cobblers.storage.model_file.errors import require
 from cobblers.storage.model_file.tree_columns import are_ascending_indices
@@ -291,6 +293,24 @@ def check_features(features: Any) -> None:
     for j, table in features.levels.items():
         n_levels = len(texts[j].keys if j in texts else schema.levels(j))
         require(table.shape == (n_scores + 1, n_levels + 1), "levels and their effects disagree")
+
+
+def check_kernel_function(function: KernelFunction) -> None:
+    starts, n_points = function.starts, len(function.points)
+    require(
+        len(starts) == len(function.anchors) + 1
+        and starts[0] == 0
+        and starts[-1] == n_points == len(function.coefficients)
+        and (starts[1:] > starts[:-1]).all(),
+        "cells and their points disagree",
+    )
+
+
+def check_neighbours_function(function: NeighboursFunction) -> None:
+    require(
+        function.n_neighbors < len(function.points) == len(function.sums) == len(function.weights),
+        "the neighbours and their targets disagree",
+    )
 
 
 def check_tempered(model: Any) -> None:

@@ -313,6 +313,11 @@ ESTIMATORS = {
         "HistGradientBoostingRegressor",
     ),
     **_public("learners.net.estimators", _LEARNER, "NetClassifier", "NetRegressor"),
+    **_public("learners.kernel.estimators", _LEARNER, "KernelClassifier", "KernelRegressor"),
+    **_public("learners.linear.estimators", _LEARNER, "LinearClassifier", "LinearRegressor"),
+    **_public(
+        "learners.neighbours.estimators", _LEARNER, "NeighborsClassifier", "NeighborsRegressor"
+    ),
     "standardiser": EstimatorRecord(STANDARDISER, _STANDARDISER),
     "feature_builder": EstimatorRecord("cobblers.features.builder:FeatureBuilder", _BUILDER),
     "clipped": EstimatorRecord("cobblers.combining.clipping:ClippedRegressor", _CLIPPED),

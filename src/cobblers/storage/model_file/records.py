@@ -30,6 +30,9 @@ from cobblers.learners.encoder import Encoder
 from cobblers.learners.fitted import FittedLearner
 from cobblers.learners.net.function import NetFunction
 from cobblers.learners.net.shape import NetShape
+from cobblers.learners.kernel.function import KernelFunction
+from cobblers.learners.linear.function import LinearFunction
+from cobblers.learners.neighbours.function import NeighboursFunction
 from cobblers.members.native import NativeMembers, TreeSpec
 from cobblers.storage.model_file import consistency
 from cobblers.storage.model_file.fields import (
@@ -129,6 +132,36 @@ _FUNCTIONS: dict[str, Record] = {
             high=a(float),
         ),
         consistency.check_nets,
+    ),
+    "linear_function": Record(
+        LinearFunction, fields(slopes=TABLE, intercepts=VECTOR, alpha=a(float))
+    ),
+    "kernel_function": Record(
+        KernelFunction,
+        fields(
+            metric=VECTOR | TABLE,
+            roughness=a(float),
+            anchors=TABLE,
+            starts=array(np.int64, 1),
+            points=array(np.float32, 2),
+            coefficients=TABLE,
+            baseline=VECTOR,
+            calibration=VECTOR,
+        ),
+        consistency.check_kernel_function,
+    ),
+    "neighbours_function": Record(
+        NeighboursFunction,
+        fields(
+            points=TABLE,
+            sums=TABLE,
+            weights=VECTOR,
+            prior=VECTOR,
+            smoothing=a(float),
+            n_neighbors=count(0),
+            is_logarithm=BOOLEAN,
+        ),
+        consistency.check_neighbours_function,
     ),
 }
 

@@ -1,0 +1,1 @@
+"""A kernel machine: the mean of a Gaussian process, in a learned metric."""
