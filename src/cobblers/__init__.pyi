@@ -28,14 +28,14 @@ from .combining.stacking import StackingClassifier as StackingClassifier
 from .combining.stacking import StackingRegressor as StackingRegressor
 from .combining.voting import VotingClassifier as VotingClassifier
 from .combining.voting import VotingRegressor as VotingRegressor
-from .learners.net.estimators import NetClassifier as NetClassifier
-from .learners.net.estimators import NetRegressor as NetRegressor
 from .learners.kernel.estimators import KernelClassifier as KernelClassifier
 from .learners.kernel.estimators import KernelRegressor as KernelRegressor
 from .learners.linear.estimators import LinearClassifier as LinearClassifier
 from .learners.linear.estimators import LinearRegressor as LinearRegressor
 from .learners.neighbours.estimators import NeighborsClassifier as NeighborsClassifier
 from .learners.neighbours.estimators import NeighborsRegressor as NeighborsRegressor
+from .learners.net.estimators import NetClassifier as NetClassifier
+from .learners.net.estimators import NetRegressor as NetRegressor
 from .selection.blending import blend as blend
 from .selection.comparison import compare as compare
 from .storage.from_sklearn import from_sklearn as from_sklearn

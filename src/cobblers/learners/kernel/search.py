@@ -22,7 +22,7 @@ _LOG_NOISE_RANGE = -18.0, 5.0
 _NOISE_PER_ROUGHNESS = 0.002  # a rough kernel is hardly changed by this much, which allows float32
 _SCALE_PRIOR = 5.0  # the precision of the prior on each log scale
 _INFORMATION_PER_PAIR = 100  # of directions; with this much, mixing moves at half its rate
-MOST_MIXED_INPUTS = 128
+_MOST_MIXED_INPUTS = 128
 _FEWEST_BATCHES_FOR_LOCAL, _BATCHES_PER_POOL = 6, 12
 _MOMENTUM, _SQUARES_MOMENTUM = 0.6, 0.8
 
@@ -56,7 +56,7 @@ class KernelSearch:
         bandwidth = np.log(_FIRST_DISTANCE) - np.log(max(2 * inputs.var(axis=0).sum(), 1e-6)) / 2
         self._parameters = np.append([bandwidth, 0, np.log(_FIRST_NOISE)], np.zeros(n_inputs))
         self._rates = np.append(_RATES, np.full(n_inputs, _SCALE_RATE))
-        self._mixing = np.eye(n_inputs) if n_inputs <= MOST_MIXED_INPUTS else None
+        self._mixing = np.eye(n_inputs) if n_inputs <= _MOST_MIXED_INPUTS else None
         self._adam, self._mixing_adam = _Adam(), _Adam()
 
     @property

@@ -17,12 +17,11 @@ from cobblers.learners.kernel.cells import overlapping_cells
 from cobblers.learners.kernel.cholesky import factorise, invert_factor
 from cobblers.learners.kernel.function import KernelFunction, kernel_values, to_coordinates
 from cobblers.learners.kernel.likelihood import float_type
-from cobblers.learners.kernel.search import MOST_MIXED_INPUTS, Hyperparameters, KernelSearch
+from cobblers.learners.kernel.search import Hyperparameters, KernelSearch
 
 _MOST_ROWS = 60_000
 _MOST_ROWS_IN_ONE_CELL = 4400
 _FEWEST_STEPS = 30
-_OPTIMISM = 0.8
 _ROWS_PER_SEARCH = 1500  # a smaller table would be overfitted by more than the default steps
 _LEAST_WEIGHT = 1e-12
 _NEVER = -1e3  # the estimated share of a class that had no weight
@@ -71,8 +70,6 @@ class KernelTrainer(Trainer):
         if is_class:
             known = ~np.isnan(left_out[:, 0])
             calibration = calibrate(left_out[known], present.searchsorted(y[known]), weights[known])
-            # The metric has seen every row, so leaving one out still flatters it.
-            calibration /= 1 + _OPTIMISM * min(inputs.shape[1], MOST_MIXED_INPUTS) / len(rows)
 
         placed = np.eye(self._task.widths[0])[present]
         return KernelFunction(

@@ -22,10 +22,10 @@ from cobblers.combining.rules import MINIMUM, TEMPERATURE
 from cobblers.kernels.boost.adaboost import GENTLE
 from cobblers.learners.encoder import Encoder
 from cobblers.learners.fitted import FittedLearner
-from cobblers.learners.net.function import NetFunction
-from cobblers.learners.net.shape import NetShape, padded
 from cobblers.learners.kernel.function import KernelFunction
 from cobblers.learners.neighbours.function import NeighboursFunction
+from cobblers.learners.net.function import NetFunction
+from cobblers.learners.net.shape import NetShape, padded
 from cobblers.members.native import NativeMembers
 from cobblers.storage.model_file.errors import require
 from cobblers.storage.model_file.tree_columns import are_ascending_indices

@@ -28,11 +28,11 @@ from cobblers.features.calendar import PARTS
 from cobblers.kernels.net.layout import ACTIVATIONS
 from cobblers.learners.encoder import Encoder
 from cobblers.learners.fitted import FittedLearner
-from cobblers.learners.net.function import NetFunction
-from cobblers.learners.net.shape import NetShape
 from cobblers.learners.kernel.function import KernelFunction
 from cobblers.learners.linear.function import LinearFunction
 from cobblers.learners.neighbours.function import NeighboursFunction
+from cobblers.learners.net.function import NetFunction
+from cobblers.learners.net.shape import NetShape
 from cobblers.members.native import NativeMembers, TreeSpec
 from cobblers.storage.model_file import consistency
 from cobblers.storage.model_file.fields import (

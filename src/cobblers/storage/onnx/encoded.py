@@ -8,10 +8,10 @@ import numpy as np
 from cobblers.learners.distances import as_references
 from cobblers.learners.encoder import LARGEST, Encoder
 from cobblers.learners.fitted import FittedLearner
-from cobblers.learners.net.function import NetFunction
 from cobblers.learners.kernel import function as kernel
 from cobblers.learners.linear.function import LinearFunction
 from cobblers.learners.neighbours import function as neighbours
+from cobblers.learners.net.function import NetFunction
 from cobblers.storage.onnx.answers import Answer
 from cobblers.storage.onnx.columns import GraphColumns, UnexportableError
 from cobblers.storage.onnx.net import net_scores
