@@ -20,8 +20,9 @@ _RATES, _SCALE_RATE, _MIXING_RATE = (0.15, 0.8, 1.0), 0.13, 0.65
 _FIRST_DISTANCE, _FIRST_NOISE = 2.0, 0.05
 _LOG_NOISE_RANGE = -18.0, 5.0
 _NOISE_PER_ROUGHNESS = 0.002  # a rough kernel is hardly changed by this much, which allows float32
+_ROUGHNESS_PER_ERROR = 1.5
 _SCALE_PRIOR = 5.0  # the precision of the prior on each log scale
-_INFORMATION_PER_PAIR = 100  # of directions; with this much, mixing moves at half its rate
+_INFORMATION_PER_PAIR = 200  # of directions; with this much, mixing moves at half its rate
 _MOST_MIXED_INPUTS = 128
 _FEWEST_BATCHES_FOR_LOCAL, _BATCHES_PER_POOL = 6, 12
 _MOMENTUM, _SQUARES_MOMENTUM = 0.6, 0.8
@@ -58,12 +59,20 @@ class KernelSearch:
         self._rates = np.append(_RATES, np.full(n_inputs, _SCALE_RATE))
         self._mixing = np.eye(n_inputs) if n_inputs <= _MOST_MIXED_INPUTS else None
         self._adam, self._mixing_adam = _Adam(), _Adam()
+        self._unexplained = 1.0  # a running mean of the batches' leave-one-out error, as a share
 
     @property
-    def kernel(self) -> Hyperparameters:
+    def kernel_for_classes(self) -> Hyperparameters:
+        """The likelihood favours a kernel that has nothing to say between the classes' rows.
+
+        The Laplace kernel's long tails still rank the classes there, where they are in doubt.
+        """
+        return self.kernel(min(_ROUGHNESS_PER_ERROR * self._unexplained, 0.5))
+
+    def kernel(self, least_roughness: float = 0.0) -> Hyperparameters:
         parameters = self._parameters
         scales = np.exp(parameters[_BANDWIDTH] + parameters[_SCALES])
-        roughness = float(expit(parameters[_ROUGHNESS]))
+        roughness = max(float(expit(parameters[_ROUGHNESS])), least_roughness)
         return Hyperparameters(
             scales if self._mixing is None else scales[:, None] * self._mixing,
             roughness,
@@ -71,7 +80,7 @@ class KernelSearch:
         )
 
     def step(self, rate: float, rng: np.random.Generator) -> None:
-        (metric, roughness, noise), parameters = self.kernel, self._parameters
+        (metric, roughness, noise), parameters = self.kernel(), self._parameters
         rows, dtype = self._draw_batch(metric, rng), float_type(noise)
         inputs = self._inputs[rows]
         inputs -= inputs.mean(axis=0)
@@ -81,6 +90,7 @@ class KernelSearch:
         if found is None:
             parameters[_NOISE] = np.log(noise) + 1
             return
+        self._unexplained += (float(np.exp(-found.information)) - self._unexplained) / 4
         if self._mixing is None:
             by_scales = np.einsum("ij,ij->j", points, found.by_points)
         else:
@@ -102,7 +112,7 @@ class KernelSearch:
         scatter, gradient = points.T @ points, points.T @ by_points
         np.fill_diagonal(gradient, 0)
         n_directions = np.trace(scatter) ** 2 / (np.vdot(scatter, scatter) + 1e-300)
-        information *= len(self._inputs) * max(self._targets.shape[1] - 1, 1)
+        information *= len(self._inputs) * max(self._targets.shape[1] - 1, 1) ** 0.5
         trust = information / (information + _INFORMATION_PER_PAIR * n_directions**2 + 1e-300)
         direction = self._mixing_adam.direction(gradient, np.vdot(gradient, gradient))
         return np.asarray(_MIXING_RATE * trust * direction)

@@ -101,7 +101,7 @@ class KernelTrainer(Trainer):
             # With more effort the steps are shorter, since going further would fit noise.
             search.step(min(1, 2 - 2 * step / n_steps) / max(more_steps, 1), rng)
             report(step + 1)
-        return search.kernel, n_steps
+        return search.kernel_for_classes if self._task.classes else search.kernel(), n_steps
 
     def _cell_size(self, n_rows: int, kernel: Hyperparameters) -> int:
         """One cell costs the cube of its rows, and many cost the table's rows times the square."""

@@ -23,7 +23,7 @@ from cobblers.learners.linear.ridge import fit_ridge
 _CELLS_PER_BATCH = 2**17
 _N_FOLDS = 5
 _ENOUGH_HELD_OUT = 2000  # rows; a larger table is scored on fewer of its folds
-_MOST_PATH_STEPS = 8
+_HIGHEST_POWER = 6
 _LEAST_GAIN = 1e-3  # a share of the held-out loss
 # How far above its least a summed loss may end. Sampling alone moves it by half a unit for each
 # coefficient.
@@ -142,10 +142,11 @@ class LinearTrainer(Trainer):
         Return the best alpha, with the folds' mean coefficients near it.
         """
         held = _held_out(y, weights, self._task)
-        first, factor = 8 * weights[weights > 0].mean(), 6.0
+        # A weaker ridge would leave nearly collinear inputs free to give wild answers for new rows.
+        first, factor, lowest = 8 * weights[weights > 0].mean(), 6.0, -3
         if self._is_lasso:
             gradients = objective.losses(constant[None], weights[None])[1]
-            first, factor = max(np.abs(gradients[..., :-1]).max() / 9, 1e-300), 3.0
+            first, factor, lowest = max(np.abs(gradients[..., :-1]).max() / 9, 1e-300), 3.0, -7
         if not held.any():
             return _Solution(constant, first)
         kept, scored = weights * ~held, weights * held
@@ -161,7 +162,7 @@ class LinearTrainer(Trainer):
         score(0, constant)
         score(-1, fits[0])
         best, direction = (-1, -1) if losses[-1] < losses[0] else (0, 1)
-        while len(losses) < _MOST_PATH_STEPS:
+        while lowest < best < _HIGHEST_POWER:
             if losses[best] > losses[best - direction] * (1 - _LEAST_GAIN) and direction < 0:
                 break
             score(best + direction, fits[best])
