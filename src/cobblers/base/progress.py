@@ -1,16 +1,40 @@
-"""The progress bar behind `verbose`."""
+"""The progress bar behind `verbose`, and deadlines, which are checked whenever a fit reports."""
 
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from math import inf
 from time import perf_counter
+
+_deadline = ContextVar("deadline", default=inf)
+
+
+class DeadlineError(Exception):
+    """A fit was abandoned because its time ran out."""
+
+
+@contextmanager
+def deadline(end: float) -> Iterator[None]:
+    """Abandon this thread's fits once `perf_counter` passes `end`."""
+    token = _deadline.set(end)
+    try:
+        check_deadline()
+        yield
+    finally:
+        _deadline.reset(token)
+
+
+def check_deadline(_: int = 0) -> None:
+    if perf_counter() > _deadline.get():
+        raise DeadlineError
 
 
 @contextmanager
 def progress(label: str, total: int | None, shown: bool) -> Iterator[Callable[[int], None]]:
     """Yield a function that takes the number of steps done so far."""
     if not shown:
-        yield lambda _: None
+        yield check_deadline
         return
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress

@@ -2,6 +2,7 @@
 
 from functools import partial
 from pathlib import Path
+from time import perf_counter
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
@@ -54,6 +55,9 @@ def fit(
     test: Annotated[Path | None, file_option("Score the final model on this table too.")] = None,
     metric: options.Metric = None,
     positive: options.Positive = None,
+    budget: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="Try more, and end by then.")
+    ] = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
     scheduler: Scheduler = None,
@@ -64,6 +68,7 @@ def fit(
     reading: "ReadOptions",
 ) -> None:
     """Compare the methods on a table, and write the best model and a report."""
+    start = perf_counter()
     from cobblers.workflow.candidates.settings import parse_settings
     from cobblers.workflow.outputs import choose_output, choose_report, stem_of
 
@@ -111,6 +116,7 @@ def fit(
             positive=positive,
             test=test,
             reading=reading,
+            budget=budget and _seconds_for_fitting(budget, perf_counter() - start),
             seed=seed,
             n_jobs=jobs or options.ALL_CORES,
             verbose=True,
@@ -131,6 +137,11 @@ def fit(
         show_study(study)
         say()
         say(f"Wrote {model_path} and {report_path}")
+
+
+def _seconds_for_fitting(budget: float, spent: float) -> float:
+    """The budget is the whole command's. The report takes about as long as starting up did."""
+    return budget if budget <= 0 else max(budget - 2 * spent, budget / 10)
 
 
 def demo(

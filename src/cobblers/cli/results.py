@@ -105,18 +105,25 @@ def _show_columns(kinds: Mapping[str, str]) -> None:
 
 
 def _show_leaderboard(summary: Mapping[str, Any]) -> None:
-    sizes = summary["sizes"]
+    sizes, others = summary["sizes"], summary.get("other_scores", {})  # earlier files have none
     rows = [
         [
             row["name"],
             format_score(row["score"]),
             _stderr(row["stderr"], row["score"]),
+            *(format_score(scores[row["name"]]) for scores in others.values()),
             str(sizes.get(row["name"], "")),
         ]
         for row in summary["leaderboard"]
     ]
     show_grid(
-        ["", summary.get("metric_label", summary["metric"]), "stderr", "size" if sizes else ""],
+        [
+            "",
+            summary.get("metric_label", summary["metric"]),
+            "stderr",
+            *others,
+            "size" if sizes else "",
+        ],
         rows,
     )
     if weights := summary["weights"]:

@@ -48,8 +48,15 @@ class TemperedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
         check_parameters(self, {"estimator": ESTIMATOR, "temperature": TEMPERATURE})
         training = Training.read(X, y, sample_weight, groups, classify=True)
-        self.estimator_ = training.fit(self.estimator)
-        self._task, self._header = training.task, Header.of(X)
+        return self.adopt(training, training.fit(self.estimator))
+
+    def adopt(self, training: Training, fitted: Any) -> Self:
+        """Take an estimator that was fitted already."""
+        self.estimator_, self._task, self._header = (
+            fitted,
+            training.task,
+            Header.of(training.rows.X),
+        )
         self._task.set_fitted_attributes(self._header, self)
         return self
 

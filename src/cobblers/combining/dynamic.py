@@ -14,7 +14,12 @@ from cobblers.combining import rules
 from cobblers.combining.competence import LOCAL_METHODS, worse_than_most
 from cobblers.combining.folds import CV
 from cobblers.combining.gating import Gate, Neighbourhood
-from cobblers.combining.named_ensemble import COMMON_PARAMETERS, NAMED_LIST, NamedEnsemble
+from cobblers.combining.named_ensemble import (
+    COMMON_PARAMETERS,
+    NAMED_LIST,
+    FittedMembers,
+    NamedEnsemble,
+)
 from cobblers.combining.out_of_fold import cross_fit, is_bagged
 from cobblers.combining.training import Training
 from cobblers.kernels.layout import Floats
@@ -67,12 +72,16 @@ class _DynamicVoting(NamedEnsemble):
         is_pool = is_bagged(self.estimators)
         return {_POOL: self.estimators} if is_pool else super()._active()
 
-    def _learn(self, named: dict[str, Any], training: Training) -> dict[str, Any]:
+    def _learn(
+        self, named: dict[str, Any], training: Training, fitted: FittedMembers | None
+    ) -> dict[str, Any]:
         if self.gate is not None and not (self.method == "gate" and is_classifier(self.gate)):
             raise ValueError("gate must be a classifier, and needs method='gate'.")
         methods = [default_method(member, training.task) for member in named.values()]
         if is_pool := is_bagged(self.estimators):
             members, table = self._fit_pool(training)
+        elif fitted:
+            members, table = fitted.members, np.stack(fitted.predictions, axis=1)
         else:
             held_out = cross_fit(
                 named, training, self.cv, methods, n_jobs=self.n_jobs, verbose=bool(self.verbose)

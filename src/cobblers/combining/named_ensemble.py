@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,6 +37,11 @@ NAMED_LIST = Allowed(_is_named_list, "a list of (name, estimator) pairs")
 COMMON_PARAMETERS = {"estimators": NAMED_LIST, "n_jobs": N_JOBS, "verbose": VERBOSE}
 
 
+class FittedMembers(NamedTuple):
+    members: list[Any]
+    predictions: Sequence[Floats] = ()  # out of fold, by member; fixed weights need none
+
+
 class NamedEnsemble(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     """Its members are reached as `name` and `name__parameter`, and "drop" leaves one out."""
 
@@ -46,7 +51,9 @@ class NamedEnsemble(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     # The ensemble itself uses both, so metadata routing passes them without a request.
     __metadata_request__fit: ClassVar = {"sample_weight": True, "groups": True}
 
-    def _learn(self, named: dict[str, Any], training: Training) -> dict[str, Any]:
+    def _learn(
+        self, named: dict[str, Any], training: Training, fitted: FittedMembers | None
+    ) -> dict[str, Any]:
         """The fitted attributes, with `estimators_` and `_methods`. It must not change `self`."""
         raise NotImplementedError
 
@@ -65,8 +72,17 @@ class NamedEnsemble(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
             multi_output=self._takes_several_outputs(y),
         )
         training = replace(training, routed=self._route(named, sample_weight, metadata))
-        header, learned = Header.of(X), self._learn(named, training)
+        return self._set_fitted(named, training, self._learn(named, training, None))
 
+    def adopt(self, training: Training, fitted: FittedMembers) -> Self:
+        """Take members that were fitted already, and learn only how to combine them."""
+        named = self._checked_members()
+        return self._set_fitted(named, training, self._learn(named, training, fitted))
+
+    def _set_fitted(
+        self, named: dict[str, Any], training: Training, learned: dict[str, Any]
+    ) -> Self:
+        header = Header.of(training.rows.X)
         for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
             delattr(self, name)
         self._member_task = training.task  # the classes that members' predictions are aligned with

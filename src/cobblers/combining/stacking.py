@@ -26,9 +26,9 @@ from cobblers.base.parameters import BOOLEAN, ESTIMATOR, NONE, one_of
 from cobblers.columns.containers import frame_library
 from cobblers.columns.header import Header
 from cobblers.columns.task import Task
-from cobblers.combining.folds import CV
+from cobblers.combining.folds import CV, Split
 from cobblers.combining.meta_features import distinct_from, meta_features
-from cobblers.combining.named_ensemble import COMMON_PARAMETERS, NamedEnsemble
+from cobblers.combining.named_ensemble import COMMON_PARAMETERS, FittedMembers, NamedEnsemble
 from cobblers.combining.out_of_fold import cross_fit
 from cobblers.combining.standardiser import Standardiser
 from cobblers.combining.training import Training
@@ -90,7 +90,9 @@ class _Stacking(TransformerMixin, NamedEnsemble):  # type: ignore[misc]
             f"Underlying estimator {name} does not implement the method {self.stack_method}."
         )
 
-    def _learn(self, named: dict[str, Any], training: Training) -> dict[str, Any]:
+    def _learn(
+        self, named: dict[str, Any], training: Training, fitted: FittedMembers | None
+    ) -> dict[str, Any]:
         training = training.without_absent_classes()
         task, rows, final = training.task, training.rows, self._final_template(training)
         methods = [self._method(name, member) for name, member in named.items()]
@@ -103,6 +105,8 @@ class _Stacking(TransformerMixin, NamedEnsemble):  # type: ignore[misc]
                 response_table(m, how, rows.X, task)
                 for m, how in zip(members, methods, strict=True)
             ]
+        elif fitted:
+            members, tables = fitted.members, list(fitted.predictions)
         else:
             held_out = cross_fit(
                 named, training, self.cv, methods, n_jobs=self.n_jobs, verbose=bool(self.verbose)
@@ -145,6 +149,26 @@ class _Stacking(TransformerMixin, NamedEnsemble):  # type: ignore[misc]
         return meta_features(
             table, self._meta_names, X, passthrough=self._passthrough, as_frame=self._as_frame
         )
+
+
+def stack_out_of_fold(
+    tables: Sequence[Floats], training: Training, splits: Sequence[Split]
+) -> list[Floats]:
+    """For each split's test rows, the default meta-learner's answers from the members' tables."""
+    task = training.task
+    method, kind = (
+        ("predict_proba", StackingClassifier) if task.classes else ("predict", StackingRegressor)
+    )
+    features = np.hstack(_without_complements(tables, [method] * len(tables), task))
+    meta, answers = training.with_features(features), []
+    for train, test in splits:
+        known = train[~np.isnan(features[train].sum(axis=1))]
+        if len(known) < 2:  # none come before a time series' first split
+            answers.append(np.mean([table[test] for table in tables], axis=0))
+        else:
+            final = meta.take(known).fit(kind([])._default_final(training))
+            answers.append(response_table(final, method, features[test], task))
+    return answers
 
 
 def _without_complements(

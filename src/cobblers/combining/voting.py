@@ -15,7 +15,12 @@ from cobblers.base.parameters import BOOLEAN, NONE, Allowed, one_of
 from cobblers.combining import rules
 from cobblers.combining.folds import CV
 from cobblers.combining.greedy import greedy_weights
-from cobblers.combining.named_ensemble import COMMON_PARAMETERS, NamedEnsemble, is_dropped
+from cobblers.combining.named_ensemble import (
+    COMMON_PARAMETERS,
+    FittedMembers,
+    NamedEnsemble,
+    is_dropped,
+)
 from cobblers.combining.out_of_fold import cross_fit, fit_members
 from cobblers.combining.training import Training
 from cobblers.kernels.layout import Floats
@@ -66,7 +71,9 @@ class _Voting(TransformerMixin, NamedEnsemble):  # type: ignore[misc]
     def _method(self, named: dict[str, Any]) -> str:
         return "predict"
 
-    def _learn(self, named: dict[str, Any], training: Training) -> dict[str, Any]:
+    def _learn(
+        self, named: dict[str, Any], training: Training, fitted: FittedMembers | None
+    ) -> dict[str, Any]:
         methods, rows = [self._method(named)] * len(named), training.rows
         if self.rule == "geometric" and not training.task.classes and rows.y.min() < 0:
             raise ValueError("rule='geometric' needs a y that is not negative.")
@@ -90,7 +97,9 @@ class _Voting(TransformerMixin, NamedEnsemble):  # type: ignore[misc]
                 learned["_reference"] = table[known]
             learned["oof_predictions_"] = rows.spread(table, np.nan)
         else:
-            members = fit_members(named, training, self.n_jobs, verbose)
+            members = (
+                fitted.members if fitted else fit_members(named, training, self.n_jobs, verbose)
+            )
         return learned | {"estimators_": members, "weights_": rules.normalised(weights)}
 
     def _given_weights(self) -> Floats | None:

@@ -1,6 +1,6 @@
 """The score against the number of members."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -49,6 +49,7 @@ def size_curve(
     scoring: Any = None,
     out_of_bag: bool = False,
     task: str | None = None,
+    sizes: Collection[int] | None = None,
 ) -> SizeCurve:
     """Score the ensemble after each member, or for boosting after each round.
 
@@ -63,6 +64,8 @@ def size_curve(
         X holds a bagged model's training rows; ask each member only about those it never saw.
     task : {None, "classification", "regression"}
         For a table whose y could be either.
+    sizes : collection of int
+        Score only these, which is quicker, and leave NaN for the others.
     """
     features = None if y is None else X
     source, X = unwrap(source, X) if is_model(source) or y is None else (source, None)
@@ -73,7 +76,10 @@ def size_curve(
         answers = read_answers(source, X, y, task, out_of_bag)
         kind, truth, stages = answers.task, answers.y, answers.running_means()
     metric, scores, errors = Metric.of(scoring, kind, truth), [], []
-    for table in stages:
+    for size, table in enumerate(stages, 1):
+        if sizes is not None and size not in sizes:
+            scores.append(np.nan)
+            continue
         known = ~np.isnan(table[:, 0])
         rows = slice(None) if known.all() else known
         seen = features if metric.is_custom else None

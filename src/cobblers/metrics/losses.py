@@ -36,3 +36,12 @@ def squared_error(table: Floats, y: NDArray[Any]) -> Floats:
     truth[:] = y.reshape(len(y), 1, -1)
     errors = table - truth
     return np.asarray(np.einsum("rmc,rmc->rm", errors, errors))
+
+
+def absolute_error(table: Floats, y: NDArray[Any]) -> Floats:
+    return np.asarray(np.abs(table[:, :, 0] - y[:, None]))
+
+
+def squared_log_error(table: Floats, y: NDArray[Any]) -> Floats:
+    """A prediction below the least label counts as that label."""
+    return squared_error(np.log1p(table.clip(min(y.min(), 0))), np.log1p(y))

@@ -4,8 +4,6 @@ from collections.abc import Sized
 from difflib import get_close_matches
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
 from sklearn.metrics import get_scorer_names
 
 from cobblers.base.errors import InputError, quoted
@@ -24,7 +22,6 @@ _SHORT_NAMES = {
 _FOR_MANY_CLASSES = {"roc_auc": "roc_auc_ovr"} | {
     name: f"{name}_macro" for name in ("f1", "precision", "recall", "jaccard")
 }
-_IMBALANCED = 0.9  # the commonest class's share of the rows
 _REGRESSION_SUFFIXES = ("r2", "explained_variance", "_error", "_error_score", "_deviance")
 
 
@@ -50,15 +47,3 @@ def checked_scorer_name(text: Any, classes: Sized | None) -> Any:
         kind = "is a numeric target" if classes is None else "holds classes"
         raise InputError(f"The label {kind}, which {name} cannot score. See --task.")
     return _FOR_MANY_CLASSES.get(name, name) if classes is not None and len(classes) > 2 else name
-
-
-def default_metric(y: NDArray[Any], classify: bool, notes: list[str]) -> str:
-    """Accuracy, unless one class is so common that it would hardly tell the models apart."""
-    if not classify:
-        return "r2"
-    counts = np.unique(y, return_counts=True)[1]
-    if (share := counts.max() / len(y)) < _IMBALANCED:
-        return "accuracy"
-    name = "roc_auc" if len(counts) == 2 else "neg_log_loss"
-    notes.append(f"One class has {share:.1%} of the rows, so the metric is {name}, not accuracy.")
-    return name

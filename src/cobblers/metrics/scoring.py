@@ -31,9 +31,10 @@ _ONE_SIDED = (
     "recall",
 )
 _MEANS_OVER_ROWS = ("accuracy", "neg_log_loss", "neg_brier_score", "top_k_accuracy")
-_OF_LOGARITHMS = ("neg_mean_squared_log_error", "neg_root_mean_squared_log_error")
+OF_LOGARITHMS = ("neg_mean_squared_log_error", "neg_root_mean_squared_log_error")
 _OF_POSITIVE_TARGETS = ("neg_mean_poisson_deviance", "neg_mean_gamma_deviance")
 _LEAST_SHARE_OF_THE_MEAN = 0.01
+_EPSILON = np.finfo(np.float64).eps  # at which scikit-learn clips probabilities
 
 
 def score_label(name: str, positive: Any) -> str:
@@ -103,7 +104,7 @@ class Metric:
     def least_prediction(self, y: Floats) -> float | None:
         """Where to clip predictions of this target, if the metric cannot score low ones."""
         least = float(y.min())
-        if self.name in _OF_LOGARITHMS:
+        if self.name in OF_LOGARITHMS:
             return min(least, 0.0)
         if self.name in _OF_POSITIVE_TARGETS:
             return least if least > 0 else _LEAST_SHARE_OF_THE_MEAN * float(y.mean())
@@ -121,9 +122,18 @@ class Metric:
             return np.nan
         predicted = predicted if isinstance(predicted, Predictions) else Predictions(predicted)
         table = predicted.table
-        # scikit-learn's checks of the input take far longer than these two scores do.
+        # scikit-learn's checks of the input take far longer than these usual scores do.
         if self.name == "accuracy" and self.task.classes:
             return float(np.average(_choices(predicted) == y, weights=weights))
+        if self.name == "neg_log_loss" and table.shape[1] > 1:
+            return float(
+                np.average(
+                    np.log(table[np.arange(len(y)), y].clip(_EPSILON, 1 - _EPSILON)),
+                    weights=weights,
+                )
+            )
+        if self.name == "roc_auc" and table.shape[1] == 2 and y.min() < y.max():
+            return _area_under_roc(table[:, 1], y, np.ones(len(y)) if weights is None else weights)
         if self.name == "r2" and not self.task.classes and (y != y[0]).any():
             spread = np.average((y - np.average(y, weights=weights)) ** 2, weights=weights)
             error = np.average((y - table[:, 0]) ** 2, weights=weights)
@@ -176,6 +186,13 @@ class Metric:
         shares, choices = predicted.table[:, place], 1 * (_choices(predicted) == place)
         two_sided = replace(predicted, table=np.column_stack([1 - shares, shares]), choices=choices)
         return Task([np.arange(2)]), two_sided, 1 * (y == place)
+
+
+def _area_under_roc(scores: Floats, y: NDArray[Any], weights: Floats) -> float:
+    """The chance that a row of class 1 outscores one of class 0. A tie counts half."""
+    ranks = np.unique(scores, return_inverse=True)[1]
+    ones, zeros = np.bincount(ranks, weights * y), np.bincount(ranks, weights * (1 - y))
+    return float(ones @ (zeros.cumsum() - zeros / 2) / (ones.sum() * zeros.sum()))
 
 
 def _choices(predicted: Predictions) -> NDArray[np.intp]:

@@ -23,11 +23,10 @@ class LeaderboardSummary:
 
 
 class ErrorCurve(NamedTuple):
-    """The error rate, or 1 - R2, at some ensemble sizes up to the chosen one."""
+    """The leaderboard's score, without a sign, on one fold and at some sizes of the ensemble."""
 
     sizes: NDArray[Any]
     errors: Floats
-    basis: str  # "out of bag" or "held out"
 
 
 @dataclass(frozen=True, eq=False)

@@ -47,11 +47,12 @@ def size_chart(curves: dict[str, ErrorCurve], error_name: str) -> Chart:
         count_axis(int(sizes.min()), int(sizes.max()), "members or rounds"),
         linear_axis(errors.clip(max=ceiling or np.inf), error_name),
     )
-    for index, (name, (sizes, errors, basis)) in enumerate(curves.items()):
-        style = colour(index) + (" dashed" if basis == "held out" else "")
-        remark = f"{rounded(errors[-1], 3)} at {sizes[-1]:,}, {basis}"
+    for index, (name, (sizes, errors)) in enumerate(curves.items()):
+        remark = f"{rounded(errors[-1], 3)} at {sizes[-1]:,}"
         # A short tail lets a curve of one point show.
-        chart.add_line([*sizes, sizes[-1] * 1.04], [*errors, errors[-1]], style, name, remark)
+        chart.add_line(
+            [*sizes, sizes[-1] * 1.04], [*errors, errors[-1]], colour(index), name, remark
+        )
     return chart
 
 

@@ -14,11 +14,13 @@ from cobblers.combining import rules
 from cobblers.combining.greedy import greedy_weights
 from cobblers.combining.training import Training
 from cobblers.kernels.layout import Floats
-from cobblers.metrics.losses import loss_for
-from cobblers.metrics.scoring import SCORING_ERRORS, Metric
+from cobblers.metrics.losses import Loss, absolute_error, loss_for, squared_log_error
+from cobblers.metrics.scoring import OF_LOGARITHMS, SCORING_ERRORS, Metric
 from cobblers.selection.leaderboard import score_rows
 
 Positions: TypeAlias = NDArray[np.intp]
+
+_TRIAL_WEIGHT, _CLEAR_HARM, _FEWEST_ROWS_TO_JUDGE = 0.15, 1.0, 30  # the second in standard errors
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,8 +79,31 @@ def score_members(table: Floats, training: Training, rows: Positions, metric: Me
 
 def weigh_greedily(table: Floats, training: Training, rows: Positions, metric: Metric) -> Floats:
     """Greedy weights by a smooth loss, since a stepwise score like accuracy is easy to overfit."""
-    loss = loss_for(training.task, logarithmic=metric.name == "neg_log_loss")
+    loss = _smooth_loss(training, metric)
     return greedy_weights(table, training.rows.y[0, rows], loss, training.rows.weights[rows])
+
+
+def find_hopeless(
+    table: Floats, training: Training, rows: Positions, metric: Metric
+) -> NDArray[np.bool_]:
+    """The members that have no weight on these rows, and that would clearly do harm with some."""
+    y, shares = training.rows.y[0, rows], rules.normalised(training.rows.weights[rows])
+    weights, loss = weigh_greedily(table, training, rows, metric), _smooth_loss(training, metric)
+    blended = rules.mean(table, weights)[:, None]
+    harms = loss(blended + _TRIAL_WEIGHT * (table - blended), y) - loss(blended, y)
+    harm = shares @ harms
+    stderr = np.linalg.norm(shares[:, None] * (harms - harm), axis=0)
+    return np.asarray(
+        (weights == 0) & (harm > _CLEAR_HARM * stderr) & (len(rows) >= _FEWEST_ROWS_TO_JUDGE)
+    )
+
+
+def _smooth_loss(training: Training, metric: Metric) -> Loss:
+    if "absolute" in metric.name:
+        return absolute_error
+    if metric.name in OF_LOGARITHMS:
+        return squared_log_error
+    return loss_for(training.task, logarithmic=metric.name in ("neg_log_loss", "roc_auc"))
 
 
 def _best_single(table: Floats, training: Training, rows: Positions, metric: Metric) -> Blender:

@@ -1,6 +1,6 @@
 """Compare estimators, and their combination, on shared folds."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -97,45 +97,61 @@ def compare(
     by_fold = {
         name: _by_fold(fits, name, method) for name, method in zip(named, methods, strict=True)
     }
+    seconds = dict(zip(named, fits.fit_seconds.mean(axis=1).tolist(), strict=True))
+    comparison = compare_predictions(by_fold, splits, training, metric, seconds)
+    comparison.notes.extend(_notes(named, methods, copies))
+    return comparison
+
+
+def compare_predictions(
+    predictions: Mapping[str, Sequence[Predictions]],
+    splits: Sequence[Split],
+    training: Training,
+    metric: Metric,
+    seconds: Mapping[str, float],
+    uncombined: Collection[str] = (),
+) -> Comparison:
+    """Rank each model's predictions by split, and a combination of all but the `uncombined`."""
+    task, rows, by_fold, seconds = training.task, training.rows, dict(predictions), dict(seconds)
     left_out: list[str] = []
     scores = score_folds(by_fold, splits, training, metric, left_out)
     oof = {
-        name: as_probabilities(table, method)
-        for name, table, method in zip(named, fits.predictions, methods, strict=True)
-        if name in scores
+        name: mean_over_splits([fold.table for fold in by_fold[name]], splits, len(rows))
+        for name in scores
     }
-    table, covered = np.stack(list(oof.values()), axis=1), fits.covered
-    seconds = dict(zip(named, fits.fit_seconds.mean(axis=1).tolist(), strict=True))
+    members = [name for name in oof if name not in uncombined] or list(oof)
+    table = np.stack([oof[name] for name in members], axis=1)
+    covered: NDArray[np.bool_] = ~np.isnan(table[:, :, 0].sum(axis=1))
 
     def weigh(chosen: NDArray[np.intp]) -> Floats:
         known = chosen[covered[chosen]]
-        if len(known) == 0 or len(oof) == 1:  # none come before a time series' first split
-            return np.ones(len(oof))
+        if len(known) == 0 or len(members) == 1:  # none come before a time series' first split
+            return np.ones(len(members))
         return weigh_greedily(table[known], training, known, metric)
 
     tested = np.flatnonzero(covered)
-    weights = dict(zip(oof, weigh(tested).tolist(), strict=True))
+    weights = dict(zip(members, weigh(tested).tolist(), strict=True))
     mixtures = [
-        _mixture([by_fold[name][fold] for name in oof], weigh(train))
+        _mixture([by_fold[name][fold] for name in members], weigh(train))
         for fold, (train, _) in enumerate(splits)
     ]
     combined = mean_over_splits([fold.table for fold in mixtures], splits, len(rows))[tested]
-    if len(oof) > 1:
+    if len(members) > 1:
         by_fold[COMBINATION] = mixtures
-        seconds[COMBINATION] = sum(seconds[name] for name in oof if weights[name] > 0)
+        seconds[COMBINATION] = sum(seconds[name] for name in members if weights[name] > 0)
         scores = score_folds({COMBINATION: mixtures}, splits, training, metric, left_out, scores)
     leaderboard = rank_candidates(scores, by_fold, splits, training, metric, seconds)
-    kept = table[tested] if task.classes else table[tested, :, 0]
+    columns = slice(None) if task.classes else 0
     return Comparison(
         metric.name,
         leaderboard.entries,
-        [*left_out, *leaderboard.notes, *_notes(named, methods, copies)],
+        [*left_out, *leaderboard.notes],
         weights,
-        oof={name: kept[:, place] for place, name in enumerate(oof)},
-        combined=combined if task.classes else combined[:, 0],
+        oof={name: answers[tested, columns] for name, answers in oof.items()},
+        combined=combined[:, columns],
         y=task.decode(rows.y[:, tested]),
         rows=rows.positions[tested],
-        splits=given_splits,
+        splits=[(rows.positions[train], rows.positions[test]) for train, test in splits],
         positive=metric.positive,
         baseline=leaderboard.baseline,
     )

@@ -1,10 +1,14 @@
 """The outcome of comparing the methods on a table."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from cobblers.columns.task import Task
+from cobblers.metrics.scoring import Metric
 from cobblers.report.contents import ErrorCurve
 from cobblers.report.wording import rounded, rounded_like, score_name, unsigned, with_error
 from cobblers.selection.comparison import COMBINATION, Comparison
@@ -13,7 +17,7 @@ from cobblers.workflow.problem.problem import Problem
 from cobblers.workflow.table_model.evaluation import Evaluation, finite_or_none
 from cobblers.workflow.table_model.model import TableModel
 
-_SIGNIFICANT = 0.05
+SIGNIFICANT = 0.05
 _STANDARD_ERRORS = 2.5  # more than the usual 2, since the best of several is a little lucky
 
 
@@ -24,7 +28,7 @@ class StudyResults:
     chosen: str
     model: TableModel
     sizes: dict[str, int]  # the members or rounds chosen for each ensemble
-    curves: dict[str, ErrorCurve]
+    find_curves: Callable[[], dict[str, ErrorCurve]]
     baseline: float  # the score of guessing from each fold's training rows
     temperature: float | None  # None where calibration did not help
     validation: Evaluation  # of the chosen model, out of fold
@@ -34,6 +38,37 @@ class StudyResults:
     n_jobs: int
     n_rows: int | None = None  # of the whole table, where the problem is a sample of it
     test_overlap: int = 0  # the test rows that repeat a training row
+
+    @cached_property
+    def curves(self) -> dict[str, ErrorCurve]:
+        """Each ensemble's score against its size, on one fold."""
+        return self.find_curves()
+
+    @cached_property
+    def other_scores(self) -> dict[str, dict[str, float]]:
+        """By metric and then by row of the leaderboard, the scores that are shown beside it."""
+        comparison, classes, weights = (
+            self.comparison,
+            self.problem.classes,
+            self.validation.weights,
+        )
+        names = (
+            ["neg_root_mean_squared_error"]
+            if classes is None
+            else ["accuracy", "roc_auc"][: 1 + (len(classes) == 2)]
+        )
+        task, y = Task([] if classes is None else [classes]), self.problem.coded_y[comparison.rows]
+        tables = {
+            e.name: comparison.oof.get(e.name, comparison.combined).reshape(len(y), -1)
+            for e in comparison
+        }
+        return {
+            name: {
+                row: Metric.of(name, task).score(table, y, weights) for row, table in tables.items()
+            }
+            for name in names
+            if name != comparison.scoring
+        }
 
     @property
     def verdict(self) -> str:
@@ -49,7 +84,7 @@ class StudyResults:
             versus_rival = ""
         elif entry is not comparison.best:
             versus_rival = f"; {rivals[0].name} has {rounded(unsigned(rivals[0].score, scoring))}"
-        elif rivals[0].p_value < _SIGNIFICANT:
+        elif rivals[0].p_value < SIGNIFICANT:
             versus_rival = f", clearly ahead of {rivals[0].name}"
         else:
             versus_rival = f", though {rivals[0].name} is within noise of it"
@@ -69,6 +104,10 @@ class StudyResults:
             "metric_label": comparison.label,
             "chosen": self.chosen,
             "leaderboard": leaderboard_summary(comparison),
+            "other_scores": {
+                name: {row: finite_or_none(score) for row, score in scores.items()}
+                for name, scores in self.other_scores.items()
+            },
             "baseline": finite_or_none(self.baseline),
             "verdict": self.verdict,
             "sizes": self.sizes,

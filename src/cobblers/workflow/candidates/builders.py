@@ -6,11 +6,27 @@ from typing import Any
 import numpy as np
 
 import cobblers
+from cobblers.base.errors import InputError
 from cobblers.combining.calibration import TemperedClassifier
+from cobblers.metrics.scoring import OF_LOGARITHMS
 from cobblers.workflow.candidates.learners import BuildContext
 
 # Bagged trees need one more row in a leaf for each this many rows, so that they fit in memory.
 ROWS_PER_LEAF_ROW = 60_000
+# The number of bagged members keeps rows x searched features x members below the first.
+_MOST_BAGGED_CELLS, _FEWEST_BAGS, _MOST_BAGS = 5 * 10**7, 50, 200
+
+_MOST_ROUNDS, _PATIENCE, _CELLS_AT_BASE_RATE = 1500, 40, 300_000
+_SKEWED = 1.0
+_MOST_KERNEL_ROWS, _MOST_NEIGHBOUR_ROWS = 25_000, 20_000
+_LOSSES = {  # by metric
+    "neg_mean_absolute_error": "absolute_error",
+    "neg_median_absolute_error": "absolute_error",
+    "neg_mean_absolute_percentage_error": "absolute_error",
+    "d2_absolute_error_score": "absolute_error",
+    "neg_mean_poisson_deviance": "poisson",
+    "neg_mean_gamma_deviance": "gamma",
+}
 
 
 def single_learner(context: BuildContext) -> Any:
@@ -19,9 +35,43 @@ def single_learner(context: BuildContext) -> Any:
     return TemperedClassifier(model) if has_scores_only else model
 
 
+def linear(context: BuildContext) -> Any:
+    return context.base_learner()
+
+
+def kernel(context: BuildContext, effort: float = 1.0) -> Any:
+    kind = cobblers.KernelClassifier if context.classify else cobblers.KernelRegressor
+    return kind(effort=effort) if _is_small(context, _MOST_KERNEL_ROWS) else None
+
+
+def large_kernel(context: BuildContext) -> Any:
+    return kernel(context, 4.0)
+
+
+def neighbours(context: BuildContext) -> Any:
+    kind = cobblers.NeighborsClassifier if context.classify else cobblers.NeighborsRegressor
+    return kind() if _is_small(context, _MOST_NEIGHBOUR_ROWS) else None
+
+
+def net(context: BuildContext, **parameters: Any) -> Any:
+    return (cobblers.NetClassifier if context.classify else cobblers.NetRegressor)(**parameters)
+
+
+def large_net(context: BuildContext) -> Any:
+    return net(context, effort=4.0)
+
+
+def _is_small(context: BuildContext, most_rows: int) -> bool:
+    return context.is_asked_for or context.n_rows <= most_rows
+
+
 def bagging(context: BuildContext) -> Any:
     kind = cobblers.BaggingClassifier if context.classify else cobblers.BaggingRegressor
-    return kind(context.base_learner(min_samples_leaf=_bagged_leaf_size(context)))
+    member = context.base_learner(min_samples_leaf=_bagged_leaf_size(context))
+    n_features = context.problem.features.width
+    return kind(
+        member, _count_bags(context, n_features) if context.learner == "tree" else _FEWEST_BAGS
+    )
 
 
 def forest(context: BuildContext) -> Any:
@@ -38,10 +88,12 @@ def adaboost(context: BuildContext) -> Any:
     depth = 8 if classes is None else 3 * math.ceil(math.log2(len(classes))) - 2
     max_features = _boosted_max_features(context) if depth > 1 else None
     kind = cobblers.AdaBoostClassifier if context.classify else cobblers.AdaBoostRegressor
-    return kind(context.base_learner(max_depth=depth, max_features=max_features))
+    return kind(
+        context.base_learner(max_depth=depth, max_features=max_features), **_stopping(context)
+    )
 
 
-def gradient_boosting(context: BuildContext) -> Any:
+def newton_boosting(context: BuildContext) -> Any:
     n_rows, n_features = context.problem.features.shape
     member = context.base_learner(
         regress=True,
@@ -50,14 +102,120 @@ def gradient_boosting(context: BuildContext) -> Any:
         max_features=_boosted_max_features(context),
     )
     kind = cobblers.LogitBoostClassifier if context.classify else cobblers.L2BoostRegressor
-    return kind(member, learning_rate=0.05 if n_rows < 100_000 and n_features < 200 else 0.1)
+    rate = 0.05 if n_rows < 100_000 and n_features < 200 else 0.1
+    return kind(member, learning_rate=rate, **_stopping(context))
+
+
+def boosting(context: BuildContext) -> Any:
+    return _gradient_boosting(context, 0.05, max_features=_boosted_max_features(context))
+
+
+def random_boosting(context: BuildContext, rate: float = 0.1, **parameters: Any) -> Any:
+    """Random thresholds give smoother models, and on most tables the best of the boosters."""
+    shape = {"splitter": "random", "max_features": 0.7, "min_samples_leaf": _leaf_size(context, 3)}
+    return _gradient_boosting(context, rate, subsample=0.8, **(shape | parameters))
+
+
+def shallow_boosting(context: BuildContext) -> Any:
+    """For noisy tables, whose effects mostly add up."""
+    return _gradient_boosting(
+        context,
+        0.08,
+        max_depth=3,
+        min_samples_leaf=_leaf_size(context, 20),
+        max_features=_boosted_max_features(context),
+        subsample=0.6,
+        l2_regularization=3.0,
+    )
+
+
+def slow_boosting(context: BuildContext) -> Any:
+    return random_boosting(
+        context, 0.025, n_iter_no_change=3 * _PATIENCE, max_iter=4 * _MOST_ROUNDS
+    )
+
+
+def deep_boosting(context: BuildContext) -> Any:
+    return _gradient_boosting(
+        context,
+        0.03,
+        max_leaf_nodes=int(np.clip(context.n_rows // 30, 16, 255)),
+        min_samples_leaf=_leaf_size(context, 3),
+        max_features=_boosted_max_features(context),
+        subsample=0.7,
+    )
+
+
+def poisson_boosting(context: BuildContext) -> Any:
+    """For counts and skewed amounts, whose effects tend to multiply."""
+    suits = _is_skewed(context) and context.metric not in (*_LOSSES, *OF_LOGARITHMS)
+    return random_boosting(context, loss="poisson") if suits or context.is_asked_for else None
+
+
+def log_boosting(context: BuildContext) -> Any:
+    """It aims below the mean, which suits absolute and relative errors."""
+    if context.problem.y.min() <= -1:
+        if context.is_asked_for:
+            raise InputError("log-boosting needs a label above -1.")
+        return None
+    wants_median = _LOSSES.get(context.metric) == "absolute_error" and _is_skewed(context)
+    suits = wants_median or context.metric in OF_LOGARITHMS or context.is_asked_for
+    return random_boosting(context, loss="squared_error") if suits else None
+
+
+def _is_skewed(context: BuildContext) -> bool:
+    y = context.problem.y
+    return bool(y.min() >= 0 and y.std() > 0 and np.mean(((y - y.mean()) / y.std()) ** 3) > _SKEWED)
+
+
+def _gradient_boosting(context: BuildContext, rate: float, **parameters: Any) -> Any:
+    classes, (n_rows, n_features) = context.problem.classes, context.problem.features.shape
+    # A round's cost grows with the table, so a larger one takes fewer and longer steps.
+    n_cells = n_rows * n_features * (1 if classes is None or len(classes) == 2 else len(classes))
+    usual = {
+        "learning_rate": round(
+            rate * float(np.clip((n_cells / _CELLS_AT_BASE_RATE) ** 0.25, 1, 3)), 3
+        ),
+        "max_iter": _MOST_ROUNDS,
+        "max_leaf_nodes": int(np.clip(n_rows // 200, 6, 63)),
+        "min_samples_leaf": _leaf_size(context, 10),
+        "early_stopping": False,
+        "n_iter_no_change": _PATIENCE,
+        "tol": 0.0,
+    }
+    parameters = usual | parameters
+    # It has one name for the size of every ensemble.
+    parameters["max_iter"] = context.settings.take(
+        context.name, "n_estimators", parameters["max_iter"]
+    )
+    if classes is not None:
+        return cobblers.HistGradientBoostingClassifier(**parameters)
+    parameters.setdefault("loss", _LOSSES.get(context.metric, "squared_error"))
+    return cobblers.HistGradientBoostingRegressor(**parameters)
+
+
+def _leaf_size(context: BuildContext, usual: int) -> int:
+    return int(np.clip(context.n_rows // 40, 1, usual))
+
+
+def _stopping(context: BuildContext) -> dict[str, Any]:
+    """The most rounds, and how many may pass without a gain."""
+    rounds, patience = (_MOST_ROUNDS, _PATIENCE) if context.learner == "tree" else (100, 10)
+    return {"n_estimators": rounds, "n_iter_no_change": patience}
+
+
+def _count_bags(context: BuildContext, n_searched: float) -> int:
+    return int(
+        np.clip(_MOST_BAGGED_CELLS // (context.n_rows * n_searched), _FEWEST_BAGS, _MOST_BAGS)
+    )
 
 
 def _forest(context: BuildContext, classifier: Any, regressor: Any) -> Any:
+    n_features, leaf = context.problem.features.width, _bagged_leaf_size(context)
     if context.classify:
-        return classifier(min_samples_leaf=_bagged_leaf_size(context))
+        return classifier(_count_bags(context, math.sqrt(n_features)), min_samples_leaf=leaf)
     # By default a regression forest tries every feature, and so would repeat the bagging candidate.
-    return regressor(min_samples_leaf=_bagged_leaf_size(context), max_features=0.5)
+    return regressor(_count_bags(context, n_features / 2), min_samples_leaf=leaf, max_features=0.5)
 
 
 def _bagged_leaf_size(context: BuildContext) -> int:

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
 
+from cobblers.base.seeds import derive_seed
 from cobblers.combining.standardiser import Standardiser
 from cobblers.members.fitting import parts
 from cobblers.workflow.candidates.learners import BuildContext
@@ -19,40 +22,88 @@ from cobblers.workflow.problem.problem import Problem
 @dataclass(frozen=True, eq=False)
 class Candidate:
     spec: CandidateSpec
-    model: Any  # unfitted, and without the step that standardises the columns
-    is_standardised: bool  # as every base learner but the tree requires
+    model: Any  # unfitted, and without the steps that standardise the columns or take logarithms
+    is_standardised: bool  # as scikit-learn's base learners require
     user_params: set[str]  # the names of the parameters that the user set
+    is_asked_for: bool  # by name
+    seed: int
+
+    @property
+    def size_parameter(self) -> str:
+        return "n_estimators" if hasattr(self.model, "n_estimators") else "max_iter"
 
     @property
     def sizing(self) -> Sizing | None:
-        return None if "n_estimators" in self.user_params else self.spec.sizing
+        is_set = self.user_params & {"n_estimators", self.size_parameter}
+        return None if is_set else self.spec.sizing
+
+    @property
+    def may_be_dropped(self) -> bool:
+        return not (self.spec.is_baseline or self.is_asked_for)
+
+    @property
+    def has_own_choices(self) -> bool:
+        """Whether its predicted class may differ from its likeliest."""
+        return not type(self.model).__module__.startswith("cobblers.")
 
     @property
     def extrapolates(self) -> bool:
         """Whether its predictions can lie outside the range of the labels."""
         return self.is_standardised or self.spec.extrapolates
 
-    def estimator(self, n_members: int | None = None) -> Any:
-        model = clone(self.model)
-        if n_members is not None:
-            model.set_params(n_estimators=n_members)
-        if not self.is_standardised:
-            return model
-        return Pipeline([("standardise", Standardiser()), ("model", model)])
-
-
-def make_candidates(
-    problem: Problem, method: str, learner: str, given: Mapping[str, Any], seed: int
-) -> dict[str, Candidate]:
-    """By their names on the leaderboard, in the order of the table."""
-    settings, candidates = Settings(given), {}
-    for spec in select_specs(method, learner, problem.task):
-        name = learner if spec.name == "single" else spec.name
-        context = BuildContext(name, problem, spec.learner or learner, settings)
-        model = settings.apply(name, resolve_name(spec.builder)(context))
+    def seeded_model(self, fold: int | None = None) -> Any:
+        """Each fold has its own seed, so that the mean of their models gains more."""
+        model = with_threads(clone(self.model), 1)
+        seed = self.seed if fold is None else derive_seed(self.seed, fold)
         for part in parts(model):
             if "random_state" in part.get_params(deep=False):
                 part.set_params(random_state=seed)
-        candidates[name] = Candidate(spec, model, context.learner != "tree", settings.names(name))
+        return model
+
+    def estimator(self, n_members: int | None = None, fold: int | None = None) -> Any:
+        model = self.seeded_model(fold)
+        if n_members is not None:
+            model.set_params(**{self.size_parameter: n_members})
+        if self.spec.fits_logarithm:
+            model = TransformedTargetRegressor(
+                model, func=np.log1p, inverse_func=np.expm1, check_inverse=False
+            )
+        if self.is_standardised:
+            model = Pipeline([("standardise", Standardiser()), ("model", model)])
+        return model
+
+
+def with_threads(estimator: Any, n_jobs: int) -> Any:
+    """Set `n_jobs` in place, on the estimator and on its parts."""
+    for part in parts(estimator):
+        if "n_jobs" in part.get_params(deep=False):
+            part.set_params(n_jobs=n_jobs)
+    return estimator
+
+
+def make_candidates(
+    problem: Problem,
+    method: str,
+    learner: str,
+    given: Mapping[str, Any],
+    metric: str,
+    seed: int,
+    has_budget: bool,
+) -> dict[str, Candidate]:
+    """By their names on the leaderboard, in the order of the table."""
+    settings, candidates = Settings(given), {}
+    named = {method, *(key.partition(".")[0] for key in given if "." in key)}
+    for spec in select_specs(method, learner, problem.task, named, has_budget):
+        name, is_asked_for = learner if spec.name == "single" else spec.name, spec.name in named
+        context = BuildContext(
+            name, problem, spec.learner or learner, settings, metric, is_asked_for
+        )
+        if (model := resolve_name(spec.builder)(context)) is not None:
+            is_standardised = context.needs_standardising and spec.learner is None
+            is_asked_for |= learner != "tree"
+            model = settings.apply(name, model)
+            candidates[name] = Candidate(
+                spec, model, is_standardised, settings.names(name), is_asked_for, seed
+            )
     settings.check_all_used()
     return candidates

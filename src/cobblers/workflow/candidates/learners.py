@@ -1,17 +1,15 @@
-"""The base learners of --learner. All but the tree are scikit-learn's, on standardised columns."""
+"""The base learners of --learner. Those of scikit-learn need standardised columns."""
 
 from dataclasses import dataclass
 from typing import Any
 
 from sklearn.compose import TransformedTargetRegressor
-from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 
-from cobblers.base.errors import InputError
-from cobblers.base.parameters import number
+from cobblers.learners.linear.estimators import LinearClassifier, LinearRegressor
 from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
 from cobblers.workflow.candidates.settings import Settings
 from cobblers.workflow.problem.problem import Problem
@@ -28,6 +26,12 @@ class BuildContext:
     problem: Problem
     learner: str
     settings: Settings
+    metric: str
+    is_asked_for: bool  # by name, so the builder must not decline
+
+    @property
+    def needs_standardising(self) -> bool:
+        return self.learner not in ("tree", "linear")
 
     @property
     def classify(self) -> bool:
@@ -43,9 +47,7 @@ class BuildContext:
         if self.learner == "tree":
             return (DecisionTreeClassifier if classify else DecisionTreeRegressor)(**tree_params)
         if self.learner == "linear":
-            penalty = self.settings.take(self.name, "penalty", "ridge") or "none"
-            target_std = 1.0 if self.classify else float(self.problem.y.std())
-            return _linear(classify, penalty, self.settings.take(self.name, "alpha"), target_std)
+            return LinearClassifier() if classify else LinearRegressor()
         if self.learner == "knn":
             kind = KNeighborsClassifier if classify else KNeighborsRegressor
             return kind(min(max(self.n_rows // 8, 1), _MOST_NEIGHBOURS))
@@ -60,20 +62,3 @@ class BuildContext:
             return model
         # Networks and SVMs regress well only on a target whose scale is about 1.
         return TransformedTargetRegressor(model, transformer=StandardScaler())
-
-
-def _linear(classify: bool, penalty: Any, strength: Any, target_std: float) -> Any:
-    if penalty not in ("ridge", "lasso", "none"):
-        raise InputError(f"The penalty must be ridge, lasso or none, not {penalty!r}.")
-    if strength is not None and not number(0, ends="()").accepts(strength):
-        raise InputError(f"alpha must be a number above 0, not {strength!r}.")
-    if classify:
-        alpha = 0.0 if penalty == "none" else strength or 1.0
-        sparsity = {"l1_ratio": 1.0, "solver": "saga", "tol": 1e-3} if penalty == "lasso" else {}
-        model = LogisticRegression(max_iter=300, **sparsity)
-        if "alpha" in model.get_params():  # scikit-learn 1.10 deprecates C
-            return model.set_params(alpha=alpha)
-        return model.set_params(C=1 / alpha if alpha else float("inf"))
-    if penalty == "lasso":  # whose penalty, unlike ridge's, is in the units of the target
-        return Lasso(strength or 0.01 * target_std)
-    return Ridge(strength or 1.0) if penalty == "ridge" else LinearRegression()

@@ -3,65 +3,92 @@
 To add a candidate, write a function like those in builders.py, and give it a row in `CANDIDATES`.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
 from cobblers.base.errors import InputError
 
 BASE_ESTIMATORS = ("tree", "linear", "net", "svm", "knn")
 # These methods are no candidates themselves. They choose among the candidates, or combine them.
-AUTO, COMBINING_METHODS = "auto", ("combination", "stacking")
+AUTO, STACKING = "auto", "stacking"
+COMBINING_METHODS = ("combination", STACKING)
 
 
 class Sizing(StrEnum):
-    """How `n_estimators` is chosen. The values are the report's names for the error curves."""
+    """How the number of members is chosen, unless the user sets it."""
 
-    OUT_OF_BAG = "out of bag"  # the estimator must take the parameters of `BaggingClassifier`
-    EARLY_STOPPING = "held out"  # the estimator must take those of `AdaBoostClassifier`
+    BAGGED = "bagged"  # more never hurt, so the builder sets it, and the folds make do with fewer
+    EARLY_STOPPING = "early stopping"  # on the folds; `fit` must take `X_val` and `y_val`
 
 
 @dataclass(frozen=True)
 class CandidateSpec:
     name: str  # for --method, --set and the leaderboard
-    builder: str  # "module:function", which makes the unfitted estimator from a `BuildContext`
+    # "module:function", which makes the unfitted estimator from a `BuildContext`. Unless the user
+    # has asked for the candidate, it may return None for a table that it does not suit.
+    builder: str
     sizing: Sizing | None = None
     tasks: tuple[str, ...] = ("classification", "regression")
-    learner: str | None = None  # the only base learner that it works with, if there is one
+    learner: str | None = "tree"  # the only base learner that it works with, if there is one
     auto_with: tuple[str, ...] = ("tree",)  # the values of --learner for which `auto` compares it
-    extrapolates: bool = False  # whether, made of trees, it can predict beyond the labels' range
+    needs_budget: bool = False  # with --learner tree, `auto` tries it only with time to spare
+    is_baseline: bool = False  # it is cheap, and stays on the leaderboard however badly it does
+    keeps_folds: bool = False  # the mean of its folds' models beats one model of all rows
+    fits_logarithm: bool = False  # of 1 + y
+    extrapolates: bool = False  # whether it can predict beyond the labels' range
     on_cluster: bool = False  # whether, made of trees, it can be fitted over partitions
 
 
-def _builder(function: str) -> str:
-    return f"cobblers.workflow.candidates.builders:{function}"
+def _row(name: str, function: str, *fields: Any, **options: Any) -> CandidateSpec:
+    return CandidateSpec(
+        name, f"cobblers.workflow.candidates.builders:{function}", *fields, **options
+    )
 
 
-_SINGLE, _BOOSTED = _builder("single_learner"), _builder("gradient_boosting")
-_OUT_OF_BAG, _EARLY_STOPPING = Sizing.OUT_OF_BAG, Sizing.EARLY_STOPPING
+def _bagged(name: str, function: str, **options: Any) -> CandidateSpec:
+    return _row(name, function, Sizing.BAGGED, on_cluster=True, **options)
 
-# Simplest and cheapest first: the earlier row wins a tie, and the later one is sized first.
+
+def _boosted(name: str, function: str, **options: Any) -> CandidateSpec:
+    usual = {"extrapolates": True, "on_cluster": True}
+    return _row(name, function, Sizing.EARLY_STOPPING, **(usual | options))
+
+
+_CLASSES, _VALUES = ("classification",), ("regression",)
+
+# Within the default rows, the simpler and cheaper come first: the earlier one wins a tie. A budget
+# is spent in this order too.
 CANDIDATES = [
-    CandidateSpec("single", _SINGLE, auto_with=BASE_ESTIMATORS[1:]),
-    CandidateSpec("tree", _SINGLE, learner="tree"),
-    CandidateSpec("linear", _SINGLE, learner="linear"),
-    CandidateSpec(
-        "bagging", _builder("bagging"), _OUT_OF_BAG, auto_with=BASE_ESTIMATORS, on_cluster=True
-    ),
-    CandidateSpec("forest", _builder("forest"), _OUT_OF_BAG, learner="tree", on_cluster=True),
-    CandidateSpec(
-        "extra-trees", _builder("extra_trees"), _OUT_OF_BAG, learner="tree", on_cluster=True
-    ),
-    CandidateSpec(
+    _row("single", "single_learner", learner=None, auto_with=BASE_ESTIMATORS[1:], is_baseline=True),
+    _row("tree", "single_learner", is_baseline=True),
+    _row("linear", "linear", learner="linear", is_baseline=True, extrapolates=True),
+    _boosted("random-boosting", "random_boosting"),
+    _row("kernel", "kernel", extrapolates=True),
+    _bagged("extra-trees", "extra_trees"),
+    _bagged("forest", "forest"),
+    _row("knn", "neighbours", learner="knn"),
+    _boosted("shallow-boosting", "shallow_boosting"),
+    _boosted("boosting", "boosting"),
+    _boosted("poisson-boosting", "poisson_boosting", tasks=_VALUES),
+    _boosted("log-boosting", "log_boosting", tasks=_VALUES, fits_logarithm=True, on_cluster=False),
+    _row("net", "net", learner="net", keeps_folds=True, extrapolates=True),
+    _row("large-kernel", "large_kernel", needs_budget=True, extrapolates=True),
+    _boosted("slow-boosting", "slow_boosting", needs_budget=True),
+    _row("large-net", "large_net", needs_budget=True, keeps_folds=True, extrapolates=True),
+    _boosted("deep-boosting", "deep_boosting", needs_budget=True),
+    _bagged("bagging", "bagging", learner=None, auto_with=BASE_ESTIMATORS, needs_budget=True),
+    _boosted(
         "adaboost",
-        _builder("adaboost"),
-        _EARLY_STOPPING,
+        "adaboost",
+        learner=None,
         auto_with=BASE_ESTIMATORS,
-        on_cluster=True,
+        needs_budget=True,
+        extrapolates=False,
     ),
-    CandidateSpec("logitboost", _BOOSTED, _EARLY_STOPPING, ("classification",), on_cluster=True),
-    CandidateSpec(
-        "l2boost", _BOOSTED, _EARLY_STOPPING, ("regression",), extrapolates=True, on_cluster=True
-    ),
+    _boosted("logitboost", "newton_boosting", learner=None, tasks=_CLASSES, auto_with=()),
+    _boosted("l2boost", "newton_boosting", learner=None, tasks=_VALUES, auto_with=()),
 ]
 
 
@@ -70,8 +97,10 @@ def method_names() -> tuple[str, ...]:
     return (AUTO, *(spec.name for spec in CANDIDATES), *COMBINING_METHODS)
 
 
-def select_specs(method: str, learner: str, task: str) -> list[CandidateSpec]:
-    """The rows that a method compares."""
+def select_specs(
+    method: str, learner: str, task: str, named: Collection[str] = (), has_budget: bool = False
+) -> list[CandidateSpec]:
+    """The rows that a method compares. Those that the user's settings have `named` join too."""
     for option, value, choices in (
         ("method", method, method_names()),
         ("learner", learner, BASE_ESTIMATORS),
@@ -81,7 +110,13 @@ def select_specs(method: str, learner: str, task: str) -> list[CandidateSpec]:
     suitable = [spec for spec in CANDIDATES if task in spec.tasks]
     asked = next((spec for spec in CANDIDATES if spec.name == method), None)
     if asked is None:
-        return [spec for spec in suitable if learner in spec.auto_with]
+        takes_all = has_budget or learner != "tree"
+        return [
+            spec
+            for spec in suitable
+            if (learner in spec.auto_with and (takes_all or not spec.needs_budget))
+            or (spec.name in named and learner == "tree")
+        ]
     if asked not in suitable:
         counterpart = next((spec.name for spec in suitable if spec.builder == asked.builder), AUTO)
         raise InputError(f"The task is {task}, so use --method {counterpart}, or see --task.")

@@ -152,7 +152,7 @@ class PartitionedTable:
         estimator = candidate.estimator(n_members)
         leaf = [key for key in estimator.get_params() if key.endswith("min_samples_leaf")]
         is_default = candidate.user_params.isdisjoint(["min_samples_leaf", *leaf])
-        if candidate.spec.sizing is Sizing.OUT_OF_BAG and is_default:
+        if candidate.spec.sizing is Sizing.BAGGED and is_default:
             # The leaf size was set for the sample. As a fraction, it follows the size of a bag.
             estimator.set_params(**dict.fromkeys(leaf, 1 / ROWS_PER_LEAF_ROW))
         parts = [lazy(PartReader.partition, self.reader, path) for path in self.paths]

@@ -67,8 +67,8 @@ def _leaderboard(study: StudyResults) -> LeaderboardSummary:
 
 def _curves(study: StudyResults) -> dict[str, ErrorCurve]:
     return {
-        name: ErrorCurve(sizes[is_known], errors[is_known], basis)
-        for name, (sizes, errors, basis) in study.curves.items()
+        name: ErrorCurve(sizes[is_known], errors[is_known])
+        for name, (sizes, errors) in study.curves.items()
         if (is_known := np.isfinite(errors)).any()
     }
 

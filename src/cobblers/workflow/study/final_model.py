@@ -1,21 +1,29 @@
 """Turn the winner of a comparison into the final model."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
+from itertools import count
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
+from cobblers.base.progress import progress
+from cobblers.base.threads import map_threads
 from cobblers.combining.calibration import TemperedClassifier, best_temperature
-from cobblers.combining.pool import is_ours
+from cobblers.combining.clipping import ClippedRegressor
+from cobblers.combining.named_ensemble import FittedMembers
 from cobblers.combining.rules import tempered
 from cobblers.combining.training import Training
 from cobblers.combining.voting import VotingClassifier, VotingRegressor
 from cobblers.kernels.layout import Floats
-from cobblers.members.fitting import parts
 from cobblers.metrics.losses import log_loss
-from cobblers.selection.comparison import COMBINATION
+from cobblers.workflow.candidates.candidate import with_threads
+from cobblers.workflow.candidates.table import Sizing
+from cobblers.workflow.study.folds import Fold
+from cobblers.workflow.study.search import Search
+from cobblers.workflow.study.trial import Trial
 
 _MOST_ROWS_TO_CALIBRATE_ON = 50_000
 _LEAST_GAIN = 0.005  # as a share of the log loss
@@ -42,27 +50,64 @@ def helpful_temperature(probabilities: Floats, y: NDArray[Any], weights: Floats)
     return temperature if temperature > 1 or n_mistakes >= _FEWEST_MISTAKES_TO_SHARPEN else None
 
 
-def refit(
-    estimators: Mapping[str, Any],
-    chosen: str,
-    weights: Mapping[str, float],
-    temperature: float | None,
-    training: Training,
-    n_jobs: int,
+def final_size(trial: Trial, search: Search) -> int | None:
+    """The members or rounds of a model of all rows, unless the user has set them."""
+    candidate = trial.candidate
+    if candidate.sizing is Sizing.BAGGED:
+        return int(getattr(candidate.model, candidate.size_parameter))
+    if trial.size is None:
+        return None
+    # More rows bear more rounds.
+    return round(trial.size * math.sqrt(len(search.training.rows) / len(search.splits[0][0])))
+
+
+def fit_members(names: Sequence[str], search: Search, whole: Fold, verbose: bool) -> dict[str, Any]:
+    """Each candidate's model of all rows: a new one, or the mean of its folds' models."""
+    trials = {name: search.trials[name] for name in names}
+    refitted = [name for name in names if not trials[name].keeps_models]
+    refitted.sort(key=lambda name: -trials[name].seconds)
+    n_workers = min(search.n_threads, len(refitted))
+
+    def refit(name: str) -> Any:
+        template = trials[name].candidate.estimator(final_size(trials[name], search))
+        model = whole.train.fit(with_threads(template, search.n_threads // n_workers))
+        report(next(n_done))
+        return with_threads(model, search.n_jobs)
+
+    with progress("Refitting", len(refitted), verbose and bool(refitted)) as report:
+        n_done = count(1)
+        models = dict(zip(refitted, map_threads(refit, refitted, n_workers), strict=True))
+    for name, trial in trials.items():
+        if trial.keeps_models:
+            by_fold = {f"fold {n + 1}": trial.fits[n].model for n in range(len(trial.fits))}
+            models[name] = weighted_mean(by_fold, None, whole.train)
+        models[name] = clip(models[name], trial.minimum)
+    return {name: models[name] for name in names}
+
+
+def weighted_mean(
+    models: Mapping[str, Any], weights: Sequence[float] | None, training: Training
 ) -> Any:
-    """The chosen estimator, or the weighted mean of some, fitted on all rows."""
-    if chosen == COMBINATION:
-        members = [(name, member) for name, member in estimators.items() if weights.get(name)]
-        shares = [weights[name] for name, _ in members]
-        model = (
-            VotingClassifier(members, voting="soft", weights=shares)
-            if training.task.classes
-            else VotingRegressor(members, weights=shares)
-        )
-    else:
-        model = estimators[chosen]
-    model = clone(TemperedClassifier(model, temperature) if temperature else model)
-    for part in parts(model):
-        if is_ours(part) and hasattr(part, "n_jobs"):
-            part.set_params(n_jobs=n_jobs)
-    return training.fit(model)
+    templates = [(name, clone(model)) for name, model in models.items()]
+    vote = (
+        VotingClassifier(templates, voting="soft", weights=weights)
+        if training.task.classes
+        else VotingRegressor(templates, weights=weights)
+    )
+    return vote.adopt(training, FittedMembers(list(models.values())))
+
+
+def clip(model: Any, minimum: float | None) -> Any:
+    if minimum is None:
+        return model
+    wrapper = ClippedRegressor(clone(model), minimum)
+    wrapper.estimator_ = model
+    return wrapper
+
+
+def temper(model: Any, temperature: float | None, training: Training) -> Any:
+    return (
+        TemperedClassifier(clone(model), temperature).adopt(training, model)
+        if temperature
+        else model
+    )

@@ -1,45 +1,57 @@
 """Compare the methods on a table, choose one, calibrate it and refit it."""
 
 import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from joblib import parallel_config
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
 from cobblers.base.errors import InputError, quoted
+from cobblers.base.parameters import number
 from cobblers.base.progress import progress
 from cobblers.boosting.stagewise import ChanceWarning
-from cobblers.combining.clipping import ClippedRegressor
 from cobblers.combining.rules import tempered
-from cobblers.combining.stacking import StackingClassifier, StackingRegressor
 from cobblers.combining.training import Training
-from cobblers.metrics.names import checked_scorer_name, default_metric
+from cobblers.metrics.names import checked_scorer_name
 from cobblers.metrics.positive import asked_positive, positive_class
-from cobblers.metrics.scoring import Metric
+from cobblers.metrics.scoring import CUSTOM, Metric
 from cobblers.selection.baseline import guess_of
-from cobblers.selection.comparison import compare
+from cobblers.selection.comparison import COMBINATION, Comparison
 from cobblers.storage.stored_reading import attach_layout
 from cobblers.tables import ReadOptions
 from cobblers.workflow.candidates.candidate import Candidate, make_candidates
-from cobblers.workflow.candidates.sizing import choose_sizes
-from cobblers.workflow.candidates.table import COMBINING_METHODS
+from cobblers.workflow.candidates.table import AUTO, COMBINING_METHODS, STACKING, Sizing
+from cobblers.workflow.problem.features import feature_builder
 from cobblers.workflow.problem.problem import Problem, pose_problem
+from cobblers.workflow.results import SIGNIFICANT
+from cobblers.workflow.study.budget import spend_budget
+from cobblers.workflow.study.curves import size_curves
 from cobblers.workflow.study.final_model import (
+    clip,
+    final_size,
+    fit_members,
     helpful_temperature,
-    refit,
+    temper,
+    weighted_mean,
 )
-from cobblers.workflow.study.folds import split_problem
+from cobblers.workflow.study.folds import Fold, split_problem
 from cobblers.workflow.study.holdout import Holdout
+from cobblers.workflow.study.search import Search
+from cobblers.workflow.study.stack import StackingLayer
 from cobblers.workflow.study.study import Study
+from cobblers.workflow.study.trial import Trial
 from cobblers.workflow.table_model.evaluation import Evaluation
 from cobblers.workflow.table_model.model import TableModel
 
 if TYPE_CHECKING:  # importing it needs Dask
     from cobblers.workflow.cluster.partitioned_table import PartitionedTable
+
+_BAGS_IN_A_FOLD = 50  # enough to weigh a bagged candidate against others
 
 
 def fit_table(
@@ -53,6 +65,7 @@ def fit_table(
     positive: Any = None,
     test: Any = None,
     reading: ReadOptions | None = None,
+    budget: float | None = None,
     seed: int = 0,
     n_jobs: int = -1,
     verbose: bool = False,
@@ -70,17 +83,24 @@ def fit_table(
     metric : a name, as for the command, or a scorer, whose X is a Polars frame of the features
     settings : parameters by name, such as {"max_depth": 3} or {"forest.max_features": 0.5}
     test : a path or a frame, on which only the final model is scored
-    seed : the same seed gives the same study, for any `n_jobs`
+    budget : the seconds that the call may take, in which it tries more candidates
+    seed : without a budget, the same seed gives the same study, for any `n_jobs`
     verbose : show progress on standard error
     spread : files on a cluster, of which `data` is a sample; the winner is fitted on all of them
     """
-    is_problem, reading = isinstance(data, Problem), reading or ReadOptions()
+    start, reading = perf_counter(), reading or ReadOptions()
+    if budget is not None and not number(0, ends="()").accepts(budget):
+        raise InputError(f"The budget must be a number of seconds above 0, not {budget!r}.")
+    is_problem = isinstance(data, Problem)
     problem = data if is_problem else pose_problem(data, target, reading=reading, **roles)
     classify, notes = problem.classes is not None, list(problem.notes)
-    candidates = make_candidates(problem, method, learner, settings or {}, seed)
+    scoring = _choose_metric(metric, problem)
+    name = scoring if isinstance(scoring, str) else CUSTOM
+    chosen_from = make_candidates(
+        problem, method, learner, settings or {}, name, seed, bool(budget)
+    )
     if spread:
-        candidates = spread.supported(candidates, method, notes)
-    scoring = _choose_metric(metric, problem, notes)
+        chosen_from = spread.supported(chosen_from, method, notes)
     holdout = (
         None if test is None else Holdout.checked(test, problem, reading, scoring, notes, spread)
     )
@@ -92,44 +112,46 @@ def fit_table(
     scorer = Metric.of(scoring, training.task, positive=positive)
     guess, minimum = guess_of(training), _least_prediction(scorer, training, problem.target)
     splits = split_problem(problem, training, scorer, seed, notes)
+    make_fold = partial(
+        Fold.of, problem, training, builder=None if spread else feature_builder(problem, seed)
+    )
+    trials = {
+        name: _new_trial(candidate, problem, scorer, minimum, is_alone=len(chosen_from) == 1)
+        for name, candidate in chosen_from.items()
+    }
 
-    with _parallel_fits(learner, notes):
-        sizes, curves = choose_sizes(candidates, training, splits, seed, n_jobs, verbose)
-        named = {name: candidates[name].estimator(sizes.get(name)) for name in candidates}
-        if method == "stacking":
-            stack = StackingClassifier if classify else StackingRegressor
-            named[method] = stack(list(named.items()), cv="oob")
-        clipped = _clipped(named, candidates, minimum, y)
-        named |= clipped
-        comparison = compare(
-            named,
-            X,
-            y,
-            scoring=scorer,
-            cv=splits,
-            groups=groups,
-            sample_weight=weights,
-            n_jobs=n_jobs,
-            verbose=verbose,
-        )
-        is_scored = method in [entry.name for entry in comparison]
-        is_asked_for = is_scored and method in COMBINING_METHODS
-        chosen = method if is_asked_for else comparison.best.name
-        if spread:
-            chosen = next(entry.name for entry in comparison if entry.name in named)
+    with _single_core_fits(notes):
+        search = Search(training, splits, make_fold, scorer, n_jobs, verbose)
+        whole = make_fold(None)
+        if budget is None:
+            search.add(trials)
+        else:
+            spend_budget(search, trials, problem, seed, start + budget, verbose)
+        comparison = search.compare()
+        stack = None
+        if method == STACKING or (budget and method == AUTO and not spread):
+            stack = StackingLayer.of(search, comparison, minimum, is_asked_for=method == STACKING)
+            comparison = search.compare(stack.predictions) if stack else comparison
+        chosen = _choose(comparison, method, search.trials if spread else None)
         answers = comparison.oof.get(chosen, comparison.combined).reshape(len(comparison.y), -1)
+        sizes = {
+            name: size
+            for name, trial in search.trials.items()
+            if (size := final_size(trial, search))
+        }
         temperature, rows, tested = None, training.rows, comparison.rows
-        if classify and not spread:
-            temperature = helpful_temperature(answers, rows.y[0, tested], rows.weights[tested])
-        with progress(f"Refitting {chosen}", 1, verbose) as report:
-            if spread:
-                estimator = spread.refit(candidates[chosen], sizes.get(chosen))
-                if chosen in clipped:  # only the model inside the wrapper is fitted on the cluster
-                    clipped[chosen].estimator_ = estimator
-                    estimator = clipped[chosen]
-            else:
-                estimator = refit(named, chosen, comparison.weights, temperature, training, n_jobs)
-            report(1)
+        if spread:
+            with progress(f"Refitting {chosen}", 1, verbose) as report:
+                estimator = spread.refit(chosen_from[chosen], sizes.get(chosen))
+                report(1)
+            estimator = clip(estimator, trials[chosen].minimum)
+        else:
+            if classify:
+                temperature = helpful_temperature(answers, rows.y[0, tested], rows.weights[tested])
+            estimator = _fit_chosen(chosen, comparison, stack, search, whole, verbose)
+            estimator = whole.after_builder(temper(estimator, temperature, whole.train))
+    if search.hopeless:
+        notes.append(f"Dropped after one fold, as no help: {', '.join(search.hopeless)}.")
 
     model = TableModel(estimator, attach_layout(estimator, problem.layout), problem.target)
     # The test rows are scored as by the saved model, which reads these from its summary.
@@ -151,7 +173,7 @@ def fit_table(
         chosen,
         model,
         sizes,
-        curves,
+        size_curves(search),
         comparison.baseline,
         temperature,
         validation,
@@ -166,19 +188,57 @@ def fit_table(
     return study
 
 
-def _clipped(
-    named: Mapping[str, Any], candidates: Mapping[str, Candidate], minimum: float | None, y: Any
-) -> dict[str, Any]:
-    """Those estimators that could predict less than the metric's `minimum`, clipped at it."""
-    if minimum is None:
-        return {}
-    safe = [name for name in candidates if y.min() >= minimum and not candidates[name].extrapolates]
-    return {name: ClippedRegressor(named[name], minimum) for name in named if name not in safe}
+def _new_trial(
+    candidate: Candidate, problem: Problem, metric: Metric, minimum: float | None, is_alone: bool
+) -> Trial:
+    is_safe = minimum is None or (problem.y.min() >= minimum and not candidate.extrapolates)
+    # In time order the folds' models have not seen the latest rows.
+    keeps_models = candidate.spec.keeps_folds and problem.times is None
+    trial = Trial(candidate, None if is_safe else minimum, keeps_models, metric.is_custom)
+    if candidate.sizing is Sizing.BAGGED:
+        size = getattr(candidate.model, candidate.size_parameter)
+        trial.size = size if is_alone else min(size, _BAGS_IN_A_FOLD)
+    return trial
 
 
-def _choose_metric(asked: Any, problem: Problem, notes: list[str]) -> Any:
+def _choose(comparison: Comparison, method: str, singles: Collection[str] | None) -> str:
+    """The combination, unless something else is asked for, or is clearly better."""
+    ranked = [entry.name for entry in comparison]
+    if singles is not None:
+        return next(name for name in ranked if name in singles)
+    if method in COMBINING_METHODS and method in ranked:
+        return method
+    if (
+        COMBINATION not in ranked
+        or ranked[0] == STACKING
+        or comparison[COMBINATION].p_value < SIGNIFICANT
+    ):
+        return ranked[0]
+    members = [name for name, weight in comparison.weights.items() if weight]
+    return COMBINATION if len(members) > 1 else members[0]
+
+
+def _fit_chosen(
+    chosen: str,
+    comparison: Comparison,
+    stack: StackingLayer | None,
+    search: Search,
+    whole: Fold,
+    verbose: bool,
+) -> Any:
+    if stack and chosen == STACKING:
+        return stack.adopt(fit_members(list(stack.tables), search, whole, verbose), whole.train)
+    if chosen != COMBINATION:
+        return fit_members([chosen], search, whole, verbose)[chosen]
+    weights = {name: weight for name, weight in comparison.weights.items() if weight}
+    members = fit_members(list(weights), search, whole, verbose)
+    return weighted_mean(members, list(weights.values()), whole.train)
+
+
+def _choose_metric(asked: Any, problem: Problem) -> Any:
+    """By default a smooth loss, since accuracy tells good models apart mostly by luck."""
     if asked is None or asked == "":
-        return default_metric(problem.y, problem.classes is not None, notes)
+        return "r2" if problem.classes is None else "neg_log_loss"
     return checked_scorer_name(asked, problem.classes)
 
 
@@ -205,11 +265,9 @@ def _least_prediction(metric: Metric, training: Training, target: str) -> float 
 
 
 @contextmanager
-def _parallel_fits(learner: str, notes: list[str]) -> Iterator[None]:
-    """Keep each fit to one core, and turn the members' warnings into notes."""
-    # Trees release the GIL. The linear candidate beside them is too quick to be worth processes.
-    workers = parallel_config("threading") if learner == "tree" else nullcontext()
-    with workers, threadpool_limits(1), warnings.catch_warnings(record=True) as caught:
+def _single_core_fits(notes: list[str]) -> Iterator[None]:
+    """Keep each fit's linear algebra to one core, and turn the members' warnings into notes."""
+    with threadpool_limits(1), warnings.catch_warnings(record=True) as caught:
         yield
     # The leaderboard shows an ensemble that is at chance, and `max_iter` is low on purpose.
     texts = (
