@@ -476,3 +476,10 @@ def test_a_warm_start_applies_a_new_learning_rate_to_new_rounds_only(kind):
     before = model.predict(X)
     model.set_params(learning_rate=0.01, **{model._rounds_parameter: 101}).fit(X, VALUES)
     assert_allclose(list(model.staged_predict(X))[99], before)
+
+
+def test_tweedie_leaves_of_zeros_do_not_drive_their_means_to_nothing():
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(4000, 5)), (random.random(4000) < 0.05) * random.gamma(2, 500, 4000)
+    model = HistGradientBoostingRegressor("tweedie", power=1.9).fit(X, y)
+    assert model.predict(X).min() > y.mean() * np.exp(-100 * model.learning_rate) * 0.99

@@ -51,6 +51,8 @@ def test_steps_and_weights_equal_finite_differences(name, n_columns):
         assert descent == pytest.approx((down - up) / 2e-4, rel=1e-5, abs=1e-7)
         curvature = (up - 2 * middle + down) / 1e-8 / factor
         expected = weights[place[1]] if loss.refits_leaves else curvature
+        if name == "tweedie":  # at least its mean over y
+            expected = max(expected, weights[place[1]] * np.exp(scores[place] * (2 - loss.power)))
         assert arrays.weights[place] == pytest.approx(expected, rel=1e-3, abs=5e-5)
 
 

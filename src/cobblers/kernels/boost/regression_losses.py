@@ -95,7 +95,9 @@ def tweedie_steps(gradients: Gradients, start: int, stop: int, power: float) -> 
         scores, sample_weight = load(gradients.scores, row), load(gradients.sample_weight, row)
         rising = bounded_exp(scores * rise)
         falling = load(gradients.y, row) * bounded_exp(scores * -fall)
-        steps, hessian = _newton_step(falling - rising, rising * rise + falling * fall)
+        # At least its expected value, or a leaf of zeros would step by 1 / rise in every round.
+        hessian = larger(rising * rise + falling * fall, rising)
+        steps, hessian = _newton_step(falling - rising, hessian)
         store(gradients.steps, row, steps)
         store(gradients.weights, row, sample_weight * hessian)
         loss += sample_weight * (rising * (1.0 / rise) + falling * (1.0 / fall))
