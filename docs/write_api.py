@@ -11,7 +11,7 @@ from typing import Any
 PAGE = Path(__file__).with_name("api.md")
 MODULES = ("cobblers", "cobblers.diagnostics", "cobblers.distributed", "cobblers.workflow")
 _WIDTH = 100
-_FOR_ENSEMBLES_ONLY = ("adopt", "resolve")
+_FOR_ENSEMBLES_ONLY = ("adopt", "resolve", "encode", "trainer")
 
 
 def render() -> str:

@@ -9,20 +9,16 @@ import argparse
 import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
-from sklearn.base import clone
-from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedShuffleSplit, cross_val_score
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
-from cobblers import BaggingClassifier
+from cobblers import BaggingClassifier, LinearClassifier
 
 COLUMNS = "AGE SEX CHESTPAIN RESTBP CHOL SUGAR ECG MAXHR ANGINA DEP EXERCISE FLUOR THAL OUTPUT"
 CATEGORIES = ["CHESTPAIN", "ECG", "EXERCISE", "THAL"]
-MODELS = {  # a smaller C is a heavier penalty
-    "plain": LogisticRegression(C=1e4, max_iter=500),
-    "ridge": LogisticRegression(C=0.1),
-    "lasso": LogisticRegression(C=0.1, l1_ratio=1, solver="liblinear", random_state=0),
+MODELS = {  # they standardise the columns themselves
+    "plain": LinearClassifier("none"),
+    "ridge": LinearClassifier("ridge", alpha=10),
+    "lasso": LinearClassifier("lasso", alpha=10),
 }
 JUDGES = ["in bag", "training", "out of bag", "test"]
 
@@ -40,9 +36,9 @@ def read_heart(path):
 
 
 def compare_penalties(names, X, y, splits):
-    models = [make_pipeline(StandardScaler(), clone(model)) for model in MODELS.values()]
-    coefficients = np.column_stack([model.fit(X, y)[-1].coef_[0] for model in models])
-    print("Log odds of heart disease, per standard deviation. The lasso sets some to 0.")
+    models = MODELS.values()
+    coefficients = np.column_stack([model.fit(X, y).input_coef_[0] for model in models])
+    print("Log odds of heart disease, per standardised unit. The lasso sets some to 0.")
     print_row("", MODELS, ">12")
     for name, row in zip(names, coefficients, strict=True):
         print_row(name, row)
@@ -59,8 +55,7 @@ def accuracy_by_size(model, X, y, only=None):
 
 
 def bag(X, y, train, test, n_members, seed):
-    member = make_pipeline(StandardScaler(), MODELS["plain"])
-    model = BaggingClassifier(member, n_members, random_state=seed).fit(X[train], y[train])
+    model = BaggingClassifier(MODELS["plain"], n_members, random_state=seed).fit(X[train], y[train])
     return [
         accuracy_by_size(model, X[train], y[train], "in_bag"),  # members that saw the row
         accuracy_by_size(model, X[train], y[train]),  # all members

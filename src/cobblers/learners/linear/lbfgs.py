@@ -5,7 +5,6 @@ costs two matrix products, and a handful of steps is enough.
 """
 
 from collections import deque
-from collections.abc import Callable
 
 import numpy as np
 
@@ -17,13 +16,22 @@ SUFFICIENT_DECREASE = 1e-4
 JITTER = 1e-9  # of the total weight; it keeps a Hessian invertible
 _MEMORY = 10
 _STEPS_PER_HESSIAN = 12
+_ROWS_PER_COEFFICIENT = 16
 _MOST_COUPLED = 512  # coefficients; with more, the classes share one Hessian
 
 
 def minimise_ridge(
-    objective: Objective, weights: Floats, alpha: float, start: Floats, tolerance: float
+    objective: Objective,
+    weights: Floats,
+    alpha: float,
+    start: Floats,
+    tolerance: float,
+    inverse: Floats | None = None,
 ) -> Floats:
-    """The coefficients, [member, score, input], with losses within `tolerance` of the least."""
+    """The coefficients, [member, score, input], with losses within `tolerance` of the least.
+
+    `inverse` is the `inverse_hessian` at the start, if that is known.
+    """
     shape = start.shape
     penalties = np.tile(np.append(np.full(shape[2] - 1, alpha), 0), shape[1])
 
@@ -36,11 +44,10 @@ def minimise_ridge(
     points, lengths = start.reshape(len(start), -1).copy(), np.ones(len(start))
     values, gradients = evaluate(points)
     history: deque[tuple[Floats, Floats, Floats]] = deque(maxlen=_MEMORY)
-    is_coupled = shape[1] == 1 or points.shape[1] <= _MOST_COUPLED
-    for step in range(MOST_STEPS):
-        if step == 0 or (is_coupled and step % _STEPS_PER_HESSIAN == 0):
+    for step in range(1, MOST_STEPS):
+        if inverse is None or (len(inverse) == points.shape[1] and step % _STEPS_PER_HESSIAN == 0):
             centre = points.mean(axis=0).reshape(shape[1:])
-            inverse = _inverse_hessian(objective, centre, weights.mean(axis=0), alpha, is_coupled)
+            inverse = inverse_hessian(objective, centre, weights.mean(axis=0), alpha)
             history.clear()
         directions = _two_loops(gradients, history, inverse)
         decrements = np.vecdot(gradients, directions)
@@ -59,32 +66,38 @@ def minimise_ridge(
     return points.reshape(shape)
 
 
-def _inverse_hessian(
-    objective: Objective, coefficients: Floats, weights: Floats, alpha: float, is_coupled: bool
-) -> Callable[[Floats], Floats]:
-    """A function that multiplies [member, coefficient] by it."""
-    n_inputs = coefficients.shape[1]
-    if is_coupled:
-        hessian = objective.hessian(coefficients, weights, np.arange(coefficients.size))
-    else:
+def inverse_hessian(
+    objective: Objective, coefficients: Floats, weights: Floats, alpha: float
+) -> Floats:
+    """An estimate of it, for all the coefficients or else for those of any one class."""
+    n_scores, n_inputs = coefficients.shape
+    if n_scores == 1:
+        hessian = objective.hessian(coefficients, weights, np.arange(n_inputs))
+    elif coefficients.size > _MOST_COUPLED:
         hessian = gram(objective.design, weights * objective.curvatures(coefficients).mean(axis=0))
+    else:
+        # Draw rows by their curvature and their rare inputs, and weigh them back.
+        squares = objective.design**2
+        rarities = 1 / (squares @ weights + 1e-300) @ squares
+        chances = weights * objective.curvatures(coefficients).sum(axis=0) * rarities + 1e-300
+        chances = np.minimum(chances / chances.sum() * _ROWS_PER_COEFFICIENT * coefficients.size, 1)
+        is_drawn = np.random.default_rng(0).random(len(weights)) < chances
+        drawn = np.divide(weights, chances, out=np.zeros_like(weights), where=is_drawn)
+        hessian = objective.hessian(coefficients, drawn, np.arange(coefficients.size))
     is_slope = np.arange(1, len(hessian) + 1) % n_inputs > 0
     hessian[np.diag_indices_from(hessian)] += alpha * is_slope + JITTER * weights.sum()
-    inverse = np.linalg.inv(hessian)
-    return lambda vectors: (vectors.reshape(-1, len(inverse)) @ inverse).reshape(vectors.shape)
+    return np.asarray(np.linalg.inv(hessian), np.float64)
 
 
 def _two_loops(
-    gradients: Floats,
-    history: deque[tuple[Floats, Floats, Floats]],
-    inverse: Callable[[Floats], Floats],
+    gradients: Floats, history: deque[tuple[Floats, Floats, Floats]], inverse: Floats
 ) -> Floats:
     """Nocedal's recursion for the gradients times the updated inverse Hessian."""
     directions, factors = gradients.copy(), []
     for moves, changes, reciprocals in reversed(history):
         factors.append(reciprocals * np.vecdot(moves, directions))
         directions -= factors[-1][:, None] * changes
-    directions = inverse(directions)
+    directions = (directions.reshape(-1, len(inverse)) @ inverse).reshape(gradients.shape)
     for (moves, changes, reciprocals), factor in zip(history, reversed(factors), strict=True):
         directions += (factor - reciprocals * np.vecdot(changes, directions))[:, None] * moves
     return directions

@@ -11,7 +11,7 @@ from cobblers.kernels.layout import Floats
 from cobblers.learners.base import Trainer
 from cobblers.learners.linear.function import LinearFunction
 from cobblers.learners.linear.lasso import minimise_lasso
-from cobblers.learners.linear.lbfgs import minimise_ridge
+from cobblers.learners.linear.lbfgs import inverse_hessian, minimise_ridge
 from cobblers.learners.linear.objectives import (
     LogisticObjective,
     Objective,
@@ -22,17 +22,23 @@ from cobblers.learners.linear.ridge import fit_ridge
 
 _CELLS_PER_BATCH = 2**17
 _N_FOLDS = 5
-_ENOUGH_HELD_OUT = 2000  # rows; a larger table is scored on fewer of its folds
+_ENOUGH_HELD_OUT = 1000  # rows; a larger table is scored on fewer of its folds
 _HIGHEST_POWER = 6
 _LEAST_GAIN = 1e-3  # a share of the held-out loss
 # How far above its least a summed loss may end. Sampling alone moves it by half a unit for each
 # coefficient.
-_TOLERANCE, _BAG_TOLERANCE, _FOLD_TOLERANCE = 1e-5, 1e-2, 1e-1
+_TOLERANCE, _BAG_TOLERANCE, _FOLD_TOLERANCE = 1e-4, 1e-2, 1e-1
 
 
 class _Solution(NamedTuple):
     coefficients: Floats  # [score, input]
     alpha: float  # on the summed loss
+
+
+class _WarmStart(NamedTuple):
+    whole: _Solution  # on all the rows
+    objective: Objective
+    inverse_hessian: Floats | None
 
 
 class LinearTrainer(Trainer):
@@ -45,19 +51,22 @@ class LinearTrainer(Trainer):
             inputs = triangle.T
         self._design = np.ones((inputs.shape[1] + 1, len(inputs)))
         self._design[:-1] = inputs.T
-        self._whole: _Solution | None = None
+        self._start: _WarmStart | None = None
         self.batch_size = max(_CELLS_PER_BATCH // (len(inputs) * task.widths[0]), 8)
 
     def start_bags(self, y: NDArray[Any], weights: Floats) -> None:
-        self._whole = self._solve(y, weights, lambda _: None)
+        whole, objective, inverse = self._solve(y, weights, lambda _: None), self._objective(y), None
+        if self._task.classes and not self._is_lasso:
+            inverse = inverse_hessian(objective, whole.coefficients, weights, whole.alpha)
+        self._start = _WarmStart(whole, objective, inverse)
 
     def fit(
         self, y: NDArray[Any], weights: Floats, seeds: Sequence[int], report: Callable[[int], None]
     ) -> list[LinearFunction]:
-        if self._whole is None:
+        if self._start is None:
             solutions = [self._solve(y, row, report) for row in weights]
         else:
-            solutions = self._solve_bags(y, weights, self._whole)
+            solutions = self._solve_bags(y, weights, self._start)
         totals = weights.sum(axis=1)
         return [self._function(*pair) for pair in zip(solutions, totals, strict=True)]
 
@@ -86,13 +95,14 @@ class LinearTrainer(Trainer):
         [coefficients] = self._minimise(objective, y, weights[None], alpha, start, _TOLERANCE)
         return _Solution(coefficients, alpha)
 
-    def _solve_bags(self, y: NDArray[Any], weights: Floats, whole: _Solution) -> list[_Solution]:
+    def _solve_bags(self, y: NDArray[Any], weights: Floats, start: _WarmStart) -> list[_Solution]:
+        whole, objective, inverse = start
         if not (self._task.classes or self._is_lasso):
             return [_Solution(*fit_ridge(self._design, y, row, whole.alpha)) for row in weights]
         given = self._given_alpha(weights.sum(axis=1).mean())
         alpha = whole.alpha if given is None else given
         found = self._minimise(
-            self._objective(y), y, weights, alpha, whole.coefficients, _BAG_TOLERANCE
+            objective, y, weights, alpha, whole.coefficients, _BAG_TOLERANCE, inverse
         )
         return [_Solution(coefficients, alpha) for coefficients in found]
 
@@ -120,14 +130,17 @@ class LinearTrainer(Trainer):
         alpha: float,
         start: Floats,
         tolerance: float,
+        inverse: Floats | None = None,
     ) -> Floats:
         total = weights.sum() / len(weights)
         tolerance = np.clip(tolerance, total * 1e-10, total * tolerance / 100)
         if not self._task.classes:  # the loss is in the target's units, and may come near 0
             tolerance *= max(y.var() / 100, (1e-8 * np.abs(y).max()) ** 2)
         start = np.broadcast_to(start, (len(weights), *start.shape[-2:]))
-        minimise = minimise_lasso if self._is_lasso else minimise_ridge
-        return minimise(objective, weights, alpha, start, tolerance)
+        tolerance *= max(start[0].size / 500, 1)
+        if self._is_lasso:
+            return minimise_lasso(objective, weights, alpha, start, tolerance)
+        return minimise_ridge(objective, weights, alpha, start, tolerance, inverse)
 
     def _cross_validate(
         self,
