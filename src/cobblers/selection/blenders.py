@@ -14,13 +14,14 @@ from cobblers.combining import rules
 from cobblers.combining.greedy import greedy_weights
 from cobblers.combining.training import Training
 from cobblers.kernels.layout import Floats
-from cobblers.metrics.losses import Loss, absolute_error, loss_for, squared_log_error
+from cobblers.metrics.losses import Loss, absolute_error, log_loss, loss_for, squared_log_error
 from cobblers.metrics.scoring import OF_LOGARITHMS, SCORING_ERRORS, Metric
 from cobblers.selection.leaderboard import score_rows
 
 Positions: TypeAlias = NDArray[np.intp]
 
 _TRIAL_WEIGHT, _CLEAR_HARM, _FEWEST_ROWS_TO_JUDGE = 0.15, 1.0, 30  # the second in standard errors
+_MOST_POOLED_ROWS, _LEAST_POOLED_SHARE = 6000, 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,18 @@ class Mean:
 
     def apply(self, table: Floats) -> Floats:
         return rules.mean(table, self.weights)
+
+
+@dataclass(frozen=True, eq=False)
+class GeometricMean:
+    """Of probabilities. Unlike a mean, it can be surer than any member where they all agree."""
+
+    weights: Floats
+    temperature: float
+
+    def apply(self, table: Floats) -> Floats:
+        logs = self.weights @ rules.smooth_logs(table)
+        return np.asarray(softmax(logs / self.temperature, axis=1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,8 +92,23 @@ def score_members(table: Floats, training: Training, rows: Positions, metric: Me
 
 def weigh_greedily(table: Floats, training: Training, rows: Positions, metric: Metric) -> Floats:
     """Greedy weights by a smooth loss, since a stepwise score like accuracy is easy to overfit."""
-    loss = _smooth_loss(training, metric)
-    return greedy_weights(table, training.rows.y[0, rows], loss, training.rows.weights[rows])
+    y, loss = training.rows.y[0, rows], _smooth_loss(training, metric)
+    if loss is log_loss:  # which reads only the true class
+        table, y = table[np.arange(len(y)), :, y, None], np.zeros_like(y)
+    return greedy_weights(table, y, loss, training.rows.weights[rows])
+
+
+def pool_geometrically(
+    table: Floats, training: Training, rows: Positions, metric: Metric
+) -> GeometricMean:
+    """The weights and temperature with the least log loss. Tiny weights become 0."""
+    some = slice(None, None, -(-len(rows) // _MOST_POOLED_ROWS))
+    y, shares = training.rows.y[0, rows[some]], rules.normalised(training.rows.weights[rows[some]])
+    found = _logistic_stack(
+        rules.smooth_logs(table[some]), y, shares, has_intercepts=False
+    ).coefficients
+    weights = rules.normalised(found * (found >= _LEAST_POOLED_SHARE * found.sum()))
+    return GeometricMean(weights, 1 / max(float(found.sum()), _LEAST_POOLED_SHARE))
 
 
 def find_hopeless(
@@ -120,7 +148,7 @@ def _rank_mean(table: Floats, training: Training, rows: Positions, metric: Metri
     return RankMean(_even(table), table, bool(training.task.classes))
 
 
-def _greedy(table: Floats, training: Training, rows: Positions, metric: Metric) -> Blender:
+def greedy_mean(table: Floats, training: Training, rows: Positions, metric: Metric) -> Mean:
     return Mean(weigh_greedily(table, training, rows, metric))
 
 
@@ -135,7 +163,9 @@ def _stack(table: Floats, training: Training, rows: Positions, metric: Metric) -
     return Stack(coefficients, np.array([level - centres @ coefficients]), classify=False)
 
 
-def _logistic_stack(logs: Floats, y: Positions, shares: Floats) -> Stack:
+def _logistic_stack(
+    logs: Floats, y: Positions, shares: Floats, *, has_intercepts: bool = True
+) -> Stack:
     n_rows, n_members, n_classes = logs.shape
     truth, start = np.eye(n_classes)[y], np.append(_even(logs), np.zeros(n_classes))
 
@@ -148,7 +178,7 @@ def _logistic_stack(logs: Floats, y: Positions, shares: Floats) -> Stack:
         loss = shift @ shift / (2 * n_rows) - shares @ fitted[np.arange(n_rows), y]
         return loss, gradient + shift / n_rows
 
-    bounds = [(0, None)] * n_members + [(None, None)] * n_classes
+    bounds = [(0, None)] * n_members + [(None, None) if has_intercepts else (0, 0)] * n_classes
     best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds).x
     return Stack(best[:n_members], best[n_members:], classify=True)
 
@@ -162,6 +192,6 @@ BLENDERS: dict[str, Callable[[Floats, Training, Positions, Metric], Blender]] = 
     "best single": _best_single,
     "mean": _mean,
     "rank mean": _rank_mean,
-    "greedy": _greedy,
+    "greedy": greedy_mean,
     "stack": _stack,
 }

@@ -1,6 +1,6 @@
 """Compare estimators, and their combination, on shared folds."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -14,7 +14,6 @@ from sklearn.pipeline import Pipeline
 from cobblers.base.errors import listed
 from cobblers.base.parameters import ESTIMATOR
 from cobblers.columns.task import Task
-from cobblers.combining import rules
 from cobblers.combining.folds import Split
 from cobblers.combining.out_of_fold import OutOfFold, cross_fit, mean_over_splits
 from cobblers.combining.training import Training
@@ -24,7 +23,7 @@ from cobblers.members.probabilities import as_probabilities, probability_method
 from cobblers.members.responses import VOTE, response_table
 from cobblers.metrics.scoring import Metric
 from cobblers.metrics.stand_ins import Predictions
-from cobblers.selection.blenders import weigh_greedily
+from cobblers.selection.blenders import GeometricMean, Mean, greedy_mean
 from cobblers.selection.copies import find_copies
 from cobblers.selection.folds import is_automatic, shared_splits
 from cobblers.selection.leaderboard import Leaderboard, rank_candidates, score_folds
@@ -42,6 +41,7 @@ class Comparison(Leaderboard):
     y: NDArray[Any]
     rows: NDArray[np.intp]  # where those rows are in X: all that have weight and were tested
     splits: list[Split]  # as positions in X
+    temperature: float | None = None  # if the combination is a geometric mean, as in `fit_table`
 
 
 def compare(
@@ -110,6 +110,7 @@ def compare_predictions(
     metric: Metric,
     seconds: Mapping[str, float],
     uncombined: Collection[str] = (),
+    combine: Callable[..., Mean | GeometricMean] = greedy_mean,
 ) -> Comparison:
     """Rank each model's predictions by split, and a combination of all but the `uncombined`."""
     task, rows, by_fold, seconds = training.task, training.rows, dict(predictions), dict(seconds)
@@ -123,14 +124,15 @@ def compare_predictions(
     table = np.stack([oof[name] for name in members], axis=1)
     covered: NDArray[np.bool_] = ~np.isnan(table[:, :, 0].sum(axis=1))
 
-    def weigh(chosen: NDArray[np.intp]) -> Floats:
+    def weigh(chosen: NDArray[np.intp]) -> Mean | GeometricMean:
         known = chosen[covered[chosen]]
         if len(known) == 0 or len(members) == 1:  # none come before a time series' first split
-            return np.ones(len(members))
-        return weigh_greedily(table[known], training, known, metric)
+            return Mean(np.ones(len(members)))
+        return combine(table[known], training, known, metric)
 
     tested = np.flatnonzero(covered)
-    weights = dict(zip(members, weigh(tested).tolist(), strict=True))
+    rule = weigh(tested)
+    weights = dict(zip(members, rule.weights.tolist(), strict=True))
     mixtures = [
         _mixture([by_fold[name][fold] for name in members], weigh(train))
         for fold, (train, _) in enumerate(splits)
@@ -154,6 +156,7 @@ def compare_predictions(
         splits=[(rows.positions[train], rows.positions[test]) for train, test in splits],
         positive=metric.positive,
         baseline=leaderboard.baseline,
+        temperature=rule.temperature if isinstance(rule, GeometricMean) else None,
     )
 
 
@@ -174,9 +177,9 @@ def _table_of(member: Any, method: str, task: Task, X: Any) -> Floats:
     return as_probabilities(response_table(member, method, X, task), method)
 
 
-def _mixture(members: Sequence[Predictions], weights: Floats) -> Predictions:
+def _mixture(members: Sequence[Predictions], rule: Mean | GeometricMean) -> Predictions:
     def mean(tables: list[Floats]) -> Floats:
-        return rules.mean(np.stack(tables, axis=1), weights)
+        return rule.apply(np.stack(tables, axis=1))
 
     return Predictions(
         mean([member.table for member in members]),

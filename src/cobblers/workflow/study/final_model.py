@@ -86,11 +86,14 @@ def fit_members(names: Sequence[str], search: Search, whole: Fold, verbose: bool
 
 
 def weighted_mean(
-    models: Mapping[str, Any], weights: Sequence[float] | None, training: Training
+    models: Mapping[str, Any],
+    weights: Sequence[float] | None,
+    training: Training,
+    rule: str = "mean",
 ) -> Any:
     templates = [(name, clone(model)) for name, model in models.items()]
     vote = (
-        VotingClassifier(templates, voting="soft", weights=weights)
+        VotingClassifier(templates, voting="soft", weights=weights, rule=rule)
         if training.task.classes
         else VotingRegressor(templates, weights=weights)
     )

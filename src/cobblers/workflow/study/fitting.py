@@ -232,7 +232,13 @@ def _fit_chosen(
         return fit_members([chosen], search, whole, verbose)[chosen]
     weights = {name: weight for name, weight in comparison.weights.items() if weight}
     members = fit_members(list(weights), search, whole, verbose)
-    return weighted_mean(members, list(weights.values()), whole.train)
+    if comparison.temperature is None:
+        return weighted_mean(members, list(weights.values()), whole.train)
+    # Tempering comes first, since it also keeps one member's 0 from overruling the others.
+    members = {
+        name: temper(model, comparison.temperature, whole.train) for name, model in members.items()
+    }
+    return weighted_mean(members, list(weights.values()), whole.train, "geometric")
 
 
 def _choose_metric(asked: Any, problem: Problem) -> Any:

@@ -18,7 +18,7 @@ from cobblers.combining.training import Training
 from cobblers.kernels.layout import Floats
 from cobblers.metrics.scoring import Metric
 from cobblers.metrics.stand_ins import Predictions
-from cobblers.selection.blenders import find_hopeless
+from cobblers.selection.blenders import find_hopeless, greedy_mean, pool_geometrically
 from cobblers.selection.comparison import Comparison, compare_predictions
 from cobblers.workflow.candidates.table import STACKING
 from cobblers.workflow.study.folds import Fold
@@ -98,10 +98,12 @@ class Search:
         """The leaderboard so far, perhaps with a stack's predictions."""
         by_fold = {name: self.predictions(trial) for name, trial in self.trials.items()}
         seconds = {name: trial.seconds for name, trial in self.trials.items()}
+        # With two classes a geometric mean gains nothing, and a plain one is easier to read.
+        combine = pool_geometrically if self.training.task.widths[0] > 2 else greedy_mean
         if stacked:
             by_fold[STACKING], seconds[STACKING] = list(stacked), sum(seconds.values())
         return compare_predictions(
-            by_fold, self.scored_splits, self.training, self.metric, seconds, [STACKING]
+            by_fold, self.scored_splits, self.training, self.metric, seconds, [STACKING], combine
         )
 
     @property
