@@ -21,6 +21,7 @@ from cobblers.selection.leaderboard import score_rows
 Positions: TypeAlias = NDArray[np.intp]
 
 _TRIAL_WEIGHT, _CLEAR_HARM, _FEWEST_ROWS_TO_JUDGE = 0.15, 1.0, 30  # the second in standard errors
+_ROWS_TO_PROVE_WORTH = 500
 _MOST_POOLED_ROWS, _LEAST_POOLED_SHARE = 6000, 0.02
 
 
@@ -112,18 +113,21 @@ def pool_geometrically(
 
 
 def find_hopeless(
-    table: Floats, training: Training, rows: Positions, metric: Metric
+    table: Floats, training: Training, rows: Positions, metric: Metric, are_costly: list[bool]
 ) -> NDArray[np.bool_]:
-    """The members that have no weight on these rows, and that would clearly do harm with some."""
+    """The members that have no weight on these rows, and that would clearly do harm with some.
+
+    Given enough rows, a costly member does not get the benefit of the doubt.
+    """
     y, shares = training.rows.y[0, rows], rules.normalised(training.rows.weights[rows])
     weights, loss = weigh_greedily(table, training, rows, metric), _smooth_loss(training, metric)
     blended = rules.mean(table, weights)[:, None]
     harms = loss(blended + _TRIAL_WEIGHT * (table - blended), y) - loss(blended, y)
     harm = shares @ harms
     stderr = np.linalg.norm(shares[:, None] * (harms - harm), axis=0)
-    return np.asarray(
-        (weights == 0) & (harm > _CLEAR_HARM * stderr) & (len(rows) >= _FEWEST_ROWS_TO_JUDGE)
-    )
+    is_harmful = (harm > _CLEAR_HARM * stderr) & (len(rows) >= _FEWEST_ROWS_TO_JUDGE)
+    is_unproven = np.array(are_costly) & (len(rows) >= _ROWS_TO_PROVE_WORTH)
+    return np.asarray((weights == 0) & (is_harmful | is_unproven))
 
 
 def _smooth_loss(training: Training, metric: Metric) -> Loss:

@@ -35,6 +35,7 @@ class CandidateSpec:
     auto_with: tuple[str, ...] = ("tree",)  # the values of --learner for which `auto` compares it
     needs_budget: bool = False  # with --learner tree, `auto` tries it only with time to spare
     is_baseline: bool = False  # it is cheap, and stays on the leaderboard however badly it does
+    is_costly: bool = False  # it must earn a weight on the first fold, if that is large enough
     keeps_folds: bool = False  # the mean of its folds' models beats one model of all rows
     fits_logarithm: bool = False  # of 1 + y
     extrapolates: bool = False  # whether it can predict beyond the labels' range
@@ -65,15 +66,15 @@ CANDIDATES = [
     _row("tree", "single_learner", is_baseline=True),
     _row("linear", "linear", learner="linear", is_baseline=True, extrapolates=True),
     _boosted("random-boosting", "random_boosting"),
-    _row("kernel", "kernel", extrapolates=True),
-    _bagged("extra-trees", "extra_trees"),
+    _row("kernel", "kernel", is_costly=True, extrapolates=True),
+    _bagged("extra-trees", "extra_trees", is_costly=True),
     _bagged("forest", "forest"),
     _row("knn", "neighbours", learner="knn"),
     _boosted("shallow-boosting", "shallow_boosting"),
     _boosted("boosting", "boosting"),
     _boosted("poisson-boosting", "poisson_boosting", tasks=_VALUES),
     _boosted("log-boosting", "log_boosting", tasks=_VALUES, fits_logarithm=True, on_cluster=False),
-    _row("net", "net", learner="net", keeps_folds=True, extrapolates=True),
+    _row("net", "net", learner="net", is_costly=True, keeps_folds=True, extrapolates=True),
     _row("large-kernel", "large_kernel", needs_budget=True, extrapolates=True),
     _boosted("slow-boosting", "slow_boosting", needs_budget=True),
     _row("large-net", "large_net", needs_budget=True, keeps_folds=True, extrapolates=True),

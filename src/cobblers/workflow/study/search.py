@@ -115,8 +115,8 @@ class Search:
         if len(known) < 2:
             return trials
         table = np.stack([trial.fits[0].predictions.table for trial in known.values()], axis=1)
-        start = perf_counter()
-        verdicts = find_hopeless(table, self.training, self.splits[0][1], self.metric)
+        start, are_costly = perf_counter(), [t.candidate.spec.is_costly for t in known.values()]
+        verdicts = find_hopeless(table, self.training, self.splits[0][1], self.metric, are_costly)
         self.seconds_to_compare = (perf_counter() - start) * self.n_folds**2
         dropped = [
             name
