@@ -115,6 +115,14 @@ def test_tempered_and_clipped_combinations(target, rule, path):
     assert_same_answers(path, NEW)
 
 
+@pytest.mark.parametrize("family", ["Linear", "Kernel", "Neighbors"])
+@pytest.mark.parametrize("target", TARGETS)
+def test_learners_that_are_not_trees(target, family, path):
+    kind = getattr(cobblers, family + ("Regressor" if target == "value" else "Classifier"))
+    cobblers.save(kind().fit(X, Y[target]), path)
+    assert_same_answers(path, NEW)
+
+
 @pytest.mark.parametrize("model", [Lasso(0.01), LinearRegression()])
 def test_other_penalties(model, path):
     cobblers.save(linear(model).fit(X, Y["value"]), path)

@@ -55,7 +55,11 @@ class LinearTrainer(Trainer):
         self.batch_size = max(_CELLS_PER_BATCH // (len(inputs) * task.widths[0]), 8)
 
     def start_bags(self, y: NDArray[Any], weights: Floats) -> None:
-        whole, objective, inverse = self._solve(y, weights, lambda _: None), self._objective(y), None
+        whole, objective, inverse = (
+            self._solve(y, weights, lambda _: None),
+            self._objective(y),
+            None,
+        )
         if self._task.classes and not self._is_lasso:
             inverse = inverse_hessian(objective, whole.coefficients, weights, whole.alpha)
         self._start = _WarmStart(whole, objective, inverse)
