@@ -24,7 +24,10 @@ def draw(seed):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_the_gradients_are_those_of_the_likelihood(seed):
     rng, points, targets, weights, roughness = draw(seed)
-    found, move = likelihood_gradients(points, targets, weights, roughness, 0.1), rng.normal(size=points.shape)
+    found, move = (
+        likelihood_gradients(points, targets, weights, roughness, 0.1),
+        rng.normal(size=points.shape),
+    )
 
     def at(by_points, by_roughness, by_noise):
         rough, noise = expit(logit(roughness) + by_roughness), 0.1 * np.exp(by_noise)

@@ -20,11 +20,12 @@ def test_it_follows_the_formula_whatever_the_ties(seed, classify):
     assert_allclose(model.predict_proba(X) if classify else model.predict(X), expected, atol=1e-8)
 
 
-def test_noise_gets_more_neighbours_and_no_confidence():
+def test_only_a_signal_gets_confidence():
     rng = np.random.default_rng(0)
     X = rng.uniform(size=(600, 2))
     clear = NeighborsClassifier().fit(X[:500], np.sin(20 * X[:500, 0]) > 0)
     noisy = NeighborsClassifier().fit(X[:500], rng.random(500) < 0.5)
-    assert clear.n_neighbors_ <= 16 < noisy.n_neighbors_
+    assert clear.n_neighbors_ <= 16
+    assert clear.predict_proba(X[500:]).max(axis=1).mean() > 0.85
     assert clear.predict_proba(X).min() > 0
     assert noisy.predict_proba(X[500:]).max() < 0.65

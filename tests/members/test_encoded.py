@@ -1,5 +1,7 @@
 """Linear, kernel and neighbour models as members, in files and in graphs."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -35,7 +37,9 @@ def test_a_bagged_linear_model_is_that_of_its_bag(penalty, y):
         assert fitted._fitted.encoder is encoder
         trainer = member.trainer(encoder, inputs[bag], task)
         [alone] = trainer.fit(coded[bag], np.ones((1, len(bag))), [0], lambda _: None)
-        assert_allclose(fitted.input_coef_, alone.slopes, atol=0.06)
+        # Flags that sum to 1 leave the lasso's slopes open, so the answers are compared.
+        expected = replace(fitted._fitted, function=alone).predict_table(inputs)
+        assert_allclose(output(fitted, X), expected.squeeze(), atol=0.03)
     assert_allclose(output(model, X), np.mean([output(each, X) for each in model], axis=0))
 
 
@@ -116,5 +120,5 @@ def test_arrays_that_disagree_are_refused(name, record, field, other, tmp_path):
 
     cobblers.save(specimen(name), tmp_path / "model")
     edit_json(tmp_path / "model", swap)
-    with pytest.raises(ValueError, match="model file"):
+    with pytest.raises(ValueError, match="is damaged"):
         cobblers.load(tmp_path / "model")

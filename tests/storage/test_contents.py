@@ -13,7 +13,7 @@ from cobblers.trees.fitted import Contents, as_tree_sum, contents
 from storage.specimens import ESTIMATOR_NAMES, specimen, table
 
 X = table()[0]
-NOT_SUMS = ("Voting", "Stacking", "AdaBoostRegressor")
+NOT_SUMS = ("Voting", "Stacking", "AdaBoostRegressor", "Linear", "Kernel", "Neighbors", "Net")
 SUMS = [name for name in ESTIMATOR_NAMES if not any(word in name for word in NOT_SUMS)]
 
 

@@ -101,7 +101,8 @@ def assert_agrees(model, X):
         return
     shares, labels = model.predict_proba(X), outputs["label"]
     assert_allclose(outputs["probabilities"], shares, rtol=0, atol=1e-10)
-    if getattr(model, "method", None) == "isotonic":  # its steps tie, and rounding then decides
+    # Isotonic steps tie, as do equally near neighbours, and rounding then decides.
+    if getattr(model, "method", None) == "isotonic" or hasattr(model, "n_neighbors"):
         chosen = shares[labels[:, None] == model.classes_]
         assert_allclose(chosen, shares.max(axis=1), rtol=0, atol=1e-12)
     else:
