@@ -14,6 +14,7 @@ from cobblers.base.progress import progress
 from cobblers.base.seeds import root_seed
 from cobblers.columns.task import Task, read_rows
 from cobblers.kernels.layout import Floats
+from cobblers.learners.blas import one_blas_thread
 from cobblers.learners.encoder import Encoder
 from cobblers.learners.fitted import FittedLearner, Function
 from cobblers.trees.fitted import Contents
@@ -61,6 +62,7 @@ class EncodedEstimator(BaseEstimator):  # type: ignore[misc]
         fitted.task.set_fitted_attributes(fitted.encoder.schema.header, self)
         return self
 
+    @one_blas_thread()
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Encode the table and fit the model. A weight of 1 counts as one row."""
         check_parameters(self, self.allowed_parameters)

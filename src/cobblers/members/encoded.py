@@ -15,6 +15,7 @@ from cobblers.columns.targets import Labels, apply_class_weight
 from cobblers.columns.task import Task
 from cobblers.kernels.layout import Floats
 from cobblers.learners.base import EncodedEstimator
+from cobblers.learners.blas import one_blas_thread
 from cobblers.learners.fitted import FittedLearner
 from cobblers.members.foreign import ForeignLearner, ForeignMembers
 from cobblers.members.protocol import BagSampler, LearnerOptions, Members, Response
@@ -23,6 +24,7 @@ from cobblers.members.protocol import BagSampler, LearnerOptions, Members, Respo
 class EncodedLearner(ForeignLearner):
     """Its members are whole estimators, so they are kept, saved and exported like any others."""
 
+    @one_blas_thread()
     def __init__(
         self, template: Any, X: Any, task: Task, options: LearnerOptions, earlier: Members | None
     ) -> None:
@@ -32,6 +34,7 @@ class EncodedLearner(ForeignLearner):
         self._encoder, self._inputs = template.encode(X, None)
         self._trainer = template.trainer(self._encoder, self._inputs, task)
 
+    @one_blas_thread()
     def fit(
         self, y: NDArray[Any], weights: Floats | None, seed: int, counts: Floats | None = None
     ) -> tuple[ForeignMembers, Response]:
@@ -41,6 +44,7 @@ class EncodedLearner(ForeignLearner):
         )
         return members, members.encoded_response(0, self._inputs)
 
+    @one_blas_thread()
     def fit_bags(
         self, y: NDArray[Any], draw: BagSampler, wanted: range, report: Callable[[int], None]
     ) -> ForeignMembers:
