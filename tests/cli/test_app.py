@@ -66,7 +66,9 @@ def test_help_imports_nothing_heavy(arguments):
 
 
 def test_demo_writes_nothing(run):
-    assert float(re.search(r"with accuracy (\S+)", run("demo").out)[1]) > 0.95
+    output = run("demo").out
+    assert float(re.search(r"with log loss (\S+)", output)[1]) < 0.15
+    assert float(re.search(r"rows together\n.*accuracy (\S+)", output)[1]) > 0.95
     assert not list(Path().iterdir())
 
 
@@ -80,7 +82,7 @@ def test_fit_says_what_it_read_and_how_it_scored(run):
         "Missing values: 13",
     ]
     assert "'x' alone can give the label away" in lines[6]
-    assert "adaboost 1.0000 0.000 1" in lines
+    assert any(re.fullmatch(r"adaboost -\S+ \S+ 1.0000 1.0000 1", line) for line in lines)
     assert "low 1.0000 1.0000 1.0000 20 0 20" in lines
     assert lines[-1] == "Wrote t.cobblers and t.html"
 
@@ -99,7 +101,7 @@ HORSE = ["--target", 24, *(part for n in (23, 25, 26, 27, 28) for part in ("--ig
     ("name", "options", "new", "n_rows", "floor"),
     [
         ("heart.dat", [], None, 270, 0.8),
-        ("magic04.data", ["--set", "n_estimators=10"], None, 19_020, 0.86),
+        ("magic04.data", ["--method", "forest", "--set", "n_estimators=10"], None, 19_020, 0.86),
         ("horseColicTraining2.txt", [], "horseColicTest2.txt", 67, 0.7),
         ("horse-colic.data", HORSE, "horse-colic.test", 68, 0.8),
         ("winequality-red.csv", [], None, 1599, 0.35),
@@ -112,10 +114,15 @@ HORSE = ["--target", 24, *(part for n in (23, 25, 26, 27, 28) for part in ("--ig
 )
 def test_published_files(data_dir, run, name, options, new, n_rows, floor):
     result = json.loads(run("fit", data_dir / "raw" / name, "--json", *options).out)
-    assert floor < result["leaderboard"][0]["score"] < floor + 0.1
+    is_regression = result["task"] == "regression"
+    scores = {row["name"]: row["score"] for row in result["leaderboard"]}
+    scores = scores if is_regression else result["other_scores"]["accuracy"]
+    assert floor < max(scores.values()) < floor + 0.1
     new = data_dir / "raw" / (new or name)
     assert len(run("predict", result["model"], new).out.splitlines()) == 1 + n_rows
-    assert json.loads(run("evaluate", result["model"], new, "--json").out)["score"] > floor - 0.1
+    metric = [] if is_regression else ["--metric", "accuracy"]
+    evaluation = json.loads(run("evaluate", result["model"], new, "--json", *metric).out)
+    assert evaluation["score"] > floor - 0.1
 
 
 def test_predict_keeps_order_and_ids_and_counts_unseen_categories(run, model):
@@ -235,4 +242,6 @@ def test_classes_keep_their_spelling(run, classes):
     rows = list(csv.reader(run("predict", "t.cobblers", "t.csv", "-o", "-").out.splitlines()))
     assert rows[0][1:] == [f"probability_{label}" for label in classes]
     assert (rows[1][0], rows[-1][0]) == classes
-    assert json.loads(run("evaluate", "t.cobblers", "t.csv", "--json").out)["score"] == 1
+    assert (
+        json.loads(run("evaluate", "t.cobblers", "t.csv", "--json").out)["scores"]["accuracy"] == 1
+    )

@@ -43,7 +43,7 @@ def test_a_folder_gives_a_model_that_predicts_in_order_here_and_there(run, monke
     summary = json.loads(out)
     assert (summary["rows"], summary["model"]) == (1500, "parts.cobblers")
     assert summary["features"] == list(X)
-    assert summary["chosen"] in ("bagging", "forest", "extra-trees", "adaboost", "logitboost")
+    assert summary["chosen"].endswith(("boosting", "forest", "extra-trees"))
     assert "are from 400 rows" in (tmp_path / "parts.html").read_text()
     assert cobblers.load("parts.cobblers").classes_.tolist() == ["False", "True"]
 

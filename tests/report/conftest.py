@@ -21,7 +21,8 @@ def two_classes():
             "label": np.append("no", np.where(signal[1:] > 0, "yes", "no")),
         }
     )
-    return fit_table(frame, test=frame[:60], n_jobs=1)
+    # One tree is enough here, so an ensemble stays on the leaderboard only if it is named.
+    return fit_table(frame, test=frame[:60], settings={"forest.max_depth": 8}, n_jobs=1)
 
 
 @pytest.fixture(scope="session")

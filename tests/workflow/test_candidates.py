@@ -24,7 +24,7 @@ def build(context):
 COMMAND_WITH_NEW_ROW = """
 import sys
 from cobblers.workflow.candidates.table import CANDIDATES, CandidateSpec, Sizing
-CANDIDATES.append(CandidateSpec("subspaces", "subspaces:build", Sizing.OUT_OF_BAG, ("regression",)))
+CANDIDATES.append(CandidateSpec("subspaces", "subspaces:build", Sizing.BAGGED, ("regression",)))
 
 from cobblers.cli.app import main
 status = main(sys.argv[1:])
@@ -59,7 +59,7 @@ def test_a_new_candidate_is_set_sized_fitted_and_reported(run):
     assert summary["chosen"] == "subspaces"
     assert (model.max_features, model.estimator.max_depth) == (0.5, 3)
     assert model.n_estimators == summary["sizes"]["subspaces"]
-    assert f"at {model.n_estimators}, out of bag" in Path("t.html").read_text("utf-8")
+    assert f"at {model.n_estimators}" in Path("t.html").read_text("utf-8")
 
 
 def test_auto_compares_a_new_candidate(run):

@@ -20,16 +20,21 @@ from cobblers.combining.rules import RULES
 from cobblers.combining.standardiser import Standardiser
 from cobblers.storage.model_file.files import load_predictor
 from cobblers.storage.predictors import SavedPredictor
-from cobblers.workflow.candidates.table import AUTO, select_specs
+from cobblers.workflow.candidates.table import AUTO, CANDIDATES, select_specs
 from cobblers.workflow.table_model.model import TableModel, load_table_predictor
 from storage.specimens import ESTIMATOR_NAMES, FIXTURES, edit_json, specimen, table
 
 TARGETS = {"two": "classification", "three": "classification", "value": "regression"}
+CLASSIC = ["bagging", "adaboost", "logitboost", "l2boost"]
 METHODS = [
     (target, method)
     for target, task in TARGETS.items()
-    for method in (*(spec.name for spec in select_specs(AUTO, "tree", task)), "combination")
+    for method in (
+        *(spec.name for spec in select_specs(AUTO, "tree", task, CLASSIC)),
+        "combination",
+    )
 ]
+UNSIZED = {spec.name for spec in CANDIDATES if spec.sizing is None}
 PROGRAM = """
 import sys
 from cobblers.cli.app import main
@@ -103,9 +108,10 @@ def path(tmp_path):
 
 @pytest.mark.parametrize(("target", "method"), METHODS)
 def test_every_default_method(target, method, path):
-    settings = {} if method in ("tree", "linear") else {"n_estimators": 6}
-    cobblers.fit_table(X.assign(y=Y[target]), "y", method=method, settings=settings).save(path)
-    assert_same_answers(path, NEW)
+    settings = {} if method in UNSIZED else {"n_estimators": 6}
+    y = Y[target] + 3 if target == "value" else Y[target]  # some methods take no negative label
+    cobblers.fit_table(X.assign(y=y), "y", method=method, settings=settings).save(path)
+    assert_same_answers(path, NEW, is_quick=method != "log-boosting")
 
 
 @pytest.mark.parametrize("rule", RULES)

@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import polars as pl
@@ -17,7 +18,8 @@ from cobblers.selection.folds import forward_splits
 from cobblers.workflow.candidates.settings import parse_settings
 
 FEW = {"n_estimators": 5}
-TREES = ["tree", "linear", "bagging", "forest", "extra-trees", "adaboost"]
+ENSEMBLES = {"random-boosting", "shallow-boosting", "boosting", "forest", "extra-trees"}
+DEFAULTS = {"tree", "linear", "kernel", "knn", "net", *ENSEMBLES}
 
 
 def messy(n_rows=200, classify=True, seed=0):
@@ -35,21 +37,32 @@ def messy(n_rows=200, classify=True, seed=0):
     return frame.fill_nan(None).sort("y")
 
 
+def plain_score(study, name):
+    """Accuracy or R2."""
+    is_regression = study.problem.classes is None
+    return study.comparison[name].score if is_regression else study.other_scores["accuracy"][name]
+
+
 @pytest.fixture(scope="module", params=[True, False], ids=["classes", "regression"])
 def study(request):
     return fit_table(messy(classify=request.param), test=messy(300, request.param, seed=1))
 
 
-def test_every_method_is_compared_and_the_best_is_chosen(study):
+def test_every_method_is_tried_and_none_is_clearly_better_than_the_chosen(study):
     summary = json.loads(json.dumps(study.summary(), allow_nan=False))
-    booster = "l2boost" if summary["task"] == "regression" else "logitboost"
-    rows = summary["leaderboard"]
-    assert {row["name"] for row in rows} == {*TREES, booster, "combination"}
+    rows, notes = summary["leaderboard"], " ".join(summary["notes"])
+    scores = {row["name"]: row["score"] for row in rows}
+    dropped = re.findall(r"[\w-]+", notes.partition("as no help:")[2])
+    assert sorted([*scores, *dropped]) == sorted([*DEFAULTS, "combination"])
     assert rows == sorted(rows, key=lambda row: -row["score"])
-    assert summary["chosen"] == rows[0]["name"]
-    assert summary["test"]["score"] > 0.8
-    assert study.validation.scores[summary["metric"]] == pytest.approx(rows[0]["score"], abs=0.01)
-    assert {name: curve.sizes[-1] for name, curve in study.curves.items()} == study.sizes
+    assert study.comparison[study.chosen].p_value >= 0.05
+    is_regression = summary["task"] == "regression"
+    assert summary["metric"] == ("r2" if is_regression else "neg_log_loss")
+    assert study.test.scores["r2" if is_regression else "accuracy"] > 0.8
+    score = study.validation.scores[summary["metric"]]
+    assert score == pytest.approx(scores[study.chosen], abs=0.01)
+    assert study.curves.keys() == study.sizes.keys() == ENSEMBLES & scores.keys()
+    assert all(curve.sizes[-1] <= study.sizes[name] for name, curve in study.curves.items())
 
 
 def test_a_saved_model_answers_the_same(study, tmp_path):
@@ -81,13 +94,14 @@ def test_random_labels_are_at_chance(layout):
         frame = frame.with_columns(pl.col("column_0") + random.normal(0, 1e-3, frame.height))
     roles = {"groups": {"group": "unit"}, "duplicates": {"ignore": "unit"}}.get(layout, {})
     study = fit_table(frame, **roles)
-    assert all(abs(entry.score - 0.5) < 3 * 0.5 / n_units**0.5 for entry in study.comparison)
+    accuracies = study.other_scores["accuracy"].values()
+    assert all(abs(accuracy - 0.5) < 3 * 0.5 / n_units**0.5 for accuracy in accuracies)
     assert study.verdict.startswith("No clear signal")
 
 
-def test_a_rare_class_changes_the_metric_and_a_single_row_of_one_is_kept():
+def test_a_rare_class_gets_its_auc_and_a_single_row_of_one_is_kept():
     frame = messy(300, classify=False).with_columns(y=(np.arange(300) > 285) * 1)
-    assert fit_table(frame, settings=FEW).comparison.scoring == "roc_auc"
+    assert fit_table(frame, settings=FEW).other_scores["roc_auc"]["linear"] > 0.9
     frame[0, "y"] = 2
     study = fit_table(frame)
     assert study.comparison.scoring == "neg_log_loss"
@@ -120,23 +134,24 @@ def test_other_learners_get_scaled_and_encoded_columns(learner, classify, tmp_pa
     settings = {"n_estimators": 3}
     study = fit_table(messy(160, classify), learner=learner, settings=settings, n_jobs=1)
     assert set(study.comparison.oof) == {learner, "bagging", "adaboost"}
-    assert min(study.comparison[name].score for name in (learner, "bagging")) > 0.65
+    assert min(plain_score(study, name) for name in (learner, "bagging")) > 0.65
     study.save(tmp_path / "m")
-    assert TableModel.load(tmp_path / "m").evaluate(messy(50, classify, 1)).summary()["score"] > 0.6
+    scores = TableModel.load(tmp_path / "m").evaluate(messy(50, classify, 1)).scores
+    assert scores["accuracy" if classify else "r2"] > 0.6
 
 
 @pytest.mark.parametrize("method", ["bagging", "adaboost", "logitboost"])
 def test_other_learners_get_a_size(method):
     study = fit_table(messy(100), learner="linear", method=method, n_jobs=1)
     assert study.sizes[method] >= 1
-    assert study.comparison.best.score > 0.75
+    assert plain_score(study, method) > 0.75
 
 
 @pytest.mark.parametrize("method", ["combination", "stacking"])
 def test_a_combination_can_be_asked_for(method):
     study = fit_table(messy(100), method=method, settings={"n_estimators": 20})
     assert study.chosen == method
-    assert study.comparison[method].score > 0.75
+    assert plain_score(study, method) > 0.75
 
 
 @pytest.mark.parametrize("classify", [True, False])
@@ -144,7 +159,8 @@ def test_lasso_zeroes_the_noise_and_ridge_does_not(classify):
     def noise_coefficient(penalty):
         settings = {"penalty": penalty, "alpha": 10 if classify else 1000}
         model = fit_table(messy(classify=classify), method="linear", settings=settings).model
-        return np.ravel(getattr(model.estimator, "estimator_", model.estimator)[-1].coef_)[1]
+        rows = pl.DataFrame({"x": [0.0, 0.0], "colour": ["red", "red"], "noise": [0.0, 1.0]})
+        return model.predict(rows)[:, -1].diff()[1]
 
     assert noise_coefficient("lasso") == 0 != noise_coefficient("ridge")
 
@@ -165,7 +181,6 @@ def test_settings_reach_the_candidate_or_its_members():
     ("options", "cause"),
     [
         ({"settings": {"max_deep": 2}}, "Did you mean max_depth"),
-        ({"settings": {"penalty": "l3"}}, "ridge, lasso or none"),
         ({"method": "l2boost"}, "use --method logitboost"),
         ({"method": "forest", "learner": "svm"}, "--method bagging"),
         ({"metric": "rmse"}, "cannot score"),
@@ -176,6 +191,32 @@ def test_settings_reach_the_candidate_or_its_members():
 def test_wrong_options_are_refused(options, cause):
     with pytest.raises(InputError, match=cause):
         fit_table(messy(), **options)
+
+
+def test_a_wrong_value_is_answered_with_the_right_ones():
+    with pytest.raises(ValueError, match="'ridge', 'lasso', 'none'"):
+        fit_table(messy(), settings={"penalty": "l3"})
+
+
+@pytest.mark.parametrize("method", ["poisson-boosting", "log-boosting"])
+def test_a_method_that_cannot_take_negative_labels_says_so(method):
+    with pytest.raises(InputError, match=f"{method} needs a label"):
+        fit_table(messy(classify=False).with_columns(-pl.col("y")), method=method)
+
+
+@pytest.mark.parametrize(
+    ("settings", "joined"),
+    [
+        ({"algorithm": "SAMME.R"}, {"adaboost"}),
+        ({"logitboost.learning_rate": 0.2, "bagging.max_depth": 2}, {"logitboost", "bagging"}),
+        ({"max_features": "sqrt", "max_depth": 3, "criterion": "entropy"}, set()),
+        ({"min_samples_leaf": 0.05, "class_weight": "balanced"}, set()),
+        ({"penalty": "lasso", "alpha": 0.5}, set()),
+    ],
+)
+def test_a_setting_brings_in_the_candidate_that_it_is_for(settings, joined):
+    study = fit_table(messy(60), settings=FEW | settings)
+    assert study.comparison.oof.keys() - DEFAULTS == joined
 
 
 def test_calibration_lowers_the_loss_on_new_rows_and_keeps_the_labels():

@@ -148,6 +148,8 @@ def deep_boosting(context: BuildContext) -> Any:
 
 def poisson_boosting(context: BuildContext) -> Any:
     """For counts and skewed amounts, whose effects tend to multiply."""
+    if context.is_asked_for and context.problem.y.min() < 0:
+        raise InputError("poisson-boosting needs a label of 0 or more.")
     suits = _is_skewed(context) and context.metric not in (*_LOSSES, *OF_LOGARITHMS)
     return random_boosting(context, loss="poisson") if suits or context.is_asked_for else None
 
@@ -188,6 +190,9 @@ def _gradient_boosting(context: BuildContext, rate: float, **parameters: Any) ->
     parameters["max_iter"] = context.settings.take(
         context.name, "n_estimators", parameters["max_iter"]
     )
+    leaf = context.settings.take(context.name, "min_samples_leaf", parameters["min_samples_leaf"])
+    is_share = isinstance(leaf, float) and leaf < 1  # as the other candidates' trees allow
+    parameters["min_samples_leaf"] = math.ceil(leaf * n_rows) if is_share else leaf
     if classes is not None:
         return cobblers.HistGradientBoostingClassifier(**parameters)
     parameters.setdefault("loss", _LOSSES.get(context.metric, "squared_error"))

@@ -91,19 +91,29 @@ def make_candidates(
     has_budget: bool,
 ) -> dict[str, Candidate]:
     """By their names on the leaderboard, in the order of the table."""
-    settings, candidates = Settings(given), {}
+    settings = Settings(given)
     named = {method, *(key.partition(".")[0] for key in given if "." in key)}
-    for spec in select_specs(method, learner, problem.task, named, has_budget):
-        name, is_asked_for = learner if spec.name == "single" else spec.name, spec.name in named
+
+    def build(spec: CandidateSpec, is_asked_for: bool) -> dict[str, Candidate]:
+        name = learner if spec.name == "single" else spec.name
         context = BuildContext(
             name, problem, spec.learner or learner, settings, metric, is_asked_for
         )
-        if (model := resolve_name(spec.builder)(context)) is not None:
-            is_standardised = context.needs_standardising and spec.learner is None
-            is_asked_for |= learner != "tree"
-            model = settings.apply(name, model)
-            candidates[name] = Candidate(
-                spec, model, is_standardised, settings.names(name), is_asked_for, seed
-            )
+        if (model := resolve_name(spec.builder)(context)) is None:
+            return {}
+        is_standardised = context.needs_standardising and spec.learner is None
+        is_asked_for |= learner != "tree"
+        model, user_params = settings.apply(name, model), settings.names(name)
+        return {name: Candidate(spec, model, is_standardised, user_params, is_asked_for, seed)}
+
+    candidates: dict[str, Candidate] = {}
+    specs = select_specs(method, learner, problem.task, named, has_budget)
+    for spec in specs:
+        candidates |= build(spec, spec.name in named)
+    # A setting that none of these has, such as AdaBoost's algorithm, asks for one that has it.
+    for spec in select_specs(method, learner, problem.task, named, has_budget=True):
+        if spec not in specs and (unused := settings.unused):
+            spare = build(spec, True)
+            candidates |= spare if settings.unused != unused else {}
     settings.check_all_used()
     return candidates

@@ -60,8 +60,12 @@ class Settings:
                     estimator.set_params(**{path: value})
         return estimator
 
+    @property
+    def unused(self) -> set[str]:
+        return self._given.keys() - self._used
+
     def check_all_used(self) -> None:
-        for name in sorted(self._given.keys() - self._used):
+        for name in sorted(self.unused):
             nearest = get_close_matches(name, self._offered, 1)
             meant = _OPTIONS.get(name, next(iter(nearest), None))
             hint = f" Did you mean {meant}?" if meant else ""
