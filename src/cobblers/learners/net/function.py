@@ -29,14 +29,15 @@ def outputs(shape: NetShape, net: NetArrays, table: Floats32x2D) -> Floats32x2D:
 
 @dataclass(frozen=True, eq=False)
 class NetFunction(FieldsOnly):
-    """The scores are `offset` plus a weighted sum of the nets' outputs, from `low` to `high`."""
+    """The scores are `offset` plus `factor` times the sum of the nets' outputs, from `low` to `high`."""
 
     shape: NetShape
     parameters: Floats32x2D  # [net, parameter], without padding
-    factors: Floats  # [net]
+    factor: float
     offset: float
     low: float
     high: float
+    n_epochs: int  # of all the nets together
 
     @cached_property
     def nets(self) -> list[NetArrays]:
@@ -48,6 +49,6 @@ class NetFunction(FieldsOnly):
     def scores(self, inputs: Floats) -> Floats:
         table = np.ascontiguousarray(inputs, np.float32)
         scores = np.full((len(table), self.shape.sizes[-1]), self.offset)
-        for net, factor in zip(self.nets, self.factors, strict=True):
-            scores += factor * outputs(self.shape, net, table)
+        for net in self.nets:
+            scores += self.factor * outputs(self.shape, net, table).astype(np.float64)
         return scores.clip(self.low, self.high, out=scores)

@@ -1,88 +1,153 @@
-"""Fit nets to an encoded table."""
+"""Fit nets to an encoded table, and average them."""
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cobblers.columns.task import Task
-from cobblers.kernels.layout import Floats
+from cobblers.kernels.layout import Floats, Ints
 from cobblers.kernels.net.layout import Examples
+from cobblers.kernels.net.vectors import Floats32
 from cobblers.learners.base import Trainer
 from cobblers.learners.encoder import Encoder
 from cobblers.learners.net.descent import Descent, Recipe
-from cobblers.learners.net.function import NetFunction, outputs
-from cobblers.learners.net.shape import NetShape, padded
+from cobblers.learners.net.function import NetFunction
+from cobblers.learners.net.held_out import FACTORS, HeldOut
+from cobblers.learners.net.plan import Plan, choose_plan, choose_shape
+from cobblers.learners.net.shape import NetShape
 
-_FACTORS = 2 ** np.linspace(-1.5, 1.5, 13)
+_SMOOTHING = 0.02
+# The shares of the steps at which a net is judged. Noisy tables are learned in the first few.
+_CHECKS = np.linspace(0, 1, 21)[1:] ** 2
+_CHECK_COST = 20  # in steps, for all of a net's checks and its start
+_FEWEST_STEPS = 150
 
 
 class NetTrainer(Trainer):
-    n_steps = 30
+    n_steps = 100  # it reports percentages
 
     def __init__(self, estimator: Any, encoder: Encoder, inputs: Floats, task: Task) -> None:
+        self._estimator, self._classify = estimator, bool(task.classes)
         self._table = np.ascontiguousarray(inputs, np.float32)
-        self._classify, self._estimator = bool(task.classes), estimator
-        n_numbers, n_plain = len(encoder.numbers), encoder.n_inputs - len(encoder.embedded)
-        n_periodic = padded(2 * n_numbers) if n_numbers <= 24 else 0
-        embedded = np.repeat(np.arange(len(encoder.embedded)), 4)
-        sources = [
-            np.resize(np.arange(n_numbers), n_periodic),
-            np.arange(n_plain),
-            n_plain + embedded,
-        ]
-        self._shape = NetShape(
-            np.concatenate(sources),
-            n_periodic,
-            encoder.schema.n_levels[encoder.embedded[embedded]] + 1,
-            np.append(estimator.hidden_layer_sizes, task.widths[0]).astype(np.int64),
-            estimator.activation,
-        )
+        self._shape = choose_shape(estimator, encoder, len(inputs), task.widths[0])
 
     def fit(
         self, y: NDArray[Any], weights: Floats, seeds: Sequence[int], report: Callable[[int], None]
     ) -> list[NetFunction]:
-        return [self._fit(y, *bag, report) for bag in zip(weights, seeds, strict=True)]
+        return [self._fit(y, bag, seed, report) for bag, seed in zip(weights, seeds, strict=True)]
 
     def _fit(
         self, y: NDArray[Any], weights: Floats, seed: int, report: Callable[[int], None]
     ) -> NetFunction:
-        random, shape = np.random.default_rng(seed), self._shape
-        rows = random.permutation(np.flatnonzero(weights)).astype(np.int32)
-        offset, scale, low, high = 0.0, 1.0, -math.inf, math.inf
+        rows = np.flatnonzero(weights).astype(np.int32)
+        plan = choose_plan(self._estimator, self._shape, len(rows))
+        offset, scale, low, high, targets = 0.0, 1.0, -math.inf, math.inf, y
         if not self._classify:
-            offset, low, high = np.average(y, weights=weights), y[rows].min(), y[rows].max()
-            scale = np.sqrt(np.average((y - offset) ** 2, weights=weights)) or 1.0
-        targets = ((y - offset) / scale).astype(np.float32)[:, None]
-        n_steps = int(self._estimator.effort * 500_000 * (len(rows) / 2500) ** 0.7 / 128) + 30
-        examples = Examples(self._table, targets, self._classify, 0.05)
-        descent = Descent(shape, examples, Recipe(n_steps, 128, 0.015, 0.2), random)
-        held, rows = np.split(rows, [len(rows) * 3 // 20])
-        descent.train_on(rows, weights[rows])
-        best, factor, kept = math.inf, 1.0, descent.averaged.parameters
-        for check in range(1, 31):
-            descent.advance(math.ceil(n_steps * (check / 30) ** 2))
-            report(check)
-            if not len(held):
-                continue
-            scores = outputs(shape, descent.averaged, self._table[held])
-            if self._classify:
-                scores -= scores.max(axis=1, keepdims=True)
-                losses = np.log(np.exp(_FACTORS[:, None, None] * scores).sum(axis=2))
-                losses -= _FACTORS[:, None] * scores[np.arange(len(held)), y[held]]
-                losses = losses @ weights[held] + 2 * np.log(_FACTORS) ** 2
-            else:
-                losses = weights[held] @ (scores - targets[held]) ** 2
-            if losses.min() < best:
-                best, kept = losses.min(), descent.averaged.parameters.copy()
-                factor = _FACTORS[losses.argmin()] if self._classify else 1.0
-        return NetFunction(
-            shape,
-            kept[None, shape.unpadded],
-            np.array([factor * scale]),
-            float(offset),
-            float(low),
-            float(high),
+            low, high = float(y[rows].min()), float(y[rows].max())
+            offset, scale = _mean_and_deviation(y[rows], weights[rows])
+            targets = (y.clip(low, high) - offset) / (scale or 1.0)
+        smoothing = _SMOOTHING if plan.n_held else 0.0
+        examples = Examples(
+            self._table, targets.astype(np.float32)[:, None], self._classify, smoothing
         )
+        training = _Training(self._shape, examples, weights, plan, seed, report)
+        nets = training.stopped_nets(rows) if plan.n_held else [training.whole_net(rows)]
+        parameters = np.array([net.parameters[self._shape.unpadded] for net in nets])
+        if not np.isfinite(parameters).all():
+            raise ValueError("The net's weights overflowed. Lower learning_rate_init or alpha.")
+        if self._classify and plan.n_held:
+            scale = FACTORS[np.sum([net.losses for net in nets], axis=0).argmin()]
+        n_epochs = math.ceil(training.n_done * plan.recipe.batch_size / len(rows))
+        report(self.n_steps)
+        return NetFunction(
+            self._shape, parameters, float(scale) / len(nets), offset, low, high, n_epochs
+        )
+
+
+class _Net(NamedTuple):
+    parameters: Floats32
+    n_steps: int  # that led to them
+    losses: Floats  # on the held-out rows
+
+
+class _Training:
+    """The nets of one fit."""
+
+    def __init__(
+        self,
+        shape: NetShape,
+        examples: Examples,
+        weights: Floats,
+        plan: Plan,
+        seed: int,
+        report: Callable[[int], None],
+    ) -> None:
+        self._shape, self._examples, self._weights, self._plan = shape, examples, weights, plan
+        self._random, self._report, self.n_done = np.random.default_rng(seed), report, 0
+
+    def whole_net(self, rows: Ints) -> _Net:
+        descent = self._start(self._plan.recipe, rows)
+        self._advance(descent, descent.recipe.n_steps)
+        return _Net(descent.averaged.parameters, descent.n_done, np.empty(0))
+
+    def stopped_nets(self, rows: Ints) -> list[_Net]:
+        """A table with little noise spends all the steps on one net, and a noisy one on several.
+
+        Each holds out other rows. After one that overfits early, the next has fewer steps and
+        more dropout.
+        """
+        plan, rows = self._plan, self._random.permutation(rows)
+        recipe, nets = plan.recipe, list[_Net]()
+        while len(nets) < plan.most_nets:
+            rows = np.roll(rows, plan.n_held)
+            nets.append(self._stopped_net(recipe, rows))
+            if nets[-1].n_steps < 0.35 * recipe.n_steps:
+                n_steps = min(max(4 * nets[-1].n_steps, _FEWEST_STEPS), recipe.n_steps)
+                dropout = min(recipe.dropout + 0.1, 0.3)
+                recipe = recipe._replace(n_steps=n_steps, dropout=dropout, gain=1.0)
+            if self.n_done + _CHECK_COST * len(nets) + recipe.n_steps / 2 > plan.total_steps:
+                break
+        return nets
+
+    def _stopped_net(self, recipe: Recipe, rows: Ints) -> _Net:
+        held, others = np.split(rows, [self._plan.n_held])
+        judge = HeldOut(self._shape, self._examples, held, self._weights)
+        descent = self._start(recipe, others)
+        # Within the noise of the held-out loss, the later net is taken.
+        lowest, tolerance = math.inf, 1 + 0.1 / math.sqrt(len(held))
+        best = _Net(descent.averaged.parameters, 0, np.zeros_like(FACTORS))
+        for share in _CHECKS:
+            self._advance(descent, math.ceil(share * recipe.n_steps))
+            losses = judge.losses(descent.averaged)
+            if losses.min() <= lowest * tolerance:
+                lowest = min(lowest, losses.min())
+                best = _Net(descent.averaged.parameters.copy(), descent.n_done, losses)
+                # A regressor that still gains this late needs rows more than it needs stopping.
+                # A classifier keeps them out to the end, to calibrate on.
+                if share > 0.45 and not self._examples.classify:
+                    descent.train_on(rows, self._weights[rows])
+                    self._advance(descent, recipe.n_steps)
+                    return _Net(descent.averaged.parameters, descent.n_done, losses)
+            elif descent.n_done > 2 * best.n_steps + 0.1 * recipe.n_steps:
+                break
+        return best
+
+    def _start(self, recipe: Recipe, rows: Ints) -> Descent:
+        descent = Descent(self._shape, self._examples, recipe, self._random)
+        descent.train_on(rows, self._weights[rows])
+        return descent
+
+    def _advance(self, descent: Descent, stop: int) -> None:
+        while descent.n_done < stop:
+            self.n_done += descent.advance(stop)
+            self._report(min(100 * self.n_done // self._plan.total_steps, 99))
+
+
+def _mean_and_deviation(values: Floats, weights: Floats) -> tuple[float, float]:
+    unit = float(np.abs(values).max()) or 1.0  # so that squares neither overflow nor vanish
+    mean = np.average(values / unit, weights=weights)
+    variance = np.average((values / unit - mean) ** 2, weights=weights)
+    return float(mean * unit), float(math.sqrt(variance) * unit)

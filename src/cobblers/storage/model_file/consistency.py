@@ -240,9 +240,7 @@ def check_nets(function: NetFunction) -> None:
     )
     n_weights = sum((before + 1) * size for before, size in zip([1, *sizes], sizes, strict=False))
     require(
-        len(function.factors)
-        and function.parameters.shape
-        == (len(function.factors), n_weights + sum(shape.n_levels.tolist())),
+        len(function.parameters) and function.parameters.shape[1] == n_weights + sum(shape.n_levels.tolist()),
         "a net's parameters do not fit its layers",
     )
     require(np.isfinite(function.parameters).all(), "a net's parameter is not finite")

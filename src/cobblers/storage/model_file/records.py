@@ -126,10 +126,11 @@ _FUNCTIONS: dict[str, Record] = {
         fields(
             shape=a(NetShape),
             parameters=array(np.float32, 2),
-            factors=VECTOR,
+            factor=a(float),
             offset=a(float),
             low=a(float),
             high=a(float),
+            n_epochs=count(1),
         ),
         consistency.check_nets,
     ),

@@ -16,9 +16,9 @@ _ACTIVATIONS = {"relu": "Relu", "tanh": "Tanh", "logistic": "Sigmoid"}
 
 def net_scores(graph: "Graph", function: NetFunction, inputs: str) -> str:
     table, scores = graph.cast(inputs, np.float32), graph.for_each_row(np.array([function.offset]))
-    for net, factor in zip(function.nets, function.factors, strict=True):
+    for net in function.nets:
         outputs = graph.cast(_outputs(graph, function.shape, net.parameters, table), np.float64)
-        scores = graph.apply("Add", graph.apply("Mul", outputs, factor), scores)
+        scores = graph.apply("Add", graph.apply("Mul", outputs, function.factor), scores)
     return graph.apply("Min", graph.apply("Max", scores, function.low), function.high)
 
 
