@@ -12,7 +12,7 @@ from cobblers.kernels.net.vectors import Floats32, Floats32x2D
 from cobblers.learners.net.shape import NetShape, zeros32
 
 _N_MASKS = 4096
-_FREQUENCY = 2.0  # the deviation of the sines' first frequencies
+_FREQUENCY = 3.0  # the deviation of the sines' first frequencies
 _EMBEDDING_ALPHA = 10.0  # a level needs about this many rows to be believed
 _AVERAGED_SHARE = 0.05  # of the steps
 _WORK_PER_CALL = 2**28  # parameters times rows: some 20 ms

@@ -23,7 +23,7 @@ _SIZES = integer(1) | Allowed(
 
 class BaseNet(EncodedEstimator):
     allowed_parameters: ClassVar = {
-        "hidden_layer_sizes": one_of("auto") | _SIZES,
+        "hidden_layer_sizes": _SIZES,
         "activation": one_of(*ACTIVATIONS),
         "effort": number(0, ends="()"),
         "alpha": number(0),
@@ -37,7 +37,7 @@ class BaseNet(EncodedEstimator):
 
     def __init__(
         self,
-        hidden_layer_sizes: int | Sequence[int] | str = "auto",
+        hidden_layer_sizes: int | Sequence[int] = (64, 64, 64),
         activation: str = "silu",
         *,
         effort: float = 1.0,

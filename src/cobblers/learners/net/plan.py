@@ -10,9 +10,8 @@ from cobblers.learners.net.descent import Recipe
 from cobblers.learners.net.shape import NetShape, padded
 
 _MOST_UNITS_OF_SMALL_NET = 32
-_ROWS_FOR_WIDE_LAYERS = 10_000
 # With fewer rows or more numbers, sines cost time and fit noise.
-_ROWS_FOR_SINES, _MOST_NUMBERS_FOR_SINES, _SINES_PER_NUMBER = 5_000, 32, 3
+_ROWS_FOR_SINES, _MOST_NUMBERS_FOR_SINES, _SINES_PER_NUMBER = 5_000, 32, 2
 _EMBEDDING_SIZE = 4
 _FEWEST_STEPS = 100
 _FEWEST_ROWS_TO_HOLD_OUT, _HELD_SHARE, _MOST_HELD_ROWS = 30, 0.15, 2_000
@@ -26,10 +25,7 @@ class Plan(NamedTuple):
 
 
 def choose_shape(estimator: Any, encoder: Encoder, n_rows: int, n_outputs: int) -> NetShape:
-    hidden = estimator.hidden_layer_sizes
-    if isinstance(hidden, str):
-        hidden = [64 if n_rows < _ROWS_FOR_WIDE_LAYERS else 128] * 3
-    sizes = np.append(hidden, n_outputs).astype(np.int64)
+    sizes = np.append(estimator.hidden_layer_sizes, n_outputs).astype(np.int64)
     n_numbers, n_plain = len(encoder.numbers), encoder.n_inputs - len(encoder.embedded)
     has_sines = n_rows >= _ROWS_FOR_SINES and n_numbers <= _MOST_NUMBERS_FOR_SINES
     n_periodic = padded(_SINES_PER_NUMBER * n_numbers) if has_sines and not _is_small(sizes) else 0
@@ -61,7 +57,7 @@ def choose_plan(estimator: Any, shape: NetShape, n_rows: int) -> Plan:
     else:
         n_steps = int(estimator.max_iter) * math.ceil(n_rows / batch_size)
         total_steps = n_steps * max(effort, 1) if holds_out else n_steps
-    rate = estimator.learning_rate_init or min(0.12 / math.sqrt(shape.sizes.max()), 0.06)
+    rate = estimator.learning_rate_init or min(0.12 / math.sqrt(shape.sizes.max()), 0.03)
     recipe = Recipe(
         math.ceil(n_steps),
         batch_size,
