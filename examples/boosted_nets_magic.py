@@ -5,16 +5,12 @@ Repository, https://archive.ics.uci.edu/dataset/159/magic+gamma+telescope
 """
 
 import argparse
-import warnings
 
 import polars as pl
 from matplotlib.figure import Figure
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import train_test_split
-from sklearn.neural_network import MLPClassifier
-from sklearn.preprocessing import StandardScaler
 
-from cobblers import AdaBoostClassifier
+from cobblers import AdaBoostClassifier, NetClassifier
 
 SIZES = [1, 5, 10, 20, 50, 100, 200]
 
@@ -23,20 +19,13 @@ def read_magic(path):
     """The file is sorted by class, so the split must shuffle it."""
     table = pl.read_csv(path, has_header=False, infer_schema_length=None)
     X, y = table[:, :-1].to_numpy(), table[:, -1].to_numpy()
-    X_train, X_test, y_train, y_test = train_test_split(
-        X, y, test_size=0.2, stratify=y, random_state=0
-    )
-    scaler = StandardScaler().fit(X_train)
-    return scaler.transform(X_train), scaler.transform(X_test), y_train, y_test
+    return train_test_split(X, y, test_size=0.2, stratify=y, random_state=0)
 
 
 def boost_nets(n_hidden, n_members, X, y):
-    # At the default tol, a net soon gives up on the reweighted rows, and that ends the boosting.
-    net = MLPClassifier((n_hidden,), activation="logistic", solver="lbfgs", tol=1e-7)
+    net = NetClassifier(n_hidden, activation="tanh")
     model = AdaBoostClassifier(net, algorithm="M1", n_estimators=n_members, random_state=0)
-    # A weak learner need not converge. It only has to beat chance.
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return model.fit(X, y)
+    return model.fit(X, y)
 
 
 def main(arguments=None):

@@ -46,6 +46,9 @@ ESTIMATORS = [
     cobblers.KernelRegressor(),
     cobblers.NeighborsClassifier(),
     cobblers.NeighborsRegressor(),
+    cobblers.NetClassifier(effort=0.2),
+    cobblers.NetClassifier(3),
+    cobblers.NetRegressor(effort=0.2),
     cobblers.IsolationForest(n_estimators=10),
     cobblers.RandomTreesEmbedding(5),
     cobblers.VotingClassifier(CLASSIFIERS),
@@ -68,6 +71,8 @@ def expected_failures(estimator):
         return dict.fromkeys(WEIGHTS_AS_REPEATS, "it resamples as many rows as there are")
     if isinstance(estimator, cobblers.DynamicVotingClassifier | cobblers.DynamicVotingRegressor):
         return dict.fromkeys(WEIGHTS_AS_REPEATS, "a repeated row counts as several neighbours")
+    if isinstance(estimator, cobblers.NetClassifier | cobblers.NetRegressor):
+        return dict.fromkeys(WEIGHTS_AS_REPEATS, "its batches are drawn at random")
     is_tuned = getattr(estimator, "alpha", None) == "auto"
     if is_tuned or type(estimator).__name__.startswith(("StackingRegressor", "Kernel", "Neighb")):
         return dict.fromkeys(WEIGHTS_AS_REPEATS, "leaving one row out leaves its repeats in")

@@ -63,6 +63,8 @@ def draw_model(rng, name):
         return kind(pick(rng, "ridge", "lasso"), alpha=pick(rng, "auto", 1.0))
     if name.startswith("Kernel"):
         return kind(effort=pick(rng, 0.01, 0.1), random_state=0)
+    if name.startswith("Net"):
+        return kind(pick(rng, 1, 3, (20, 17)), effort=0.05, random_state=0)
     if name.startswith("Neighbors"):
         return kind(pick(rng, "auto", 1, 5))
     if "GradientBoosting" in name:

@@ -54,7 +54,7 @@ def specimen(name: str, **parameters: Any) -> Any:
         model = kind([("tree", tree), ("forest", forest)], cv=2)
     else:
         model = kind()
-    small = {"n_estimators": 4, "max_iter": 4, "random_state": 0}
+    small = {"n_estimators": 4, "max_iter": 4, "random_state": 0, "hidden_layer_sizes": (5, 3)}
     model.set_params(
         **{key: value for key, value in small.items() if key in vars(model)} | parameters
     )

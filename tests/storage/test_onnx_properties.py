@@ -1,5 +1,7 @@
 """Models of every exportable family, drawn from a seed, answer alike in ONNX Runtime."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -73,6 +75,8 @@ def draw_trees(rng, name):
     choices = {
         "n_estimators": [1, 4, 12],
         "random_state": [0],
+        "effort": [0.1],
+        "activation": ["silu", "relu", "tanh", "logistic"],
         "splitter": ["best", "random"],
         "max_depth": [None, None, 1, 4],
         "min_samples_leaf": [1, 1, 3, 1000],  # the last leaves a single leaf
@@ -96,11 +100,12 @@ def draw_member(rng, classify):
 
 def assert_agrees(model, X):
     outputs = run(model, X)
+    tolerance = 1e-4 if b"NetFunction" in pickle.dumps(model) else 1e-10  # nets work in float32
     if not is_classifier(model):
-        assert_allclose(outputs["prediction"], model.predict(X), rtol=1e-10, atol=1e-10)
+        assert_allclose(outputs["prediction"], model.predict(X), rtol=tolerance, atol=tolerance)
         return
     shares, labels = model.predict_proba(X), outputs["label"]
-    assert_allclose(outputs["probabilities"], shares, rtol=0, atol=1e-10)
+    assert_allclose(outputs["probabilities"], shares, rtol=0, atol=tolerance)
     # Isotonic steps tie, as do equally near neighbours, and rounding then decides.
     if getattr(model, "method", None) == "isotonic" or hasattr(model, "n_neighbors"):
         chosen = shares[labels[:, None] == model.classes_]

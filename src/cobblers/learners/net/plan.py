@@ -13,7 +13,7 @@ _MOST_UNITS_OF_SMALL_NET = 32
 # With fewer rows or more numbers, sines cost time and fit noise.
 _ROWS_FOR_SINES, _MOST_NUMBERS_FOR_SINES, _SINES_PER_NUMBER = 5_000, 32, 2
 _EMBEDDING_SIZE = 4
-_FEWEST_STEPS = 100
+_FEWEST_STEPS, _ROWS_FOR_ONE_NET = 100, 3_000
 _FEWEST_ROWS_TO_HOLD_OUT, _HELD_SHARE, _MOST_HELD_ROWS = 30, 0.15, 2_000
 
 
@@ -49,11 +49,12 @@ def choose_plan(estimator: Any, shape: NetShape, n_rows: int) -> Plan:
         batch_size = padded(min(int(estimator.batch_size), n_rows))
     if estimator.max_iter is None:
         # Larger tables need fewer epochs, and wider ones can afford fewer.
-        n_draws = (120_000 if is_small else 600_000) * (n_rows / 2_500) ** 0.6
+        n_draws = (130_000 if is_small else 650_000) * (n_rows / 2_500) ** 0.62
         n_draws /= 1 + len(shape.sources) / 300
-        n_steps = max(n_draws / batch_size, _FEWEST_STEPS)
-        total_steps = n_steps * effort
-        n_steps *= effort**0.5 if holds_out and effort > 1 else effort  # the rest goes on more nets
+        total_steps = max(n_draws / batch_size, _FEWEST_STEPS) * effort
+        # Past some point, a second net gains more than a longer first one.
+        n_nets = math.sqrt(effort * min(max(n_rows / _ROWS_FOR_ONE_NET, 1), 9))
+        n_steps = total_steps / max(n_nets, 1) if holds_out else total_steps
     else:
         n_steps = int(estimator.max_iter) * math.ceil(n_rows / batch_size)
         total_steps = n_steps * max(effort, 1) if holds_out else n_steps
@@ -67,7 +68,7 @@ def choose_plan(estimator: Any, shape: NetShape, n_rows: int) -> Plan:
         scale_rate=0.0 if is_small else 6.0,
     )
     n_held = min(int(_HELD_SHARE * n_rows), _MOST_HELD_ROWS) if holds_out else 0
-    return Plan(recipe, n_held, math.ceil(1.25 * total_steps), math.ceil(8 * effort))
+    return Plan(recipe, n_held, math.ceil(total_steps), math.ceil(8 * effort))
 
 
 def _is_small(sizes: Any) -> bool:

@@ -47,7 +47,9 @@ class NetTrainer(Trainer):
         offset, scale, low, high, targets = 0.0, 1.0, -math.inf, math.inf, y
         if not self._classify:
             low, high = float(y[rows].min()), float(y[rows].max())
-            offset, scale = _mean_and_deviation(y[rows], weights[rows])
+            shares = weights[rows] / weights.sum()
+            offset = float((shares * y[rows]).sum())
+            scale = math.sqrt((shares * (y[rows] - offset) ** 2).sum())
             targets = (y.clip(low, high) - offset) / (scale or 1.0)
         smoothing = _SMOOTHING if plan.n_held else 0.0
         examples = Examples(
@@ -67,7 +69,7 @@ class NetTrainer(Trainer):
         )
 
 
-class _Net(NamedTuple):
+class _Result(NamedTuple):
     parameters: Floats32
     n_steps: int  # that led to them
     losses: Floats  # on the held-out rows
@@ -88,19 +90,19 @@ class _Training:
         self._shape, self._examples, self._weights, self._plan = shape, examples, weights, plan
         self._random, self._report, self.n_done = np.random.default_rng(seed), report, 0
 
-    def whole_net(self, rows: Ints) -> _Net:
+    def whole_net(self, rows: Ints) -> _Result:
         descent = self._start(self._plan.recipe, rows)
         self._advance(descent, descent.recipe.n_steps)
-        return _Net(descent.averaged.parameters, descent.n_done, np.empty(0))
+        return _Result(descent.averaged.parameters, descent.n_done, np.empty(0))
 
-    def stopped_nets(self, rows: Ints) -> list[_Net]:
+    def stopped_nets(self, rows: Ints) -> list[_Result]:
         """A table with little noise spends all the steps on one net, and a noisy one on several.
 
         Each holds out other rows. After one that overfits early, the next has fewer steps and
         more dropout.
         """
         plan, rows = self._plan, self._random.permutation(rows)
-        recipe, nets = plan.recipe, list[_Net]()
+        recipe, nets = plan.recipe, list[_Result]()
         while len(nets) < plan.most_nets:
             rows = np.roll(rows, plan.n_held)
             nets.append(self._stopped_net(recipe, rows))
@@ -108,29 +110,29 @@ class _Training:
                 n_steps = min(max(4 * nets[-1].n_steps, _FEWEST_STEPS), recipe.n_steps)
                 dropout = min(recipe.dropout + 0.1, 0.3)
                 recipe = recipe._replace(n_steps=n_steps, dropout=dropout, gain=1.0)
-            if self.n_done + _CHECK_COST * len(nets) + recipe.n_steps / 2 > plan.total_steps:
+            if self.n_done + _CHECK_COST * len(nets) + recipe.n_steps / 3 > plan.total_steps:
                 break
         return nets
 
-    def _stopped_net(self, recipe: Recipe, rows: Ints) -> _Net:
+    def _stopped_net(self, recipe: Recipe, rows: Ints) -> _Result:
         held, others = np.split(rows, [self._plan.n_held])
         judge = HeldOut(self._shape, self._examples, held, self._weights)
         descent = self._start(recipe, others)
         # Within the noise of the held-out loss, the later net is taken.
         lowest, tolerance = math.inf, 1 + 0.1 / math.sqrt(len(held))
-        best = _Net(descent.averaged.parameters, 0, np.zeros_like(FACTORS))
+        best = _Result(descent.averaged.parameters, 0, np.zeros_like(FACTORS))
         for share in _CHECKS:
             self._advance(descent, math.ceil(share * recipe.n_steps))
             losses = judge.losses(descent.averaged)
             if losses.min() <= lowest * tolerance:
                 lowest = min(lowest, losses.min())
-                best = _Net(descent.averaged.parameters.copy(), descent.n_done, losses)
+                best = _Result(descent.averaged.parameters.copy(), descent.n_done, losses)
                 # A regressor that still gains this late needs rows more than it needs stopping.
                 # A classifier keeps them out to the end, to calibrate on.
                 if share > 0.45 and not self._examples.classify:
                     descent.train_on(rows, self._weights[rows])
                     self._advance(descent, recipe.n_steps)
-                    return _Net(descent.averaged.parameters, descent.n_done, losses)
+                    return _Result(descent.averaged.parameters, descent.n_done, losses)
             elif descent.n_done > 2 * best.n_steps + 0.1 * recipe.n_steps:
                 break
         return best
@@ -144,10 +146,3 @@ class _Training:
         while descent.n_done < stop:
             self.n_done += descent.advance(stop)
             self._report(min(100 * self.n_done // self._plan.total_steps, 99))
-
-
-def _mean_and_deviation(values: Floats, weights: Floats) -> tuple[float, float]:
-    unit = float(np.abs(values).max()) or 1.0  # so that squares neither overflow nor vanish
-    mean = np.average(values / unit, weights=weights)
-    variance = np.average((values / unit - mean) ** 2, weights=weights)
-    return float(mean * unit), float(math.sqrt(variance) * unit)
