@@ -12,6 +12,7 @@ from sklearn import ensemble
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -46,6 +47,17 @@ def bagged_logistic(table: Table) -> dict[str, Any]:
     }
 
 
+def boosted_nets(_: Table) -> dict[str, Any]:
+    # At the default tol, L-BFGS soon gives up on the reweighted rows. Adam's default rate is slow.
+    solvers = {"lbfgs": {"tol": 1e-7}, "adam": {"learning_rate_init": 0.02}}
+    return {
+        solver: ensemble.AdaBoostClassifier(
+            MLPClassifier((3,), "tanh", solver=solver, **options), n_estimators=20, random_state=0
+        )
+        for solver, options in solvers.items()
+    }
+
+
 CASES = {
     "linear": Case(
         "200 bagged logistic regressions",
@@ -54,6 +66,14 @@ CASES = {
             cobblers.LinearClassifier(), 200, n_jobs=THREADS, random_state=0
         ),
         bagged_logistic,
+    ),
+    "net": Case(
+        "20 boosted nets of three hidden units",
+        ("magic", "phoneme", "spambase", "satimage"),
+        lambda: cobblers.AdaBoostClassifier(
+            cobblers.NetClassifier(3, "tanh"), n_estimators=20, random_state=0
+        ),
+        boosted_nets,
     ),
 }
 

@@ -91,7 +91,9 @@ def test_predicting_needs_no_scikit_learn():
 
 def test_a_rows_answer_does_not_depend_on_its_batch(embedded):
     X = shops(70, 300, 2)[0]
-    assert_array_equal(embedded.predict(X)[-3:], [embedded.predict(X[at:][:1])[0] for at in (67, 68, 69)])
+    assert_array_equal(
+        embedded.predict(X)[-3:], [embedded.predict(X[at:][:1])[0] for at in (67, 68, 69)]
+    )
 
 
 def test_only_the_ratios_of_weights_matter():
@@ -107,7 +109,9 @@ def test_labels_of_any_size_are_learned_and_bound_the_answers(offset, scale):
     y = offset + scale * X[:, 0]
     model = NetRegressor(8, random_state=0).fit(X, y)
     assert_allclose((model.predict(X) - offset) / scale, X[:, 0], atol=0.05)
-    assert_array_equal(model.predict([[-1e300], [1e300]]).clip(y[0], y[-1]), model.predict([[-1e300], [1e300]]))
+    assert_array_equal(
+        model.predict([[-1e300], [1e300]]).clip(y[0], y[-1]), model.predict([[-1e300], [1e300]])
+    )
 
 
 def test_max_iter_counts_epochs_and_effort_buys_more():

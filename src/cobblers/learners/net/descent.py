@@ -38,7 +38,9 @@ class Descent:
         self.recipe, self.n_done = recipe, 0
         self._examples, self._random = examples, random
         self.net = shape.arrays(_first_parameters(shape, recipe, random))
-        self._steps_per_call = math.ceil(_WORK_PER_CALL / (shape.n_padded + 2048) / recipe.batch_size)
+        self._steps_per_call = math.ceil(
+            _WORK_PER_CALL / (shape.n_padded + 2048) / recipe.batch_size
+        )
         self._batch = shape.batch(recipe.batch_size)
         gradient, mean, square, average, transposed = (zeros32(shape.n_padded) for _ in range(5))
         self._groups = _groups(shape, recipe)
@@ -94,7 +96,13 @@ def _groups(shape: NetShape, recipe: Recipe) -> Groups:
     n_inputs, n_periodic = int(shape.layers[0]["width"]), shape.n_periodic
     groups = [
         (0, n_periodic, 1.0, 0.0, 0.0),
-        (n_periodic, n_inputs, recipe.scale_rate, recipe.decay / max(recipe.scale_rate, 1), recipe.alpha),
+        (
+            n_periodic,
+            n_inputs,
+            recipe.scale_rate,
+            recipe.decay / max(recipe.scale_rate, 1),
+            recipe.alpha,
+        ),
         (n_inputs, 2 * n_inputs, 1.0, 0.0, 0.0),
         (shape.embedding_starts[0], shape.n_padded, 1.0, 0.0, _EMBEDDING_ALPHA),
     ]

@@ -29,7 +29,7 @@ def outputs(shape: NetShape, net: NetArrays, table: Floats32x2D) -> Floats32x2D:
 
 @dataclass(frozen=True, eq=False)
 class NetFunction(FieldsOnly):
-    """The scores are `offset` plus `factor` times the sum of the nets' outputs, from `low` to `high`."""
+    """The scores are `offset` plus `factor` times the summed outputs, from `low` to `high`."""
 
     shape: NetShape
     parameters: Floats32x2D  # [net, parameter], without padding

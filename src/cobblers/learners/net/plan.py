@@ -49,7 +49,7 @@ def choose_plan(estimator: Any, shape: NetShape, n_rows: int) -> Plan:
         batch_size = padded(min(int(estimator.batch_size), n_rows))
     if estimator.max_iter is None:
         # Larger tables need fewer epochs, and wider ones can afford fewer.
-        n_draws = (130_000 if is_small else 650_000) * (n_rows / 2_500) ** 0.62
+        n_draws = (75_000 if is_small else 650_000) * (n_rows / 2_500) ** 0.62
         n_draws /= 1 + len(shape.sources) / 300
         total_steps = max(n_draws / batch_size, _FEWEST_STEPS) * effort
         # Past some point, a second net gains more than a longer first one.
@@ -58,7 +58,7 @@ def choose_plan(estimator: Any, shape: NetShape, n_rows: int) -> Plan:
     else:
         n_steps = int(estimator.max_iter) * math.ceil(n_rows / batch_size)
         total_steps = n_steps * max(effort, 1) if holds_out else n_steps
-    rate = estimator.learning_rate_init or min(0.12 / math.sqrt(shape.sizes.max()), 0.03)
+    rate = estimator.learning_rate_init or min(0.12 / math.sqrt(shape.sizes.max()), 0.04)
     recipe = Recipe(
         math.ceil(n_steps),
         batch_size,

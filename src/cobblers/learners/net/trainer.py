@@ -125,11 +125,11 @@ class _Training:
             self._advance(descent, math.ceil(share * recipe.n_steps))
             losses = judge.losses(descent.averaged)
             if losses.min() <= lowest * tolerance:
-                lowest = min(lowest, losses.min())
+                gains, lowest = losses.min() * tolerance < lowest, min(lowest, losses.min())
                 best = _Result(descent.averaged.parameters.copy(), descent.n_done, losses)
                 # A regressor that still gains this late needs rows more than it needs stopping.
                 # A classifier keeps them out to the end, to calibrate on.
-                if share > 0.45 and not self._examples.classify:
+                if gains and share > 0.45 and not self._examples.classify:
                     descent.train_on(rows, self._weights[rows])
                     self._advance(descent, recipe.n_steps)
                     return _Result(descent.averaged.parameters, descent.n_done, losses)

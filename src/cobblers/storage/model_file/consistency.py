@@ -240,7 +240,8 @@ def check_nets(function: NetFunction) -> None:
     )
     n_weights = sum((before + 1) * size for before, size in zip([1, *sizes], sizes, strict=False))
     require(
-        len(function.parameters) and function.parameters.shape[1] == n_weights + sum(shape.n_levels.tolist()),
+        len(function.parameters)
+        and function.parameters.shape[1] == n_weights + sum(shape.n_levels.tolist()),
         "a net's parameters do not fit its layers",
     )
     require(np.isfinite(function.parameters).all(), "a net's parameter is not finite")

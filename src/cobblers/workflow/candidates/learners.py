@@ -5,17 +5,17 @@ from typing import Any
 
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
-from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 
 from cobblers.learners.linear.estimators import LinearClassifier, LinearRegressor
+from cobblers.learners.net.estimators import NetClassifier, NetRegressor
 from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
 from cobblers.workflow.candidates.settings import Settings
 from cobblers.workflow.problem.problem import Problem
 
 _MOST_NEIGHBOURS = 10
-_MOST_ROWS_FOR_LBFGS = 20_000
+_HIDDEN_UNITS = 10
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class BuildContext:
 
     @property
     def needs_standardising(self) -> bool:
-        return self.learner not in ("tree", "linear")
+        return self.learner not in ("tree", "linear", "net")
 
     @property
     def classify(self) -> bool:
@@ -52,13 +52,8 @@ class BuildContext:
             kind = KNeighborsClassifier if classify else KNeighborsRegressor
             return kind(min(max(self.n_rows // 8, 1), _MOST_NEIGHBOURS))
         if self.learner == "net":
-            # Late in boosting the loss is nearly flat, and L-BFGS would give up at once.
-            solver, tol = ("lbfgs", 1e-7) if self.n_rows <= _MOST_ROWS_FOR_LBFGS else ("adam", 1e-4)
-            kind = MLPClassifier if classify else MLPRegressor
-            model = kind(hidden_layer_sizes=(10,), alpha=1.0, solver=solver, max_iter=100, tol=tol)
-        else:
-            model = SVC() if classify else SVR()
+            return (NetClassifier if classify else NetRegressor)(_HIDDEN_UNITS)
         if classify:
-            return model
-        # Networks and SVMs regress well only on a target whose scale is about 1.
-        return TransformedTargetRegressor(model, transformer=StandardScaler())
+            return SVC()
+        # SVMs regress well only on a target whose scale is about 1.
+        return TransformedTargetRegressor(SVR(), transformer=StandardScaler())
