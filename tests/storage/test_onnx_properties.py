@@ -75,7 +75,6 @@ def draw_trees(rng, name):
     choices = {
         "n_estimators": [1, 4, 12],
         "random_state": [0],
-        "effort": [0.1],
         "activation": ["silu", "relu", "tanh", "logistic"],
         "splitter": ["best", "random"],
         "max_depth": [None, None, 1, 4],
