@@ -55,7 +55,7 @@ def test_a_new_candidate_is_in_the_help_which_stays_light(run):
 
 def test_a_new_candidate_is_set_sized_fitted_and_reported(run):
     summary = json.loads(run("fit t.csv --method subspaces --set subspaces.max_depth=3 --json"))
-    model = cobblers.load("t.cobblers")
+    model = cobblers.load("t.cobblers").estimator_
     assert summary["chosen"] == "subspaces"
     assert (model.max_features, model.estimator.max_depth) == (0.5, 3)
     assert model.n_estimators == summary["sizes"]["subspaces"]

@@ -168,7 +168,7 @@ def test_lasso_zeroes_the_noise_and_ridge_does_not(classify):
 def test_settings_reach_the_candidate_or_its_members():
     settings = parse_settings(["n_estimators=4", "max_depth = 2", "bagging.max_depth=3"])
     study = fit_table(messy(classify=False), method="bagging", settings=settings)
-    assert [tree.get_depth() for tree in study.model.estimator] == [3] * 4
+    assert [tree.get_depth() for tree in study.model.estimator.estimator_] == [3] * 4
     assert parse_settings(["a=none", "b=sqrt", "c=(3,2)", "d=1e-2"]) == {
         "a": None,
         "b": "sqrt",
@@ -222,7 +222,7 @@ def test_a_setting_brings_in_the_candidate_that_it_is_for(settings, joined):
 def test_calibration_lowers_the_loss_on_new_rows_and_keeps_the_labels():
     new = messy(2000, seed=1)
     study = fit_table(messy(600), method="tree", settings={"min_samples_leaf": 1})
-    model, X = study.model.estimator, new.drop("y")
+    model, X = study.model.estimator.estimator_, new.drop("y")
     assert study.temperature > 1
     assert log_loss(new["y"], model.predict_proba(X)) < 0.5
     assert log_loss(new["y"], model.estimator_.predict_proba(X)) > 2

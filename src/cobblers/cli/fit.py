@@ -22,6 +22,10 @@ _Learner: Any = Literal[BASE_ESTIMATORS]
 _column = partial(column_option, rich_help_panel="Columns")
 
 
+def _goal(metavar: str, about: str) -> Any:
+    return typer.Option(metavar=metavar, help=about, rich_help_panel="The threshold")
+
+
 @options.reads_files
 def fit(
     context: typer.Context,
@@ -55,6 +59,9 @@ def fit(
     test: Annotated[Path | None, file_option("Score the final model on this table too.")] = None,
     metric: options.Metric = None,
     positive: options.Positive = None,
+    recall: Annotated[float | None, _goal("SHARE", "Catch this share of the positives.")] = None,
+    precision: Annotated[float | None, _goal("SHARE", "Be right in this share of alarms.")] = None,
+    cost: Annotated[str | None, _goal("FP:FN", "What a false alarm and a miss cost: 1:10.")] = None,
     budget: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="Try more, and end by then.")
     ] = None,
@@ -114,6 +121,9 @@ def fit(
             settings=settings,
             metric=metric,
             positive=positive,
+            recall=recall,
+            precision=precision,
+            cost=cost,
             test=test,
             reading=reading,
             budget=budget and _seconds_for_fitting(budget, perf_counter() - start),

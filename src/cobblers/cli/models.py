@@ -31,6 +31,8 @@ def predict(
     id_column: Annotated[
         str | None, column_option("Copy this column to the output.", "--id")
     ] = None,
+    threshold: options.Threshold = None,
+    interval: options.Interval = None,
     jobs: options.Jobs = None,
     scheduler: Scheduler = None,
     *,
@@ -47,14 +49,28 @@ def predict(
         check_output(output, [model, *paths])
     if scheduler is None:
         n_rows = load_table_predictor(model, jobs or options.ALL_CORES).write_predictions(
-            paths[0], output, id_column=id_column, reading=reading, notes=notes
+            paths[0],
+            output,
+            threshold=threshold,
+            interval=interval,
+            id_column=id_column,
+            reading=reading,
+            notes=notes,
         )
     else:
         client, loaded = open_client(context, scheduler), TableModel.load(model, n_jobs=jobs or 1)
         from cobblers.workflow.cluster.prediction import write_predictions
 
         n_rows = write_predictions(
-            client, loaded, paths, output, id_column=id_column, reading=reading, notes=notes
+            client,
+            loaded,
+            paths,
+            output,
+            threshold=threshold,
+            interval=interval,
+            id_column=id_column,
+            reading=reading,
+            notes=notes,
         )
     show_notes(notes, stderr=True)
     if output:
@@ -68,6 +84,7 @@ def evaluate(
     target: Annotated[str | None, column_option("The label.", show_default="the model's")] = None,
     weight: Annotated[str | None, column_option("Row weights.")] = None,
     metric: options.Metric = None,
+    threshold: options.Threshold = None,
     jobs: options.Jobs = None,
     as_json: options.Json = False,
     *,
@@ -80,7 +97,13 @@ def evaluate(
     data = one_file(data)
     notes: list[str] = []
     evaluation = TableModel.load(model, n_jobs=jobs or options.ALL_CORES).evaluate(
-        data, target=target, weight=weight, metric=metric, reading=reading, notes=notes
+        data,
+        target=target,
+        weight=weight,
+        metric=metric,
+        threshold=threshold,
+        reading=reading,
+        notes=notes,
     )
     if as_json:
         show_json(evaluation.summary() | {"notes": notes})
@@ -104,6 +127,7 @@ def show(model: Model, as_json: options.Json = False) -> None:
 def export(
     model: Model,
     output: Annotated[Path | None, file_option("Where the ONNX goes.", "--output", "-o")] = None,
+    interval: options.Interval = None,
 ) -> None:
     """Write a model as ONNX."""
     from cobblers import load, to_onnx
@@ -111,7 +135,7 @@ def export(
     from cobblers.workflow.outputs import choose_output
 
     path = choose_output(output, f"{model.stem}.onnx", [model])
-    graph = to_onnx(load(model)).SerializeToString()
+    graph = to_onnx(load(model), interval=interval).SerializeToString()
     with replacing(path) as file:
         file.write(graph)
     say(f"Wrote {path}")

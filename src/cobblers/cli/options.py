@@ -57,6 +57,20 @@ Positive = Annotated[
         show_default="1 or yes, or else the rarer",
     ),
 ]
+Threshold = Annotated[
+    float | None,
+    typer.Option(
+        metavar="P",
+        help="Predict the positive class from this probability on.",
+        show_default="the model's",
+    ),
+]
+Interval = Annotated[
+    float | None,
+    typer.Option(
+        metavar="LEVEL", help="Such as 0.9: add lower and upper, or the plausible classes."
+    ),
+]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="Seeds what is random.")]
 Jobs = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="Cores to use.", show_default="all")

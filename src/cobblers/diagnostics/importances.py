@@ -21,7 +21,7 @@ from cobblers.diagnostics.capabilities import HasOutOfBagRows
 from cobblers.diagnostics.sources import unwrap
 from cobblers.kernels.layout import RULE_SHIFT, Floats, Longs
 from cobblers.members.aligned import class_numbers
-from cobblers.trees.fitted import contents
+from cobblers.trees.fitted import contents, scoring_part
 from cobblers.trees.packed import Trees
 from cobblers.trees.statistics import paths_to, statistics
 
@@ -69,7 +69,7 @@ def oob_importances(model: Any, X: Any, y: Any, *, random_state: Any = 0) -> Imp
     X, y : the data that it was fitted on, in the same order
     """
     model, X = unwrap(model, X)
-    fitted, owner = contents(model).model, type(model).__name__
+    fitted, owner = contents(scoring_part(model)).model, type(model).__name__
     if not isinstance(fitted, HasOutOfBagRows):
         raise ValueError(f"oob_importances needs bagging or a forest, not {owner}.")
     task, sampling, n_given = fitted.task, fitted.bags[0][0], count_rows(X)

@@ -19,7 +19,7 @@ from cobblers.diagnostics.pairwise import measure_diversity
 from cobblers.diagnostics.sources import is_model, read_answers, unwrap
 from cobblers.kernels.layout import Floats
 from cobblers.metrics.losses import Loss, loss_for
-from cobblers.trees.fitted import FittedModel, contents
+from cobblers.trees.fitted import FittedModel, contents, scoring_part
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -82,7 +82,7 @@ def select_members(
             raise ValueError(f"{name} must be {allowed.wording}. Got {value!r} instead.")
     whole, (source, X) = source, unwrap(source, X)
     out_of_bag = is_model(source) and not held_out
-    fitted = contents(source).model
+    fitted = contents(scoring_part(source)).model
     _check_source(source, fitted, X, out_of_bag)
     can_prune = isinstance(fitted, HasOutOfBagRows)
     answers = read_answers(source, X, y, task, out_of_bag)

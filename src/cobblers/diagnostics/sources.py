@@ -18,7 +18,7 @@ from cobblers.diagnostics.capabilities import HasMembers, HasOutOfBagRows
 from cobblers.members.aligned import class_numbers
 from cobblers.members.protocol import Response
 from cobblers.members.responses import VOTE, default_method, response_table
-from cobblers.trees.fitted import contents
+from cobblers.trees.fitted import contents, scoring_part
 
 # These give their members bare arrays in place of frames.
 _ON_ARRAYS = (
@@ -68,7 +68,7 @@ def read_truth(model: Any, X: Any, y: Any) -> tuple[Task, NDArray[Any]]:
 def read_answers(source: Any, X: Any, y: Any, task: str | None, out_of_bag: bool) -> Answers:
     """The members' answers, from the arguments (ensemble, X, y) or (table, y)."""
     source, X = unwrap(source, X)
-    if out_of_bag and not isinstance(contents(source).model, HasOutOfBagRows):
+    if out_of_bag and not isinstance(contents(scoring_part(source)).model, HasOutOfBagRows):
         raise ValueError(f"Out-of-bag needs bagging or a forest, not {type(source).__name__}.")
     if not is_model(source):
         if (X is None) == (y is None):
@@ -78,7 +78,7 @@ def read_answers(source: Any, X: Any, y: Any, task: str | None, out_of_bag: bool
         check_is_fitted(source)
         [source] = source.estimators_
     kind, truth = read_truth(source, X, y)
-    model = contents(source).model
+    model = contents(scoring_part(source)).model
     if not isinstance(model, HasMembers):
         return _ask_estimators(source, X, kind, truth)
     if not (names := model.member_names()):

@@ -15,6 +15,7 @@ from cobblers.columns.task import Task
 from cobblers.kernels.layout import Floats
 from cobblers.metrics.positive import named_class, positive_class
 from cobblers.metrics.stand_ins import NoFeatures, Predictions, stand_in
+from cobblers.metrics.thresholds import Goal
 
 CUSTOM = "score"  # the name of a scorer that was given as an object
 # What a scorer raises for predictions outside its domain, or for a model of another kind.
@@ -31,6 +32,7 @@ _ONE_SIDED = (
     "recall",
 )
 _MEANS_OVER_ROWS = ("accuracy", "neg_log_loss", "neg_brier_score", "top_k_accuracy")
+_OF_PROBABILITIES = ("roc_auc", "average_precision", "neg_", "d2_", "top_k")  # how names start
 OF_LOGARITHMS = ("neg_mean_squared_log_error", "neg_root_mean_squared_log_error")
 _OF_POSITIVE_TARGETS = ("neg_mean_poisson_deviance", "neg_mean_gamma_deviance")
 _LEAST_SHARE_OF_THE_MEAN = 0.01
@@ -50,6 +52,7 @@ class Metric:
     scorer: Any
     task: Task
     positive: Any = None  # the class that a one-sided score is about
+    goal: Goal | None = None  # for which a leaderboard gives each candidate its own threshold
 
     @classmethod
     def of(
@@ -90,6 +93,11 @@ class Metric:
     def is_custom(self) -> bool:
         """Whether the scorer is the user's, and so may look at X and at the estimator."""
         return self.name == CUSTOM
+
+    def deciding_by(self, goal: Goal | None) -> Self:
+        """With a goal for the threshold, if the score is one of predicted classes."""
+        is_of_classes = "likelihood" in self.name or not self.name.startswith(_OF_PROBABILITIES)
+        return replace(self, goal=goal) if is_of_classes and not self.is_custom else self
 
     @property
     def needs_every_class(self) -> bool:

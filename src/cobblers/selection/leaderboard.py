@@ -1,7 +1,7 @@
 """Score candidates on the same folds, and test each against the best."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -175,6 +175,16 @@ def score_rows(
 def _fold_scores(
     by_fold: Sequence[Predictions], splits: Sequence[Split], training: Training, metric: Metric
 ) -> Floats:
+    if metric.goal:
+        tested, sizes = np.concatenate([test for _, test in splits]), [len(t) for _, t in splits]
+        choices = metric.goal.held_out_choices(
+            np.vstack([fold.table for fold in by_fold]),
+            training.rows.y[0, tested],
+            training.rows.weights[tested],
+            np.repeat(np.arange(len(sizes)), sizes),
+        )
+        parts = zip(by_fold, np.split(choices, np.cumsum(sizes)[:-1]), strict=True)
+        by_fold = [replace(fold, choices=part) for fold, part in parts]
     pairs = zip(by_fold, splits, strict=True)
     return np.array([score_rows(metric, fold, test, training) for fold, (_, test) in pairs])
 

@@ -49,7 +49,7 @@ def outermost_fitted(model: Any) -> Any:
 def predicts_likeliest_class(model: Any) -> bool:
     """Whether `predict` is known to follow the probabilities, and so need not be called too."""
     if type(model).__module__.startswith("cobblers."):
-        return True
+        return not contents(model).keeps_scores or getattr(model, "threshold", None) is None
     from sklearn.calibration import CalibratedClassifierCV
     from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
     from sklearn.pipeline import Pipeline

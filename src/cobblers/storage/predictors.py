@@ -11,6 +11,7 @@ from cobblers.columns.header import Header
 from cobblers.columns.scaling import standardise
 from cobblers.columns.schema import Schema
 from cobblers.columns.task import Task
+from cobblers.decisions.rules import ClassRule, IntervalRule
 from cobblers.kernels.layout import Floats
 from cobblers.members.responses import response_table
 from cobblers.trees.fitted import Contents, FittedModel
@@ -108,6 +109,31 @@ class FeaturesPredictor(SavedPredictor):
 
     def __cobblers_contents__(self) -> Contents:
         return Contents(schema=self._features.schema)
+
+
+class RulePredictor(SavedPredictor):
+    """A model with its threshold or its intervals."""
+
+    def __init__(
+        self,
+        header: Header,
+        model: SavedPredictor,
+        rule: ClassRule | IntervalRule,
+        spread: SavedPredictor | None = None,
+    ) -> None:
+        super().__init__(model.task, header)
+        self._model, self.rule_, self.spread_ = model, rule, spread
+
+    def table(self, X: Any) -> Floats:
+        return self._model.table(X)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        if isinstance(self.rule_, ClassRule):
+            return self.task.decode([self.rule_.choices(self.table(X))])
+        return super().predict(X)
+
+    def __cobblers_contents__(self) -> Contents:
+        return Contents(parts=list(filter(None, [self._model, self.spread_])))
 
 
 class CombinedPredictor(SavedPredictor):

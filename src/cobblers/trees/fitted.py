@@ -79,7 +79,8 @@ class Contents(NamedTuple):
     schema: Schema | None = None  # by which it reads the caller's table itself
     parts: Sequence[Any] = ()  # the fitted estimators that it hands the caller's table to
     splits_columns: bool = False  # each part gets only some of the columns
-    is_wrapper: bool = False  # its answer is made from that of its only part
+    is_wrapper: bool = False  # its answer is made from that of its first part
+    keeps_scores: bool = False  # a wrapper whose probabilities or values are its first part's
     title: str | None = None  # for people: what it does, if its parts are worth listing below it
     labels: Sequence[str] | None = None  # for people: the first parts' names, if members have any
 
@@ -98,8 +99,16 @@ def contents(estimator: Any) -> Contents:
     return estimator.__cobblers_contents__() if has_contents(estimator) else Contents()
 
 
+def scoring_part(estimator: Any) -> Any:
+    """The estimator, without any wrapper that only adds a threshold or intervals to its scores."""
+    while (held := contents(estimator)).keeps_scores:
+        estimator = held.parts[0]
+    return estimator
+
+
 def as_tree_sum(estimator: Any, caller: str) -> TreeSum:
     """The estimator as a sum of our trees, or an error that says why `caller` cannot use it."""
+    estimator = scoring_part(estimator)
     held, kind = contents(estimator), type(estimator)
     if held.model is None and held.schema and held.parts:
         raise ValueError(f"{caller} needs a sum of trees, but this model adds init's predictions.")

@@ -13,6 +13,7 @@ from cobblers.report.contents import ErrorCurve
 from cobblers.report.wording import rounded, rounded_like, score_name, unsigned, with_error
 from cobblers.selection.comparison import COMBINATION, Comparison
 from cobblers.selection.leaderboard import Leaderboard
+from cobblers.workflow.decisions import Intervals, Threshold
 from cobblers.workflow.problem.problem import Problem
 from cobblers.workflow.table_model.evaluation import Evaluation, finite_or_none
 from cobblers.workflow.table_model.model import TableModel
@@ -38,6 +39,8 @@ class StudyResults:
     n_jobs: int
     n_rows: int | None = None  # of the whole table, where the problem is a sample of it
     test_overlap: int = 0  # the test rows that repeat a training row
+    threshold: Threshold | None = None  # None where the model predicts the likeliest class
+    intervals: Intervals | None = None  # for regression
 
     @cached_property
     def curves(self) -> dict[str, ErrorCurve]:
@@ -72,6 +75,10 @@ class StudyResults:
 
     @property
     def verdict(self) -> str:
+        return f"{self._choice} {self.threshold or self.intervals or ''}".strip()
+
+    @property
+    def _choice(self) -> str:
         comparison, chosen, baseline = self.comparison, self.chosen, self.baseline
         entry, rivals = comparison[chosen], [other for other in comparison if other.name != chosen]
         scoring, score = comparison.scoring, unsigned(entry.score, comparison.scoring)
@@ -115,6 +122,8 @@ class StudyResults:
             if is_combination
             else None,
             "temperature": self.temperature,
+            "threshold": self.threshold and self.threshold.summary(),
+            "intervals": self.intervals and self.intervals.summary(),
             "test": self.test and {**self.test.summary(), "overlap": self.test_overlap},
             "features": problem.features.columns,
             "dropped": problem.dropped,

@@ -19,6 +19,7 @@ from cobblers.columns.header import Header
 from cobblers.columns.schema import Schema
 from cobblers.columns.task import NUMBER, Task
 from cobblers.combining.rules import MINIMUM, TEMPERATURE
+from cobblers.decisions.rules import SHARES, ClassRule
 from cobblers.kernels.boost.adaboost import GENTLE
 from cobblers.learners.encoder import Encoder
 from cobblers.learners.fitted import FittedLearner
@@ -314,6 +315,20 @@ def check_neighbours_function(function: NeighboursFunction) -> None:
 
 def check_tempered(model: Any) -> None:
     require(TEMPERATURE.accepts(model.temperature), "the temperature is not a positive number")
+
+
+def check_decision(model: Any) -> None:
+    [classes] = model._task.classes
+    require(model._quantiles.shape == (len(classes), len(SHARES)), "classes lack their quantiles")
+    ClassRule.of(classes, model.positive, model.threshold, None)  # it refuses what does not suit
+
+
+def check_intervals(model: Any) -> None:
+    knots, scales, quantiles = model._knots, model._scales, model._quantiles
+    require(len(knots) == len(scales) > 0 and len(quantiles) == len(SHARES), "intervals lack parts")
+    is_finite = np.isfinite([knots, scales]).all() and model._floor < np.inf
+    is_ordered = (np.diff(knots) > 0).all() and not (np.diff(quantiles) < 0).any()
+    require(is_finite and is_ordered and (scales >= 0).all(), "intervals are out of order")
 
 
 def check_clipped(model: Any) -> None:

@@ -262,6 +262,21 @@ _TEMPERED = Family(
     lambda model: (model._task, model._header),
     consistency.check_tempered,
 )
+_DECISION = _TEMPERED._replace(
+    fields=fields(**_TEMPERED.fields, quantiles=Field(array(np.float64, 2), "_quantiles")),
+    check=consistency.check_decision,
+)
+_INTERVALS = _TEMPERED._replace(
+    fields=fields(
+        **_TEMPERED.fields,
+        spread=Field(NONE | ESTIMATOR, "spread_"),
+        knots=Field(VECTOR, "_knots"),
+        scales=Field(VECTOR, "_scales"),
+        quantiles=Field(array(np.float64, 1), "_quantiles"),
+        floor=Field(a(float), "_floor"),
+    ),
+    check=consistency.check_intervals,
+)
 _CLIPPED = Family(fields(member=Field(ESTIMATOR, "estimator_")), None, consistency.check_clipped)
 _NUMBERED = Family(
     fields(member=Field(ESTIMATOR, "estimator_"), classes=Field(a(np.ndarray), "classes_")), None
@@ -322,6 +337,8 @@ ESTIMATORS = {
     "feature_builder": EstimatorRecord("cobblers.features.builder:FeatureBuilder", _BUILDER),
     "clipped": EstimatorRecord("cobblers.combining.clipping:ClippedRegressor", _CLIPPED),
     "tempered": EstimatorRecord("cobblers.combining.calibration:TemperedClassifier", _TEMPERED),
+    "decision": EstimatorRecord("cobblers.decisions.estimators:DecisionClassifier", _DECISION),
+    "intervals": EstimatorRecord("cobblers.decisions.estimators:IntervalRegressor", _INTERVALS),
     "numbered": EstimatorRecord("cobblers.members.numbered:NumberedClassifier", _NUMBERED),
 }
 

@@ -1,14 +1,16 @@
 """Read only what predicts from a model's document, and leave its parameters and templates."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
+from cobblers.base.parameters import NONE
 from cobblers.columns.header import Header
 from cobblers.columns.task import NUMBER, Task
 from cobblers.combining import rules
+from cobblers.decisions.rules import ClassRule, IntervalRule
 from cobblers.kernels.layout import Floats
 from cobblers.learners.fitted import FittedLearner
 from cobblers.members.native import TreeSpec
@@ -25,6 +27,7 @@ from cobblers.storage.predictors import (
     FeaturesPredictor,
     LinearPredictor,
     ModelPredictor,
+    RulePredictor,
     SavedPredictor,
     Scaling,
 )
@@ -42,6 +45,8 @@ _KNOWN = {
     "feature_builder",
     "tempered",
     "clipped",
+    "decision",
+    "intervals",
 }
 
 _PREDICTOR = a(SavedPredictor)
@@ -79,11 +84,14 @@ class PredictorReader(DocumentReader):
             return self._tempered(name, stored, depth)
         if name == "clipped":
             return self._clipped(name, stored, depth)
+        if name in ("decision", "intervals"):
+            return self._with_rule(name, stored, depth)
         if name == "standardiser":
             state = self._state(name, stored, depth, ["schema", "centre", "scale"])
             return Scaling(state.schema_, state.centre_, state.scale_)
         if name == "sklearn.Pipeline":
             (_, first), (_, last) = self._value(stored["steps"], depth)
+            require(not isinstance(last, RulePredictor), "its rule is inside a pipeline")
             if _PREDICTOR.accepts(last) and a(FITTED_FEATURES).accepts(first):
                 return FeaturesPredictor(first, last)
             return _linear(first, last)
@@ -117,7 +125,7 @@ class PredictorReader(DocumentReader):
         return _combined(state._task, state._header, state.estimators_, combine)
 
     def _tempered(self, name: str, stored: dict[str, Any], depth: int) -> SavedPredictor:
-        state = self._state(name, stored, depth, ["header", "task"], _MEMBER, "temperature")
+        state = self._state(name, stored, depth, ["header", "task"], _MEMBER, ["temperature"])
         return _combined(
             state._task,
             state._header,
@@ -126,13 +134,26 @@ class PredictorReader(DocumentReader):
         )
 
     def _clipped(self, name: str, stored: dict[str, Any], depth: int) -> SavedPredictor:
-        state = self._state(name, stored, depth, [], _MEMBER, "minimum")
+        state = self._state(name, stored, depth, [], _MEMBER, ["minimum"])
         return _combined(
             NUMBER,
             state.estimator_.header,
             [state.estimator_],
             lambda tables: rules.clipped(tables[0], state.minimum),
         )
+
+    def _with_rule(self, name: str, stored: dict[str, Any], depth: int) -> SavedPredictor:
+        keys = ["header", "task", "quantiles"]
+        rule: ClassRule | IntervalRule
+        if name == "decision":
+            state = self._state(name, stored, depth, keys, _MEMBER, ["positive", "threshold"])
+            rule = ClassRule.of(state.classes_, state.positive, state.threshold, state._quantiles)
+        else:
+            members = _MEMBER | {"spread": Field(NONE | _PREDICTOR, "spread_")}
+            state = self._state(name, stored, depth, [*keys, "knots", "scales", "floor"], members)
+            rule = IntervalRule(state._knots, state._scales, state._quantiles, state._floor)
+        require(state.estimator_.task.matches(state._task), "a member has other classes")
+        return RulePredictor(state._header, state.estimator_, rule, vars(state).get("spread_"))
 
     def _coefficients(self, name: str, stored: dict[str, Any], depth: int) -> Coefficients:
         slopes, intercept = (self._value(stored[key], depth) for key in ("coef_", "intercept_"))
@@ -154,11 +175,11 @@ class PredictorReader(DocumentReader):
         depth: int,
         keys: list[str],
         members: Fields | None = None,
-        parameter: str | None = None,
+        parameters: Sequence[str] = (),
     ) -> SimpleNamespace:
         """Some of an estimator's attributes, which pass the same checks as in a full load."""
         record, state, fitted = ESTIMATORS[name], SimpleNamespace(), _entries(stored["fitted"])
-        if parameter:
+        for parameter in parameters:
             vars(state)[parameter] = self._value(_entries(stored["parameters"])[parameter], depth)
         listed = {**{key: record.family.fields[key] for key in keys}, **(members or {})}
         values = self._values({key: fitted[key] for key in listed}, depth + 1)

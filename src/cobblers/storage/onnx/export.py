@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from cobblers.columns.header import Header
 from cobblers.storage.onnx.answers import Answer
 from cobblers.storage.onnx.columns import UnexportableError, declare_inputs
+from cobblers.storage.onnx.intervals import output_interval
 from cobblers.storage.onnx.models import answer_of
 from cobblers.storage.parts import input_schemas, outermost_fitted
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from cobblers.storage.onnx.graph import Graph
 
 
-def to_onnx(model: Any) -> "ModelProto":
+def to_onnx(model: Any, *, interval: float | None = None) -> "ModelProto":
     """Export fitted trees, linear models or nets, or bagging, boosting or a mean of them.
 
     They may be calibrated, thresholded, frozen, found by a search or of a transformed target.
@@ -27,13 +28,16 @@ def to_onnx(model: Any) -> "ModelProto":
     column is an input of its own under its name: strings for text, and float64 for the rest.
     The outputs are "label" and "probabilities", or "prediction". An isolation forest has "label"
     and "scores", its decision function; an embedding has "embedding".
+
+    With a model from `fit_table`, `interval=0.9` adds "lower" and "upper", or "plausible".
     """
     graph = _new_graph()
     check_is_fitted(fitted := outermost_fitted(model))
     schemas = list(input_schemas(model, subsets=False))
     header = schemas[0].header if schemas else Header(getattr(fitted, "n_features_in_", None))
     try:
-        answer = answer_of(graph, model, declare_inputs(graph, header, schemas))
+        columns = declare_inputs(graph, header, schemas)
+        answer = answer_of(graph, model, columns)
     except UnexportableError as error:
         raise ValueError(
             f"to_onnx cannot export {error}.\nFit with another --method, such as forest or "
@@ -48,6 +52,8 @@ def to_onnx(model: Any) -> "ModelProto":
         graph.output("prediction", graph.apply("Squeeze", answer.table, [1]), np.float64)
     else:
         graph.output("prediction", answer.table, np.float64, answer.task.n_outputs)
+    if interval is not None:
+        output_interval(graph, model, answer, columns, interval)
     return graph.finish()
 
 

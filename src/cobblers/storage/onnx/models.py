@@ -27,6 +27,7 @@ from cobblers.combining.calibration import TemperedClassifier
 from cobblers.combining.clipping import ClippedRegressor
 from cobblers.combining.rules import SMOOTHING
 from cobblers.combining.voting import VotingClassifier, VotingRegressor
+from cobblers.decisions.estimators import DecisionClassifier
 from cobblers.kernels.layout import TIE, Floats
 from cobblers.learners.fitted import FittedLearner
 from cobblers.members.foreign import ForeignMembers
@@ -40,7 +41,7 @@ from cobblers.storage.onnx.encoded import encoded_answer
 from cobblers.storage.onnx.learners import learner_answer, transformed
 from cobblers.storage.onnx.trees import leaf_finder
 from cobblers.storage.onnx.unsupervised import embedding_answer, outlier_answer
-from cobblers.storage.onnx.wrappers import calibrated, in_target_units, thresholded
+from cobblers.storage.onnx.wrappers import at_threshold, calibrated, in_target_units, thresholded
 from cobblers.storage.parts import wrapped_estimator
 from cobblers.storage.sklearn_parts import applied_steps
 from cobblers.trees.fitted import as_tree_sum, contents
@@ -102,6 +103,13 @@ def _rewrapped(graph: "Graph", model: Any, inner: Answer) -> Answer:
         return inner._replace(task=Task([model.classes_]), ranking=ranking)
     if isinstance(model, TemperedClassifier):
         return _tempered(graph, model, inner)
+    if isinstance(model, DecisionClassifier):
+        answer = Answer(aligned(graph, inner, model._task), model._task)
+        positive, threshold, _ = model.rule_
+        if positive is None or threshold is None:
+            return answer
+        shares = graph.apply("Gather", answer.table, [positive], axis=1)
+        return at_threshold(graph, answer, shares, positive, threshold)
     if isinstance(model, FixedThresholdClassifier | TunedThresholdClassifierCV):
         return thresholded(graph, model, inner)
     if isinstance(model, TransformedTargetRegressor):

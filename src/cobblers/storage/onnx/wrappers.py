@@ -7,6 +7,7 @@ from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from cobblers.columns.task import Task
+from cobblers.kernels.layout import Floats
 from cobblers.storage.onnx.answers import Answer, aligned
 from cobblers.storage.onnx.columns import UnexportableError
 from cobblers.storage.onnx.learners import centre_and_scale
@@ -63,9 +64,15 @@ def thresholded(graph: "Graph", model: Any, answer: Answer) -> Answer:
         scores = graph.apply("Gather", answer.table, [positive], axis=1)
     else:
         scores = graph.apply("Mul", _decisions(answer, inner), 1.0 if positive else -1.0)
+    return at_threshold(graph, answer, scores, positive, threshold)
+
+
+def at_threshold(
+    graph: "Graph", answer: Answer, scores: str, positive: int, threshold: float
+) -> Answer:
     reaches = graph.cast(graph.apply("GreaterOrEqual", scores, float(threshold)), np.float64)
     votes = graph.apply("Concat", graph.apply("Sub", 1.0, reaches), reaches, axis=1)
-    return answer._replace(ranking=(votes, classes[[1 - positive, positive]]))
+    return answer._replace(ranking=(votes, answer.task.classes[0][[1 - positive, positive]]))
 
 
 def in_target_units(graph: "Graph", transformer: Any, values: str) -> str:
@@ -109,9 +116,13 @@ def _sigmoid(graph: "Graph", scores: str, calibrator: Any) -> str:
 
 
 def _isotonic(graph: "Graph", scores: str, calibrator: Any) -> str:
-    """Straight between the knots, and level beyond them."""
     knots = np.asarray(calibrator.X_thresholds_, np.float64)
     heights = np.asarray(calibrator.y_thresholds_, np.float64)
+    return interpolated(graph, scores, knots, heights)
+
+
+def interpolated(graph: "Graph", scores: str, knots: Floats, heights: Floats) -> str:
+    """Straight between the knots, and level beyond them."""
     slopes = np.append(np.diff(heights) / np.diff(knots), 0.0)
     scores = graph.apply("Max", scores, knots[0])
     is_past = graph.cast(graph.apply("GreaterOrEqual", scores, knots), np.int64)

@@ -31,6 +31,7 @@ from cobblers.workflow.problem.problem import Problem, pose_problem
 from cobblers.workflow.results import SIGNIFICANT
 from cobblers.workflow.study.budget import spend_budget
 from cobblers.workflow.study.curves import size_curves
+from cobblers.workflow.study.deciding import choose_goal, decide
 from cobblers.workflow.study.final_model import (
     clip,
     final_size,
@@ -63,6 +64,9 @@ def fit_table(
     settings: Mapping[str, Any] | None = None,
     metric: Any = None,
     positive: Any = None,
+    recall: float | None = None,
+    precision: float | None = None,
+    cost: tuple[float, float] | str | None = None,
     test: Any = None,
     reading: ReadOptions | None = None,
     budget: float | None = None,
@@ -80,6 +84,8 @@ def fit_table(
     target, reading, **roles : as for `pose_problem`: task, categorical, ignore, keep, weight,
         group and time
     method, learner, positive : as the command's options of those names
+    recall, precision, cost : at most one, to set the threshold between two classes; the cost is
+        that of a false alarm and that of a miss
     metric : a name, as for the command, or a scorer, whose X is a Polars frame of the features
     settings : parameters by name, such as {"max_depth": 3} or {"forest.max_features": 0.5}
     test : a path or a frame, on which only the final model is scored
@@ -108,8 +114,16 @@ def fit_table(
     # A linear model's penalty is set against weights of mean 1.
     weights = None if problem.weights is None else problem.weights / problem.weights.mean()
     training = Training.read(X, y, weights, groups, classify=classify)
-    positive = _choose_positive(positive, training)
+    is_named, positive = positive is not None, _choose_positive(positive, training)
     scorer = Metric.of(scoring, training.task, positive=positive)
+    goal = choose_goal(
+        training, scorer, positive, is_named, recall=recall, precision=precision, cost=cost
+    )
+    if goal:
+        positive, scorer = (
+            training.task.classes[0].tolist()[goal.positive],
+            scorer.deciding_by(goal),
+        )
     guess, minimum = guess_of(training), _least_prediction(scorer, training, problem.target)
     splits = split_problem(problem, training, scorer, seed, notes)
     make_fold = partial(
@@ -150,6 +164,10 @@ def fit_table(
                 temperature = helpful_temperature(answers, rows.y[0, tested], rows.weights[tested])
             estimator = _fit_chosen(chosen, comparison, stack, search, whole, verbose)
             estimator = whole.after_builder(temper(estimator, temperature, whole.train))
+        answers = tempered(answers, temperature) if temperature else answers
+        estimator, choices, threshold, intervals = decide(
+            estimator, answers, comparison, training, whole, goal, positive, problem.weights, n_jobs
+        )
     if search.hopeless:
         notes.append(f"Dropped after one fold, as no help: {', '.join(search.hopeless)}.")
 
@@ -158,11 +176,12 @@ def fit_table(
     model.summary.update(positive=positive, guess=guess.tolist())
     validation = Evaluation(
         comparison.y,
-        tempered(answers, temperature) if temperature else answers,
+        answers,
         problem.classes,
         None if problem.weights is None else problem.weights[comparison.rows],
         scoring,
         positive=positive,
+        choices=choices,
         X=X[comparison.rows] if scorer.is_custom else None,
     )
     notes += comparison.notes
@@ -183,6 +202,8 @@ def fit_table(
         n_jobs,
         spread.n_rows if spread else None,
         holdout.n_copies if holdout else 0,
+        threshold=threshold,
+        intervals=intervals,
     )
     model.summary.update(study.summary())
     return study

@@ -19,6 +19,7 @@ from cobblers.tables import (
     name_columns,
 )
 from cobblers.workflow.table_model.classes import class_reading
+from cobblers.workflow.table_model.deciding import Request
 from cobblers.workflow.table_model.inspection import (
     column_kinds,
     describe,
@@ -57,7 +58,7 @@ class TableModel(TablePredictor):
         return cls(estimator, layout, target, summary)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a model file, from which `cobblers.load` gets the bare estimator."""
+        """Write a model file, from which `cobblers.load` gets the estimator."""
         record = {"layout": self.layout.to_json(), "target": self.target, "summary": self.summary}
         save(self.estimator, path, notes={TABLE_NOTE: record} if self.target else None)
 
@@ -79,6 +80,7 @@ class TableModel(TablePredictor):
         target: str | None = None,
         weight: str | None = None,
         metric: Any = None,
+        threshold: float | None = None,
         reading: ReadOptions | None = None,
         notes: list[str] | None = None,
     ) -> "Evaluation":
@@ -99,6 +101,7 @@ class TableModel(TablePredictor):
         if not metric and self.summary.get("metric") != CUSTOM:  # a scorer is not saved
             metric = self.summary.get("metric")
         metric = metric and checked_scorer_name(metric, self.classes)
+        request = Request.of(self.estimator, threshold, None, notes)
         layout, features, extras = self._locate(data, reading, [target, *filter(None, [weight])])
         if extras[0] in features:
             raise InputError(f"{quoted(extras[0])} is one of the model's features.")
@@ -110,7 +113,7 @@ class TableModel(TablePredictor):
         batches = self._batches(data, layout, columns, (), reading, notes, labelled=True)
         if callable(metric):  # it may read the features, so they are kept
             batches = list(batches)
-        answers = [(*self._answers(batch), batch[extras]) for batch in batches]
+        answers = [(*self._answers(batch, request), batch[extras]) for batch in batches]
         tables, choices, labels = zip(*answers, strict=True)
         table, known = np.vstack(tables), pl.concat(labels, how="vertical_relaxed")
         evaluation = evaluate_table(table, known, self.classes, metric, notes, np.hstack(choices))
@@ -118,7 +121,9 @@ class TableModel(TablePredictor):
             is_labelled = known[:, 0].is_not_null()
             X = pl.concat(batches, how="vertical_relaxed").filter(is_labelled)[features]
             rows = X if self._has_names else X.to_numpy()
-            evaluation = replace(evaluation, X=rows, estimator=self.estimator)
+            evaluation = replace(
+                evaluation, X=rows, estimator=self.estimator if threshold is None else None
+            )
         return evaluation.as_trained(self.summary, self.classes)
 
 

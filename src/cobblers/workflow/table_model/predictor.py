@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from cobblers.base.errors import InputError, listed, quoted
 from cobblers.columns.task import Task
+from cobblers.decisions.rules import ClassRule
 from cobblers.kernels.layout import Floats
 from cobblers.members.responses import VOTE, default_method, response_table
 from cobblers.storage.parts import outermost_fitted, predicts_likeliest_class
@@ -30,6 +31,7 @@ from cobblers.tables.names import find_name
 from cobblers.tables.writing import write_table
 from cobblers.workflow.inputs import as_source
 from cobblers.workflow.outputs import check_output
+from cobblers.workflow.table_model.deciding import Request, listed_sets
 from cobblers.workflow.table_model.inspection import (
     encoded_columns,
     expects_nan,
@@ -59,18 +61,27 @@ class TablePredictor:
         self,
         data: Any,
         *,
+        threshold: float | None = None,
+        interval: float | None = None,
         id_column: str | None = None,
         reading: ReadOptions | None = None,
         notes: list[str] | None = None,
     ) -> pl.DataFrame:
-        """The `prediction` and each `probability_CLASS`, in the order of the rows."""
-        return pl.concat(self._predict_batches(data, id_column, reading, notes))
+        """The `prediction` and each `probability_CLASS`, in the order of the rows.
+
+        A `threshold` replaces the model's own. An `interval` such as 0.9 adds `lower` and `upper`,
+        or the `plausible` classes.
+        """
+        request = Request.of(self.estimator, threshold, interval, notes)
+        return pl.concat(self._predict_batches(data, request, id_column, reading, notes))
 
     def write_predictions(
         self,
         data: Any,
         path: str | os.PathLike[str] | None,
         *,
+        threshold: float | None = None,
+        interval: float | None = None,
         id_column: str | None = None,
         reading: ReadOptions | None = None,
         notes: list[str] | None = None,
@@ -79,20 +90,33 @@ class TablePredictor:
         output = None if path is None else Path(path)
         if output and isinstance(data, str | os.PathLike):
             check_output(output, [Path(data)])
-        return write_table(self._predict_batches(data, id_column, reading, notes), output, notes)
+        request = Request.of(self.estimator, threshold, interval, notes)
+        batches = self._predict_batches(data, request, id_column, reading, notes)
+        return write_table(batches, output, notes)
 
-    def _frame_of(self, batch: pl.DataFrame) -> pl.DataFrame:
+    def _frame_of(self, batch: pl.DataFrame, request: Request) -> pl.DataFrame:
         """The prediction columns for rows that have been read."""
-        table, choices = self._answers(batch)
+        table, choices = self._answers(batch, request)
+        bounds = self._interval(batch, table, request)
         if self.classes is None:
-            return pl.DataFrame({"prediction": table[:, 0]})
+            return pl.DataFrame({"prediction": table[:, 0], **bounds})
         labels = pl.Series(self.classes.tolist())
         if self.target and labels.dtype == pl.String:
             labels = as_level_type(labels, self.layout.readings[self.target].level_type)
         probabilities = {
             f"probability_{label}": table[:, j] for j, label in enumerate(self.classes)
         }
-        return pl.DataFrame({"prediction": labels.gather(choices), **probabilities})
+        return pl.DataFrame({"prediction": labels.gather(choices), **probabilities, **bounds})
+
+    def _interval(self, batch: pl.DataFrame, table: Floats, request: Request) -> dict[str, Any]:
+        rule, level = request
+        if rule is None or level is None:
+            return {}
+        if isinstance(rule, ClassRule):
+            return {"plausible": listed_sets(rule.sets(table, level), self._task.classes[0])}
+        model = self.estimator.spread_
+        spread = None if model is None else self._answer(batch, "predict", model)[:, 0]
+        return dict(zip(("lower", "upper"), rule.bounds(table[:, 0], spread, level).T, strict=True))
 
     @property
     def _task(self) -> Task:
@@ -102,22 +126,24 @@ class TablePredictor:
     def _has_names(self) -> bool:
         return hasattr(outermost_fitted(self.estimator), "feature_names_in_")
 
-    def _answers(self, batch: pl.DataFrame) -> tuple[Floats, NDArray[np.intp]]:
+    def _answers(self, batch: pl.DataFrame, request: Request) -> tuple[Floats, NDArray[np.intp]]:
         """The probabilities or values, and the class numbers of the estimator's `predict`."""
         if not hasattr(self.estimator, "predict"):
             raise InputError("The model makes features, and does not predict. Use it from Python.")
         votes = table = self._answer(batch, default_method(self.estimator, self._task))
+        if isinstance(request.rule, ClassRule):
+            return table, request.rule.choices(table)
         if self.classes is not None and not predicts_likeliest_class(self.estimator):
             votes = self._answer(batch, VOTE)
         return table, votes.argmax(axis=1)
 
-    def _answer(self, batch: pl.DataFrame, method: str) -> Floats:
+    def _answer(self, batch: pl.DataFrame, method: str, part: Any = None) -> Floats:
         X, task = batch[:, : len(self.features)], self._task
         if X.is_empty():
             return np.empty((0, task.widths[0]))
         X = X.with_columns(_gaps_as_nan(X[name]) for name in expects_nan(self.estimator))
         rows = X if self._has_names else X.to_numpy()
-        return response_table(self.estimator, method, rows, task)
+        return response_table(self.estimator if part is None else part, method, rows, task)
 
     def _locate(
         self, data: Any, reading: ReadOptions | None, extras: list[str]
@@ -150,14 +176,19 @@ class TablePredictor:
         return layout, [feature_names.get(name, name) for name in others], extras
 
     def _predict_batches(
-        self, data: Any, id_column: str | None, reading: ReadOptions | None, notes: list[str] | None
+        self,
+        data: Any,
+        request: Request,
+        id_column: str | None,
+        reading: ReadOptions | None,
+        notes: list[str] | None,
     ) -> Iterator[pl.DataFrame]:
         ids, notes = [id_column] if id_column else [], [] if notes is None else notes
         layout, features = self.layout, self.features
         if not self._has_names:
             layout, features, _ = self._locate(data, reading, ids)
         for batch in self._batches(data, layout, features, ids, reading, notes):
-            frame = self._frame_of(batch)
+            frame = self._frame_of(batch, request)
             if ids:
                 name = batch.columns[-1].removeprefix(VERBATIM_PREFIX)
                 frame.insert_column(0, batch[:, -1].alias("id" if name in frame else name))
