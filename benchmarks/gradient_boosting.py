@@ -110,7 +110,7 @@ class LossCase(NamedTuple):
     ours: dict[str, Any]
     for_lightgbm: dict[str, Any] | None
     family: str | None  # of scikit-learn's estimator with this loss
-    score: Callable[[Any, Any], float]
+    score: Callable[..., float]
 
 
 def _huber(y: Any, predicted: Any) -> float:
@@ -161,8 +161,11 @@ def _test_losses(name: str, case: LossCase, table: Table, seed: int) -> Iterator
             yield np.nan
             continue
         model.fit(X.take(train, axis=0), table.y[train])
-        answer = model.predict if table.task == REGRESSION else model.predict_proba
-        yield case.score(table.y[test], answer(X.take(test, axis=0)))
+        y, X_test = table.y[test], X.take(test, axis=0)
+        if table.task == REGRESSION:
+            yield case.score(y, model.predict(X_test))
+        else:
+            yield case.score(y, model.predict_proba(X_test), labels=model.classes_)
 
 
 def losses(tables: list[Table], splits: int = 3) -> None:
@@ -177,6 +180,8 @@ def losses(tables: list[Table], splits: int = 3) -> None:
             and (name != "gamma" or table.y.min() > 0)
             and (name != "exponential" or table.task != MANY_CLASSES)
         ]
+        if not chosen:
+            continue
         means = np.array(
             [
                 [list(_test_losses(name, case, table, seed)) for seed in range(splits)]
