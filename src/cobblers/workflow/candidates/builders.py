@@ -18,6 +18,7 @@ _MOST_BAGGED_CELLS, _FEWEST_BAGS, _MOST_BAGS = 5 * 10**7, 50, 200
 
 _MOST_ROUNDS, _PATIENCE, _CELLS_AT_BASE_RATE = 1500, 40, 300_000
 _SKEWED = 1.0
+_ROWS_FOR_EXACT_KERNEL = 4000
 _MOST_KERNEL_ROWS, _MOST_NEIGHBOUR_ROWS = 25_000, 20_000
 _LOSSES = {  # by metric
     "neg_mean_absolute_error": "absolute_error",
@@ -39,13 +40,16 @@ def linear(context: BuildContext) -> Any:
     return context.base_learner()
 
 
-def kernel(context: BuildContext, effort: float = 1.0) -> Any:
+def kernel(context: BuildContext) -> Any:
     kind = cobblers.KernelClassifier if context.classify else cobblers.KernelRegressor
-    return kind(effort=effort) if _is_small(context, _MOST_KERNEL_ROWS) else None
+    return kind() if _is_small(context, _MOST_KERNEL_ROWS) else None
 
 
 def large_kernel(context: BuildContext) -> Any:
-    return kernel(context, 4.0)
+    """On a small table the default kernel is exact already."""
+    is_needed = context.is_asked_for or context.n_rows > _ROWS_FOR_EXACT_KERNEL
+    kind = cobblers.KernelClassifier if context.classify else cobblers.KernelRegressor
+    return kind(effort=5.0) if is_needed and _is_small(context, 4 * _MOST_KERNEL_ROWS) else None
 
 
 def neighbours(context: BuildContext) -> Any:
@@ -57,8 +61,12 @@ def net(context: BuildContext, **parameters: Any) -> Any:
     return (cobblers.NetClassifier if context.classify else cobblers.NetRegressor)(**parameters)
 
 
-def large_net(context: BuildContext) -> Any:
-    return net(context, effort=4.0)
+def wide_net(context: BuildContext) -> Any:
+    return net(context, hidden_layer_sizes=(128,) * 3, effort=1.5)
+
+
+def deep_net(context: BuildContext) -> Any:
+    return net(context, hidden_layer_sizes=(64,) * 5, effort=3.0)
 
 
 def _is_small(context: BuildContext, most_rows: int) -> bool:

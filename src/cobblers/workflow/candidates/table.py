@@ -77,7 +77,8 @@ CANDIDATES = [
     _row("net", "net", learner="net", is_costly=True, keeps_folds=True, extrapolates=True),
     _row("large-kernel", "large_kernel", needs_budget=True, extrapolates=True),
     _boosted("slow-boosting", "slow_boosting", needs_budget=True),
-    _row("large-net", "large_net", needs_budget=True, keeps_folds=True, extrapolates=True),
+    _row("wide-net", "wide_net", needs_budget=True, keeps_folds=True, extrapolates=True),
+    _row("deep-net", "deep_net", needs_budget=True, keeps_folds=True, extrapolates=True),
     _boosted("deep-boosting", "deep_boosting", needs_budget=True),
     _bagged("bagging", "bagging", learner=None, auto_with=BASE_ESTIMATORS, needs_budget=True),
     _boosted(
