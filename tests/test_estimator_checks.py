@@ -35,6 +35,8 @@ ESTIMATORS = [
     cobblers.BaggingClassifier(n_estimators=5, max_features=0.8, bootstrap_features=True),
     cobblers.BaggingRegressor(n_estimators=5),
     cobblers.RandomForestClassifier(5),
+    cobblers.RandomForestClassifier(5, balanced_sampling=True),
+    cobblers.RandomForestRegressor(5, keep_targets=True),
     cobblers.RandomForestRegressor(5, oob_score=True),
     cobblers.ExtraTreesClassifier(5),
     cobblers.ExtraTreesRegressor(5),

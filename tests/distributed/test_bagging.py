@@ -32,6 +32,8 @@ from reference.partitions import UNEVEN, cut, few_valued, from_parts
         (RandomForestClassifier(7, oob_score=True, class_weight="balanced_subsample"), 3),
         (RandomForestClassifier("auto", max_depth=6), 2),
         (ExtraTreesRegressor(1), 0),
+        (RandomForestClassifier(4, oob_score=True, balanced_sampling=True), 2),
+        (ExtraTreesRegressor(4, max_depth=3, keep_targets=True), 0),
         (RandomForestClassifier(3, monotonic_cst={"noise": 1}, interaction_cst=[["count"]]), 2),
         (BaggingClassifier(n_estimators=5, max_features=3, voting="hard"), 2),
     ],
@@ -45,6 +47,8 @@ def test_a_table_that_fits_a_worker_gives_the_local_model(client, estimator, n_c
     for field in "child", "rule", "threshold":
         assert np.array_equal(trees.nodes[field], others.nodes[field])
     assert np.array_equal(spread.predict(X), local.predict(X))
+    if not n_classes:
+        assert np.array_equal(spread.predict(X, 0.8), local.predict(X, 0.8))
     assert np.array_equal(spread.estimators_samples_, local.estimators_samples_)
     for name in "oob_score_", "oob_curve_", "n_estimators_", "stop_reason_":
         np.testing.assert_equal(getattr(spread, name, None), getattr(local, name, None))
@@ -191,3 +195,18 @@ def test_class_weights_shape_bags_that_are_drawn_across_partitions(client, boots
     share = forest.fit(X, y).predict(X).mean()
     assert spread.predict(X).mean() == pytest.approx(share, abs=0.04)
     assert share > 2 * y.mean()
+
+
+@pytest.mark.parametrize(
+    ("estimator", "option", "bag_rows"),
+    [
+        (RandomForestClassifier(2), "balanced_sampling", 100),
+        (ExtraTreesRegressor(2), "keep_targets", 100),
+        (AdaBoostClassifier(), "balanced_sampling", None),
+    ],
+)
+def test_options_that_need_all_rows_are_refused(client, estimator, option, bag_rows):
+    X, y = few_valued(600, 2)
+    estimator = clone(estimator).set_params(**{option: True})
+    with pytest.raises(ValueError, match=option):
+        fit(estimator, cut(X), cut(pd.Series(pd.factorize(y)[0])), client=client, bag_rows=bag_rows)

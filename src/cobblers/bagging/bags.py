@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from numbers import Integral
 from typing import Any
 
@@ -11,11 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cobblers.bagging.class_draws import chances_in_bag, class_favour, draw_bag, draw_rates
+from cobblers.base.caches import FieldsOnly
 from cobblers.base.seeds import derive_seed
 from cobblers.base.threads import interruptibly
 from cobblers.columns.targets import Labels, apply_class_weight
 from cobblers.kernels.layout import Floats, Ints
 from cobblers.kernels.random import draw_bags
+from cobblers.members.balancing import draw_from_each, rows_by_class
 from cobblers.members.protocol import Bags
 
 MAX_DRAWS = 2**31 - 1  # as many as a model file records
@@ -40,12 +42,17 @@ def draw_features(seeds: Sequence[int], n_features: int, count: int, *, replace:
     return np.sort(np.array(draws, np.int32), axis=1)
 
 
+def _streams(seeds: Sequence[int]) -> NDArray[np.uint64]:
+    # The bits are flipped, since the member draws its features from the same seed.
+    return ~np.array(seeds, np.uint64)[:, None].copy()
+
+
 class UnknownBagError(ValueError, AttributeError):
     """Also an AttributeError, so that `dir` and `hasattr` pass over `estimators_samples_`."""
 
 
 @dataclass(frozen=True, eq=False)
-class Sampling:
+class Sampling(FieldsOnly):
     """How rows are drawn from those that had weight."""
 
     n_given: int
@@ -55,6 +62,8 @@ class Sampling:
     replace: bool
     y_checksum: int | None = None  # to detect other rows, or the same in another order
     rates: Floats | None = None  # by row or group, if they are not drawn evenly
+    labels: Ints | None = None  # by row, if every class gets only as many draws as the rarest
+    y_range: tuple[float, float] | None = None  # of a single numeric target
 
     @property
     def n_rows(self) -> int:
@@ -93,14 +102,38 @@ class Sampling:
 
     def counts(self, seeds: list[int]) -> Floats:
         """[member, row]: how often each is drawn."""
+        if self.labels is None:
+            return self._counts_before_balancing(seeds)
+        counts = np.zeros((len(seeds), self.n_rows))
+        streams = _streams([derive_seed(seed, "classes") for seed in seeds])
+        if self.groups is None:
+            size = max(min(map(len, self._classes)) * self.n_draws // self.n_rows, 1)
+            draw_from_each(self._classes, size, self.replace, streams, counts)
+            return counts
+        # A group may mix the classes, so groups are drawn first, and then rows from those.
+        for bag, offered in enumerate(self._counts_before_balancing(seeds).astype(np.intp)):
+            pools = [rows.repeat(offered[rows]) for rows in self._classes if offered[rows].any()]
+            one = slice(bag, bag + 1)
+            draw_from_each(pools, min(map(len, pools)), False, streams[one], counts[one])
+        return counts
+
+    def left_out(self, seed: int) -> NDArray[np.intp]:
+        """The rows of which a bag has neither a copy nor another from the same group."""
+        draw = self.counts if self.groups is None else self._counts_before_balancing
+        return np.flatnonzero(draw([seed])[0] == 0)
+
+    @cached_property
+    def _classes(self) -> list[NDArray[np.intp]]:
+        assert self.labels is not None
+        return rows_by_class(self.labels)
+
+    def _counts_before_balancing(self, seeds: list[int]) -> Floats:
         self.check_known()
         if not self.leaves_rows_out:
             return np.ones((len(seeds), self.n_rows))
         counts = np.zeros((len(seeds), self.n_units))
         if self.rates is None:
-            # The bits are flipped, since the member draws its features from the same seed.
-            streams = ~np.array(seeds, np.uint64)[:, None].copy()
-            is_long = self.n_draws * len(seeds) > _LONG_DRAWS
+            streams, is_long = _streams(seeds), self.n_draws * len(seeds) > _LONG_DRAWS
             interruptibly(partial(draw_bags, streams, self.n_draws, self.replace, counts), is_long)
         else:
             counts[:] = [draw_bag(self.rates, self.n_draws, self.replace, seed) for seed in seeds]

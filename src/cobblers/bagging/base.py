@@ -37,6 +37,7 @@ from cobblers.columns.rows import take_metadata
 from cobblers.columns.targets import Labels, apply_class_weight, read_groups
 from cobblers.columns.task import Rows, Task, read_rows
 from cobblers.kernels.layout import Floats
+from cobblers.members.balancing import with_even_classes
 from cobblers.members.ensemble import Ensemble
 from cobblers.members.prepare import prepare_learner
 from cobblers.members.protocol import Learner, LearnerOptions, Members
@@ -52,7 +53,7 @@ BAGGING_PARAMETERS = {
     "random_state": RANDOM_STATE,
     "verbose": VERBOSE,
 }
-VOTING = {"voting": one_of("soft", "hard")}
+CLASSIFIER_PARAMETERS = {"voting": one_of("soft", "hard"), "balanced_sampling": BOOLEAN}
 
 # n_estimators="auto" first tests whether to stop at 50 members, and then after every 25.
 AUTO_FIRST, AUTO_STEP = 50, 25
@@ -79,6 +80,12 @@ class Bagged(Ensemble):
     def _feature_sampling(self, n_features: int) -> tuple[int | None, bool]:
         """How many features each member gets (None for all, in order), and if with replacement."""
         return None, False
+
+    def _leaf_targets(
+        self, members: Members, rows: Rows, plan: BagPlan, numbers: range
+    ) -> tuple[Floats, ...]:
+        """What newly fitted members keep of the targets, for quantiles."""
+        return ()
 
     def _route(self, metadata: dict[str, Any]) -> Mapping[str, Any]:
         if metadata:
@@ -112,10 +119,14 @@ class Bagged(Ensemble):
             X, y, sample_weight, class_weight, classify=classify, multi_output=multi_output
         )
         rows, earlier = rows.unitless(), self._earlier_model(task)
+        if is_balanced := getattr(self, "balanced_sampling", False):
+            rows = with_even_classes(rows, task.classes[0], class_weight, in_total=False)
         plan = self._plan_bags(
             rows, groups, earlier, Labels(task.classes, rows.y) if per_bag else None
         )
-        if classify:
+        if is_balanced:
+            plan = replace(plan, sampling=replace(plan.sampling, labels=rows.y[0].astype(np.int32)))
+        elif classify:
             scale = self._draws_scale(class_weight, Labels(task.classes, rows.y))
             plan = plan.by_class_weight(rows.y, scale)
 
@@ -173,7 +184,8 @@ class Bagged(Ensemble):
                     break
                 wanted = range(done, (done // AUTO_STEP + 1) * AUTO_STEP if is_auto else most)
                 members = fit_members(wanted, report)
-                model = model.followed_by(members, plan, wanted)
+                kept = self._leaf_targets(members, rows, plan, wanted)
+                model = model.followed_by(members, plan, wanted, kept)
 
         self._adopt(model, self._template())
         self.__dict__.pop("bag_rows_", None)
@@ -276,6 +288,8 @@ class Bagged(Ensemble):
             rows.n_given, positions, groups, 0, bool(self.bootstrap), checksum(rows.y)
         )
         sampling = replace(sampling, n_draws=self._count_draws(sampling.n_units, len(rows)))
+        if len(rows.y) == 1 and not isinstance(self, ClassifierMixin):
+            sampling = replace(sampling, y_range=(float(rows.y.min()), float(rows.y.max())))
         if sampling.n_draws > MAX_DRAWS:
             raise ValueError(
                 f"max_samples={self.max_samples} is over the limit of {MAX_DRAWS:,} draws a bag."

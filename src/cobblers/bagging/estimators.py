@@ -12,7 +12,12 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from sklearn.utils.metaestimators import available_if
 
 from cobblers.bagging.bags import count_drawn_features
-from cobblers.bagging.base import BAGGING_PARAMETERS, VOTING, Bagged, BaggedClassifier
+from cobblers.bagging.base import (
+    BAGGING_PARAMETERS,
+    CLASSIFIER_PARAMETERS,
+    Bagged,
+    BaggedClassifier,
+)
 from cobblers.base.parameters import BOOLEAN, ESTIMATOR, NONE, integer, share
 from cobblers.base.tags import SeveralOutputs
 from cobblers.kernels.layout import Floats
@@ -90,6 +95,9 @@ class BaggingClassifier(BaggedClassifier, _Bagging):
     voting : {"soft", "hard"}
         Average the members' probabilities, or count their votes. Members without
         `predict_proba` always vote.
+    balanced_sampling : bool
+        Give every class only as many draws in a bag as the rarest. Probabilities are then those
+        of a world in which the classes are equally common.
 
     Attributes
     ----------
@@ -104,8 +112,9 @@ class BaggingClassifier(BaggedClassifier, _Bagging):
     """
 
     voting: str = "soft"
+    balanced_sampling: bool = False
 
-    allowed_parameters: ClassVar = _SHARED | VOTING
+    allowed_parameters: ClassVar = _SHARED | CLASSIFIER_PARAMETERS
     _default_estimator: ClassVar[type] = DecisionTreeClassifier
 
     @available_if(

@@ -7,11 +7,22 @@ import numpy as np
 from joblib import effective_n_jobs
 from numpy.typing import NDArray
 from sklearn.base import RegressorMixin
+from sklearn.utils import Tags
 
-from cobblers.bagging.base import BAGGING_PARAMETERS, VOTING, Bagged, BaggedClassifier
-from cobblers.base.parameters import CLASS_WEIGHT, NONE, integer, one_of, share
+from cobblers.bagging.bags import BagPlan
+from cobblers.bagging.base import (
+    BAGGING_PARAMETERS,
+    CLASSIFIER_PARAMETERS,
+    Bagged,
+    BaggedClassifier,
+)
+from cobblers.bagging.quantiles import kept_targets, read_quantiles
+from cobblers.base.parameters import BOOLEAN, CLASS_WEIGHT, NONE, integer, one_of, share
 from cobblers.base.tags import SeveralOutputs
+from cobblers.columns.task import Rows
+from cobblers.kernels.layout import Floats
 from cobblers.members.native import NativeMembers
+from cobblers.members.protocol import Members
 from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
 from cobblers.trees.settings import CLASS_CRITERIA, TREE_PARAMETERS, VALUE_CRITERIA
 from cobblers.trees.statistics import paths_to
@@ -74,25 +85,57 @@ class _ClassForest(SeveralOutputs, BaggedClassifier, _Forest):
     max_features: int | float | str | None = "sqrt"
     class_weight: Any = None
     voting: str = "soft"
+    balanced_sampling: bool = False
 
     _tree: ClassVar[type] = DecisionTreeClassifier
     allowed_parameters: ClassVar = (
         _SHARED
-        | VOTING
+        | CLASSIFIER_PARAMETERS
         | {
             "criterion": CLASS_CRITERIA,
             "class_weight": CLASS_WEIGHT | one_of("balanced_subsample"),
         }
     )
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        if self.balanced_sampling:  # one bag cannot balance several outputs
+            tags.target_tags.multi_output = tags.classifier_tags.multi_label = False
+        return tags
+
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class _ValueForest(SeveralOutputs, RegressorMixin, _Forest):  # type: ignore[misc]
     criterion: str = "squared_error"
     max_features: int | float | str | None = 1.0
+    keep_targets: bool = False
 
     _tree: ClassVar[type] = DecisionTreeRegressor
-    allowed_parameters: ClassVar = _SHARED | {"criterion": VALUE_CRITERIA}
+    allowed_parameters: ClassVar = _SHARED | {"criterion": VALUE_CRITERIA, "keep_targets": BOOLEAN}
+
+    def predict(self, X: Any, quantiles: Any = None) -> NDArray[Any]:
+        """The trees' mean prediction, or these quantiles of each row's target.
+
+        Parameters
+        ----------
+        quantiles : float, list of floats or None
+            From 0 to 1. A list adds a last axis to the result, with an entry for each.
+        """
+        if quantiles is None:
+            return super().predict(X)
+        wanted, data, model = read_quantiles(quantiles), self._read(X), self._model
+        table = model.quantile_predictor.table(data, wanted.ravel(), effective_n_jobs(self.n_jobs))
+        table = table[:, 0] if model.task.n_outputs == 1 else table
+        return table if wanted.ndim else table[..., 0]
+
+    def _leaf_targets(
+        self, members: Members, rows: Rows, plan: BagPlan, numbers: range
+    ) -> tuple[Floats, ...]:
+        if not self.keep_targets:
+            return ()
+        assert isinstance(members, NativeMembers)
+        data = members.read(rows.X, type(self).__name__)
+        return kept_targets(members, data, rows.y, plan, numbers, effective_n_jobs(self.n_jobs))
 
 
 class RandomForestClassifier(_ClassForest):
@@ -100,7 +143,14 @@ class RandomForestClassifier(_ClassForest):
 
 
 class RandomForestRegressor(_ValueForest):
-    """A random forest, with scikit-learn's parameters and the additions of `BaggingRegressor`."""
+    """A random forest, with scikit-learn's parameters and the additions of `BaggingRegressor`.
+
+    Parameters
+    ----------
+    keep_targets : bool
+        Keep a training target from each leaf, for `predict(X, quantiles=...)`. Otherwise a leaf
+        whose targets differ is taken to be normal, which suits small leaves but not large ones.
+    """
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -41,7 +41,8 @@ class BaggingJob:
         estimator = clone(self.estimator).set_params(n_jobs=n_jobs)
         rows, plan, learner, model = estimator._prepare(*table, None, {})
         members = learner.fit_bags(rows.y, plan, wanted, lambda _: None)
-        return cast("BaggedModel", model.followed_by(members, plan, wanted))
+        kept = estimator._leaf_targets(members, rows, plan, wanted)
+        return cast("BaggedModel", model.followed_by(members, plan, wanted, kept))
 
     def score_out_of_bag(
         self, table: TrainingData, pieces: list[BaggedModel]

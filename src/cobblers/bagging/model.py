@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cobblers.bagging.bags import BagPlan, Sampling, checksum
+from cobblers.bagging.quantiles import QuantilePredictor, estimated_targets
 from cobblers.base.caches import FieldsOnly
 from cobblers.base.seeds import derive_seed
 from cobblers.base.threads import map_threads, slices
@@ -27,24 +28,32 @@ class BaggedModel(FieldsOnly):
     hard: bool  # count votes, instead of averaging probabilities
     seed: int
     bags: tuple[tuple[Sampling, int], ...]  # each member's way of drawing rows, and its seed
+    leaf_targets: tuple[Floats | None, ...] = ()  # by tree, if any kept them: [leaf, output]
 
     is_sequential: ClassVar = False
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
         members = parts[0].members.followed_by([part.members for part in parts[1:]])
-        return replace(parts[0], members=members, bags=tuple(b for p in parts for b in p.bags))
+        bags = tuple(bag for part in parts for bag in part.bags)
+        kept = tuple(targets for part in parts for targets in part._targets_by_member())
+        kept = kept if any(part.leaf_targets for part in parts) else ()
+        return replace(parts[0], members=members, bags=bags, leaf_targets=kept)
 
-    def followed_by(self, members: Members, plan: BagPlan, numbers: range) -> Self:
+    def followed_by(
+        self, members: Members, plan: BagPlan, numbers: range, kept: tuple[Floats, ...]
+    ) -> Self:
         bags = tuple((plan.sampling, seed) for seed in plan.seeds(numbers))
-        return self.join([self, replace(self, members=members, bags=bags)])
+        return self.join([self, replace(self, members=members, bags=bags, leaf_targets=kept)])
 
     def take(self, indices: Sequence[int]) -> Self:
         bags = tuple(self.bags[index] for index in indices)
         # Under the old seed, a warm start would grow some of the chosen members again.
         is_prefix = list(indices) == list(range(len(indices)))
         seed = self.seed if is_prefix else derive_seed(self.seed, str(list(indices)))
-        return replace(self, members=self.members.take(indices), bags=bags, seed=seed)
+        kept = tuple(self.leaf_targets[index] for index in indices if self.leaf_targets)
+        members = self.members.take(indices)
+        return replace(self, members=members, bags=bags, seed=seed, leaf_targets=kept)
 
     def votes(self, table: Floats) -> Floats:
         """What each row of a member's table adds to the sum."""
@@ -74,6 +83,24 @@ class BaggedModel(FieldsOnly):
     def predictor(self) -> Predictor | None:
         summed = self.tree_sum()
         return None if summed is None else summed.predictor()
+
+    @cached_property
+    def quantile_predictor(self) -> QuantilePredictor:
+        members, targets = self.members, []
+        assert isinstance(members, NativeMembers)
+        for index, kept in enumerate(self._targets_by_member()):
+            tree, criterion = (
+                members.trees.part(index, index + 1),
+                members.specs[index].settings.criterion,
+            )
+            y_range = self.bags[index][0].y_range
+            targets.append(
+                estimated_targets(tree, criterion, index, y_range) if kept is None else kept
+            )
+        return QuantilePredictor(members, targets)
+
+    def _targets_by_member(self) -> tuple[Floats | None, ...]:
+        return self.leaf_targets or (None,) * len(self.bags)
 
     def predict_table(self, data: Any, n_threads: int) -> Floats:
         if self.predictor:
@@ -112,7 +139,7 @@ class BaggedModel(FieldsOnly):
         """The rows, among those that had weight, that a member never saw."""
         sampling, seed = self.bags[index]
         sampling.check_count(n_given)
-        return np.flatnonzero(sampling.counts([seed])[0] == 0)
+        return sampling.left_out(seed)
 
     def hide_single_row_levels(self, data: Any) -> Any:
         """The training rows, with each level that only one row or group has set to missing.

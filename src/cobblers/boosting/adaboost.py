@@ -1,17 +1,19 @@
 """The AdaBoost estimators."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import RegressorMixin, is_regressor
 
-from cobblers.base.parameters import CLASS_WEIGHT, one_of
+from cobblers.base.parameters import BOOLEAN, CLASS_WEIGHT, one_of
 from cobblers.boosting.adaboost_r2 import R2_LOSSES, AdaBoostR2
 from cobblers.boosting.exponential import ALGORITHMS, Exponential
 from cobblers.boosting.protocol import BoostingMethod, TargetSummary
 from cobblers.boosting.stagewise import STAGEWISE_PARAMETERS, Stagewise, StagewiseClassifier
-from cobblers.columns.task import Task
+from cobblers.columns.task import Rows, Task
+from cobblers.members.balancing import with_even_classes
 from cobblers.trees.estimators import DecisionTreeClassifier, DecisionTreeRegressor
 from cobblers.trees.settings import TREE_PARAMETERS
 
@@ -33,6 +35,9 @@ class AdaBoostClassifier(StagewiseClassifier):
         The first two count each member's predicted class, and the others its probabilities.
     class_weight : dict, "balanced" or None
         Multiplies the starting weights.
+    balanced_sampling : bool
+        RUSBoost: fit each member to as many rows of every class as the rarest has. The classes
+        start with equal weight, and a member's error is measured on all rows.
     min_weight_fraction_leaf : float
         The least share of the weight on each side of the default stump. With very uneven class
         weights, 0.01 keeps the first stump from handing a light class a region of its own.
@@ -64,10 +69,12 @@ class AdaBoostClassifier(StagewiseClassifier):
 
     algorithm: str = "SAMME"
     min_weight_fraction_leaf: float = 0.0
+    balanced_sampling: bool = False
 
     allowed_parameters: ClassVar = STAGEWISE_PARAMETERS | {
         "algorithm": one_of(*ALGORITHMS),
         "class_weight": CLASS_WEIGHT,
+        "balanced_sampling": BOOLEAN,
         "min_weight_fraction_leaf": TREE_PARAMETERS["min_weight_fraction_leaf"],
     }
 
@@ -75,6 +82,19 @@ class AdaBoostClassifier(StagewiseClassifier):
         return DecisionTreeClassifier(
             max_depth=1, min_weight_fraction_leaf=self.min_weight_fraction_leaf
         )
+
+    def _needs_all_rows(self) -> str | None:
+        if self.balanced_sampling:
+            return "balanced_sampling draws from all rows. Use class_weight='balanced'."
+        return None
+
+    def _read_rows(self, X: Any, y: Any, sample_weight: Any) -> tuple[Task, Rows, NDArray[np.intp]]:
+        task, rows, live = super()._read_rows(X, y, sample_weight)
+        if self.balanced_sampling:
+            among_all = replace(rows, y=live[rows.y])
+            even = with_even_classes(among_all, task.classes[0], self.class_weight, in_total=True)
+            rows = replace(even, y=rows.y)
+        return task, rows, live
 
     def _choose_method(
         self, task: Task, targets: TargetSummary, earlier: BoostingMethod | None
@@ -96,7 +116,8 @@ class AdaBoostClassifier(StagewiseClassifier):
                 "class_weight cannot name classes. Give it to AdaBoostClassifier instead."
             )
         baseline = np.zeros(1 if n_classes == 2 else n_classes)
-        return Exponential(baseline, algorithm, float(self.learning_rate), task, regresses)
+        rate, is_balanced = float(self.learning_rate), bool(self.balanced_sampling)
+        return Exponential(baseline, algorithm, rate, task, regresses, is_balanced)
 
 
 def _weighs_named_classes(estimator: Any) -> bool:

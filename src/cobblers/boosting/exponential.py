@@ -33,7 +33,8 @@ from cobblers.kernels.layout import Floats, aligned
 from cobblers.kernels.remote.shard_counts import Targets
 from cobblers.kernels.remote.summed_search import fill_shares
 from cobblers.kernels.simd import WIDTH
-from cobblers.members.protocol import Learner, LearnerOptions, Response
+from cobblers.members.balancing import draw_by_weight_from_each, rows_by_class
+from cobblers.members.protocol import Learner, LearnerOptions, Members, Response
 
 if TYPE_CHECKING:
     from cobblers.boosting.stumps import StumpLoop
@@ -44,6 +45,7 @@ _REASONS: dict[int, StopReason | None] = {
     PERFECT: "perfect_fit",
     CHANCE: "no_better_than_chance",
 }
+_MOST_SAMPLES = 10  # that a round tries, since one member may be no better than chance by bad luck
 _YES_OR_NO = Task([np.array([False, True])])
 
 
@@ -62,6 +64,7 @@ class Exponential(Additive):
     learning_rate: float
     task: Task
     regresses: bool  # gentle members may be regressors, fitted to -1 and +1
+    balanced_sampling: bool = False
 
     @property
     def per_round(self) -> int:
@@ -164,6 +167,7 @@ class Reweighting:
         self._y: NDArray[Any] = rows.y * 2.0 - 1 if method.regresses else rows.y
         self._alpha_sum = self._log_loss = 0.0
         self._stumps: StumpLoop | None = None
+        self._classes = rows_by_class(rows.y[0]) if method.balanced_sampling else None
         self._tried_stump_loop = False
         n_padded, n_columns = -(-n_rows // WIDTH) * WIDTH, len(method.baseline) // method.per_round
         labels, sample_weight = np.zeros(n_padded, np.int32), aligned(n_padded)
@@ -201,7 +205,7 @@ class Reweighting:
     ) -> tuple[Rounds, StopReason | None]:
         method = self.method
         self._measure_log_loss()
-        if not self._tried_stump_loop:
+        if not (self._tried_stump_loop or method.balanced_sampling):
             # Imported here because it brings in scikit-learn, which predicting does not need.
             from cobblers.boosting.stumps import StumpLoop
 
@@ -220,24 +224,39 @@ class Reweighting:
         self._measure_log_loss()
         weights = self.row_weights()
         weights /= weights.mean()
-        member, (table, leaf_index) = learner.fit(self._y, weights, seed)
-        shares = self.method.shares(table)
-        masses, votes = (
-            np.zeros(shares.shape),
-            np.zeros((len(shares), len(self.vote_scores.scores))),
-        )
-        verdict, error, alpha, shrink = weigh_member(
-            self.method.variant,
-            self.vote_scores.labels,
-            weights,
-            leaf_index,
-            shares,
-            alpha_sum,
-            masses,
-            votes,
-        )
+        for fitted in self._attempts(learner, weights, seed):
+            member, (table, leaf_index) = fitted
+            shares = self.method.shares(table)
+            masses, votes = (
+                np.zeros(shares.shape),
+                np.zeros((len(shares), len(self.vote_scores.scores))),
+            )
+            verdict, error, alpha, shrink = weigh_member(
+                self.method.variant,
+                self.vote_scores.labels,
+                weights,
+                leaf_index,
+                shares,
+                alpha_sum,
+                masses,
+                votes,
+            )
+            if verdict != CHANCE:
+                break
         rounds = Rounds.one([member], [error], [alpha], self._add(leaf_index, votes), shrink)
         return self._with_bounds(rounds), verdict
+
+    def _attempts(
+        self, learner: Learner, weights: Floats, seed: int
+    ) -> Iterator[tuple[Members, Response]]:
+        """A member fitted to all rows, or one after another to balanced samples."""
+        if self._classes is None:
+            yield learner.fit(self._y, weights, seed)
+            return
+        for attempt in range(_MOST_SAMPLES):
+            sample_seed = derive_seed(seed, f"sample {attempt}")
+            counts, drawn_weights = draw_by_weight_from_each(self._classes, weights, sample_seed)
+            yield learner.fit(self._y, drawn_weights, seed, counts)
 
     def _add(self, leaf_index: NDArray[np.int32], votes: Floats) -> float:
         padded = np.zeros(len(self.vote_scores.labels), np.int32)

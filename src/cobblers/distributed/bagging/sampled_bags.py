@@ -153,6 +153,8 @@ def _check_possible(estimator: Any, summary: DatasetSummary, most_rows: int) -> 
     for option, is_used in {
         f"oob_score={estimator.oob_score!r}": bool(estimator.oob_score),
         "n_estimators='auto'": estimator.n_estimators == "auto",
+        "balanced_sampling": getattr(estimator, "balanced_sampling", False),
+        "keep_targets": getattr(estimator, "keep_targets", False),
         "A y with several outputs": summary.task.n_outputs > 1,
     }.items():
         if is_used:

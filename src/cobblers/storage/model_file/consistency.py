@@ -117,11 +117,28 @@ def check_sampling(sampling: Sampling) -> None:
     if (rates := sampling.rates) is not None:
         is_usable = len(rates) == sampling.n_units and ((rates > 0) & (rates <= MAX_DRAWS)).all()
         require(is_usable, "a bag has stray rates")
+    if (labels := sampling.labels) is not None:
+        is_usable = (
+            len(labels) == sampling.n_rows > 0
+            and 0 <= labels.min() <= labels.max() < sampling.n_given
+        )
+        require(is_usable, "a bag has stray labels")
+    if (ends := sampling.y_range) is not None:
+        require(len(ends) == 2 and ends[0] <= ends[1], "the targets' range is not one")
 
 
 def check_bagged(model: BaggedModel) -> None:
     require(len(model.bags) == len(model.members) > 0, "members and their bags disagree")
     require(model.task.classes or not model.hard, "regressors cannot vote")
+    if model.leaf_targets:
+        members, sizes = model.members, []
+        if isinstance(members, NativeMembers):
+            sizes = np.diff(members.trees.starts["value"]).tolist()
+        require(len(model.leaf_targets) == len(sizes), "trees and their targets disagree")
+        for kept, size in zip(model.leaf_targets, sizes, strict=True):
+            shape = (size, model.task.n_outputs)
+            is_usable = kept is None or (kept.shape == shape and np.isfinite(kept).all())
+            require(is_usable, "leaves and their targets disagree")
     _check_answers(model.members, model.task)
 
 

@@ -265,12 +265,21 @@ RECORDS = {
             replace=BOOLEAN,
             y_checksum=NONE | count(0, 2**32 - 1),
             rates=Field(NONE | VECTOR, is_optional=True),
+            labels=Field(NONE | array(np.int32, 1), is_optional=True),
+            y_range=Field(NONE | each(a(float)), is_optional=True, implied=lambda _: None),
         ),
         consistency.check_sampling,
     ),
     "bagged": Record(
         BaggedModel,
-        fields(members=_MEMBERS, task=a(Task), hard=BOOLEAN, seed=integer(0), bags=each(_BAG)),
+        fields(
+            members=_MEMBERS,
+            task=a(Task),
+            hard=BOOLEAN,
+            seed=integer(0),
+            bags=each(_BAG),
+            leaf_targets=Field(each(NONE | TABLE), is_optional=True, implied=lambda _: ()),
+        ),
         consistency.check_bagged,
     ),
     "subsampling": Record(
@@ -302,6 +311,7 @@ RECORDS = {
             learning_rate=a(float),
             task=a(Task),
             regresses=BOOLEAN,
+            balanced_sampling=Field(BOOLEAN, is_optional=True, implied=lambda _: False),
         ),
     ),
     "newton_steps": Record(
