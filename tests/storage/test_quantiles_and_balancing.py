@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from storage.onnx_runs import run
-from storage.specimens import FIXTURES, specimen, table
 
 import cobblers
+from storage.onnx_runs import run
+from storage.specimens import FIXTURES, specimen, table
 
 
 @pytest.mark.parametrize("name", ["RandomForestRegressor", "ExtraTreesRegressor"])
