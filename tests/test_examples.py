@@ -71,6 +71,13 @@ def test_stacking(run):
     assert figures(output, "out-of-fold")[0] > max(members) + 0.05
 
 
+def test_price_intervals(run):
+    output = run("price_intervals.py", draws=False)
+    (newer, narrow), (old, wide) = figures(output, "newer"), figures(output, "old")
+    assert [newer, old] == pytest.approx([0.9, 0.9], abs=0.04)
+    assert wide > 2 * narrow
+
+
 def test_the_readme_lists_every_example():
     listed = re.findall(r"\]\((\w+\.py)\)", (EXAMPLES / "README.md").read_text())
     assert sorted(listed) == sorted(path.name for path in EXAMPLES.glob("*.py"))

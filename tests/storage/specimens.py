@@ -21,6 +21,7 @@ from sklearn.pipeline import make_pipeline
 import cobblers
 from cobblers.combining.clipping import ClippedRegressor
 from cobblers.combining.standardiser import Standardiser
+from cobblers.decisions.estimators import DecisionClassifier, IntervalRegressor
 from cobblers.members.numbered import NumberedClassifier
 from cobblers.storage.model_file.files import FORMAT
 
@@ -124,6 +125,8 @@ def write_fixtures(folder: Path) -> None:
         "ordered": specimen("RandomForestRegressor").fit(X.astype({"colour": colours}), values),
         "balanced": specimen("RandomForestClassifier", class_weight="balanced"),
         "clipped": ClippedRegressor(specimen("L2BoostRegressor"), 3.0).fit(X, values),
+        "decision": DecisionClassifier(specimen("StumpClassifier"), cv=2).fit(X, classes),
+        "intervals": IntervalRegressor(specimen("L2BoostRegressor"), cv=2).fit(X, values),
         "linear": make_pipeline(Standardiser(), LogisticRegression()).fit(X, classes),
         "numbered": NumberedClassifier(specimen("StumpClassifier")).fit(X, classes),
         "function": specimen(
