@@ -1,6 +1,6 @@
 """What a report shows, as plain results that know nothing of the page or of models."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
@@ -20,6 +20,8 @@ class LeaderboardSummary:
     n_folds: int
     weights: dict[str, float]  # of the members in their combination
     positive: Any = None  # the class that a score such as recall is about
+    other_scores: dict[str, dict[str, float]] = field(default_factory=dict)  # by metric and model
+    hopeless: list[str] = field(default_factory=list)  # dropped after one fold
 
 
 class ErrorCurve(NamedTuple):
@@ -37,6 +39,7 @@ class ClassResults:
     recall: Floats
     f1: Floats
     positive: int = 1  # of two classes, the place of the one that the charts are about
+    threshold: float = 0.5  # the probability of that class from which it is predicted
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,61 +59,74 @@ class HeldOutResults:
         return bool((self.weights != 1).any())
 
 
-class Explainer(NamedTuple):
-    """A model that was fitted only to explain the table."""
-
-    size: int  # trees or rounds
+@dataclass(frozen=True, eq=False)
+class HeldOutImportances:
+    importances: Importances  # of a wide table, only for the columns that move predictions most
     n_rows: int
-    score: float  # accuracy or R2, on rows that it did not see
 
 
 @dataclass(frozen=True, eq=False)
-class ForestImportances:
-    model: Explainer
-    importances: Importances
-
-
-@dataclass(frozen=True, eq=False)
-class FeatureShape:
-    """What one feature adds to the score, relative to the average row."""
+class Effect:
+    """How the mean prediction moves when one feature is set to each of some values."""
 
     name: str
-    values: Floats  # [step or level, output]
+    values: Floats  # [point or level, output]
     missing: Floats | None  # [output], if any row lacks the feature
 
 
 @dataclass(frozen=True, eq=False)
-class StepShape(FeatureShape):
-    edges: Floats  # one more than the steps
+class CurveEffect(Effect):
+    points: Floats
     deciles: Floats
-    is_time: bool  # then the edges are seconds since 1970
+    is_time: bool  # then the points are seconds since 1970
 
 
 @dataclass(frozen=True, eq=False)
-class LevelShape(FeatureShape):
-    levels: list[str]  # the commonest
+class LevelEffect(Effect):
+    levels: list[Any]  # the commonest
     n_levels: int
 
 
 @dataclass(frozen=True, eq=False)
-class Shapes:
-    stumps: Explainer
-    chosen_score: float  # on the same rows as the stumps' score
+class Effects:
+    n_rows: int
     outputs: list[str]  # the classes that have a line; none for regression
-    functions: list[FeatureShape]  # strongest first
+    functions: list[Effect]  # strongest first
+
+
+class Segment(NamedTuple):
+    label: str | None  # None for missing values
+    n_rows: int
+    loss: float
+    stderr: float
+    actual: float  # the mean, the positive class's share, or with more classes the accuracy
+    predicted: float
+
+
+class Periods(NamedTuple):
+    column: str | None  # None if only the order of the times is known
+    times: Floats  # seconds since 1970, or places in that order
+    segments: list[Segment]
+
+
+@dataclass(frozen=True, eq=False)
+class ErrorBreakdown:
+    loss: str
+    overall: Segment
+    segments: dict[str, list[Segment]]  # by column
+    periods: Periods | None
 
 
 class HardRow(NamedTuple):
     number: int
-    weight: float  # as a multiple of the mean
+    miss: float  # the absolute error, or the probability that was given to the label
     label: Any
-    prediction: Any  # None if no fold tested the row
+    prediction: Any
     values: tuple[Any, ...]
 
 
 @dataclass(frozen=True, eq=False)
 class HardRows:
-    n_searched: int
     columns: list[str]
     rows: list[HardRow]
 
@@ -148,7 +164,8 @@ class ReportContents:
     validation: HeldOutResults
     test: HeldOutResults | None
     diversity: Diversity | None
-    forest: ForestImportances | None
-    shapes: Shapes | None
-    hardest: HardRows | None
+    shuffling: HeldOutImportances | None
+    effects: Effects | None
+    errors: ErrorBreakdown | None
+    hardest: HardRows
     test_overlap: int = 0  # the test rows that repeat a training row

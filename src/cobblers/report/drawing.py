@@ -69,7 +69,8 @@ class Interval(NamedTuple):
 
 
 def colour(index: int) -> str:
-    return f"colour-{index % N_COLOURS}"
+    """Once the colours run out, they come again on dashed lines."""
+    return f"colour-{index % N_COLOURS}" + " dashed" * (index >= N_COLOURS)
 
 
 def shade(value: float, palest: float = 0) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 
 from cobblers.diagnostics.importances import Importances
 from cobblers.report.axes import Axis, linear_axis, time_axis
-from cobblers.report.contents import Shapes, StepShape
+from cobblers.report.contents import CurveEffect, Effects
 from cobblers.report.drawing import Chart, Interval, colour
 
 _MOST_BARS = 15
@@ -30,19 +30,19 @@ def importance_bars(importances: Importances) -> tuple[Axis, list[Bar]]:
     ]
 
 
-def effect_axis(shapes: Shapes) -> Axis:
+def effect_axis(effects: Effects) -> Axis:
     """All panels share it, so that a weak feature looks weak."""
-    parts = [part for shape in shapes.functions for part in (shape.values, shape.missing)]
+    parts = [part for effect in effects.functions for part in (effect.values, effect.missing)]
     return linear_axis(np.concatenate([part for part in parts if part is not None], axis=None))
 
 
-def step_chart(shape: StepShape, effects: Axis) -> Chart:
-    edges = shape.edges
-    chart = Chart(time_axis(edges) if shape.is_time else linear_axis(edges, margin=0), effects)
-    chart.rug = chart.x.place(shape.deciles).tolist()
+def effect_chart(effect: CurveEffect, axis: Axis) -> Chart:
+    points = effect.points
+    chart = Chart(time_axis(points) if effect.is_time else linear_axis(points, margin=0), axis)
+    chart.rug = chart.x.place(effect.deciles).clip(0, 100).tolist()
     chart.add_level(0)
-    for output, values in enumerate(shape.values.T):
-        chart.add_line(edges.repeat(2)[1:-1], values.repeat(2), colour(output))
-        if shape.missing is not None:
-            chart.add_level(shape.missing[output], f"{colour(output)} dotted")
+    for output, values in enumerate(effect.values.T):
+        chart.add_line(points, values, colour(output))
+        if effect.missing is not None:
+            chart.add_level(effect.missing[output], f"{colour(output)} dotted")
     return chart

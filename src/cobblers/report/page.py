@@ -10,8 +10,8 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from cobblers.report import drawing, features, performance, wording
-from cobblers.report.contents import ReportContents, StepShape
+from cobblers.report import decisions, drawing, errors, features, performance, wording
+from cobblers.report.contents import CurveEffect, ReportContents
 
 
 def render_page(contents: ReportContents) -> str:
@@ -33,7 +33,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(
-        drawing=drawing, features=features, performance=performance, wording=wording
+        decisions=decisions, drawing=drawing, error_charts=errors, features=features, performance=performance, wording=wording
     )
     environment.filters.update(
         cell=wording.cell,
@@ -46,7 +46,7 @@ def _environment() -> Environment:
         transposed=np.transpose,
     )
     environment.tests["incomplete"] = lambda values: np.isnan(values).any()
-    environment.tests["steps"] = lambda shape: isinstance(shape, StepShape)
+    environment.tests["curved"] = lambda effect: isinstance(effect, CurveEffect)
     return environment
 
 

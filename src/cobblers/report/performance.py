@@ -3,14 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.metrics import auc, roc_curve
 
 from cobblers.diagnostics.pairwise import Diversity
 from cobblers.kernels.layout import Floats
 from cobblers.report.axes import Axis, count_axis, linear_axis, share_axis
 from cobblers.report.contents import ClassResults, ErrorCurve, HeldOutResults, LeaderboardSummary
-from cobblers.report.drawing import N_COLOURS, Chart, colour
-from cobblers.report.wording import fixed, rounded, unsigned
+from cobblers.report.drawing import Chart, colour
+from cobblers.report.wording import is_loss, rounded, score_name, unsigned
 
 _MOST_DOTS = 1000
 _ROWS_FOR_TEN_BINS = 500
@@ -37,42 +36,25 @@ def score_axis(leaderboard: LeaderboardSummary) -> Axis:
     return linear_axis(ends)
 
 
-def size_chart(curves: dict[str, ErrorCurve], error_name: str) -> Chart:
+def size_chart(curves: dict[str, ErrorCurve], leaderboard: LeaderboardSummary) -> Chart:
     sizes = np.concatenate([curve.sizes for curve in curves.values()])
-    errors = np.concatenate([curve.errors for curve in curves.values()])
-    # A curve that starts far higher than the others is cut off, so that they stay readable.
-    usual_peak = np.median([curve.errors.max() for curve in curves.values()])
-    ceiling = 1.5 * max(usual_peak, *(curve.errors[-1] for curve in curves.values()))
+    sign = 1 if is_loss(leaderboard.scoring) else -1
+    losses = [sign * curve.errors for curve in curves.values()]
+    # A curve that starts far worse than the others is cut off, so that they stay readable.
+    best = min(loss.min() for loss in losses)
+    usual = max(np.median([loss.max() for loss in losses]), *(loss[-1] for loss in losses))
+    limit = best + 1.5 * (usual - best) if usual > best else np.inf
     chart = Chart(
         count_axis(int(sizes.min()), int(sizes.max()), "members or rounds"),
-        linear_axis(errors.clip(max=ceiling or np.inf), error_name),
+        linear_axis(
+            sign * np.concatenate(losses).clip(max=limit),
+            score_name(leaderboard.scoring, leaderboard.positive),
+        ),
     )
     for index, (name, (sizes, errors)) in enumerate(curves.items()):
         remark = f"{rounded(errors[-1], 3)} at {sizes[-1]:,}"
         # A short tail lets a curve of one point show.
-        chart.add_line(
-            [*sizes, sizes[-1] * 1.04], [*errors, errors[-1]], colour(index), name, remark
-        )
-    return chart
-
-
-def roc_chart(results: HeldOutResults) -> Chart | None:
-    """The positive one of two classes; of more, those with the lowest F1, each against the rest."""
-    assert results.classes is not None
-    names = results.classes.names
-    present = np.flatnonzero(np.bincount(results.truth, results.weights))
-    if len(present) < 2:
-        return None
-    weakest = present[np.argsort(results.classes.f1[present], kind="stable")[:N_COLOURS]]
-    chart = Chart(share_axis("false positive rate"), share_axis("true positive rate"))
-    chart.add_diagonal()
-    for index, code in enumerate(
-        [results.classes.positive] if len(names) == 2 else np.sort(weakest)
-    ):
-        x, y, _ = roc_curve(
-            results.truth == code, results.answers[:, code], sample_weight=results.weights
-        )
-        chart.add_line(x, y, colour(index), names[code], f"AUC {fixed(auc(x, y))}")
+        chart.add_line([*sizes, sizes[-1] * 1.04], [*errors, errors[-1]], colour(index), name, remark)
     return chart
 
 

@@ -1,11 +1,12 @@
 """The outcome of comparing the methods on a table."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cobblers.columns.task import Task
 from cobblers.metrics.scoring import Metric
@@ -20,6 +21,13 @@ from cobblers.workflow.table_model.model import TableModel
 
 SIGNIFICANT = 0.05
 _STANDARD_ERRORS = 2.5  # more than the usual 2, since the best of several is a little lucky
+
+
+class FoldModel(NamedTuple):
+    """The chosen model, put together from the members of one fold."""
+
+    estimator: Any  # takes the problem's own columns
+    rows: NDArray[np.intp]  # that the fold held out
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,6 +49,8 @@ class StudyResults:
     test_overlap: int = 0  # the test rows that repeat a training row
     threshold: Threshold | None = None  # None where the model predicts the likeliest class
     intervals: Intervals | None = None  # for regression
+    fold_models: list[FoldModel] = field(kw_only=True)  # of a large table, only the first
+    hopeless: list[str] = field(kw_only=True)  # the candidates that were dropped after one fold
 
     @cached_property
     def curves(self) -> dict[str, ErrorCurve]:
@@ -131,8 +141,9 @@ class StudyResults:
             "notes": self.notes,
         }
 
-    def __repr__(self) -> str:
-        return f"{replace(self.comparison, notes=self.notes)!r}\n{self.verdict}"
+
+def hopeless_note(names: list[str]) -> str:
+    return f"Dropped after one fold, as no help: {', '.join(names)}."
 
 
 def leaderboard_summary(leaderboard: Leaderboard) -> list[dict[str, Any]]:

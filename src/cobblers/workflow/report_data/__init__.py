@@ -1,1 +1,1 @@
-"""Turn a study into the report's contents: its results, and what a few small models can add."""
+"""Turn a study into the report's contents: its results, and what the chosen model does."""

@@ -1,20 +1,23 @@
 """Collect the report's contents."""
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from cobblers.diagnostics.pairwise import Diversity, diversity
 from cobblers.report.contents import (
     ClassResults,
     ErrorCurve,
+    HeldOutImportances,
     HeldOutResults,
     LeaderboardSummary,
     ReportContents,
 )
 from cobblers.report.page import render_page
 from cobblers.workflow.report_data.columns import summarise_data
-from cobblers.workflow.report_data.explainers import find_hard_rows, find_importances
-from cobblers.workflow.report_data.shapes import find_shapes
-from cobblers.workflow.results import StudyResults
+from cobblers.workflow.report_data.effects import find_effects
+from cobblers.workflow.report_data.errors import break_down_errors, find_hard_rows
+from cobblers.workflow.report_data.importances import find_importances
+from cobblers.workflow.results import StudyResults, hopeless_note
 from cobblers.workflow.table_model.evaluation import Evaluation
 
 
@@ -24,32 +27,54 @@ def render_report(study: StudyResults) -> str:
 
 
 def report_contents(study: StudyResults) -> ReportContents:
-    forest = find_importances(study)
+    validation = _held_out(study.validation)
+    with threadpool_limits(1):  # the report has threads of its own
+        shuffling = find_importances(study)
+        ranked, clear = _ranked_columns(study, shuffling)
+        effects = find_effects(study, clear)
     return ReportContents(
         verdict=study.verdict,
-        notes=study.notes,
+        notes=[note for note in study.notes if note != hopeless_note(study.hopeless)],
         seed=study.seed,
         temperature=study.temperature,
         data=summarise_data(study.problem),
         leaderboard=_leaderboard(study),
         curves=_curves(study),
-        validation=_held_out(study.validation),
+        validation=validation,
         test=None if study.test is None else _held_out(study.test),
         test_overlap=study.test_overlap,
         diversity=_diversity(study) if len(study.comparison.oof) > 1 else None,
-        forest=forest,
-        shapes=find_shapes(study, forest),
-        hardest=find_hard_rows(study, forest),
+        shuffling=shuffling,
+        effects=effects,
+        errors=break_down_errors(study, validation, clear or ranked),
+        hardest=find_hard_rows(study, validation, ranked),
     )
 
 
+def _ranked_columns(
+    study: StudyResults, shuffling: HeldOutImportances | None
+) -> tuple[list[str], list[str]]:
+    """The most important first; and those alone that are clearly important."""
+    if shuffling is None:
+        return study.problem.features.columns, []
+    found = shuffling.importances
+    order = np.argsort(-found.mean, kind="stable")
+    return [found.names[j] for j in order], [found.names[j] for j in order if found.is_clear[j]]
+
+
 def _diversity(study: StudyResults) -> Diversity:
-    answers, y, classes = study.comparison.oof, study.comparison.y, study.problem.classes
-    if classes is None:
+    """For classes, by the probability of the label within each class, and the classes count alike.
+
+    With a rare class, all members get the same rows wrong: those of that class.
+    """
+    answers, y = study.comparison.oof, study.problem.coded_y[study.comparison.rows]
+    if study.problem.classes is None:
         return diversity(answers, y, task="regression")
-    # Only right or wrong counts, and the tested rows may lack a class.
-    hits = {name: 1 * (classes[table.argmax(axis=1)] == y) for name, table in answers.items()}
-    return diversity(hits, np.ones(len(y), int), task="classification")
+    counts, deviations = np.bincount(y)[y], {}
+    for name, table in answers.items():
+        stated = table[np.arange(len(y)), y]
+        deviations[name] = (stated - np.bincount(y, stated)[y] / counts).round(12) / np.sqrt(counts)
+    return diversity(deviations, np.zeros(len(y)), task="regression")
 
 
 def _leaderboard(study: StudyResults) -> LeaderboardSummary:
@@ -62,6 +87,8 @@ def _leaderboard(study: StudyResults) -> LeaderboardSummary:
         len(comparison.splits),
         comparison.weights,
         comparison.positive,
+        study.other_scores,
+        study.hopeless,
     )
 
 

@@ -85,6 +85,12 @@ def fit_members(names: Sequence[str], search: Search, whole: Fold, verbose: bool
     return {name: models[name] for name in names}
 
 
+def fold_members(names: Sequence[str], search: Search, number: int) -> dict[str, Any]:
+    """Each candidate's model of one of the folds that keep theirs."""
+    trials = {name: search.trials[name] for name in names}
+    return {name: clip(trial.fits[number].model, trial.minimum) for name, trial in trials.items()}
+
+
 def weighted_mean(
     models: Mapping[str, Any],
     weights: Sequence[float] | None,

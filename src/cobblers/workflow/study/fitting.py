@@ -1,7 +1,7 @@
 """Compare the methods on a table, choose one, calibrate it and refit it."""
 
 import warnings
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from time import perf_counter
@@ -28,7 +28,7 @@ from cobblers.workflow.candidates.candidate import Candidate, make_candidates
 from cobblers.workflow.candidates.table import AUTO, COMBINING_METHODS, STACKING, Sizing
 from cobblers.workflow.problem.features import feature_builder
 from cobblers.workflow.problem.problem import Problem, pose_problem
-from cobblers.workflow.results import SIGNIFICANT
+from cobblers.workflow.results import SIGNIFICANT, FoldModel, hopeless_note
 from cobblers.workflow.study.budget import spend_budget
 from cobblers.workflow.study.curves import size_curves
 from cobblers.workflow.study.deciding import choose_goal, decide
@@ -36,6 +36,7 @@ from cobblers.workflow.study.final_model import (
     clip,
     final_size,
     fit_members,
+    fold_members,
     helpful_temperature,
     temper,
     weighted_mean,
@@ -162,14 +163,16 @@ def fit_table(
         else:
             if classify:
                 temperature = helpful_temperature(answers, rows.y[0, tested], rows.weights[tested])
-            estimator = _fit_chosen(chosen, comparison, stack, search, whole, verbose)
+            refitted = partial(fit_members, search=search, whole=whole, verbose=verbose)
+            estimator = _assemble(chosen, comparison, stack, refitted, whole)
             estimator = whole.after_builder(temper(estimator, temperature, whole.train))
         answers = tempered(answers, temperature) if temperature else answers
         estimator, choices, threshold, intervals = decide(
             estimator, answers, comparison, training, whole, goal, positive, problem.weights, n_jobs
         )
+        fold_models = _fold_models(chosen, comparison, stack, search, whole, temperature)
     if search.hopeless:
-        notes.append(f"Dropped after one fold, as no help: {', '.join(search.hopeless)}.")
+        notes.append(hopeless_note(search.hopeless))
 
     model = TableModel(estimator, attach_layout(estimator, problem.layout), problem.target)
     # The test rows are scored as by the saved model, which reads these from its summary.
@@ -204,6 +207,8 @@ def fit_table(
         holdout.n_copies if holdout else 0,
         threshold=threshold,
         intervals=intervals,
+        fold_models=fold_models,
+        hopeless=search.hopeless,
     )
     model.summary.update(study.summary())
     return study
@@ -239,20 +244,36 @@ def _choose(comparison: Comparison, method: str, singles: Collection[str] | None
     return COMBINATION if len(members) > 1 else members[0]
 
 
-def _fit_chosen(
+def _fold_models(
     chosen: str,
     comparison: Comparison,
     stack: StackingLayer | None,
     search: Search,
     whole: Fold,
-    verbose: bool,
+    temperature: float | None,
+) -> list[FoldModel]:
+    models = []
+    for number in range(search.n_folds):
+        if all(trial.fits[number].model is not None for trial in search.trials.values()):
+            members = partial(fold_members, search=search, number=number)
+            model = temper(_assemble(chosen, comparison, stack, members, whole), temperature, whole.train)
+            models.append(FoldModel(search.folds[number].after_builder(model), search.splits[number][1]))
+    return models
+
+
+def _assemble(
+    chosen: str,
+    comparison: Comparison,
+    stack: StackingLayer | None,
+    members_of: Callable[[list[str]], dict[str, Any]],
+    whole: Fold,
 ) -> Any:
     if stack and chosen == STACKING:
-        return stack.adopt(fit_members(list(stack.tables), search, whole, verbose), whole.train)
+        return stack.adopt(members_of(list(stack.tables)), whole.train)
     if chosen != COMBINATION:
-        return fit_members([chosen], search, whole, verbose)[chosen]
+        return members_of([chosen])[chosen]
     weights = {name: weight for name, weight in comparison.weights.items() if weight}
-    members = fit_members(list(weights), search, whole, verbose)
+    members = members_of(list(weights))
     if comparison.temperature is None:
         return weighted_mean(members, list(weights.values()), whole.train)
     # Tempering comes first, since it also keeps one member's 0 from overruling the others.

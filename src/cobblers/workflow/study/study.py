@@ -7,6 +7,7 @@ from pathlib import Path
 from cobblers.base.atomic import replacing
 from cobblers.workflow.outputs import check_output
 from cobblers.workflow.results import StudyResults
+from cobblers.workflow.study.display import as_html, as_text
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,6 +25,12 @@ class Study(StudyResults):
         page = render_report(self)
         with replacing(self._output(path)) as file:
             file.write(page.encode())
+
+    def __repr__(self) -> str:
+        return as_text(self)
+
+    def _repr_html_(self) -> str:
+        return as_html(self)
 
     def _output(self, path: str | os.PathLike[str]) -> Path:
         check_output(Path(path), [self.problem.path] if self.problem.path else [])

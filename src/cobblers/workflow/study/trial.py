@@ -17,6 +17,8 @@ from cobblers.workflow.candidates.sizing import fit_until_best, with_size
 from cobblers.workflow.candidates.table import Sizing
 from cobblers.workflow.study.folds import Fold
 
+_ROWS_FOR_THE_REPORT = 2000  # folds keep their models until they test this many rows in all
+
 
 class FoldFit(NamedTuple):
     model: Any  # None once nothing needs it
@@ -55,10 +57,10 @@ class Trial:
 
     def run(self, number: int, fold: Fold) -> None:
         """Fit and predict a fold. Until the size is settled, the predictions are provisional."""
+        assert fold.test is not None
         start, earlier, train = perf_counter(), self.stopped.get(number), fold.train
         template = self.candidate.estimator(self.size, number)
         if not self.is_sized:
-            assert fold.test is not None
             model, best_size = fit_until_best(self.candidate, number, train, fold.test)
             self.stopped[number] = StoppedFit(model, best_size, perf_counter() - start)
             if number > 0:  # only the first fold decides whether to go on
@@ -67,7 +69,7 @@ class Trial:
             model = with_size(model, template, train)
         else:
             model = with_size(earlier and earlier.model, template, train)
-        is_kept = self.keeps_models or number == 0  # the first gives the report's curve
+        is_kept = self.keeps_models or number * len(fold.test.rows) < _ROWS_FOR_THE_REPORT
         predictions = self._predict(model, fold)
         self.fits[number] = FoldFit(model if is_kept else None, predictions, perf_counter() - start)
 
