@@ -26,6 +26,13 @@ def two_classes():
 
 
 @pytest.fixture(scope="session")
+def rare_class():
+    a, b, noise = np.random.default_rng(4).normal(size=(3, 600))
+    label = np.where(a + noise > 2, "bad", "good")
+    return fit_table(pl.DataFrame({"a": a, "b": b, "label": label}), n_jobs=1)
+
+
+@pytest.fixture(scope="session")
 def regression():
     """The label is 10 where `step` is positive, and 4 more in the north."""
     random = np.random.default_rng(1)

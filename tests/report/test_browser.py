@@ -95,7 +95,7 @@ def test_markup_in_names_is_only_text(awkward_names, show):
         "\\u202egnp.exe",
         "{{ 7 * 7 }}",
     ]
-    assert "_a $x^2$" in page.locator("#shapes .legend bdi").all_inner_texts()
+    assert "_a $x^2$" in page.locator("#effects .legend bdi").all_inner_texts()
     assert "\u202e" not in page.content()
 
 

@@ -4,15 +4,17 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 from sklearn.calibration import calibration_curve
+from sklearn.metrics import average_precision_score, roc_auc_score
 
-from cobblers.report import wording
+from cobblers.report import decisions, wording
 from cobblers.report.axes import count_axis, linear_axis, share_axis
-from cobblers.report.contents import ClassResults, LeaderboardSummary
+from cobblers.report.contents import ClassResults, ErrorCurve, HeldOutResults, LeaderboardSummary
 from cobblers.report.drawing import Chart, Interval
 from cobblers.report.performance import (
     commonest_mistakes,
     reliability,
     score_axis,
+    size_chart,
     wilson_intervals,
 )
 from cobblers.selection.leaderboard import Entry
@@ -65,6 +67,37 @@ def test_reliability_is_scikit_learns_and_takes_weights():
         happened.repeat(repeats), stated.repeat(repeats), n_bins=10, strategy="uniform"
     )
     np.testing.assert_allclose(reliability(stated, happened, repeats)[:2], [means, shares])
+
+
+@pytest.mark.parametrize(("scoring", "sign"), [("neg_log_loss", 1), ("r2", -1)])
+def test_a_curve_that_starts_far_worse_is_cut_off_on_that_side(scoring, sign):
+    losses = {"a": [0.5, 0.3], "b": [0.6, 0.2], "c": [50, 0.4]}
+    curves = {n: ErrorCurve(np.array([1, 9]), sign * np.array(v)) for n, v in losses.items()}
+    axis = size_chart(curves, LeaderboardSummary(scoring, [], "", 0, 5, {})).y
+    assert all(axis.low < sign * loss < axis.high for loss in (0.2, 0.6))
+    assert axis.high - axis.low < 1
+
+
+def test_curves_and_thresholds_agree_with_plain_counts():
+    random = np.random.default_rng(0)
+    stated, weights = random.random(300).round(2), random.integers(1, 4, 300)
+    is_case = random.random(300) < stated**3
+    classes = ClassResults(["bad", "good"], np.ones((2, 2)), *np.ones((3, 2)), positive=0)
+    table = np.column_stack([stated, 1 - stated])
+    results = HeldOutResults({}, 1 * ~is_case, table, weights, classes, {}, {})
+    ranked = decisions.rankings(results)
+    for chart, score in (
+        (decisions.roc_chart(ranked), roc_auc_score),
+        (decisions.precision_chart(ranked, results), average_precision_score),
+    ):
+        [line] = [line for line in chart.lines if line.name == "bad"]
+        assert line.remark.endswith(f"{score(is_case, stated, sample_weight=weights):.3f}")
+    rows = decisions.cutoffs(ranked["bad"], 0.333)
+    assert [row.threshold for row in rows if row.is_chosen] == [0.333]
+    for row in rows:
+        flagged = weights * (stated >= row.threshold)
+        assert (row.caught, row.false_alarms) == (flagged @ is_case, flagged @ ~is_case)
+    assert decisions.cutoffs(ranked["bad"], 2)[0].caught == 0
 
 
 def test_intervals_are_wilsons():

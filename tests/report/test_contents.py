@@ -3,13 +3,15 @@
 import datetime as dt
 import re
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
 import pytest
 
+from cobblers.report.wording import rounded
 from cobblers.workflow.report_data.contents import render_report, report_contents
-from cobblers.workflow.report_data.samples import ExplainerRows
+from cobblers.workflow.report_data.samples import HeldOutSample
 from cobblers.workflow.study.fitting import fit_table
 
 
@@ -24,7 +26,7 @@ def words(page):
 def test_a_full_study_has_every_section(two_classes):
     page = render_report(two_classes)
     assert " ".join(sections(page)) == (
-        "leaderboard size validation test diversity importances shapes hardest data"
+        "leaderboard validation test importances effects errors hardest diversity size data"
     )
     assert two_classes.verdict in words(page)
     assert f"yes · AUC {two_classes.validation.scores['roc_auc']:.3f}" in words(page)
@@ -36,15 +38,15 @@ def test_a_loss_is_shown_without_its_sign(regression):
     assert (
         f"root mean squared error, cross-validated {-regression.comparison.best.score:.4f}" in text
     )
-    assert "Lower is better" in text
+    assert "Lower root mean squared error is better" in text
     assert "Residuals" in text
     assert "Diversity" not in text
 
 
 def test_noise_has_no_importance(two_classes):
-    noise, signal = report_contents(two_classes).forest.importances.mean
+    noise, signal = report_contents(two_classes).shuffling.importances.mean
     assert noise == pytest.approx(0, abs=0.02)
-    assert signal == pytest.approx(0.5, abs=0.07)
+    assert signal == pytest.approx(2, abs=0.3)  # from a skill of 1 to one of -1
 
 
 def test_the_wrongly_labelled_row_is_the_hardest(two_classes):
@@ -58,52 +60,131 @@ def test_the_wrongly_labelled_row_is_the_hardest(two_classes):
     assert (hardest.columns[0], row.values[0]) == ("signal", 3)
 
 
-def test_a_heavy_row_is_not_thereby_hard(regression):
-    y, weights = regression.problem.y.copy(), np.ones(len(regression.problem.y))
-    y[5] += 3
-    weights[9] = 100
-    study = replace(regression, problem=replace(regression.problem, y=y, weights=weights))
-    numbers = [row.number for row in report_contents(study).hardest.rows]
-    assert numbers[0] == study.problem.row_numbers[5]
-    assert study.problem.row_numbers[9] not in numbers
-
-
-def test_shapes_recover_the_effects(regression):
-    shapes = report_contents(regression).shapes
-    step, place = shapes.functions
-    assert step.values[step.edges.searchsorted([-1, 1]) - 1, 0] == pytest.approx([-5, 5], abs=1)
+def test_effects_and_importances_recover_the_truth(regression):
+    contents = report_contents(regression)
+    step, place = contents.effects.functions
+    assert np.interp([-1, 1], step.points, step.values[:, 0]) == pytest.approx([-5, 5], abs=1)
     effects = dict(zip(place.levels, place.values[:, 0], strict=True))
     assert effects["north"] - effects["south"] == pytest.approx(4, abs=0.2)
-    assert shapes.stumps.score > 0.9
+    # Shuffling adds twice a feature's share of the variance, which is 25 + 4.
+    assert contents.shuffling.importances.mean == pytest.approx([50 / 29, 8 / 29], rel=0.2)
+
+
+def test_the_page_describes_the_chosen_model_and_not_the_table():
+    X = np.random.default_rng(0).normal(size=(400, 2))
+    frame = pl.DataFrame({"a": X[:, 0], "b": X[:, 1], "y": X @ [2, 1]})
+    stump = fit_table(frame, method="tree", settings={"max_depth": 1}, n_jobs=1)
+    found = report_contents(stump).shuffling.importances
+    assert found.mean[0] > 0.5
+    assert found.mean[1] == 0
+
+
+@pytest.mark.parametrize("method", ["combination", "stacking"])
+def test_a_folds_model_never_saw_its_rows(method):
+    X = np.random.default_rng(0).normal(size=(100, 3))
+    study = fit_table(pl.DataFrame(X, list("aby")), method=method, n_jobs=1)
+    assert sorted(np.concatenate([fold.rows for fold in study.fold_models])) == list(range(100))
+    for model, rows in study.fold_models:
+        assert type(model) is type(study.model.estimator.estimator_)
+        assert model.score(study.problem.features[rows], X[rows, 2]) < 0.3
+
+
+@pytest.mark.parametrize("method", ["linear", "forest"])
+def test_correlated_noise_has_no_importance_with_a_rare_class(method):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(1500, 1)) + random.normal(size=(1500, 8)) / 10
+    signal = random.normal(size=1500)
+    label = np.where(signal + random.normal(size=1500) / 2 > 1.8, "bad", "good")
+    frame = pl.DataFrame(X).with_columns(signal=signal, label=label)
+    found = report_contents(fit_table(frame, method=method, n_jobs=1)).shuffling.importances
+    assert found.is_clear.tolist() == [False] * 8 + [True]
+    assert np.abs(found.mean[:8]).max() < found.mean[8] / 10
+
+
+def test_columns_that_cancel_each_other_out_matter_only_if_the_label_needs_them():
+    a, b, c, d = np.random.default_rng(0).normal(size=(4, 300))
+    frame = pl.DataFrame({"before": a, "after": a + b / 3, "p": c, "q": c + d / 100, "y": b})
+    study = fit_table(frame, method="linear", n_jobs=1)
+
+    def predict(X):
+        return (3 * (X["after"] - X["before"]) + 5 * (X["p"] - X["q"])).to_numpy()
+
+    folds = [
+        fold._replace(estimator=SimpleNamespace(predict=predict)) for fold in study.fold_models
+    ]
+    found = report_contents(replace(study, fold_models=folds)).shuffling.importances
+    assert found.mean == pytest.approx([2, 2, 0, 0], abs=0.4)
+
+
+def test_a_wide_table_is_screened_down_to_the_columns_in_use():
+    X = np.random.default_rng(0).normal(size=(300, 200))
+    frame = pl.DataFrame(X).with_columns(y=3 * X[:, 7] + 2 * X[:, 190])
+    found = report_contents(fit_table(frame, method="linear", n_jobs=1)).shuffling.importances
+    assert len(found.names) == 24
+    assert [found.names[j] for j in np.argsort(-found.mean)[:2]] == ["column_7", "column_190"]
+
+
+def test_a_rare_class_has_its_threshold_and_members_that_differ(rare_class):
+    contents, text = report_contents(rare_class), words(render_report(rare_class))
+    assert f"{rounded(rare_class.threshold.value, 3)} in use" in text
+    assert contents.effects.outputs == ["bad"]
+    assert np.nanmin(contents.diversity.correlation) < 0.7
+    assert f"{rare_class.other_scores['roc_auc'][rare_class.chosen]:.4f}" in text
+    assert text.count(f"Dropped after one fold, as no help: {rare_class.hopeless[0]}") == 1
+
+
+@pytest.mark.parametrize("time", [None, "day"])
+def test_errors_are_found_in_their_segment_and_their_period(time):
+    random, days = np.random.default_rng(0), np.arange(600)
+    shop = random.choice(["calm", "wild"], 600)
+    noise = random.normal(size=600) * np.where(shop == "wild", 5, 1) * np.where(days < 450, 1, 4)
+    dates = [dt.datetime(2020, 1, 1) + dt.timedelta(day) for day in days.tolist()]
+    frame = pl.DataFrame({"day": dates, "shop": shop, "y": 50 * (shop == "wild") + noise})
+    study = fit_table(frame, method="linear", time=time, n_jobs=1)
+    contents = report_contents(study)
+    losses = {segment.label: segment.loss for segment in contents.errors.segments["shop"]}
+    assert losses["wild"] > 2 * losses["calm"]
+    periods = contents.errors.periods
+    assert periods.segments[-1].loss > 2 * periods.segments[2].loss
+    assert sum(period.n_rows for period in periods.segments) == len(study.validation.y)
+    assert f"90% {study.intervals.at(0.9).covered:.1%}" in words(render_report(study))
+
+
+def test_a_study_shows_its_scores_as_text_and_in_a_notebook(two_classes):
+    study = replace(two_classes, notes=["<script>\x1b"])
+    for shown in repr(study), study._repr_html_():
+        assert f"{study.other_scores['roc_auc'][study.chosen]:.4f}" in shown
+        assert f"60 test rows: log loss {rounded(-study.test.scores['neg_log_loss'])}" in shown
+    assert "&lt;script&gt;\\x1b" in study._repr_html_()
 
 
 def test_many_classes_are_summed_up(many_classes):
     text = words(render_report(many_classes))
     assert "Commonest mistakes" in text
     assert "88 more classes" in text
-    assert "of the 6 commonest classes" in text
+    assert "of each of the 6 commonest classes" in text
 
 
 def test_times_and_missing_values_are_described(regression):
     step = regression.problem.features["step"]
     days = [dt.datetime(2020, 1, 1) + dt.timedelta(round(value * 100)) for value in step]
-    features = pl.DataFrame({"day": [None] * 24 + days[24:]})
-    study = replace(regression, problem=replace(regression.problem, features=features))
+    frame = pl.DataFrame({"day": [None] * 24 + days[24:], "y": regression.problem.y})
+    study = fit_table(frame, method="forest", n_jobs=1)
     findings = report_contents(study)
-    [column], [shape] = findings.data.columns, findings.shapes.functions
+    [column], [shape] = findings.data.columns, findings.effects.functions
     assert (column.kind, column.missing) == ("time", 0.1)
     assert column.examples == [min(days[24:]), max(days[24:])]
     assert shape.missing is not None
     assert re.search(r"<text[^>]*>2020-\d\d</text>", render_report(study))
 
 
-def test_a_sample_of_a_wide_table_is_short_but_has_the_rare_class(two_classes):
-    y = np.array(["no"] * 1998 + ["yes"] * 2)
-    features = pl.DataFrame(np.zeros((2000, 5000)), orient="row")
-    problem = replace(two_classes.problem, features=features, y=y)
-    sample = ExplainerRows.draw(replace(two_classes, problem=problem), 10_000)
-    assert 300 <= len(sample.y) <= 302
-    assert sample.rows[-2:].tolist() == [1998, 1999]
+def test_a_sample_has_more_of_the_rare_class_and_weighs_it_less(rare_class):
+    fold, y = rare_class.fold_models[0], rare_class.problem.y
+    sample = HeldOutSample.draw(rare_class, fold, 20, np.random.default_rng(0))
+    is_bad = y[sample.rows] == "bad"
+    assert is_bad.sum() == 5
+    share = np.average(is_bad, weights=sample.weights)
+    assert share == pytest.approx(np.mean(y[fold.rows] == "bad"))
 
 
 @pytest.mark.parametrize("label", [list("aabb"), list("ababababac"), [0.5, 1, 1, 1, 1, 7.5]])

@@ -173,7 +173,7 @@ def test_the_report_explains_text_by_its_own_column():
     study = fit_table(
         TABLE.drop("shop", "town"), time="day", method="forest", settings={"n_estimators": 5}
     )
-    found = report_contents(study).forest.importances
+    found = report_contents(study).shuffling.importances
     assert found.names[found.mean.argmax()] == "review"
-    assert "day: weekday" in found.names
+    assert found.names == study.problem.features.columns
     assert " characters" in render_report(study)

@@ -183,9 +183,9 @@ def test_a_model_that_catches_no_bad_row_has_no_recall(tmp_path, capsys):
 
 
 def test_the_report_draws_only_real_effects_and_on_the_positive_class():
-    shapes = report_contents(fit_table(frame(LOANS), method="linear")).shapes
-    assert (shapes.outputs, [shape.name for shape in shapes.functions]) == (["bad"], ["b"])
-    assert shapes.functions[0].values[-1] > 0 > shapes.functions[0].values[0]
+    effects = report_contents(fit_table(frame(LOANS), method="linear")).effects
+    assert (effects.outputs, [effect.name for effect in effects.functions]) == (["bad"], ["b"])
+    assert effects.functions[0].values[-1] > 0 > effects.functions[0].values[0]
 
 
 def test_test_rows_that_repeat_training_rows_are_not_called_new():
@@ -274,4 +274,4 @@ def test_ordered_categories_and_any_labels_reach_the_terminal_and_the_report(lab
     study = fit_table(table, method="forest", settings=FEW, metric="f1")
     show_problem(study.problem)
     assert "Categories (1): 'b'" in capsys.readouterr().out
-    assert 'id="shapes"' in render_report(study)
+    assert 'id="effects"' in render_report(study)

@@ -117,6 +117,15 @@ class ErrorBreakdown:
     periods: Periods | None
 
 
+@dataclass(frozen=True, eq=False)
+class IntervalCoverage:
+    levels: list[tuple[float, float, float]]  # the level, the share covered and the mean width
+    level: float  # of the rest, which is for groups of rows with similar predictions
+    predictions: Floats
+    covered: Floats
+    counts: Floats  # of effective rows
+
+
 class HardRow(NamedTuple):
     number: int
     miss: float  # the absolute error, or the probability that was given to the label
@@ -168,4 +177,5 @@ class ReportContents:
     effects: Effects | None
     errors: ErrorBreakdown | None
     hardest: HardRows
+    coverage: IntervalCoverage | None
     test_overlap: int = 0  # the test rows that repeat a training row

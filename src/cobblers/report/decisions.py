@@ -82,13 +82,15 @@ def precision_chart(by_class: dict[str, Ranking], results: HeldOutResults) -> Ch
     for index, (name, ranking) in enumerate(by_class.items()):
         gains = np.diff(ranking.recall, prepend=0)
         recall, precision = ranking.recall[gains > 0], ranking.precision[gains > 0]
-        remark = f"average precision {fixed(gains[gains > 0] @ precision)}"
+        remark = f"average precision {fixed(float(gains[gains > 0] @ precision))}"
         x = np.append(0, recall).repeat(2)[1:-1]
         chart.add_line(x, precision.repeat(2), colour(index), name, remark)
     if (classes := results.classes) and len(classes.names) == 2:
         chart.add_level(ranking.precision[-1], "guide dashed")
         if classes.confusion[:, classes.positive].any():
-            chart.add_dots([classes.recall[classes.positive]], [classes.precision[classes.positive]])
+            chart.add_dots(
+                [classes.recall[classes.positive]], [classes.precision[classes.positive]]
+            )
     return chart
 
 
@@ -96,7 +98,9 @@ def lift_chart(name: str, ranking: Ranking) -> Chart:
     shares = np.linspace(_LEAST_SHARE, 1, 99)
 
     def recall_at(share: Floats | float) -> Floats:
-        return np.interp(share, np.append(0, ranking.flagged), np.append(0, ranking.recall))
+        return np.asarray(
+            np.interp(share, np.append(0, ranking.flagged), np.append(0, ranking.recall))
+        )
 
     lift = recall_at(shares) / shares
     chart = Chart(share_axis("rows flagged, likeliest first"), linear_axis([0, *lift], "lift"))

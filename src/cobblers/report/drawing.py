@@ -48,6 +48,13 @@ class Chart:
     def add_dots(self, x: ArrayLike, y: ArrayLike) -> None:
         self.dots += map(tuple, self._place(x, y).tolist())
 
+    def add_estimates(self, x: Floats, y: Floats, ends: Floats) -> None:
+        """Joined dots, each with an upright line between its two `ends`."""
+        for place, whisker in zip(x, ends, strict=True):
+            self.add_line([place, place], whisker, "whisker")
+        self.add_line(x, y, colour(0))
+        self.add_dots(x, y)
+
     def _place(self, x: ArrayLike, y: ArrayLike) -> Floats:
         points = np.column_stack([self.x.place(x), np.round(100 - self.y.place(y), 2)])
         return np.asarray(points[np.isfinite(points).all(axis=1)])

@@ -9,8 +9,9 @@ from cobblers.report.drawing import Chart, colour
 
 def loss_axis(errors: ErrorBreakdown) -> Axis:
     """All columns share it."""
-    losses = [segment.loss for segments in errors.segments.values() for segment in segments]
-    return linear_axis([0, errors.overall.loss, *losses], margin=0)
+    segments = [segment for column in errors.segments.values() for segment in column]
+    ends = [segment.loss + np.nan_to_num(segment.stderr) for segment in segments]
+    return linear_axis([0, *ends], margin=0)
 
 
 def period_charts(periods: Periods, errors: ErrorBreakdown, outcome: str) -> tuple[Chart, Chart]:
@@ -21,10 +22,7 @@ def period_charts(periods: Periods, errors: ErrorBreakdown, outcome: str) -> tup
     ends = np.column_stack([loss - stderr, loss + stderr])
     losses = Chart(x, linear_axis([0, *loss, *ends.flat], errors.loss))
     losses.add_level(errors.overall.loss, "guide dashed")
-    for time, whisker in zip(times, ends, strict=True):
-        losses.add_line([time, time], whisker, "whisker")
-    losses.add_line(times, loss, colour(0))
-    losses.add_dots(times, loss)
+    losses.add_estimates(times, loss, ends)
     means = Chart(x, linear_axis([actual, predicted], outcome))
     means.add_line(times, actual, colour(0), "actual")
     means.add_line(times, predicted, colour(1), "predicted")

@@ -33,7 +33,12 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(
-        decisions=decisions, drawing=drawing, error_charts=errors, features=features, performance=performance, wording=wording
+        decisions=decisions,
+        drawing=drawing,
+        error_charts=errors,
+        features=features,
+        performance=performance,
+        wording=wording,
     )
     environment.filters.update(
         cell=wording.cell,

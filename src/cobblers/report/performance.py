@@ -7,7 +7,13 @@ import numpy as np
 from cobblers.diagnostics.pairwise import Diversity
 from cobblers.kernels.layout import Floats
 from cobblers.report.axes import Axis, count_axis, linear_axis, share_axis
-from cobblers.report.contents import ClassResults, ErrorCurve, HeldOutResults, LeaderboardSummary
+from cobblers.report.contents import (
+    ClassResults,
+    ErrorCurve,
+    HeldOutResults,
+    IntervalCoverage,
+    LeaderboardSummary,
+)
 from cobblers.report.drawing import Chart, colour
 from cobblers.report.wording import is_loss, rounded, score_name, unsigned
 
@@ -54,7 +60,9 @@ def size_chart(curves: dict[str, ErrorCurve], leaderboard: LeaderboardSummary) -
     for index, (name, (sizes, errors)) in enumerate(curves.items()):
         remark = f"{rounded(errors[-1], 3)} at {sizes[-1]:,}"
         # A short tail lets a curve of one point show.
-        chart.add_line([*sizes, sizes[-1] * 1.04], [*errors, errors[-1]], colour(index), name, remark)
+        chart.add_line(
+            [*sizes, sizes[-1] * 1.04], [*errors, errors[-1]], colour(index), name, remark
+        )
     return chart
 
 
@@ -68,10 +76,17 @@ def calibration_chart(results: HeldOutResults) -> Chart:
     means, shares, counts = reliability(stated, results.truth == named, results.weights)
     chart = Chart(share_axis("stated probability"), share_axis("observed share"))
     chart.add_diagonal()
-    for mean, ends in zip(means, wilson_intervals(shares, counts), strict=True):
-        chart.add_line([mean, mean], ends, "whisker")
-    chart.add_line(means, shares, colour(0))
-    chart.add_dots(means, shares)
+    chart.add_estimates(means, shares, wilson_intervals(shares, counts))
+    return chart
+
+
+def coverage_chart(coverage: IntervalCoverage) -> Chart:
+    predictions, percents = coverage.predictions, 100 * coverage.covered
+    ends = 100 * wilson_intervals(coverage.covered, coverage.counts)
+    y = linear_axis([100 * coverage.level, 100, *ends.flat], "covered, %", margin=0)
+    chart = Chart(linear_axis(predictions, "predicted"), y)
+    chart.add_level(100 * coverage.level, "guide dashed")
+    chart.add_estimates(predictions, percents, ends)
     return chart
 
 

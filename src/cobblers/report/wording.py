@@ -69,7 +69,7 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def cell(value: Any) -> str:
+def cell(value: Any, digits: int = 6) -> str:
     """A value of the user's table. It may be a year or a code, so it gets no separators."""
     if value is None:
         return UNDEFINED
@@ -77,8 +77,16 @@ def cell(value: Any) -> str:
         return value.isoformat(" ", "seconds").removesuffix(" 00:00:00")
     if isinstance(value, Real) and not isinstance(value, Integral):
         number = float(value)
-        return f"{number:.0f}" if 1e5 <= abs(number) < 1e15 else f"{number:.6g}"
+        return (
+            f"{number:.0f}" if 10 ** (digits - 1) <= abs(number) < 1e15 else f"{number:.{digits}g}"
+        )
     return str(value)
+
+
+def value_range(low: Any, high: Any) -> str:
+    """With few digits, unless it takes more to tell the ends apart."""
+    digits = 4 if cell(low, 3) != cell(high, 3) else 6
+    return " to ".join(dict.fromkeys([cell(low, digits), cell(high, digits)]))
 
 
 def is_loss(scoring: str) -> bool:

@@ -15,7 +15,7 @@ from cobblers.report.contents import (
 from cobblers.report.page import render_page
 from cobblers.workflow.report_data.columns import summarise_data
 from cobblers.workflow.report_data.effects import find_effects
-from cobblers.workflow.report_data.errors import break_down_errors, find_hard_rows
+from cobblers.workflow.report_data.errors import break_down_errors, find_coverage, find_hard_rows
 from cobblers.workflow.report_data.importances import find_importances
 from cobblers.workflow.results import StudyResults, hopeless_note
 from cobblers.workflow.table_model.evaluation import Evaluation
@@ -27,7 +27,8 @@ def render_report(study: StudyResults) -> str:
 
 
 def report_contents(study: StudyResults) -> ReportContents:
-    validation = _held_out(study.validation)
+    threshold = 0.5 if study.threshold is None else study.threshold.value
+    validation = _held_out(study.validation, threshold)
     with threadpool_limits(1):  # the report has threads of its own
         shuffling = find_importances(study)
         ranked, clear = _ranked_columns(study, shuffling)
@@ -41,13 +42,14 @@ def report_contents(study: StudyResults) -> ReportContents:
         leaderboard=_leaderboard(study),
         curves=_curves(study),
         validation=validation,
-        test=None if study.test is None else _held_out(study.test),
+        test=None if study.test is None else _held_out(study.test, threshold),
         test_overlap=study.test_overlap,
         diversity=_diversity(study) if len(study.comparison.oof) > 1 else None,
         shuffling=shuffling,
         effects=effects,
         errors=break_down_errors(study, validation, clear or ranked),
         hardest=find_hard_rows(study, validation, ranked),
+        coverage=find_coverage(study),
     )
 
 
@@ -100,7 +102,7 @@ def _curves(study: StudyResults) -> dict[str, ErrorCurve]:
     }
 
 
-def _held_out(evaluation: Evaluation) -> HeldOutResults:
+def _held_out(evaluation: Evaluation, threshold: float) -> HeldOutResults:
     weights = np.ones(len(evaluation.y)) if evaluation.weights is None else evaluation.weights
     truth, answers, classes = evaluation.y, evaluation.predictions, None
     if evaluation.classes is not None:
@@ -111,7 +113,7 @@ def _held_out(evaluation: Evaluation) -> HeldOutResults:
             else evaluation.classes.tolist().index(evaluation.positive)
         )
         measures = evaluation.confusion, evaluation.precision, evaluation.recall, evaluation.f1
-        classes = ClassResults(names, *measures, positive)
+        classes = ClassResults(names, *measures, positive, threshold)
         truth, answers = np.searchsorted(evaluation.classes, evaluation.y), evaluation.table
     return HeldOutResults(
         evaluation.scores,

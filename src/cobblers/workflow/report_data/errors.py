@@ -14,16 +14,18 @@ from cobblers.report.contents import (
     HardRow,
     HardRows,
     HeldOutResults,
+    IntervalCoverage,
     Periods,
     Segment,
 )
-from cobblers.report.wording import cell
+from cobblers.report.wording import cell, value_range
 from cobblers.workflow.report_data.columns import as_numbers, commonest_levels, holds_levels
 from cobblers.workflow.results import StudyResults
 
 _MOST_COLUMNS, _MOST_LEVELS, _N_RANGES = 4, 6, 4
 _MOST_PERIODS, _FEWEST_ROWS = 12, 20  # on average, in a period or a range
 _HARD_ROWS = 10
+_USUAL_LEVEL, _N_COVERAGE_GROUPS = 0.9, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +93,21 @@ def find_hard_rows(study: StudyResults, results: HeldOutResults, ranked: list[st
     return HardRows(names, list(map(HardRow._make, facts)))
 
 
+def find_coverage(study: StudyResults) -> IntervalCoverage | None:
+    """None for classes, or if the rows are too few for the usual level."""
+    intervals = study.intervals
+    if intervals is None or intervals.at(_USUAL_LEVEL) is None:
+        return None
+    lower, upper = intervals.bounds(_USUAL_LEVEL).T
+    is_covered, groups = (lower <= intervals.y) & (intervals.y <= upper), []
+    for mask in _ranges(intervals.predictions, _N_COVERAGE_GROUPS):
+        shares = intervals.weights[mask] / intervals.weights[mask].sum()
+        covered = min(shares @ is_covered[mask], 1)
+        groups.append((np.median(intervals.predictions[mask]), covered, 1 / (shares @ shares)))
+    levels = [(found.level, found.covered, found.mean_width) for found in intervals.coverages]
+    return IntervalCoverage(levels, _USUAL_LEVEL, *np.transpose(groups))
+
+
 def _parts(column: pl.Series) -> list[tuple[str | None, NDArray[np.bool_]]]:
     """The commonest values or some ranges, and then the missing ones, each with its rows."""
     parts: list[tuple[str | None, NDArray[np.bool_]]] = []
@@ -101,8 +118,7 @@ def _parts(column: pl.Series) -> list[tuple[str | None, NDArray[np.bool_]]]:
     else:
         for is_inside in _ranges(as_numbers(column), _N_RANGES):
             values = column.filter(is_inside)
-            ends = dict.fromkeys(map(cell, (values.min(), values.max())))
-            parts.append((" to ".join(ends), is_inside))
+            parts.append((value_range(values.min(), values.max()), is_inside))
     return [*parts, (None, column.is_null().to_numpy())]
 
 

@@ -253,11 +253,15 @@ def _fold_models(
     temperature: float | None,
 ) -> list[FoldModel]:
     models = []
-    for number in range(search.n_folds):
-        if all(trial.fits[number].model is not None for trial in search.trials.values()):
-            members = partial(fold_members, search=search, number=number)
-            model = temper(_assemble(chosen, comparison, stack, members, whole), temperature, whole.train)
-            models.append(FoldModel(search.folds[number].after_builder(model), search.splits[number][1]))
+    for place in range(search.n_folds):
+        if all(trial.fits[place].model is not None for trial in search.trials.values()):
+            members = partial(fold_members, search=search, number=place)
+            model = temper(
+                _assemble(chosen, comparison, stack, members, whole), temperature, whole.train
+            )
+            models.append(
+                FoldModel(search.folds[place].after_builder(model), search.splits[place][1])
+            )
     return models
 
 
