@@ -121,5 +121,8 @@ def cutoffs(ranking: Ranking, chosen: float) -> list[Cutoff]:
         return Cutoff._make([threshold, *(getattr(ranking, p)[last] for p in parts), is_chosen])
 
     found = ranking.thresholds[ranking.recall.searchsorted(_RECALLS)]
-    rows = [*(cutoff(threshold, False) for threshold in found), cutoff(chosen, True)]
-    return sorted({row.flagged: row for row in rows}.values(), reverse=True)
+    # Of thresholds with as many false alarms, only the lowest is worth showing.
+    rows = {row.false_alarms: row for row in (cutoff(threshold, False) for threshold in found)}
+    in_use = cutoff(chosen, True)
+    others = (row for row in rows.values() if row.flagged != in_use.flagged)
+    return sorted([in_use, *others], reverse=True)

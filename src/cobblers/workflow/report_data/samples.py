@@ -14,9 +14,11 @@ from cobblers.columns.task import Task
 from cobblers.kernels.layout import Floats
 from cobblers.members.probabilities import as_probabilities, probability_method
 from cobblers.members.responses import response_table
+from cobblers.workflow.report_data.columns import holds_levels
 from cobblers.workflow.results import FoldModel, StudyResults
 
-_FEWEST_PREDICTIONS, _MOST_PREDICTIONS, _MOST_CELLS = 16_000, 40_000, 4_000_000
+_FEWEST_PREDICTIONS, _MOST_PREDICTIONS, _MOST_CELLS = 16_000, 40_000, 2_500_000
+_CELLS_OF_A_CATEGORY = 8  # since some members give each level a column
 _ROWS_IN_A_CALL = 5000
 
 # By column, the values that replace a sample's own.
@@ -25,8 +27,11 @@ Change = Mapping[str, pl.Series]
 
 def affordable_predictions(study: StudyResults) -> int:
     """The rows that a panel may predict. It grows with the table, as the time to fit does."""
-    height, width = study.problem.features.shape
-    return min(max(height // 2, _FEWEST_PREDICTIONS), _MOST_PREDICTIONS, _MOST_CELLS // width)
+    features = study.problem.features
+    width = sum(_CELLS_OF_A_CATEGORY if holds_levels(column) else 1 for column in features)
+    return min(
+        max(features.height // 2, _FEWEST_PREDICTIONS), _MOST_PREDICTIONS, _MOST_CELLS // width
+    )
 
 
 @dataclass(frozen=True, eq=False)
