@@ -4,7 +4,9 @@ import re
 import runpy
 from pathlib import Path
 
+import pandas as pd
 import pytest
+from sklearn.datasets import load_wine
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 
@@ -17,7 +19,7 @@ def run(capsys, tmp_path):
             main([*map(str, arguments), "--plot", str(picture)])
             assert picture.read_bytes().startswith(b"\x89PNG")
         else:
-            main()
+            main(*([list(map(str, arguments))] if arguments else []))
         return capsys.readouterr().out
 
     return run
@@ -76,6 +78,21 @@ def test_price_intervals(run):
     (newer, narrow), (old, wide) = figures(output, "newer"), figures(output, "old")
     assert [newer, old] == pytest.approx([0.9, 0.9], abs=0.04)
     assert wide > 2 * narrow
+
+
+def test_own_model_submission(run, tmp_path, monkeypatch):
+    pytest.importorskip("lightgbm")
+    monkeypatch.chdir(tmp_path)
+    table = load_wine(as_frame=True).frame.sample(frac=1, random_state=0).reset_index(names="id")
+    table[:130].to_csv("train.csv", index=False)
+    table[130:].drop(columns="target").to_csv("test.csv", index=False)
+    options = "train.csv", "test.csv", "--target", "target", "--id", "id"
+    assert -0.3 < figures(run("own_model_submission.py", *options, draws=False), "lightgbm")[0] < 0
+    submission, truth = pd.read_csv("submission.csv"), table[130:]
+    assert list(submission) == ["id", "target"]
+    assert submission["id"].tolist() == truth["id"].tolist()
+    assert (submission["target"].to_numpy() == truth["target"]).mean() > 0.9
+    assert {"id", "target", "lightgbm_2"} < set(pd.read_csv("oof.csv"))
 
 
 def test_the_readme_lists_every_example():

@@ -188,7 +188,7 @@ def test_bags_that_miss_classes_and_every_level_of_a_column():
         (cobblers.VotingRegressor(REGRESSORS), "KNeighborsRegressor in the member 'unused'"),
         (cobblers.VotingRegressor(REGRESSORS, rule="median"), "with rule='median'"),
         (cobblers.VotingClassifier(CLASSIFIERS), "with voting='hard'"),
-        (cobblers.StackingRegressor(REGRESSORS[:1]), "StackingRegressor"),
+        (cobblers.StackingRegressor(REGRESSORS[:1], passthrough=True), "with passthrough"),
         (TemperedClassifier(SVC()), "SVC"),
         (
             CalibratedClassifierCV(cobblers.BaggingClassifier(LOGISTIC, 2), cv=2),

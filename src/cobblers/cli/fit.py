@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from cobblers.base.errors import InputError
 from cobblers.cli import options
 from cobblers.cli.cluster import Files, Scheduler, open_client
 from cobblers.cli.options import column_option, file_option
@@ -20,6 +21,11 @@ if TYPE_CHECKING:
 _Method: Any = Literal[method_names()]
 _Learner: Any = Literal[BASE_ESTIMATORS]
 _column = partial(column_option, rich_help_panel="Columns")
+_PANEL = "Predictions"
+
+
+def _file(about: str, **details: Any) -> Any:
+    return typer.Option(metavar="FILE", help=about, rich_help_panel=_PANEL, **details)
 
 
 def _goal(metavar: str, about: str) -> Any:
@@ -70,6 +76,14 @@ def fit(
     scheduler: Scheduler = None,
     output: Annotated[Path | None, file_option("Where the model goes.", "--output", "-o")] = None,
     report: Annotated[Path | None, file_option("Where the HTML report goes.")] = None,
+    oof: Annotated[Path | None, _file("Write each candidate's out-of-fold predictions.")] = None,
+    predict: Annotated[Path | None, _file("Predict this table with the final model.")] = None,
+    submission: Annotated[
+        Path | None, _file("Where those predictions go.", show_default="submission.csv")
+    ] = None,
+    id_column: Annotated[
+        str | None, _column("Copy it to --oof and --submission.", "--id", rich_help_panel=_PANEL)
+    ] = None,
     as_json: options.Json = False,
     *,
     reading: "ReadOptions",
@@ -80,18 +94,24 @@ def fit(
     from cobblers.workflow.outputs import choose_output, choose_report, stem_of
 
     settings, files = parse_settings(assignments or ()), Files.of(data, scheduler)
-    test = test and one_file(test)
-    inputs = [*files.paths, *filter(None, [test])]
+    test, predict = test and one_file(test), predict and one_file(predict)
+    inputs = [*files.paths, *filter(None, [test, predict])]
+    if oof and scheduler:
+        raise InputError("--oof needs one machine, since --scheduler tests only a sample of rows.")
 
     def choose_model() -> Path:
         return choose_output(output, f"{stem_of(files.named_after)}.cobblers", inputs)
 
-    choose_report(report, choose_model(), inputs)  # a bad name is refused before the work
+    # A bad name is refused before the work.
+    taken = [choose_model(), choose_report(report, choose_model(), inputs)]
 
     from cobblers.cli.results import show_problem, show_study
     from cobblers.workflow.problem.problem import pose_problem
     from cobblers.workflow.study.fitting import fit_table
+    from cobblers.workflow.study.prediction_files import PredictionFiles
 
+    extras = PredictionFiles(oof, predict, submission, id_column, reading)
+    extras.outputs(inputs, taken)
     roles: dict[str, Any] = {
         "task": task,
         "categorical": categorical or (),
@@ -110,7 +130,11 @@ def fit(
         spread = PartitionedTable.read(
             client, files.paths, target, seed=seed, notes=files.notes, **roles
         )
-    problem = spread.problem if spread else pose_problem(files.paths[0], target, **roles)
+        problem = spread.problem
+    else:
+        ids = extras.training_id(files.paths[0])
+        problem = pose_problem(files.paths[0], target, id_column=ids, **roles)
+    extras.check_new_rows(problem)
     with printing_cannot_fail():
         if not as_json:
             show_problem(problem)
@@ -141,12 +165,16 @@ def fit(
             if report is None:  # an earlier report would be taken for the new model's
                 report_path.unlink(missing_ok=True)
             raise
+        paths = {"model": model_path, "report": report_path}
+        paths |= extras.write(study, inputs, paths.values())
+    written = {kind: str(path) for kind, path in paths.items()}
     if as_json:
-        show_json(study.summary() | {"model": str(model_path), "report": str(report_path)})
+        show_json(study.summary() | {"oof": None, "submission": None} | written)
     else:
         show_study(study)
         say()
-        say(f"Wrote {model_path} and {report_path}")
+        *others, last = written.values()
+        say(f"Wrote {', '.join(others)} and {last}")
 
 
 def _seconds_for_fitting(budget: float, spent: float) -> float:

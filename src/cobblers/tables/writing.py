@@ -35,9 +35,8 @@ def write_table(
         sys.stdout.flush()
         batches = map(_for_terminal, batches) if sys.stdout.isatty() else batches
         return _write_text(batches, sys.stdout.buffer, ",", notes)
+    check_format(path)
     name = path.name.lower()
-    if ending := next(filter(name.endswith, _OTHER_FORMATS), None):
-        raise InputError(f"Cannot write {ending} files. Use .csv, .tsv, .xlsx or .parquet.")
     with replacing(path) as file:
         if name.endswith(".parquet"):
             return _write_parquet(batches, file)
@@ -47,6 +46,11 @@ def write_table(
         packer = gzip.GzipFile("", "wb", 6, file) if name.endswith(".gz") else nullcontext(file)
         with packer as stream:
             return _write_text(batches, stream, separator, notes)
+
+
+def check_format(path: Path) -> None:
+    if ending := next(filter(path.name.lower().endswith, _OTHER_FORMATS), None):
+        raise InputError(f"Cannot write {ending} files. Use .csv, .tsv, .xlsx or .parquet.")
 
 
 def _write_text(

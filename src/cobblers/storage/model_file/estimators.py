@@ -253,6 +253,7 @@ _STANDARDISER = Family(
     consistency.check_standardiser,
 )
 _BUILDER = Family(fields(features=Field(a(FITTED_FEATURES), "features_")), None)
+_PANDAS_FRAME = Family(fields(schema=Field(a(Schema), "schema_")), None)
 _TEMPERED = Family(
     fields(
         member=Field(ESTIMATOR, "estimator_"),
@@ -335,6 +336,7 @@ ESTIMATORS = {
     ),
     "standardiser": EstimatorRecord(STANDARDISER, _STANDARDISER),
     "feature_builder": EstimatorRecord("cobblers.features.builder:FeatureBuilder", _BUILDER),
+    "pandas_frame": EstimatorRecord("cobblers.features.pandas_frame:PandasFrame", _PANDAS_FRAME),
     "clipped": EstimatorRecord("cobblers.combining.clipping:ClippedRegressor", _CLIPPED),
     "tempered": EstimatorRecord("cobblers.combining.calibration:TemperedClassifier", _TEMPERED),
     "decision": EstimatorRecord("cobblers.decisions.estimators:DecisionClassifier", _DECISION),

@@ -26,6 +26,7 @@ from cobblers.columns.task import Task
 from cobblers.combining.calibration import TemperedClassifier
 from cobblers.combining.clipping import ClippedRegressor
 from cobblers.combining.rules import SMOOTHING
+from cobblers.combining.stacking import StackingClassifier, StackingRegressor
 from cobblers.combining.voting import VotingClassifier, VotingRegressor
 from cobblers.decisions.estimators import DecisionClassifier
 from cobblers.kernels.layout import TIE, Floats
@@ -35,6 +36,7 @@ from cobblers.members.native import NativeMembers
 from cobblers.members.numbered import NumberedClassifier
 from cobblers.members.protocol import Members
 from cobblers.members.responses import VOTE
+from cobblers.metrics.losses import LEAST_PROBABILITY
 from cobblers.storage.onnx.answers import Answer, aligned, one_hot_argmax
 from cobblers.storage.onnx.columns import GraphColumns, Numbers, UnexportableError
 from cobblers.storage.onnx.encoded import encoded_answer
@@ -74,6 +76,8 @@ def answer_of(graph: "Graph", model: Any, columns: GraphColumns) -> Answer:
             return _mean(graph, tables, task)
         case VotingClassifier() | VotingRegressor():
             return _vote(graph, model, columns)
+        case StackingClassifier() | StackingRegressor():
+            return _stack(graph, model, columns)
         case RandomTreesEmbedding():
             return embedding_answer(graph, model._native_members(), columns)
     match contents(model).model:
@@ -125,18 +129,43 @@ def _tempered(graph: "Graph", model: TemperedClassifier, inner: Answer) -> Answe
 
 
 def _vote(graph: "Graph", model: Any, columns: GraphColumns) -> Answer:
-    if model._methods[0] == VOTE or model._rule != "mean":
+    if model._methods[0] == VOTE or model._rule not in ("mean", "geometric"):
         setting = "voting='hard'" if model._methods[0] == VOTE else f"rule={model._rule!r}"
         raise UnexportableError(f"{type(model).__name__} with {setting}")
-    tables, has_weight = [], model.weights_ > 0
-    for place in np.flatnonzero(has_weight):
-        try:
-            answer = answer_of(graph, model.estimators_[place], columns)
-        except UnexportableError as error:
-            raise UnexportableError(f"{error} in the member {model._names[place]!r}") from error
-        tables.append(aligned(graph, answer, model._task))
-    maps = [weight * np.eye(sum(model._task.widths)) for weight in model.weights_[has_weight]]
-    return Answer(_sum_of_products(graph, tables, maps), model._task)
+    task, places = model._task, np.flatnonzero(model.weights_).tolist()
+    tables = [_named_member_table(graph, model, place, columns) for place in places]
+    maps = [weight * np.eye(sum(task.widths)) for weight in model.weights_[places]]
+    if model._rule == "mean":
+        return Answer(_sum_of_products(graph, tables, maps), task)
+    least = LEAST_PROBABILITY if task.classes else np.finfo(np.float64).tiny
+    logs = [graph.apply("Log", graph.apply("Max", table, float(least))) for table in tables]
+    mean = _sum_of_products(graph, logs, maps)
+    return Answer(
+        graph.apply("Softmax", mean, axis=1) if task.classes else graph.apply("Exp", mean), task
+    )
+
+
+def _stack(graph: "Graph", model: Any, columns: GraphColumns) -> Answer:
+    task = model._member_task
+    method = "predict_proba" if task.classes else "predict"
+    if model._passthrough or task.n_outputs > 1 or set(model._methods) != {method}:
+        raise UnexportableError(
+            f"{type(model).__name__} with passthrough, several outputs or members without {method}"
+        )
+    tables = [_named_member_table(graph, model, j, columns) for j in range(len(model._methods))]
+    if task.widths == [2]:  # the meta-learner gets only the second class's probability
+        tables = [graph.apply("Gather", table, [1], axis=1) for table in tables]
+    features = Numbers(graph.apply("Concat", *tables, axis=1))
+    final = answer_of(graph, model.final_estimator_, features)
+    return Answer(aligned(graph, final, model._task), model._task, final.ranking)
+
+
+def _named_member_table(graph: "Graph", model: Any, place: int, columns: GraphColumns) -> str:
+    try:
+        answer = answer_of(graph, model.estimators_[place], columns)
+    except UnexportableError as error:
+        raise UnexportableError(f"{error} in the member {model._names[place]!r}") from error
+    return aligned(graph, answer, model._member_task)
 
 
 def _mean(graph: "Graph", tables: Sequence[str], task: Task) -> Answer:

@@ -52,11 +52,14 @@ class Candidate:
         return self.is_standardised or self.spec.extrapolates
 
     def seeded_model(self, fold: int | None = None) -> Any:
-        """Each fold has its own seed, so that the mean of their models gains more."""
+        """Each fold has its own seed, so that the mean of their models gains more.
+
+        A seed that the user gave their own estimator stays.
+        """
         model = with_threads(clone(self.model), 1)
         seed = self.seed if fold is None else derive_seed(self.seed, fold)
         for part in parts(model):
-            if "random_state" in part.get_params(deep=False):
+            if part.get_params(deep=False).get("random_state", 0) is None:
                 part.set_params(random_state=seed)
         return model
 

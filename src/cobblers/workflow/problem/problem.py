@@ -28,7 +28,7 @@ from cobblers.workflow.problem.labels import (
     with_exact_label,
 )
 from cobblers.workflow.problem.leaks import as_codes, find_leaks
-from cobblers.workflow.problem.roles import assign_roles, usable_rows, with_numbers
+from cobblers.workflow.problem.roles import assign_roles, read_ids, usable_rows, with_numbers
 from cobblers.workflow.problem.screening import (
     columns_to_drop,
     ids_of_copies,
@@ -60,6 +60,8 @@ class Problem:
     texts: tuple[str, ...] = ()  # the features that are free text
     # The time column, if it is among the features only to give its weekday, month and hour.
     calendar_only: str | None = None
+    ids: pl.Series | None = None  # as they were given
+    n_rows_read: int = 0  # with those that lack a label or a weight
 
     @property
     def task(self) -> str:
@@ -82,6 +84,7 @@ def pose_problem(
     weight: str | None = None,
     group: str | None = None,
     time: str | None = None,
+    id_column: str | None = None,
     reading: ReadOptions | None = None,
 ) -> Problem:
     """Read a table and decide what is to be learned from what. Columns go by name or position.
@@ -99,6 +102,7 @@ def pose_problem(
     group : rows with the same value here stay in the same fold
     time : each fold is then tested on rows that come after its training rows; dates here still
         give their weekday, month and hour, unless they are ignored too
+    id_column : names the rows in the out-of-fold predictions, and changes nothing else
     reading : what to do where the file itself is ambiguous
     """
     data, reading = as_source(data), reading or ReadOptions()
@@ -184,4 +188,6 @@ def pose_problem(
         notes,
         texts,
         calendar_only,
+        None if id_column is None else read_ids(table, id_column, label.name, usable),
+        table.frame.height,
     )

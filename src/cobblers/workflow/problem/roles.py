@@ -10,7 +10,7 @@ from cobblers.tables import (
     Table,
     find_column,
 )
-from cobblers.tables.values.cells import trim, verbatim
+from cobblers.tables.values.cells import as_given, trim, verbatim
 from cobblers.workflow.problem.labels import default_target
 
 
@@ -74,3 +74,15 @@ def usable_rows(table: Table, named: dict[str, str], notes: list[str]) -> pl.Ser
             notes.append(f"Left out for having a weight of 0: {weightless.sum():,} rows.")
             usable &= ~weightless
     return usable
+
+
+def read_ids(table: Table, wanted: str, label: str, usable: pl.Series) -> pl.Series:
+    """The usable rows' ids as they were given. Files are joined by them, so each must differ."""
+    name = find_column(table.frame.columns, wanted)
+    if name == label:
+        raise InputError(f"{quoted(name)} is the label, so it cannot hold the ids too.")
+    ids = as_given(table.cells(name))[: table.frame.height].filter(usable)
+    if (is_bad := ids.is_null() | ~ids.is_first_distinct()).any():
+        row = table.row_numbers.filter(usable).filter(is_bad)[0]
+        raise InputError(f"Row {row} has no id of its own in {quoted(name)}. Each row needs one.")
+    return ids.alias(name)

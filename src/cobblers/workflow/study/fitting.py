@@ -25,6 +25,7 @@ from cobblers.selection.comparison import COMBINATION, Comparison
 from cobblers.storage.stored_reading import attach_layout
 from cobblers.tables import ReadOptions
 from cobblers.workflow.candidates.candidate import Candidate, make_candidates
+from cobblers.workflow.candidates.own import own_candidates
 from cobblers.workflow.candidates.table import AUTO, COMBINING_METHODS, STACKING, Sizing
 from cobblers.workflow.problem.features import feature_builder
 from cobblers.workflow.problem.problem import Problem, pose_problem
@@ -63,6 +64,7 @@ def fit_table(
     method: str = "auto",
     learner: str = "tree",
     settings: Mapping[str, Any] | None = None,
+    candidates: Mapping[str, Any] | None = None,
     metric: Any = None,
     positive: Any = None,
     recall: float | None = None,
@@ -83,12 +85,13 @@ def fit_table(
     ----------
     data : a path, a pandas or Polars frame, or a `Problem`
     target, reading, **roles : as for `pose_problem`: task, categorical, ignore, keep, weight,
-        group and time
+        group, time and id_column
     method, learner, positive : as the command's options of those names
     recall, precision, cost : at most one, to set the threshold between two classes; the cost is
         that of a false alarm and that of a miss
     metric : a name, as for the command, or a scorer, whose X is a Polars frame of the features
     settings : parameters by name, such as {"max_depth": 3} or {"forest.max_features": 0.5}
+    candidates : your own estimators by name, such as LightGBM's, which join on the same folds
     test : a path or a frame, on which only the final model is scored
     budget : the seconds that the call may take, in which it tries more candidates
     seed : without a budget, the same seed gives the same study, for any `n_jobs`
@@ -103,7 +106,9 @@ def fit_table(
     classify, notes = problem.classes is not None, list(problem.notes)
     scoring = _choose_metric(metric, problem)
     name = scoring if isinstance(scoring, str) else CUSTOM
-    chosen_from = make_candidates(
+    # The user's own come first, so that a budget reaches them.
+    chosen_from = own_candidates({} if candidates is None else candidates, problem, seed)
+    chosen_from |= make_candidates(
         problem, method, learner, settings or {}, name, seed, bool(budget)
     )
     if spread:
@@ -173,6 +178,8 @@ def fit_table(
         fold_models = _fold_models(chosen, comparison, stack, search, whole, temperature)
     if search.hopeless:
         notes.append(hopeless_note(search.hopeless))
+    if late := [n for n, c in chosen_from.items() if c.is_asked_for and n not in search.trials]:
+        notes.append(f"Left out, since the budget had no time for them: {', '.join(late)}.")
 
     model = TableModel(estimator, attach_layout(estimator, problem.layout), problem.target)
     # The test rows are scored as by the saved model, which reads these from its summary.

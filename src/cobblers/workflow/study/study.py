@@ -4,10 +4,14 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+import polars as pl
+
 from cobblers.base.atomic import replacing
+from cobblers.tables.writing import write_table
 from cobblers.workflow.outputs import check_output
 from cobblers.workflow.results import StudyResults
 from cobblers.workflow.study.display import as_html, as_text
+from cobblers.workflow.study.out_of_fold import out_of_fold_table
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,6 +29,14 @@ class Study(StudyResults):
         page = render_report(self)
         with replacing(self._output(path)) as file:
             file.write(page.encode())
+
+    def out_of_fold(self) -> pl.DataFrame:
+        """For each row that a fold tested: any id, the label, and every candidate's prediction."""
+        return out_of_fold_table(self)
+
+    def write_out_of_fold(self, path: str | os.PathLike[str]) -> None:
+        """Write `out_of_fold` for `cobblers blend`, in the format that the name's ending says."""
+        write_table([self.out_of_fold()], self._output(path))
 
     def __repr__(self) -> str:
         return as_text(self)
