@@ -87,7 +87,7 @@ def test_own_model_submission(run, tmp_path, monkeypatch):
     table[:130].to_csv("train.csv", index=False)
     table[130:].drop(columns="target").to_csv("test.csv", index=False)
     options = "train.csv", "test.csv", "--target", "target", "--id", "id"
-    assert -0.3 < figures(run("own_model_submission.py", *options, draws=False), "lightgbm")[0] < 0
+    assert 0 < figures(run("own_model_submission.py", *options, draws=False), "lightgbm")[0] < 0.3
     submission, truth = pd.read_csv("submission.csv"), table[130:]
     assert list(submission) == ["id", "target"]
     assert submission["id"].tolist() == truth["id"].tolist()
