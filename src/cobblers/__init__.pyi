@@ -36,6 +36,7 @@ from .learners.neighbours.estimators import NeighborsClassifier as NeighborsClas
 from .learners.neighbours.estimators import NeighborsRegressor as NeighborsRegressor
 from .learners.net.estimators import NetClassifier as NetClassifier
 from .learners.net.estimators import NetRegressor as NetRegressor
+from .explanations.explanation import Explanation as Explanation
 from .selection.blending import blend as blend
 from .selection.comparison import compare as compare
 from .storage.from_sklearn import from_sklearn as from_sklearn
@@ -56,6 +57,7 @@ from .unsupervised.embedding import RandomTreesEmbedding as RandomTreesEmbedding
 from .unsupervised.isolation import IsolationForest as IsolationForest
 from .workflow.blend_files.blending import blend_files as blend_files
 from .workflow.study.fitting import fit_table as fit_table
+from .workflow.table_model.explaining import explain as explain
 from .workflow.table_model.model import TableModel as TableModel
 
 __version__: str

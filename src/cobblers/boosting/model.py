@@ -75,7 +75,7 @@ class BoostedModel(FieldsOnly):
         return self.method.scores(self.rounds, data, n_threads)
 
     def predict_table(self, data: Any, n_threads: int) -> Floats:
-        return self._table(self.scores(data, n_threads))
+        return self.table_of(self.scores(data, n_threads))
 
     def predictions(self, scores: Floats) -> NDArray[Any]:
         if not self.task.classes:
@@ -107,7 +107,7 @@ class BoostedModel(FieldsOnly):
         n_rows = len(responses[0].leaf_index)
         scores = np.tile(self.method.baseline, (n_rows, 1))
         self.method.add_round(scores, responses, alphas)
-        return Response(self._table(scores), np.arange(n_rows, dtype=np.int32))
+        return Response(self.table_of(scores), np.arange(n_rows, dtype=np.int32))
 
     def vote_shares(self, data: Any, n_threads: int) -> Floats:
         """Scores by class, in units of the largest lead that one class could have over another."""
@@ -125,7 +125,8 @@ class BoostedModel(FieldsOnly):
             total += largest_lead(np.concatenate(votes, axis=None))
         return self._by_class(self.scores(data, n_threads) / (total or 1), -np.inf)
 
-    def _table(self, scores: Floats) -> Floats:
+    def table_of(self, scores: Floats) -> Floats:
+        """The probabilities or values for these scores."""
         return self.probabilities(scores) if self.task.classes else self.method.link.inverse(scores)
 
     def _by_class(self, scores: Floats, fill: float) -> Floats:

@@ -1,7 +1,7 @@
 """The commands that take a saved model."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -33,6 +33,13 @@ def predict(
     ] = None,
     threshold: options.Threshold = None,
     interval: options.Interval = None,
+    explain: Annotated[
+        int, typer.Option(metavar="K", min=0, help="Add each row's K strongest reasons.")
+    ] = 0,
+    background: Annotated[
+        Path | None,
+        file_option("Typical rows, for --explain.", "--background", default="the model's"),
+    ] = None,
     jobs: options.Jobs = None,
     scheduler: Scheduler = None,
     *,
@@ -45,32 +52,23 @@ def predict(
     if output == Path("-"):
         output = None
     paths, _, notes = Files.of(data, scheduler)
+    if background and not explain:
+        raise typer.BadParameter("It needs --explain.", param_hint="--background")
     if output:
-        check_output(output, [model, *paths])
+        check_output(output, [model, *paths, *filter(None, [background])])
+    asked: dict[str, Any] = {"threshold": threshold, "interval": interval, "id_column": id_column, "explain": explain, "background": background}
     if scheduler is None:
-        n_rows = load_table_predictor(model, jobs or options.ALL_CORES).write_predictions(
-            paths[0],
-            output,
-            threshold=threshold,
-            interval=interval,
-            id_column=id_column,
-            reading=reading,
-            notes=notes,
+        # The quick reader leaves out what a model is made of.
+        load = TableModel.load if explain else load_table_predictor
+        n_rows = load(model, n_jobs=jobs or options.ALL_CORES).write_predictions(
+            paths[0], output, reading=reading, notes=notes, **asked
         )
     else:
         client, loaded = open_client(context, scheduler), TableModel.load(model, n_jobs=jobs or 1)
         from cobblers.workflow.cluster.prediction import write_predictions
 
         n_rows = write_predictions(
-            client,
-            loaded,
-            paths,
-            output,
-            threshold=threshold,
-            interval=interval,
-            id_column=id_column,
-            reading=reading,
-            notes=notes,
+            client, loaded, paths, output, reading=reading, notes=notes, **asked
         )
     show_notes(notes, stderr=True)
     if output:

@@ -67,6 +67,10 @@ class FittedFeatures(FieldsOnly):
             yield BuiltColumn(f"level {name}", tuple(self.levels), "levels", row)
 
     def transform(self, X: Any) -> pl.DataFrame:
+        return self.frame(*self.read(X))
+
+    def read(self, X: Any) -> tuple[Floats, dict[int, pl.Series], dict[int, Floats], dict[int, Floats]]:
+        """The arguments of `frame`."""
         matrix = np.asarray(self.schema.encode(X, "FeatureBuilder"))
         texts = {j: read_texts(self.schema, X, j) for j in self.texts}
         scores, codes = {}, {}
@@ -75,7 +79,7 @@ class FittedFeatures(FieldsOnly):
         for j in self.levels.keys() - self.texts.keys():
             codes[j] = level_codes(self.schema, matrix, j)
         entries = {j: table[:, codes[j]] for j, table in self.levels.items()}
-        return self.frame(matrix, texts, scores, entries)
+        return matrix, texts, scores, entries
 
     def frame(
         self,

@@ -31,7 +31,10 @@ class FittedLearner:
         return self.encoder.read(X, owner)
 
     def predict_table(self, data: Floats, n_threads: int = 1) -> Floats:
-        scores = self.function.scores(data)
+        return self.table_of(self.function.scores(data))
+
+    def table_of(self, scores: Floats) -> Floats:
+        """The probabilities or values for these scores."""
         if not self.task.classes:
             return scores
         if scores.shape[1] < self.task.widths[0]:

@@ -22,6 +22,7 @@ class StoredReading(FieldsOnly):
     """The `CellReader` of a schema. `record` is the JSON of a `Layout`."""
 
     record: str
+    background: str | None = None  # made-up typical rows, from `explanations.background`
 
     @cached_property
     def layout(self) -> "Layout":
@@ -58,7 +59,7 @@ class StoredReading(FieldsOnly):
         return {name: {None, *reading.levels} for name, reading in self.layout.readings.items()}
 
 
-def attach_layout(model: Any, layout: "Layout") -> "Layout":
+def attach_layout(model: Any, layout: "Layout", background: str | None = None) -> "Layout":
     """Make the model read by `layout`. Return that, with the model's levels where it had none."""
     schemas = [schema for schema in input_schemas(model) if schema.header.names is not None]
     levels = defaultdict[str, set[str]](set)
@@ -67,7 +68,7 @@ def attach_layout(model: Any, layout: "Layout") -> "Layout":
             words = (level for level in coding.levels if isinstance(level, str))
             levels[str(schema.header.labels and schema.header.labels[position])].update(words)
     layout = layout.with_levels(levels)
-    reader = StoredReading(json.dumps(layout.to_json()))
+    reader = StoredReading(json.dumps(layout.to_json()), background)
     for schema in schemas:
         schema.set_reader(reader)
     return layout

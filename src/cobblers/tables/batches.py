@@ -19,6 +19,7 @@ from cobblers.tables.totals import without_totals
 from cobblers.tables.values.cells import as_given
 
 VERBATIM_PREFIX = "\0"  # no column's name can start with it
+GIVEN_PREFIX = 2 * VERBATIM_PREFIX
 
 
 def read_batches(
@@ -28,6 +29,7 @@ def read_batches(
     options: ReadOptions = DETECT_ALL,
     *,
     copied: Sequence[str] = (),
+    given: Sequence[str] = (),
     label: str | None = None,
     notes: list[str] | None = None,
     labelled: bool = False,
@@ -35,8 +37,9 @@ def read_batches(
     """Yield `columns` of a path or a frame, a row for each row.
 
     Numbers are Float64, but Int64 in a batch where floats would lose digits that training kept.
-    Each `copied` column is added as it is given, under `VERBATIM_PREFIX` and its name. A file
-    without a header may lack the `label` column. `notes` is complete once the last batch is out.
+    Those of `columns` that are in `given` follow unread, under `GIVEN_PREFIX` and their name, and
+    so does each `copied` column of the file, under `VERBATIM_PREFIX`. A file without a header may
+    lack the `label` column. `notes` is complete once the last batch is out.
     Rows that are `labelled` are read as for training: without empty rows or a last one of totals.
     """
     notes = [] if notes is None else notes
@@ -45,7 +48,9 @@ def read_batches(
         source = open_source(data, options, layout)
         notes.extend(source.notes)
         names, positions = _locate(source, layout, columns, label, notes)
-        kept = {name: names.index(name) for name in (find_column(names, c) for c in copied)}
+        kept = {GIVEN_PREFIX + name: positions[name] for name in given}
+        for name in (find_column(names, column) for column in copied):
+            kept[VERBATIM_PREFIX + name] = names.index(name)
         readings = {name: layout.readings[name] for name in columns}
         keep_text = set(kept.values()) | {
             positions[name]
@@ -62,15 +67,15 @@ def read_batches(
         n_rows = 0
         for batch in filter(lambda batch: batch.cells.height, batches):
             cells = batch.cells.get_columns()
-            given = {name: cells[positions[name]].alias(name) for name in columns}
-            numbers = {name: given[name] for name in columns if readings[name].kind == "number"}
+            raw = {name: cells[positions[name]].alias(name) for name in columns}
+            numbers = {name: raw[name] for name in columns if readings[name].kind == "number"}
             marks = DecimalMarks(numbers, source.separator, source.decimal, layout)
             reader = ColumnReader(options, marks, batch.row_numbers)
             read = [
-                reader.read(given[name], reading, reading.has_long_numbers)
+                reader.read(raw[name], reading, reading.has_long_numbers)
                 for name, reading in readings.items()
             ]
-            read += [as_given(cells[i]).alias(VERBATIM_PREFIX + name) for name, i in kept.items()]
+            read += [as_given(cells[i]).alias(name) for name, i in kept.items()]
             n_rows += batch.cells.height
             yield pl.DataFrame(read)
         if n_rows == 0:

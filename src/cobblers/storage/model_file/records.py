@@ -184,7 +184,9 @@ RECORDS = {
         ),
         consistency.check_coding,
     ),
-    "reading": Record(StoredReading, fields(record=TEXT)),
+    "reading": Record(
+        StoredReading, fields(record=TEXT, background=Field(NONE | TEXT, is_optional=True))
+    ),
     "schema": Record(
         Schema,
         fields(

@@ -17,6 +17,7 @@ from cobblers.base.progress import progress
 from cobblers.boosting.stagewise import ChanceWarning
 from cobblers.combining.rules import tempered
 from cobblers.combining.training import Training
+from cobblers.explanations.background import background_record
 from cobblers.metrics.names import checked_scorer_name
 from cobblers.metrics.positive import asked_positive, positive_class
 from cobblers.metrics.scoring import CUSTOM, Metric
@@ -181,7 +182,8 @@ def fit_table(
     if late := [n for n, c in chosen_from.items() if c.is_asked_for and n not in search.trials]:
         notes.append(f"Left out, since the budget had no time for them: {', '.join(late)}.")
 
-    model = TableModel(estimator, attach_layout(estimator, problem.layout), problem.target)
+    layout = attach_layout(estimator, problem.layout, background_record(estimator, X))
+    model = TableModel(estimator, layout, problem.target)
     # The test rows are scored as by the saved model, which reads these from its summary.
     model.summary.update(positive=positive, guess=guess.tolist())
     validation = Evaluation(

@@ -55,7 +55,7 @@ class TableModel(TablePredictor):
         layout, target, summary = _training_table(estimator, path)
         if n_jobs is not None:
             set_threads(estimator, n_jobs)
-        return cls(estimator, layout, target, summary)
+        return cls(estimator, layout, target, summary, n_jobs=n_jobs)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, from which `cobblers.load` gets the estimator."""
@@ -149,25 +149,30 @@ def _training_table(
     estimator: Any, path: str | os.PathLike[str]
 ) -> tuple[Layout, str | None, dict[str, Any]]:
     """The layout, the label and the study's summary, for a model that was read from `path`."""
-    fitted = outermost_fitted(estimator)
-    names = getattr(fitted, "feature_names_in_", None)
-    has_columns = names is not None or hasattr(fitted, "n_features_in_")
-    if not has_columns or getattr(fitted, "n_outputs_", 1) != 1:
-        raise InputError(f"{path} must hold a model that was fitted to one label of a table.")
-    if names is None:
-        return Layout.of_names(name_columns([""] * fitted.n_features_in_)), None, {}
-    match read_notes(path).get(TABLE_NOTE):
+    names = _column_names(estimator, path)
+    match None if names is None else read_notes(path).get(TABLE_NOTE):
         case None:
-            return _layout_of(estimator, list(names)), None, {}
+            return layout_of(estimator, path), None, {}
         case {"layout": noted, "target": str(target), "summary": dict(summary)}:
             layout = attached_layout(estimator) or Layout.from_json(noted)
-            if {*names, target} <= set(layout.names):
+            if {*(names or ()), target} <= set(layout.names):
                 return layout, target, summary
     raise InputError(f"{path} is damaged: its record of the table does not suit the model.")
 
 
-def _layout_of(estimator: Any, names: list[str]) -> Layout:
-    """For a model that was saved from Python: what its parts know of the columns."""
+def _column_names(estimator: Any, holder: object) -> list[str] | None:
+    fitted = outermost_fitted(estimator)
+    names = getattr(fitted, "feature_names_in_", None)
+    has_columns = names is not None or hasattr(fitted, "n_features_in_")
+    if not has_columns or getattr(fitted, "n_outputs_", 1) != 1:
+        raise InputError(f"{holder} must hold a model that was fitted to one label of a table.")
+    return None if names is None else list(names)
+
+
+def layout_of(estimator: Any, holder: object) -> Layout:
+    """For a model from Python: what its parts know of the columns. Errors name `holder`."""
+    if (names := _column_names(estimator, holder)) is None:
+        return Layout.of_names(name_columns([""] * outermost_fitted(estimator).n_features_in_))
     attached = attached_layout(estimator)
     if attached and set(attached.names).issuperset(names):
         return replace(attached, readings={name: attached.readings[name] for name in names})

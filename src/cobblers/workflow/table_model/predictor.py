@@ -3,15 +3,17 @@
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from cobblers.base.errors import InputError, listed, quoted
+from cobblers.base.parameters import integer
+from cobblers.columns.header import Header
 from cobblers.columns.task import Task
 from cobblers.decisions.rules import ClassRule
 from cobblers.kernels.layout import Floats
@@ -26,6 +28,7 @@ from cobblers.tables import (
     peek,
     read_batches,
 )
+from cobblers.tables.batches import GIVEN_PREFIX
 from cobblers.tables.levels import as_level_type
 from cobblers.tables.names import find_name
 from cobblers.tables.writing import write_table
@@ -38,6 +41,9 @@ from cobblers.workflow.table_model.inspection import (
     known_levels,
 )
 
+if TYPE_CHECKING:
+    from cobblers.explanations.explainer import Explainer
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TablePredictor:
@@ -46,6 +52,7 @@ class TablePredictor:
     estimator: Any
     layout: Layout
     target: str | None
+    n_jobs: int | None = field(default=None, kw_only=True)  # for reasons
 
     @property
     def features(self) -> list[str]:
@@ -64,16 +71,18 @@ class TablePredictor:
         threshold: float | None = None,
         interval: float | None = None,
         id_column: str | None = None,
+        explain: int = 0,
+        background: Any = None,
         reading: ReadOptions | None = None,
         notes: list[str] | None = None,
     ) -> pl.DataFrame:
         """The `prediction` and each `probability_CLASS`, in the order of the rows.
 
         A `threshold` replaces the model's own. An `interval` such as 0.9 adds `lower` and `upper`,
-        or the `plausible` classes.
+        or the `plausible` classes. `explain` is the number of reasons to add for each row.
         """
         request = Request.of(self.estimator, threshold, interval, notes)
-        return pl.concat(self._predict_batches(data, request, id_column, reading, notes))
+        return pl.concat(self._predict_batches(data, request, id_column, reading, notes, explain, background))
 
     def write_predictions(
         self,
@@ -83,6 +92,8 @@ class TablePredictor:
         threshold: float | None = None,
         interval: float | None = None,
         id_column: str | None = None,
+        explain: int = 0,
+        background: Any = None,
         reading: ReadOptions | None = None,
         notes: list[str] | None = None,
     ) -> int:
@@ -91,8 +102,43 @@ class TablePredictor:
         if output and isinstance(data, str | os.PathLike):
             check_output(output, [Path(data)])
         request = Request.of(self.estimator, threshold, interval, notes)
-        batches = self._predict_batches(data, request, id_column, reading, notes)
+        batches = self._predict_batches(data, request, id_column, reading, notes, explain, background)
         return write_table(batches, output, notes)
+
+    def read_features(self, data: Any, reading: ReadOptions | None = None) -> pl.DataFrame:
+        layout, features = self._locate_features(data, reading, [])
+        batches = self._batches(data, layout, features, (), reading, [])
+        return pl.concat(batches, how="vertical_relaxed")
+
+    def as_input(self, batch: pl.DataFrame) -> Any:
+        # Rows that have been read, in the form that the estimator takes.
+        X = batch[:, : len(self.features)]
+        X = X.with_columns(_gaps_as_nan(X[name]) for name in expects_nan(self.estimator))
+        return X if self._has_names else X.to_numpy()
+
+    def explainer(
+        self, background: Any, reading: ReadOptions | None, **options: Any
+    ) -> "Explainer":
+        from cobblers.explanations.explainer import Explainer  # it brings scikit-learn
+
+        if background is not None:
+            background = self.as_input(self.read_features(background, reading))
+        header = Header(len(self.features), tuple(self.features) if self._has_names else None)
+        return Explainer(self.estimator, header, background, **options)
+
+    def _reasons(
+        self, explainer: "Explainer", batch: pl.DataFrame, request: Request, names: list[str], count: int
+    ) -> pl.DataFrame:
+        """They are about the positive class of two, and the predicted class of more."""
+        from cobblers.workflow.table_model.reasons import strongest_reasons
+
+        if explainer.n_outputs > 2:
+            outputs = self._answers(batch, request)[1]
+        else:
+            is_first = isinstance(request.rule, ClassRule) and request.rule.positive == 0
+            outputs = np.full(batch.height, 0 if is_first else explainer.n_outputs - 1)
+        cells = pl.DataFrame({name: batch[GIVEN_PREFIX + name] for name in names})
+        return strongest_reasons(explainer, self.as_input(batch), cells, outputs, count)
 
     def _frame_of(self, batch: pl.DataFrame, request: Request) -> pl.DataFrame:
         """The prediction columns for rows that have been read."""
@@ -138,12 +184,17 @@ class TablePredictor:
         return table, votes.argmax(axis=1)
 
     def _answer(self, batch: pl.DataFrame, method: str, part: Any = None) -> Floats:
-        X, task = batch[:, : len(self.features)], self._task
-        if X.is_empty():
-            return np.empty((0, task.widths[0]))
-        X = X.with_columns(_gaps_as_nan(X[name]) for name in expects_nan(self.estimator))
-        rows = X if self._has_names else X.to_numpy()
-        return response_table(self.estimator if part is None else part, method, rows, task)
+        if batch.is_empty():
+            return np.empty((0, self._task.widths[0]))
+        model = self.estimator if part is None else part
+        return response_table(model, method, self.as_input(batch), self._task)
+
+    def _locate_features(
+        self, data: Any, reading: ReadOptions | None, extras: list[str]
+    ) -> tuple[Layout, list[str]]:
+        if self._has_names:
+            return self.layout, self.features
+        return self._locate(data, reading, extras)[:2]
 
     def _locate(
         self, data: Any, reading: ReadOptions | None, extras: list[str]
@@ -182,13 +233,21 @@ class TablePredictor:
         id_column: str | None,
         reading: ReadOptions | None,
         notes: list[str] | None,
+        n_reasons: int,
+        background: Any,
     ) -> Iterator[pl.DataFrame]:
         ids, notes = [id_column] if id_column else [], [] if notes is None else notes
-        layout, features = self.layout, self.features
-        if not self._has_names:
-            layout, features, _ = self._locate(data, reading, ids)
-        for batch in self._batches(data, layout, features, ids, reading, notes):
+        if not integer(0).accepts(n_reasons):
+            raise InputError(f"explain must be a number of reasons, not {n_reasons!r}.")
+        layout, features = self._locate_features(data, reading, ids)
+        explainer = None
+        if n_reasons:
+            explainer = self.explainer(background, reading, output="prediction", n_jobs=self.n_jobs)
+        given = features if explainer else []
+        for batch in self._batches(data, layout, features, ids, reading, notes, given=given):
             frame = self._frame_of(batch, request)
+            if explainer:
+                frame = frame.hstack(self._reasons(explainer, batch, request, features, n_reasons))
             if ids:
                 name = batch.columns[-1].removeprefix(VERBATIM_PREFIX)
                 frame.insert_column(0, batch[:, -1].alias("id" if name in frame else name))
@@ -203,6 +262,7 @@ class TablePredictor:
         reading: ReadOptions | None,
         notes: list[str],
         labelled: bool = False,
+        given: Sequence[str] = (),
     ) -> Iterator[pl.DataFrame]:
         """The columns, of which the features come first, and then the copied columns."""
         levels, unseen, examples = known_levels(self.estimator), Counter[str](), dict[str, str]()
@@ -212,6 +272,7 @@ class TablePredictor:
             columns,
             reading or ReadOptions(),
             copied=copied,
+            given=given,
             label=self.target,
             notes=notes,
             labelled=labelled,
