@@ -38,6 +38,7 @@ bench-tables: .venv-bench/.installed
 	$(BENCH) benchmarks/rare_classes_and_quantiles.py
 	$(BENCH) benchmarks/learners.py
 	$(BENCH) benchmarks/prediction.py
+	$(BENCH) benchmarks/explanations.py
 	$(BENCH) benchmarks/combining.py
 	$(BENCH) benchmarks/files.py
 	$(BENCH) benchmarks/reading.py

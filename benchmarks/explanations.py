@@ -39,7 +39,9 @@ def measure(table: Table, family: str, parameters: dict[str, Any]) -> tuple[floa
     seconds, ours = timed(cobblers.explain, model, rows, n_jobs=1)
     explain = shap.TreeExplainer(cobblers.to_shap(model)).shap_values
     probe, _ = timed(explain, rows[:_FEWEST_ROWS], check_additivity=False)
-    n_rows = int(np.clip(_FEWEST_ROWS * _SECONDS_FOR_SHAP / (probe + 1e-6), _FEWEST_ROWS, len(rows)))
+    n_rows = int(
+        np.clip(_FEWEST_ROWS * _SECONDS_FOR_SHAP / (probe + 1e-6), _FEWEST_ROWS, len(rows))
+    )
     their_seconds, theirs = timed(explain, rows[:n_rows], check_additivity=False)
     difference = np.abs(ours.values[:n_rows] - theirs).max() / np.abs(ours.values).max()
     return seconds / len(rows), their_seconds / n_rows, difference
@@ -47,7 +49,9 @@ def measure(table: Table, family: str, parameters: dict[str, Any]) -> tuple[floa
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tables", nargs="+", metavar="NAME", choices=table_names(), default=TABLES)
+    parser.add_argument(
+        "--tables", nargs="+", metavar="NAME", choices=table_names(), default=TABLES
+    )
     names = parser.parse_args().tables
     print_machine()
     print(

@@ -28,6 +28,7 @@ from .combining.stacking import StackingClassifier as StackingClassifier
 from .combining.stacking import StackingRegressor as StackingRegressor
 from .combining.voting import VotingClassifier as VotingClassifier
 from .combining.voting import VotingRegressor as VotingRegressor
+from .explanations.explanation import Explanation as Explanation
 from .learners.kernel.estimators import KernelClassifier as KernelClassifier
 from .learners.kernel.estimators import KernelRegressor as KernelRegressor
 from .learners.linear.estimators import LinearClassifier as LinearClassifier
@@ -36,7 +37,6 @@ from .learners.neighbours.estimators import NeighborsClassifier as NeighborsClas
 from .learners.neighbours.estimators import NeighborsRegressor as NeighborsRegressor
 from .learners.net.estimators import NetClassifier as NetClassifier
 from .learners.net.estimators import NetRegressor as NetRegressor
-from .explanations.explanation import Explanation as Explanation
 from .selection.blending import blend as blend
 from .selection.comparison import compare as compare
 from .storage.from_sklearn import from_sklearn as from_sklearn

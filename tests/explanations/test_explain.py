@@ -80,7 +80,9 @@ class Formula:
         self.function = function
 
     def predict(self, X):
-        return self.function(*(X.toarray() if sparse.issparse(X) else np.column_stack(columns(X))).T)
+        return self.function(
+            *(X.toarray() if sparse.issparse(X) else np.column_stack(columns(X))).T
+        )
 
 
 def columns(X):
@@ -97,7 +99,10 @@ def frame(kind):
     "container", [np.array, sparse.csr_matrix, *map(frame, [pd.DataFrame, pl.DataFrame, pa.table])]
 )
 def test_sampling_is_exact_for_pairs(container):
-    model, rows = Formula(lambda a, b, c, d: a * b + np.sin(b * d) + c), X[:12].round() * [1, 1, 0, 1]
+    model, rows = (
+        Formula(lambda a, b, c, d: a * b + np.sin(b * d) + c),
+        X[:12].round() * [1, 1, 0, 1],
+    )
     base, expected = shapley_values(lambda s: expected_output(model.predict, rows, rows[7:], s), 4)
     explanation = cobblers.explain(
         model, container(rows), background=container(rows[7:]), n_permutations=2

@@ -62,15 +62,18 @@ def test_whatever_fit_chooses(labels, method, capsys):
     assert main(["predict", "m.cobblers", "new.csv", "--explain", "3", "--id", "weight"]) == 0
     rows = list(csv.DictReader(io.StringIO(capsys.readouterr().out)))
     assert [row["weight"] for row in rows] == table["weight"][:12]
-    for number, (row, values) in enumerate(zip(rows, explanation.values, strict=True)):
+    for number, (row, by_class) in enumerate(zip(rows, explanation.values, strict=True)):
+        values = by_class
         if labels:
             about = "bad" if "bad" in labels else row["prediction"]
-            values = values[:, explanation.output_names.index(about)]
+            values = by_class[:, explanation.output_names.index(about)]
         for place, column in enumerate(np.argsort(-abs(values))[:3], 1):
             name = explanation.feature_names[column]
             assert row[f"reason_{place}"] == name
             assert row[f"reason_{place}_value"] == table[name][number].replace("=", "'=")
-            assert float(row[f"reason_{place}_contribution"]) == pytest.approx(values[column], abs=1e-6)
+            assert float(row[f"reason_{place}_contribution"]) == pytest.approx(
+                values[column], abs=1e-6
+            )
 
 
 def test_a_model_from_python_needs_a_background_file(capsys):

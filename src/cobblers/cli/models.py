@@ -56,7 +56,13 @@ def predict(
         raise typer.BadParameter("It needs --explain.", param_hint="--background")
     if output:
         check_output(output, [model, *paths, *filter(None, [background])])
-    asked: dict[str, Any] = {"threshold": threshold, "interval": interval, "id_column": id_column, "explain": explain, "background": background}
+    asked: dict[str, Any] = {
+        "threshold": threshold,
+        "interval": interval,
+        "id_column": id_column,
+        "explain": explain,
+        "background": background,
+    }
     if scheduler is None:
         # The quick reader leaves out what a model is made of.
         load = TableModel.load if explain else load_table_predictor

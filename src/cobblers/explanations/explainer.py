@@ -63,8 +63,9 @@ class Explainer:
         if getattr(model, "n_features_in_", n_players) != n_players:
             Header(model.n_features_in_).check(Header(n_players), type(model).__name__)
         features, inner = split_off_features(model)
+        summary = None
         if background is None:
-            background = stored_background(model)
+            background = summary = stored_background(model)
         else:
             background = _drawn(background, header, seed)
             background = features.transform(background) if features else background
@@ -72,7 +73,9 @@ class Explainer:
         if features:
             players, n_players = players_of(features), n_players + 1
         n_threads = default_threads() if n_jobs is None else effective_n_jobs(n_jobs)
-        attributor = Attributor(players, n_players, background, n_permutations, seed, n_threads)
+        attributor = Attributor(
+            players, n_players, background, n_permutations, seed, n_threads, summary is not None
+        )
 
         self._output, classes = _OUTPUTS[answering_method(inner)], task_of(inner).classes
         self._classes = [label for each in classes for label in each.tolist()] or None

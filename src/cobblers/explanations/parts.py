@@ -1,7 +1,7 @@
 """Take a model apart, explain each part in the best way, and put the values together again."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from sklearn.pipeline import Pipeline
 
 from cobblers.base.errors import InputError
 from cobblers.base.logistic import softmax
+from cobblers.base.seeds import derive_seed
 from cobblers.boosting.model import BoostedModel
 from cobblers.columns.task import Task
 from cobblers.combining.calibration import TemperedClassifier
@@ -20,8 +21,6 @@ from cobblers.combining.voting import VotingClassifier, VotingRegressor
 from cobblers.explanations.chain_rule import carry_through
 from cobblers.explanations.sampling import SampledShapley
 from cobblers.explanations.tree_shapley import TreeShapley
-from cobblers.features.builder import FeatureBuilder
-from cobblers.features.fitted import FittedFeatures
 from cobblers.kernels.layout import Floats, Longs
 from cobblers.learners.fitted import FittedLearner
 from cobblers.learners.linear.function import LinearFunction
@@ -29,7 +28,7 @@ from cobblers.members.aligned import class_numbers
 from cobblers.members.responses import VOTE, default_method, response_table
 from cobblers.metrics.losses import LEAST_PROBABILITY
 from cobblers.storage.parts import wrapped_estimator
-from cobblers.trees.fitted import contents, has_contents
+from cobblers.trees.fitted import contents, has_contents, scoring_part
 from cobblers.trees.tree_sum import TreeSum
 
 Function = Callable[[Floats], Floats]  # of a table [row, output]
@@ -62,6 +61,7 @@ class Attributor:
     n_permutations: int
     seed: int
     n_threads: int
+    is_summary: bool = False  # the background is made up, so no row of it matters in itself
 
     def of_prediction(self, model: Any, then: Sequence[Function] = ()) -> Attribution:
         """That of the probabilities or predicted values, after the functions in `then`.
@@ -130,14 +130,36 @@ class Attributor:
 
     def _of_mean(self, vote: Any, then: Sequence[Function]) -> Attribution:
         """That of the weighted mean of the members' answers, each after `then`."""
-        pairs = zip(vote.weights_, vote.estimators_, strict=True)
+        members = zip(vote.weights_, vote.estimators_, self._for_members(vote), strict=True)
         terms = [
-            (weight, self._of_member(member, vote, then)) for weight, member in pairs if weight
+            (weight, attributor._of_member(member, vote, then))
+            for weight, member, attributor in members
+            if weight
         ]
         return Attribution(
             np.asarray(sum(weight * term.base for weight, term in terms)),
             lambda X: np.asarray(sum(weight * term.values(X) for weight, term in terms)),
         )
+
+    def _for_members(self, vote: Any) -> list["Attributor"]:
+        """Near copies, such as the folds' nets, share out the work that one of them would take."""
+        n_members, kinds = len(vote.estimators_), set(map(type, vote.estimators_))
+        are_copies = len(kinds) == len(set(vote.weights_)) == 1
+        are_learners = isinstance(contents(vote.estimators_[0]).model, FittedLearner)
+        if not (
+            self.is_summary and are_copies and are_learners and n_members <= len(self.background)
+        ):
+            return [self] * n_members
+        shares = [self.background[place::n_members] for place in range(n_members)]
+        return [
+            replace(
+                self,
+                background=share,
+                n_permutations=self.n_permutations * len(share) // len(self.background) or 1,
+                seed=derive_seed(self.seed, place),
+            )
+            for place, share in enumerate(shares)
+        ]
 
     def _of_member(self, member: Any, ensemble: Any, then: Sequence[Function]) -> Attribution:
         """With an output for each of the ensemble's classes, whichever the member saw."""
@@ -168,7 +190,9 @@ def unwrapped(model: Any) -> Any:
     """The model without wrappers that pass its probabilities or values on, such as a search."""
     if isinstance(model, Pipeline):
         return unwrapped(model[0]) if len(model) == 1 else model
-    if has_contents(model) or isinstance(model, TransformedTargetRegressor):
+    if has_contents(model):
+        return unwrapped(scoring_part(model)) if contents(model).keeps_scores else model
+    if isinstance(model, TransformedTargetRegressor):
         return model
     inner = wrapped_estimator(model)
     return model if inner is None else unwrapped(inner)

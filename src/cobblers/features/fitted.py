@@ -69,7 +69,9 @@ class FittedFeatures(FieldsOnly):
     def transform(self, X: Any) -> pl.DataFrame:
         return self.frame(*self.read(X))
 
-    def read(self, X: Any) -> tuple[Floats, dict[int, pl.Series], dict[int, Floats], dict[int, Floats]]:
+    def read(
+        self, X: Any
+    ) -> tuple[Floats, dict[int, pl.Series], dict[int, Floats], dict[int, Floats]]:
         """The arguments of `frame`."""
         matrix = np.asarray(self.schema.encode(X, "FeatureBuilder"))
         texts = {j: read_texts(self.schema, X, j) for j in self.texts}

@@ -82,7 +82,9 @@ class TablePredictor:
         or the `plausible` classes. `explain` is the number of reasons to add for each row.
         """
         request = Request.of(self.estimator, threshold, interval, notes)
-        return pl.concat(self._predict_batches(data, request, id_column, reading, notes, explain, background))
+        return pl.concat(
+            self._predict_batches(data, request, id_column, reading, notes, explain, background)
+        )
 
     def write_predictions(
         self,
@@ -102,7 +104,9 @@ class TablePredictor:
         if output and isinstance(data, str | os.PathLike):
             check_output(output, [Path(data)])
         request = Request.of(self.estimator, threshold, interval, notes)
-        batches = self._predict_batches(data, request, id_column, reading, notes, explain, background)
+        batches = self._predict_batches(
+            data, request, id_column, reading, notes, explain, background
+        )
         return write_table(batches, output, notes)
 
     def read_features(self, data: Any, reading: ReadOptions | None = None) -> pl.DataFrame:
@@ -127,7 +131,12 @@ class TablePredictor:
         return Explainer(self.estimator, header, background, **options)
 
     def _reasons(
-        self, explainer: "Explainer", batch: pl.DataFrame, request: Request, names: list[str], count: int
+        self,
+        explainer: "Explainer",
+        batch: pl.DataFrame,
+        request: Request,
+        names: list[str],
+        count: int,
     ) -> pl.DataFrame:
         """They are about the positive class of two, and the predicted class of more."""
         from cobblers.workflow.table_model.reasons import strongest_reasons
