@@ -73,6 +73,12 @@ def test_stacking(run):
     assert figures(output, "out-of-fold")[0] > max(members) + 0.05
 
 
+def test_rare_class(run):
+    output = run("rare_class.py", draws=False)
+    assert figures(output, "recall") == pytest.approx([0.8], abs=0.06)
+    assert re.findall(r"because (\w+)", output) == ["debt"] * 3
+
+
 def test_price_intervals(run):
     output = run("price_intervals.py", draws=False)
     (newer, narrow), (old, wide) = figures(output, "newer"), figures(output, "old")

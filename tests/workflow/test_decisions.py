@@ -10,6 +10,7 @@ from sklearn.base import clone
 from typer.testing import CliRunner
 
 import cobblers
+from cobblers import diagnostics
 from cobblers.cli.app import app
 from cobblers.decisions.conformal import conformal_quantiles
 from cobblers.decisions.rules import SHARES
@@ -197,6 +198,15 @@ def test_a_clone_calibrates_itself(skewed, rare):
     X, y = loans(1000).drop("y"), loans(1000)["y"]
     model = clone(rare.model.estimator).fit(X, y)
     assert_array_equal(model.predict(X) == "bad", model.predict_proba(X)[:, 0] >= model.threshold)
+
+
+def test_diagnostics_see_the_ensemble_inside():
+    X, y = prices(300).drop("y"), prices(300)["y"]
+    model = fit(prices(300), method="forest", settings={"n_estimators": 20}).model.estimator
+    for name in "diversity", "oob_importances", "size_curve", "select_members":
+        outer, inner = (getattr(diagnostics, name)(m, X, y) for m in (model, model.estimator_))
+        assert repr(outer) == repr(inner)
+    assert_array_equal(model.feature_importances_, model.estimator_.feature_importances_)
 
 
 def test_quantiles_are_the_conformal_order_statistics():

@@ -69,7 +69,8 @@ def oob_importances(model: Any, X: Any, y: Any, *, random_state: Any = 0) -> Imp
     X, y : the data that it was fitted on, in the same order
     """
     model, X = unwrap(model, X)
-    fitted, owner = contents(scoring_part(model)).model, type(model).__name__
+    model = scoring_part(model)
+    fitted, owner = contents(model).model, type(model).__name__
     if not isinstance(fitted, HasOutOfBagRows):
         raise ValueError(f"oob_importances needs bagging or a forest, not {owner}.")
     task, sampling, n_given = fitted.task, fitted.bags[0][0], count_rows(X)

@@ -80,9 +80,9 @@ def select_members(
     ):
         if not allowed.accepts(value):
             raise ValueError(f"{name} must be {allowed.wording}. Got {value!r} instead.")
-    whole, (source, X) = source, unwrap(source, X)
+    whole, (source, X) = scoring_part(source), unwrap(source, X)
     out_of_bag = is_model(source) and not held_out
-    fitted = contents(scoring_part(source)).model
+    fitted = contents(source).model
     _check_source(source, fitted, X, out_of_bag)
     can_prune = isinstance(fitted, HasOutOfBagRows)
     answers = read_answers(source, X, y, task, out_of_bag)

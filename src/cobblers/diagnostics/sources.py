@@ -44,6 +44,7 @@ def is_sklearn_adaboost(model: Any) -> bool:
 
 def unwrap(source: Any, X: Any) -> tuple[Any, Any]:
     """A pipeline's last step, and the rows as they reach it."""
+    source = scoring_part(source)
     while isinstance(source, Pipeline) and X is not None:
         source, X = source[-1], source[:-1].transform(X) if len(source) > 1 else X
     return source, X
@@ -68,7 +69,7 @@ def read_truth(model: Any, X: Any, y: Any) -> tuple[Task, NDArray[Any]]:
 def read_answers(source: Any, X: Any, y: Any, task: str | None, out_of_bag: bool) -> Answers:
     """The members' answers, from the arguments (ensemble, X, y) or (table, y)."""
     source, X = unwrap(source, X)
-    if out_of_bag and not isinstance(contents(scoring_part(source)).model, HasOutOfBagRows):
+    if out_of_bag and not isinstance(contents(source).model, HasOutOfBagRows):
         raise ValueError(f"Out-of-bag needs bagging or a forest, not {type(source).__name__}.")
     if not is_model(source):
         if (X is None) == (y is None):
@@ -78,7 +79,7 @@ def read_answers(source: Any, X: Any, y: Any, task: str | None, out_of_bag: bool
         check_is_fitted(source)
         [source] = source.estimators_
     kind, truth = read_truth(source, X, y)
-    model = contents(scoring_part(source)).model
+    model = contents(source).model
     if not isinstance(model, HasMembers):
         return _ask_estimators(source, X, kind, truth)
     if not (names := model.member_names()):

@@ -16,7 +16,7 @@ from cobblers.diagnostics.sources import (
     unwrap,
 )
 from cobblers.kernels.layout import Floats
-from cobblers.trees.fitted import contents, scoring_part
+from cobblers.trees.fitted import contents
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,7 +55,7 @@ def margins(source: Any, X: Any = None, y: Any = None, *, out_of_bag: bool = Fal
         and not read_truth(source, X, y)[0].classes
     ):
         raise ValueError("Margins need a classifier.")
-    if isinstance(model := contents(scoring_part(source)).model, HasVoteShares) and not out_of_bag:
+    if isinstance(model := contents(source).model, HasVoteShares) and not out_of_bag:
         truth, data = read_truth(source, X, y)[1], model.read(X, type(source).__name__)
         shares = model.vote_shares(data, effective_n_jobs(source.n_jobs))
     elif hasattr(source, "predict_proba") and not (out_of_bag or is_sklearn_adaboost(source)):
