@@ -52,6 +52,10 @@ def test_a_folder_gives_a_model_that_predicts_in_order_here_and_there(run, monke
     assert there[:2] == here[:2]
     assert there[1].splitlines()[-1].startswith("row 1499,")
 
+    here = run("predict", "parts.cobblers", "whole.csv", "--explain", "2", scheduler=None)
+    assert "reason_2_value" in here[1]
+    assert run("predict", "parts.cobblers", "parts/*.csv", "--explain", "2")[:2] == here[:2]
+
 
 @pytest.mark.parametrize("task", ["regression", "classification"])
 def test_a_sample_poses_the_same_problem_and_misses_no_overlap(run, monkeypatch, task):
