@@ -35,6 +35,7 @@ bench-tables: .venv-bench/.installed
 	$(BENCH) benchmarks/forest_growth.py memory
 	$(BENCH) benchmarks/forest_growth.py scaling
 	$(BENCH) benchmarks/isolation.py
+	$(BENCH) benchmarks/serving.py
 	$(BENCH) benchmarks/rare_classes_and_quantiles.py
 	$(BENCH) benchmarks/learners.py
 	$(BENCH) benchmarks/prediction.py

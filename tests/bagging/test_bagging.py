@@ -282,7 +282,7 @@ def test_ctrl_c_stops_a_long_fit_and_keeps_the_model(n_jobs):
     [
         (ExtraTreesClassifier(oob_score=True), "bootstrap=True"),
         (ExtraTreesClassifier("auto"), "bootstrap=True"),
-        (RandomForestClassifier(oob_score="nonsense"), "not a valid scoring"),
+        (RandomForestClassifier(oob_score="nonsense"), "no metric"),
         (RandomForestClassifier(voting="loud"), "'voting' parameter"),
         (BaggingClassifier(max_features=9), "more than the 4 features"),
         (BaggingClassifier(max_samples=301, bootstrap=False), "more than the 300 rows"),

@@ -11,7 +11,6 @@ import numpy as np
 from joblib import effective_n_jobs
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
-from sklearn.metrics import get_scorer
 from sklearn.utils.validation import check_is_fitted
 
 from cobblers.bagging.bags import MAX_DRAWS, BagPlan, Sampling, checksum
@@ -41,6 +40,7 @@ from cobblers.members.balancing import with_even_classes
 from cobblers.members.ensemble import Ensemble
 from cobblers.members.prepare import prepare_learner
 from cobblers.members.protocol import Learner, LearnerOptions, Members
+from cobblers.metrics.names import scorer_name
 from cobblers.trees.settings import check_targets
 from cobblers.trees.statistics import as_shares
 
@@ -108,7 +108,7 @@ class Bagged(Ensemble):
     ) -> tuple[Rows, BagPlan, Learner, BaggedModel]:
         check_parameters(self, self.allowed_parameters)
         if isinstance(self.oob_score, str):
-            get_scorer(self.oob_score)  # an unknown name fails now, and not after the work
+            scorer_name(self.oob_score)  # an unknown name fails now, and not after the work
         class_weight = getattr(self, "class_weight", None)
         per_bag = class_weight == "balanced_subsample" and self.bootstrap
         if class_weight == "balanced_subsample":

@@ -14,6 +14,7 @@ from cobblers.columns.task import Rows, Task
 from cobblers.kernels.layout import Floats, Longs
 from cobblers.kernels.predict.out_of_bag import OutOfBagSums, add_out_of_bag_answers
 from cobblers.members.protocol import Response
+from cobblers.metrics.names import known_scoring
 from cobblers.metrics.stand_ins import Predictions, stand_in
 
 # n_estimators="auto" stops once the variance of the members' mean is below TOLERANCE times the
@@ -34,7 +35,8 @@ class OutOfBag:
     """
 
     def __init__(self, task: Task, rows: Rows, data: Any, metric: Any) -> None:
-        self._task, self._rows, self._data, self._metric = task, rows, data, metric
+        self._task, self._rows, self._data = task, rows, data
+        self._metric = known_scoring(metric, task.widths)
         n_rows, self._y = len(rows), rows.y.astype(np.float64)
         # Sums of squares would lose a target's small differences under a large offset.
         self._origin = 0.0 if task.classes else self._y.mean(axis=1)

@@ -101,9 +101,9 @@ class Coding(FieldsOnly):
 
     def encode_simple(self, value: Any) -> float | None:
         """The code of one plain number or known level; None for whatever needs a closer look."""
+        if value is None or (type(value) is float and math.isnan(value)):
+            return math.nan
         if self.levels:
-            if value is None or (type(value) is float and math.isnan(value)):
-                return math.nan
             return self._text_codes.get(value) if type(value) is str else None
         return (
             float(value)

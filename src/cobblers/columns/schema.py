@@ -1,7 +1,7 @@
 """What was learned about the columns at fit, and the way from any X to a matrix of floats."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -16,6 +16,8 @@ from cobblers.columns.values import Column, as_categories, naming, parse_numbers
 
 __all__ = ["Matrix", "Schema"]
 
+_MOST_DOUBTFUL_CELLS = 16
+
 
 class CellReader(Protocol):
     """Turns cells into values as was done for the file that a model was fitted on."""
@@ -23,6 +25,10 @@ class CellReader(Protocol):
     @property
     def missing_numbers(self) -> Mapping[str, Sequence[float]]:
         """By column, numbers such as -999 that mean "no value"."""
+
+    @property
+    def filled_columns(self) -> Collection[str]:
+        """The categories in which a missing value stands for a level."""
 
     def read(self, name: str, column: Column) -> Column: ...
 
@@ -80,14 +86,8 @@ class Schema:
         self.header.check(given, owner)
         rereads_all = bool(self.reader and self.reader.missing_numbers)
         # One row is far quicker this way than column by column.
-        if table.shape[0] == 1 and not rereads_all and (row := only_row(table)):
-            codes = [
-                self._coding(position).encode_simple(value) for position, value in enumerate(row)
-            ]
-            simple = np.array([codes], np.float64)
-            is_doubtful = ~np.isfinite(simple) if self.reader else np.isinf(simple)
-            if None not in codes and not is_doubtful.any():
-                return simple
+        if table.shape[0] == 1 and (row := self._encode_row(table, given)) is not None:
+            return row
         matrix, unread = convert_numbers(table)
         # No model uses a column that was empty, so numbers found there can stay as they are.
         coded = [position for position, coding in self.codings.items() if coding.kind != "nothing"]
@@ -98,6 +98,24 @@ class Schema:
             with naming(self.header.describe(position)):
                 column, coding = self.read_column(table, position, given), self._coding(position)
                 matrix[:, position] = coding.encode(column)
+        _refuse_infinity(matrix, self.header)
+        return matrix
+
+    def _encode_row(self, table: Any, given: Header) -> NDArray[np.float64] | None:
+        """A frame's only row, unless many of its cells need a closer look."""
+        codes = [self._coding(j).encode_simple(value) for j, value in enumerate(only_row(table))]
+        doubtful = [j for j, code in enumerate(codes) if code is None]
+        if self.reader and (self.reader.missing_numbers or self.reader.filled_columns):
+            numbers, filled = self.reader.missing_numbers, self.reader.filled_columns
+            cells = enumerate(zip(map(str, self.header.labels or ()), codes, strict=False))
+            doubtful += [j for j, (n, code) in cells if n in filled or code in numbers.get(n, ())]
+        if not codes or len(doubtful) > _MOST_DOUBTFUL_CELLS:
+            return None
+        matrix = np.array([codes], np.float64)
+        for position in doubtful:
+            with naming(self.header.describe(position)):
+                column = self.read_column(table, position, given)
+                matrix[:, position] = self._coding(position).encode(column)
         _refuse_infinity(matrix, self.header)
         return matrix
 

@@ -59,7 +59,7 @@ def size_curve(
 
     Parameters
     ----------
-    scoring : a scikit-learn scorer or its name; by default accuracy or R2
+    scoring : a scorer or a metric's name, as for `fit_table`; by default accuracy or R2
     out_of_bag : bool
         X holds a bagged model's training rows; ask each member only about those it never saw.
     task : {None, "classification", "regression"}

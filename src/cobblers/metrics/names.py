@@ -1,6 +1,6 @@
 """The names by which people ask for a score."""
 
-from collections.abc import Sized
+from collections.abc import Sequence, Sized
 from difflib import get_close_matches
 from typing import Any
 
@@ -46,4 +46,16 @@ def checked_scorer_name(text: Any, classes: Sized | None) -> Any:
     if name.endswith(_REGRESSION_SUFFIXES) != (classes is None):
         kind = "is a numeric target" if classes is None else "holds classes"
         raise InputError(f"The label {kind}, which {name} cannot score. See --task.")
-    return _FOR_MANY_CLASSES.get(name, name) if classes is not None and len(classes) > 2 else name
+    return name if classes is None else averaged_name(name, len(classes))
+
+
+def averaged_name(name: str, n_classes: int) -> str:
+    """With more than two classes, a score of one class becomes its mean over the classes."""
+    return _FOR_MANY_CLASSES.get(name, name) if n_classes > 2 else name
+
+
+def known_scoring(scoring: Any, widths: Sequence[int]) -> Any:
+    """A name as scikit-learn has it, for outputs of so many classes. Anything else is kept."""
+    if not isinstance(scoring, str):
+        return scoring
+    return averaged_name(scorer_name(scoring), widths[0] if len(widths) == 1 else 0)

@@ -13,6 +13,7 @@ from cobblers.base.errors import quoted
 from cobblers.columns.rows import take_rows
 from cobblers.columns.task import Task
 from cobblers.kernels.layout import Floats
+from cobblers.metrics.names import known_scoring
 from cobblers.metrics.positive import named_class, positive_class
 from cobblers.metrics.stand_ins import NoFeatures, Predictions, stand_in
 from cobblers.metrics.thresholds import Goal
@@ -71,6 +72,7 @@ class Metric:
             scoring = for_classes if task.classes else "r2"
         if not isinstance(scoring, str) and not callable(scoring):
             raise ValueError(f"scoring must be one scorer or its name. Got {scoring!r} instead.")
+        scoring = known_scoring(scoring, task.widths)
         scorer, classes = metrics.get_scorer(scoring), task.classes[0] if task.classes else None
         if not isinstance(scoring, str):
             # scikit-learn has no public way to ask a scorer for its pos_label.

@@ -113,7 +113,7 @@ def blend(
         Each member holds values, classes, a column of probabilities for each sorted class, or
         a lone column for one of two classes. Which class that is shows in what it predicts.
     X : the features of the rows of `oof`, for a scorer that reads them
-    scoring : a scikit-learn scorer or its name; by default "neg_log_loss" or "r2"
+    scoring : a scorer or a metric's name, as for `fit_table`; by default "neg_log_loss" or "r2"
     cv : int, splitter or list of (train, test) pairs
         A number, by default 5, gives shuffled and stratified folds that keep `groups` together.
     task : {None, "classification", "regression"}

@@ -66,7 +66,7 @@ def compare(
     Parameters
     ----------
     estimators : a dict by name, or a list of estimators or of (name, estimator) pairs
-    scoring : a scikit-learn scorer or its name; by default accuracy or R2
+    scoring : a scorer or a metric's name, as for `fit_table`; by default accuracy or R2
     cv : int, splitter or list of (train, test) pairs
         A number, by default 5, gives shuffled and stratified folds that keep together each of
         `groups` or else each set of duplicate rows. Anything else is used as it is. The default

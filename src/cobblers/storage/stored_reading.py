@@ -38,6 +38,10 @@ class StoredReading(FieldsOnly):
         readings = self.layout.readings.items()
         return {name: codes for name, reading in readings if codes and reading.kind == "number"}
 
+    @cached_property
+    def filled_columns(self) -> set[str]:
+        return {name for name, reading in self.layout.readings.items() if reading.null_level}
+
     def spellings(self, name: str) -> dict[str, str]:
         from cobblers.tables.levels import all_spellings
 

@@ -10,6 +10,9 @@ import polars as pl
 from cobblers.base.errors import InputError, NoRowsError, listed, quoted
 from cobblers.tables.columns import ColumnReader
 from cobblers.tables.decimals import DecimalMarks
+from cobblers.tables.few_records import MOST_RECORDS, read_few_records
+from cobblers.tables.formats.frames import from_objects
+from cobblers.tables.formats.mappings import with_absent_keys
 from cobblers.tables.formats.opening import explain_failures, open_source
 from cobblers.tables.layout import Layout
 from cobblers.tables.names import find_column, match_names, name_columns
@@ -34,7 +37,7 @@ def read_batches(
     notes: list[str] | None = None,
     labelled: bool = False,
 ) -> Iterator[pl.DataFrame]:
-    """Yield `columns` of a path or a frame, a row for each row.
+    """Yield `columns` of a path, a frame or records, a row for each row.
 
     Numbers are Float64, but Int64 in a batch where floats would lose digits that training kept.
     Those of `columns` that are in `given` follow unread, under `GIVEN_PREFIX` and their name, and
@@ -43,14 +46,26 @@ def read_batches(
     Rows that are `labelled` are read as for training: without empty rows or a last one of totals.
     """
     notes = [] if notes is None else notes
+    is_as_trained = options == DETECT_ALL
     options = replace(options, missing=(*layout.missing, *options.missing))
     with explain_failures(data, options):
         source = open_source(data, options, layout)
         notes.extend(source.notes)
+        if source.objects and not labelled:
+            source = with_absent_keys(source, columns, layout, notes)
         names, positions = _locate(source, layout, columns, label, notes)
         kept = {GIVEN_PREFIX + name: positions[name] for name in given}
         for name in (find_column(names, column) for column in copied):
             kept[VERBATIM_PREFIX + name] = names.index(name)
+        objects = source.objects
+        if objects and len(objects[0]) <= MOST_RECORDS and is_as_trained and not labelled:
+            few = read_few_records({c: objects[positions[c]] for c in columns}, layout, options)
+            copies = [
+                as_given(from_objects(objects[i])).alias(name)
+                for name, i in kept.items()
+            ]
+            yield few.hstack(copies) if copies else few
+            return
         readings = {name: layout.readings[name] for name in columns}
         keep_text = set(kept.values()) | {
             positions[name]

@@ -54,7 +54,7 @@ def read_levels(column: pl.Series, reading: Reading, missing: Sequence[str] = ()
     """Each cell as the level that it means, or as it is written if it means none."""
     cells = verbatim(column)
     distinct = cells.unique().drop_nulls() if reading.levels else cells
-    known = {level: level for level in reading.levels} | dict(reading.spellings)
+    known = reading.level_of
     levels = _look_up(distinct, known)
     if levels.has_nulls():
         written = trim(distinct)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
+from functools import cached_property
 from typing import Any, Literal, Self, get_args
 
 from cobblers.tables.options import DateOrder, DecimalMark
@@ -34,7 +35,12 @@ class Reading:
     numeric_codes: bool = False  # any way to write a level's number means that level
     level_type: LevelType = "text"  # in which a class is given back
 
-    @property
+    @cached_property
+    def level_of(self) -> dict[str, str]:
+        """The level that each cell of the training rows means."""
+        return {level: level for level in self.levels} | dict(self.spellings)
+
+    @cached_property
     def has_long_numbers(self) -> bool:
         """Whether the training rows had whole numbers of which a float may lose digits."""
         return any(abs(end) >= LARGEST_EXACT for end in self.span)

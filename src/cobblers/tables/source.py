@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import polars as pl
 
@@ -54,6 +55,7 @@ class Source:
     orders: Mapping[int, Sequence[str]] = field(default_factory=dict)  # of ordered categories
     index: Collection[str] = ()  # the columns, at the end, that were a pandas frame's index
     missing_word: str | None = None  # how the columns of numbers say "no value"
+    objects: Sequence[Sequence[Any]] | None = None  # each column's cells, if given as records
 
 
 def number_rows(first: int, count: int) -> pl.Series:

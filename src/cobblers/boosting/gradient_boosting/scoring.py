@@ -17,6 +17,7 @@ from cobblers.boosting.newton import NewtonState
 from cobblers.boosting.protocol import Rounds
 from cobblers.columns.task import Rows, Task
 from cobblers.kernels.layout import Floats
+from cobblers.metrics.names import known_scoring
 
 _MOST_TRAINING_ROWS = 10_000  # that a scorer is given
 
@@ -49,7 +50,7 @@ class ScorerScores:
 
     def __init__(self, estimator: Booster, scoring: Any, model: BoostedModel) -> None:
         self._estimator, self._model = copy(estimator), model
-        self._scorer = check_scoring(estimator, scoring)
+        self._scorer = check_scoring(estimator, known_scoring(scoring, model.task.widths))
         self._samples: list[tuple[Rows, Any]] = []
         is_warm = model.rounds.n_rounds > 0
         self.training: list[float] = estimator.train_score_.tolist() if is_warm else []

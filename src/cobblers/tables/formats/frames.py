@@ -64,6 +64,7 @@ def typed_source(
     categories: Mapping[int, Sequence[str]],
     height: int,
     slices: Callable[[int], Iterable[pl.DataFrame]],
+    objects: Sequence[Sequence[Any]] | None = None,
 ) -> Source:
     """`slices` goes through the table in frames of at most so many rows."""
 
@@ -78,7 +79,7 @@ def typed_source(
     return Source(
         traits, header, len(names), batches,
         declared=dict.fromkeys(categories, "category"), is_typed=True, orders=categories,
-        index=name_columns(index),
+        index=name_columns(index), objects=objects,
     )  # fmt: skip
 
 

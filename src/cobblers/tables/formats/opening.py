@@ -15,6 +15,7 @@ from cobblers.base.paths import refuse_url
 from cobblers.tables.formats.arff import is_arff, open_arff
 from cobblers.tables.formats.delimited import open_delimited
 from cobblers.tables.formats.frames import open_frame
+from cobblers.tables.formats.mappings import are_records, open_records
 from cobblers.tables.formats.partitions import PartFile
 from cobblers.tables.formats.text import TextFile
 from cobblers.tables.formats.workbook import open_workbook
@@ -39,10 +40,13 @@ _READABLE = "Save the table as CSV, Parquet or xlsx."
 
 
 def open_source(data: Any, options: ReadOptions, layout: Layout | None = None) -> Source:
-    """Open a path, a `PartFile` or a frame. For a model, `layout` is the training table's."""
+    """Open a path, a `PartFile`, a frame or records. `layout` is that of a model's training."""
     if isinstance(data, PartFile):
         return data.with_folder_columns(open_source(data.path, options, layout))
-    source = _open_file(data, options, layout) if isinstance(data, Path) else open_frame(data)
+    if isinstance(data, Path):
+        source = _open_file(data, options, layout)
+    else:
+        source = open_records(data) if are_records(data) else open_frame(data)
     check_width(source.width)
     return source
 

@@ -49,6 +49,7 @@ from cobblers.workflow.study.search import Search
 from cobblers.workflow.study.stack import StackingLayer
 from cobblers.workflow.study.study import Study
 from cobblers.workflow.study.trial import Trial
+from cobblers.workflow.table_model.drift import Profile
 from cobblers.workflow.table_model.evaluation import Evaluation
 from cobblers.workflow.table_model.model import TableModel
 
@@ -183,7 +184,7 @@ def fit_table(
         notes.append(f"Left out, since the budget had no time for them: {', '.join(late)}.")
 
     layout = attach_layout(estimator, problem.layout, background_record(estimator, X))
-    model = TableModel(estimator, layout, problem.target)
+    model = TableModel(estimator, layout, problem.target, profile=Profile.of(X, layout))
     # The test rows are scored as by the saved model, which reads these from its summary.
     model.summary.update(positive=positive, guess=guess.tolist())
     validation = Evaluation(

@@ -1,10 +1,31 @@
 """What a fitted model knows about its columns, and what it is made of."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple, Self
 
-from cobblers.storage.parts import contents_of, input_parts, input_schemas
+from cobblers.storage.parts import contents_of, input_parts, input_schemas, outermost_fitted
 from cobblers.trees.fitted import has_contents
+
+
+class ModelColumns(NamedTuple):
+    """What every prediction needs to know, found once since that takes longer than predicting."""
+
+    names: tuple[str, ...]
+    are_named: bool  # or else the model was fitted on an array
+    levels: dict[str, frozenset[str]]
+    encoded_by_sklearn: set[str]
+    expecting_nan: set[str]
+
+    @classmethod
+    def of(cls, model: Any, default_names: list[str]) -> Self:
+        names = getattr(outermost_fitted(model), "feature_names_in_", None)
+        return cls(
+            tuple(default_names if names is None else names),
+            names is not None,
+            {name: frozenset(levels) for name, levels in known_levels(model).items()},
+            {name for name, _, _ in encoded_columns(model)},
+            expects_nan(model),
+        )
 
 
 def known_levels(model: Any) -> dict[str, list[str]]:

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from cobblers.base.errors import InputError, quoted
+from cobblers.kernels.layout import Floats
 from cobblers.storage.model_file.files import load, load_predictor, read_notes, save
 from cobblers.storage.parts import outermost_fitted
 from cobblers.storage.stored_reading import TABLE_NOTE, attached_layout
@@ -20,6 +21,7 @@ from cobblers.tables import (
 )
 from cobblers.workflow.table_model.classes import class_reading
 from cobblers.workflow.table_model.deciding import Request
+from cobblers.workflow.table_model.drift import Profile
 from cobblers.workflow.table_model.inspection import (
     column_kinds,
     describe,
@@ -35,9 +37,9 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TableModel(TablePredictor):
-    """Each method takes a path or a frame, and finds the model's columns in it by name.
+    """Each method takes a path, a frame, a dict or a list of dicts, and finds columns by name.
 
-    A method adds what the user should know, such as unseen categories, to a list `notes`.
+    A method adds what the user should know, such as unseen categories or drift, to a list `notes`.
     """
 
     summary: dict[str, Any] = field(default_factory=dict)  # of the study that chose it
@@ -55,12 +57,23 @@ class TableModel(TablePredictor):
         layout, target, summary = _training_table(estimator, path)
         if n_jobs is not None:
             set_threads(estimator, n_jobs)
-        return cls(estimator, layout, target, summary, n_jobs=n_jobs)
+        return cls(estimator, layout, target, summary, n_jobs=n_jobs, profile=_stored_profile(path))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, from which `cobblers.load` gets the estimator."""
         record = {"layout": self.layout.to_json(), "target": self.target, "summary": self.summary}
+        record["profile"] = self.profile.to_json()
         save(self.estimator, path, notes={TABLE_NOTE: record} if self.target else None)
+
+    def predict_proba(
+        self, data: Any, *, reading: ReadOptions | None = None, notes: list[str] | None = None
+    ) -> Floats:
+        """An array of probabilities, with a column for each of `classes`."""
+        if self.classes is None or not hasattr(self.estimator, "predict_proba"):
+            raise InputError("The model gives no probabilities of classes. Use predict.")
+        layout, features = self._locate_features(data, reading, [])
+        batches = self._batches(data, layout, features, (), reading, [] if notes is None else notes)
+        return np.vstack([self._answer(batch, "predict_proba") for batch in batches])
 
     def overview(self) -> dict[str, Any]:
         """The study's summary, the model's parts and the columns that it needs, as plain data."""
@@ -142,7 +155,15 @@ def load_table_predictor(path: str | os.PathLike[str], n_jobs: int) -> TablePred
     if (predictor := load_predictor(path, n_jobs)) is None:
         return TableModel.load(path, n_jobs=n_jobs)
     layout, target, _ = _training_table(predictor, path)
-    return TablePredictor(predictor, layout, target)
+    return TablePredictor(predictor, layout, target, profile=_stored_profile(path))
+
+
+def _stored_profile(path: str | os.PathLike[str]) -> Profile:
+    """Empty for a model that was saved without one, so that no column is said to drift."""
+    match read_notes(path).get(TABLE_NOTE):
+        case {"profile": stored}:
+            return Profile.from_json(stored)
+    return Profile()
 
 
 def _training_table(

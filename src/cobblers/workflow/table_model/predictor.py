@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +19,7 @@ from cobblers.columns.task import Task
 from cobblers.decisions.rules import ClassRule
 from cobblers.kernels.layout import Floats
 from cobblers.members.responses import VOTE, default_method, response_table
-from cobblers.storage.parts import outermost_fitted, predicts_likeliest_class
+from cobblers.storage.parts import predicts_likeliest_class
 from cobblers.tables import (
     VERBATIM_PREFIX,
     Layout,
@@ -29,17 +30,15 @@ from cobblers.tables import (
     read_batches,
 )
 from cobblers.tables.batches import GIVEN_PREFIX
+from cobblers.tables.few_records import MOST_RECORDS
 from cobblers.tables.levels import as_level_type
 from cobblers.tables.names import find_name
 from cobblers.tables.writing import write_table
 from cobblers.workflow.inputs import as_source
 from cobblers.workflow.outputs import check_output
 from cobblers.workflow.table_model.deciding import Request, listed_sets
-from cobblers.workflow.table_model.inspection import (
-    encoded_columns,
-    expects_nan,
-    known_levels,
-)
+from cobblers.workflow.table_model.drift import DriftCounter, Profile
+from cobblers.workflow.table_model.inspection import ModelColumns
 
 if TYPE_CHECKING:
     from cobblers.explanations.explainer import Explainer
@@ -53,12 +52,11 @@ class TablePredictor:
     layout: Layout
     target: str | None
     n_jobs: int | None = field(default=None, kw_only=True)  # for reasons
+    profile: Profile = field(default_factory=Profile, kw_only=True)  # to tell drift by
 
     @property
     def features(self) -> list[str]:
-        return list(
-            getattr(outermost_fitted(self.estimator), "feature_names_in_", self.layout.names)
-        )
+        return list(self._columns.names)
 
     @property
     def classes(self) -> NDArray[Any] | None:
@@ -116,8 +114,10 @@ class TablePredictor:
 
     def as_input(self, batch: pl.DataFrame) -> Any:
         # Rows that have been read, in the form that the estimator takes.
-        X = batch[:, : len(self.features)]
-        X = X.with_columns(_gaps_as_nan(X[name]) for name in expects_nan(self.estimator))
+        width = len(self.features)
+        X = batch if batch.width == width else batch[:, :width]
+        if names := self._columns.expecting_nan:
+            X = X.with_columns(_gaps_as_nan(X[name]) for name in names)
         return X if self._has_names else X.to_numpy()
 
     def explainer(
@@ -155,13 +155,22 @@ class TablePredictor:
         bounds = self._interval(batch, table, request)
         if self.classes is None:
             return pl.DataFrame({"prediction": table[:, 0], **bounds})
-        labels = pl.Series(self.classes.tolist())
-        if self.target and labels.dtype == pl.String:
-            labels = as_level_type(labels, self.layout.readings[self.target].level_type)
         probabilities = {
             f"probability_{label}": table[:, j] for j, label in enumerate(self.classes)
         }
-        return pl.DataFrame({"prediction": labels.gather(choices), **probabilities, **bounds})
+        return pl.DataFrame({"prediction": self._labels.gather(choices), **probabilities, **bounds})
+
+    @cached_property
+    def _labels(self) -> pl.Series:
+        """The classes, in the type that the user gave them in."""
+        labels = pl.Series(self._task.classes[0].tolist())
+        if self.target and labels.dtype == pl.String:
+            return as_level_type(labels, self.layout.readings[self.target].level_type)
+        return labels
+
+    @cached_property
+    def _columns(self) -> ModelColumns:
+        return ModelColumns.of(self.estimator, self.layout.names)
 
     def _interval(self, batch: pl.DataFrame, table: Floats, request: Request) -> dict[str, Any]:
         rule, level = request
@@ -179,7 +188,7 @@ class TablePredictor:
 
     @property
     def _has_names(self) -> bool:
-        return hasattr(outermost_fitted(self.estimator), "feature_names_in_")
+        return self._columns.are_named
 
     def _answers(self, batch: pl.DataFrame, request: Request) -> tuple[Floats, NDArray[np.intp]]:
         """The probabilities or values, and the class numbers of the estimator's `predict`."""
@@ -274,7 +283,7 @@ class TablePredictor:
         given: Sequence[str] = (),
     ) -> Iterator[pl.DataFrame]:
         """The columns, of which the features come first, and then the copied columns."""
-        levels, unseen, examples = known_levels(self.estimator), Counter[str](), dict[str, str]()
+        unseen, examples, drift = Counter[str](), dict[str, str](), DriftCounter(self.profile)
         for batch in read_batches(
             as_source(data),
             layout,
@@ -286,19 +295,25 @@ class TablePredictor:
             notes=notes,
             labelled=labelled,
         ):
-            for name, known in levels.items():
-                column = batch.get_column(name)
-                if len(new := column.filter(~column.is_in(known))):
+            for name, known in self._columns.levels.items():
+                if new := _unseen_cells(batch.get_column(name), known):
                     unseen[name] += len(new)
                     examples.setdefault(name, new[0])
+            drift.add(batch)
             yield batch
-        encoded_by_sklearn = {name for name, _, _ in encoded_columns(self.estimator)}
+        notes += drift.notes()
         notes += [
             f"{quoted(name)} has an unseen category, such as {quoted(examples[name])}, in "
             f"{count:,} {'row' if count == 1 else 'rows'}"
-            + ("." if name in encoded_by_sklearn else "; it counts as missing.")
+            + ("." if name in self._columns.encoded_by_sklearn else "; it counts as missing.")
             for name, count in unseen.items()
         ]
+
+
+def _unseen_cells(column: pl.Series, known: frozenset[str]) -> list[str]:
+    if len(column) <= MOST_RECORDS:  # Python is quicker for so few
+        return [cell for cell in column.to_list() if cell is not None and cell not in known]
+    return column.filter(~column.is_in(list(known))).to_list()
 
 
 def _gaps_as_nan(text: pl.Series) -> pl.Series:
