@@ -60,10 +60,7 @@ def read_batches(
         objects = source.objects
         if objects and len(objects[0]) <= MOST_RECORDS and is_as_trained and not labelled:
             few = read_few_records({c: objects[positions[c]] for c in columns}, layout, options)
-            copies = [
-                as_given(from_objects(objects[i])).alias(name)
-                for name, i in kept.items()
-            ]
+            copies = [as_given(from_objects(objects[i])).alias(name) for name, i in kept.items()]
             yield few.hstack(copies) if copies else few
             return
         readings = {name: layout.readings[name] for name in columns}

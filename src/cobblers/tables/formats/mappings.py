@@ -41,7 +41,8 @@ def with_absent_keys(
     source: Source, wanted: Sequence[str], layout: Layout, notes: list[str]
 ) -> Source:
     """Add empty columns for keys that no record has, so that one reads alone as among others."""
-    assert source.header is not None and source.objects is not None
+    assert source.header is not None
+    assert source.objects is not None
     if set(source.header).issuperset(wanted):
         return source
     names = name_columns(source.header)
