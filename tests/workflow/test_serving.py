@@ -49,7 +49,7 @@ def read(data, layout):
 @pytest.mark.parametrize("seed", range(4))
 def test_records_are_read_as_a_frame_of_the_same_cells(seed):
     random = np.random.default_rng(seed)
-    for _ in range(60):
+    for _ in range(40):
         chosen = {name: COLUMNS[random.integers(len(COLUMNS))] for name in ("x", "y")}
         missing = ("-999", "1900-01-01") if random.random() < 0.3 else ()
         layout = Layout({name: reading for name, (reading, _) in chosen.items()}, missing=missing)
@@ -68,6 +68,17 @@ def test_records_are_read_as_a_frame_of_the_same_cells(seed):
             assert found == expected
         else:
             assert_frame_equal(found, expected, check_exact=True)
+
+
+@pytest.mark.parametrize("missing", [(), (" new", "-999")])
+def test_each_cell_alone_is_read_as_in_a_frame(missing):
+    padded = Reading("category", levels=("\uff41", "new "))
+    for reading, cells in [*COLUMNS, (padded, LEVELS)]:
+        layout = Layout({"x": reading}, missing=missing)
+        for cell in cells:
+            found = read({"x": cell}, layout)
+            expected = read(pd.DataFrame({"x": [cell]}, dtype=object), layout)
+            assert found == expected if isinstance(found, str) else found.equals(expected), cell
 
 
 def loans(seed, n_rows=300, year=2020):

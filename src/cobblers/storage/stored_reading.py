@@ -50,12 +50,15 @@ class StoredReading(FieldsOnly):
     def read(self, name: str, column: Column) -> Column:
         from cobblers.storage.rereading import reread
 
-        kind, null_level = self.layout.readings[name].kind, self.layout.readings[name].null_level
+        reading = self.layout.readings[name]
+        kind = reading.kind
         if isinstance(column, Quantities):
             if kind != "category" and column.kind != "durations" and not self.missing_numbers:
                 return column
-        elif kind == "category" and not null_level and self._levels[name].issuperset(column.levels):
-            return column
+        elif kind == "category" and not reading.null_level:
+            others = set(column.levels) - self._levels[name]
+            if all(reading.is_plainly_unseen(cell, self.layout.missing) for cell in others):
+                return column
         return reread(name, column, self.layout)
 
     @cached_property

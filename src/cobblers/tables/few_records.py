@@ -74,7 +74,7 @@ def _read_plain(
             numbers = [_number(cell, reading) for cell in cells]
             return pl.Series(name, [None if n in codes else n for n in numbers], pl.Float64)
     elif reading.kind == "category" and not is_mixed:
-        return pl.Series(name, [_level(cell, reading) for cell in cells], pl.String)
+        return pl.Series(name, [_level(cell, reading, missing) for cell in cells], pl.String)
     elif reading.kind == "time" and not is_mixed:
         ticks = [_microseconds(cell, missing) for cell in cells]
         return pl.Series(name, ticks, pl.Int64).cast(TIME)
@@ -103,13 +103,15 @@ def _number(cell: Any, reading: Reading) -> float | None:
     raise _NotPlainError
 
 
-def _level(cell: Any, reading: Reading) -> str | None:
+def _level(cell: Any, reading: Reading, missing: tuple[str, ...]) -> str | None:
     if cell is None:
         return reading.null_level
     if type(cell) in (int, bool):
         cell = str(cell).lower()
     if type(cell) is str and cell and (level := reading.level_of.get(cell)):
         return level
+    if reading.is_plainly_unseen(cell, missing):
+        return str(cell)
     raise _NotPlainError
 
 

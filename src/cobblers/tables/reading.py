@@ -1,15 +1,22 @@
 """How one column's cells become values. It is decided at fit, and saved with the model."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
 from typing import Any, Literal, Self, get_args
 
+import polars as pl
+
 from cobblers.tables.options import DateOrder, DecimalMark
+from cobblers.tables.values.cells import MISSING, normalise, trim
 from cobblers.tables.values.numbers import LARGEST_EXACT
 
 Kind = Literal["number", "duration", "time", "category", "text"]
 LevelType = Literal["text", "integer", "float", "boolean"]
+
+# Text that no tidying changes, and that is neither a number nor a truth value.
+_PLAIN_WORDS = re.compile(r"(?!(?i:true|false)$)[A-Za-z]([ -~]*[!-~])?")
 
 
 @dataclass(frozen=True)
@@ -39,6 +46,19 @@ class Reading:
     def level_of(self) -> dict[str, str]:
         """The level that each cell of the training rows means."""
         return {level: level for level in self.levels} | dict(self.spellings)
+
+    def is_plainly_unseen(self, cell: Any, missing: Sequence[str]) -> bool:
+        """Whether a cell surely means no level and is read as it is. It spares a slow search."""
+        return (
+            type(cell) is str
+            and _PLAIN_WORDS.fullmatch(cell) is not None
+            and not (cell in self.level_of or cell in self._tidy_levels or cell in MISSING)
+            and all(word.isascii() and cell not in word for word in missing)
+        )
+
+    @cached_property
+    def _tidy_levels(self) -> set[str]:
+        return set(normalise(trim(pl.Series(self.levels, dtype=pl.String))))
 
     @cached_property
     def has_long_numbers(self) -> bool:
