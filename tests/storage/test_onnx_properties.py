@@ -100,13 +100,16 @@ def draw_member(rng, classify):
 def assert_agrees(model, X):
     outputs = run(model, X)
     tolerance = 1e-4 if b"NetFunction" in pickle.dumps(model) else 1e-10  # nets work in float32
+    is_isotonic = getattr(model, "method", None) == "isotonic"
+    if is_isotonic:  # a step between two nearly equal scores magnifies their rounding
+        tolerance = max(tolerance, 1e-7)
     if not is_classifier(model):
         assert_allclose(outputs["prediction"], model.predict(X), rtol=tolerance, atol=tolerance)
         return
     shares, labels = model.predict_proba(X), outputs["label"]
     assert_allclose(outputs["probabilities"], shares, rtol=0, atol=tolerance)
     # Isotonic steps tie, as do equally near neighbours, and rounding then decides.
-    if getattr(model, "method", None) == "isotonic" or hasattr(model, "n_neighbors"):
+    if is_isotonic or hasattr(model, "n_neighbors"):
         chosen = shares[labels[:, None] == model.classes_]
         assert_allclose(chosen, shares.max(axis=1), rtol=0, atol=1e-12)
     else:

@@ -52,6 +52,12 @@ def fit(
             help="Such as n_estimators=50, forest.max_depth=8 or penalty=lasso. May be repeated.",
         ),
     ] = None,
+    skip: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="Methods to leave out. kernel,knn keep training rows in the model."
+        ),
+    ] = None,
     categorical: Annotated[
         list[str] | None, _column("Its numbers are codes. Takes a list: a,b.")
     ] = None,
@@ -143,6 +149,7 @@ def fit(
             method=method,
             learner=learner,
             settings=settings,
+            skip=skip or (),
             metric=metric,
             positive=positive,
             recall=recall,

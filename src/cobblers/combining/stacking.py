@@ -23,6 +23,7 @@ from sklearn.utils.multiclass import is_multilabel
 from sklearn.utils.validation import check_is_fitted
 
 from cobblers.base.parameters import BOOLEAN, ESTIMATOR, NONE, one_of
+from cobblers.base.progress import check_deadline
 from cobblers.columns.containers import frame_library
 from cobblers.columns.header import Header
 from cobblers.columns.task import Task
@@ -162,6 +163,7 @@ def stack_out_of_fold(
     features = np.hstack(_without_complements(tables, [method] * len(tables), task))
     meta, answers = training.with_features(features), []
     for train, test in splits:
+        check_deadline()
         known = train[~np.isnan(features[train].sum(axis=1))]
         if len(known) < 2:  # none come before a time series' first split
             answers.append(np.mean([table[test] for table in tables], axis=0))

@@ -9,6 +9,7 @@ from cobblers.columns.schema import Matrix, Schema
 from cobblers.kernels.layout import Floats, Longs
 
 LARGEST = 1e100  # in spreads; beyond this, numbers count as equal
+MOST_LEVELS = 64
 _WITHIN_ONE_SIGMA = 0.6827
 _MOST_SAMPLED_ROWS = 2048  # for quantiles
 _LEAST_SCALE = 0.5  # in spreads, so that a rare flag gives no larger input than a common one
@@ -44,7 +45,7 @@ class Encoder:
         weights: Floats | None = None,
         *,
         reach: float = 4.0,
-        most_levels: int = 64,
+        most_levels: int = MOST_LEVELS,
         embed: bool = False,
     ) -> tuple[Self, Floats]:
         """Return the encoder and the inputs, [row, input], for the training table.

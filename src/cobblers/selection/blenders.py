@@ -103,7 +103,8 @@ def pool_geometrically(
     table: Floats, training: Training, rows: Positions, metric: Metric
 ) -> GeometricMean:
     """The weights and temperature with the least log loss. Tiny weights become 0."""
-    some = slice(None, None, -(-len(rows) // _MOST_POOLED_ROWS))
+    # Every nth row would be of one class, in a table whose classes take turns.
+    some = np.sort(np.random.default_rng(0).permutation(len(rows))[:_MOST_POOLED_ROWS])
     y, shares = training.rows.y[0, rows[some]], rules.normalised(training.rows.weights[rows[some]])
     found = _logistic_stack(
         rules.smooth_logs(table[some]), y, shares, has_intercepts=False

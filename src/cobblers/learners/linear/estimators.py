@@ -19,7 +19,7 @@ _SHARED = {
     "alpha": one_of("auto") | number(0, ends="()"),
     "reach": number(0, ends="(]"),
 }
-_MOST_LEVELS = 128
+MOST_LEVELS = 128
 
 
 @dataclass(eq=False, repr=False)
@@ -30,7 +30,7 @@ class _Linear(EncodedEstimator):
     reach: float = 4.0
 
     def encode(self, X: Any, weights: Floats | None) -> tuple[Encoder, Floats]:
-        return Encoder.learn(X, weights, reach=self.reach, most_levels=_MOST_LEVELS)
+        return Encoder.learn(X, weights, reach=self.reach, most_levels=MOST_LEVELS)
 
     def trainer(self, encoder: Encoder, inputs: Floats, task: Task) -> LinearTrainer:
         alpha = None if self.alpha == "auto" else float(self.alpha)

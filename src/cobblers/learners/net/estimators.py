@@ -26,6 +26,7 @@ from cobblers.learners.encoder import Encoder
 from cobblers.learners.net.function import NetFunction
 from cobblers.learners.net.trainer import NetTrainer
 
+MOST_LEVELS = 12  # a category with more is embedded
 _SIZES = Allowed(
     lambda sizes: isinstance(sizes, tuple | list) and all(map(integer(1).accepts, sizes)),
     "a tuple of them",
@@ -59,7 +60,7 @@ class _Net(EncodedEstimator):
     verbose: int = 0
 
     def encode(self, X: Any, weights: Floats | None) -> tuple[Encoder, Floats]:
-        return Encoder.learn(X, weights, reach=2.0, most_levels=12, embed=True)
+        return Encoder.learn(X, weights, reach=2.0, most_levels=MOST_LEVELS, embed=True)
 
     def trainer(self, encoder: Encoder, inputs: Floats, task: Task) -> NetTrainer:
         return NetTrainer(self, encoder, inputs, task)

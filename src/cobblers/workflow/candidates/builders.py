@@ -8,6 +8,9 @@ import numpy as np
 import cobblers
 from cobblers.base.errors import InputError
 from cobblers.combining.calibration import TemperedClassifier
+from cobblers.learners import encoder
+from cobblers.learners.linear import estimators as linear_models
+from cobblers.learners.net import estimators as nets
 from cobblers.metrics.scoring import OF_LOGARITHMS
 from cobblers.workflow.candidates.learners import BuildContext
 
@@ -20,6 +23,9 @@ _MOST_ROUNDS, _PATIENCE, _CELLS_AT_BASE_RATE = 1500, 40, 300_000
 _SKEWED = 1.0
 _ROWS_FOR_EXACT_KERNEL = 4000
 _MOST_KERNEL_ROWS, _MOST_NEIGHBOUR_ROWS = 25_000, 20_000
+# Learners that are not trees make several dense copies of the table on each thread, 512 MiB each
+# at this size. A linear fit also takes the cube of the table's shorter side.
+_MOST_ENCODED_CELLS, _MOST_LINEAR_RANK = 2**26, 2000
 _LOSSES = {  # by metric
     "neg_mean_absolute_error": "absolute_error",
     "neg_median_absolute_error": "absolute_error",
@@ -37,7 +43,9 @@ def single_learner(context: BuildContext) -> Any:
 
 
 def linear(context: BuildContext) -> Any:
-    return context.base_learner()
+    rank = min(context.n_rows, context.n_inputs(linear_models.MOST_LEVELS))
+    suits = rank <= _MOST_LINEAR_RANK and _can_encode(context, linear_models.MOST_LEVELS)
+    return context.base_learner() if suits or context.is_asked_for else None
 
 
 def kernel(context: BuildContext) -> Any:
@@ -58,7 +66,9 @@ def neighbours(context: BuildContext) -> Any:
 
 
 def net(context: BuildContext, **parameters: Any) -> Any:
-    return (cobblers.NetClassifier if context.classify else cobblers.NetRegressor)(**parameters)
+    kind = cobblers.NetClassifier if context.classify else cobblers.NetRegressor
+    suits = _can_encode(context, nets.MOST_LEVELS)
+    return kind(**parameters) if suits or context.is_asked_for else None
 
 
 def wide_net(context: BuildContext) -> Any:
@@ -70,7 +80,12 @@ def deep_net(context: BuildContext) -> Any:
 
 
 def _is_small(context: BuildContext, most_rows: int) -> bool:
-    return context.is_asked_for or context.n_rows <= most_rows
+    suits = context.n_rows <= most_rows and _can_encode(context, encoder.MOST_LEVELS)
+    return suits or context.is_asked_for
+
+
+def _can_encode(context: BuildContext, most_levels: int) -> bool:
+    return context.n_rows * context.n_inputs(most_levels) <= _MOST_ENCODED_CELLS
 
 
 def bagging(context: BuildContext) -> Any:

@@ -1,6 +1,6 @@
 """Build the candidates that a study compares, with the user's settings."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any
@@ -10,12 +10,14 @@ from sklearn.base import clone
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
 
+from cobblers.base.errors import InputError
 from cobblers.base.seeds import derive_seed
 from cobblers.combining.standardiser import Standardiser
+from cobblers.learners.base import EncodedEstimator
 from cobblers.members.fitting import parts
 from cobblers.workflow.candidates.learners import BuildContext
 from cobblers.workflow.candidates.settings import Settings
-from cobblers.workflow.candidates.table import CandidateSpec, Sizing, select_specs
+from cobblers.workflow.candidates.table import CandidateSpec, Sizing, select_specs, skipped_names
 from cobblers.workflow.problem.problem import Problem
 
 
@@ -42,6 +44,11 @@ class Candidate:
         return not (self.spec.is_baseline or self.is_asked_for)
 
     @property
+    def may_fail(self) -> bool:
+        """Whether the study can go on without it. An error in the user's choices must stop it."""
+        return not (self.is_asked_for or self.user_params)
+
+    @property
     def has_own_choices(self) -> bool:
         """Whether its predicted class may differ from its likeliest."""
         return not type(self.model).__module__.startswith("cobblers.")
@@ -49,7 +56,8 @@ class Candidate:
     @property
     def extrapolates(self) -> bool:
         """Whether its predictions can lie outside the range of the labels."""
-        return self.is_standardised or self.spec.extrapolates
+        has_learner = any(isinstance(part, EncodedEstimator) for part in parts(self.model))
+        return has_learner or self.is_standardised or self.spec.extrapolates
 
     def seeded_model(self, fold: int | None = None) -> Any:
         """Each fold has its own seed, so that the mean of their models gains more.
@@ -92,17 +100,19 @@ def make_candidates(
     metric: str,
     seed: int,
     has_budget: bool,
+    skip: str | Iterable[str] = (),
 ) -> dict[str, Candidate]:
     """By their names on the leaderboard, in the order of the table."""
     settings = Settings(given)
     named = {method, *(key.partition(".")[0] for key in given if "." in key)}
+    skipped = skipped_names(skip, named if learner == "tree" else {*named, learner})
 
     def build(spec: CandidateSpec, is_asked_for: bool) -> dict[str, Candidate]:
         name = learner if spec.name == "single" else spec.name
         context = BuildContext(
             name, problem, spec.learner or learner, settings, metric, is_asked_for
         )
-        if (model := resolve_name(spec.builder)(context)) is None:
+        if spec.name in skipped or (model := resolve_name(spec.builder)(context)) is None:
             return {}
         is_standardised = context.needs_standardising and spec.learner is None
         is_asked_for |= learner != "tree"
@@ -118,5 +128,7 @@ def make_candidates(
         if spec not in specs and (unused := settings.unused):
             spare = build(spec, True)
             candidates |= spare if settings.unused != unused else {}
+    if not candidates:
+        raise InputError("--skip leaves no candidate that suits this table.")
     settings.check_all_used()
     return candidates

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import polars as pl
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.preprocessing import StandardScaler
@@ -40,6 +41,14 @@ class BuildContext:
     @property
     def n_rows(self) -> int:
         return len(self.problem.y)
+
+    def n_inputs(self, most_levels: int) -> int:
+        """About how many numbers a row becomes, if a category has a flag for each common level."""
+        return sum(
+            (min(column.n_unique(), most_levels) if column.dtype == pl.String else 1)
+            + column.has_nulls()
+            for column in self.problem.features
+        )
 
     def base_learner(self, *, regress: bool = False, **tree_params: Any) -> Any:
         """An unfitted learner for the task, or with `regress` one that fits gradients."""

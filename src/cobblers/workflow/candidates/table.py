@@ -3,12 +3,12 @@
 To add a candidate, write a function like those in builders.py, and give it a row in `CANDIDATES`.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from cobblers.base.errors import InputError
+from cobblers.base.errors import InputError, quoted
 
 BASE_ESTIMATORS = ("tree", "linear", "net", "svm", "knn")
 # These methods are no candidates themselves. They choose among the candidates, or combine them.
@@ -97,6 +97,19 @@ CANDIDATES = [
 def method_names() -> tuple[str, ...]:
     """The choices of --method."""
     return (AUTO, *(spec.name for spec in CANDIDATES), *COMBINING_METHODS)
+
+
+def skipped_names(skip: str | Iterable[str], asked_for: Collection[str]) -> set[str]:
+    """Each name brings its variants, so that `kernel` cannot leave `large-kernel` in the model."""
+    known, skipped = [spec.name for spec in CANDIDATES], set[str]()
+    for text in [skip] if isinstance(skip, str) else skip:
+        for name in filter(None, map(str.strip, str(text).split(","))):
+            if name not in known:
+                raise InputError(f"--skip takes any of {', '.join(known)}, not {quoted(name)}.")
+            skipped |= {other for other in known if f"-{other}".endswith(f"-{name}")}
+    if both := sorted(skipped.intersection(asked_for)):
+        raise InputError(f"{both[0]} is both skipped and asked for.")
+    return skipped
 
 
 def select_specs(

@@ -23,13 +23,14 @@ def spend_budget(
         # A few at a time, so that no thread waits through the first fold.
         for first in range(1, len(names), search.n_threads):
             batch = {name: trials[name] for name in names[first : first + search.n_threads]}
-            search.add(batch, _last_moment(search, end), is_shown=False)
+            search.add(batch, last_moment(search, end), is_shown=False)
             # Their own final fits may not fit in what is left.
             for name in reversed(batch):
-                if perf_counter() > _last_moment(search, end):
+                if perf_counter() > last_moment(search, end):
                     search.trials.pop(name, None)
             report(first + len(batch))
-    if not search.metric.is_custom and problem.times is None:
+    can_repeat = not search.metric.is_custom and problem.times is None
+    if can_repeat and perf_counter() < last_moment(search, end):
         _repeat_folds(search, seed, end)
 
 
@@ -42,20 +43,20 @@ def _repeat_folds(search: Search, seed: int, end: float) -> None:
             for name, t in search.trials.items()
             if t.keeps_models and comparison.weights.get(name)
         ]
-        if not wanted or perf_counter() > _last_moment(search, end):
+        if not wanted or perf_counter() > last_moment(search, end):
             return
         splits = shared_splits(
             search.n_folds, search.training, search.metric, derive_seed(seed, f"repeat {repeat}")
         )
         search.add_splits(splits)
-        if not all(search.repeat(trial, _last_moment(search, end)) for trial in wanted):
+        if not all(search.repeat(trial, last_moment(search, end)) for trial in wanted):
             return
         earlier, comparison = comparison, search.compare()
         if comparison.best.score <= earlier.best.score:
             return
 
 
-def _last_moment(search: Search, end: float) -> float:
+def last_moment(search: Search, end: float) -> float:
     """When the search must stop, if every candidate that it has were to be refitted."""
     growth = len(search.training.rows) / len(search.splits[0][0])
     seconds = [

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
+from math import inf
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
@@ -31,7 +32,7 @@ from cobblers.workflow.candidates.table import AUTO, COMBINING_METHODS, STACKING
 from cobblers.workflow.problem.features import feature_builder
 from cobblers.workflow.problem.problem import Problem, pose_problem
 from cobblers.workflow.results import SIGNIFICANT, FoldModel, hopeless_note
-from cobblers.workflow.study.budget import spend_budget
+from cobblers.workflow.study.budget import last_moment, spend_budget
 from cobblers.workflow.study.curves import size_curves
 from cobblers.workflow.study.deciding import choose_goal, decide
 from cobblers.workflow.study.final_model import (
@@ -67,6 +68,7 @@ def fit_table(
     learner: str = "tree",
     settings: Mapping[str, Any] | None = None,
     candidates: Mapping[str, Any] | None = None,
+    skip: str | Collection[str] = (),
     metric: Any = None,
     positive: Any = None,
     recall: float | None = None,
@@ -94,6 +96,7 @@ def fit_table(
     metric : a name, as for the command, or a scorer, whose X is a Polars frame of the features
     settings : parameters by name, such as {"max_depth": 3} or {"forest.max_features": 0.5}
     candidates : your own estimators by name, such as LightGBM's, which join on the same folds
+    skip : built-in candidates to leave out; "kernel" and "knn" keep training rows in the model
     test : a path or a frame, on which only the final model is scored
     budget : the seconds that the call may take, in which it tries more candidates
     seed : without a budget, the same seed gives the same study, for any `n_jobs`
@@ -111,7 +114,7 @@ def fit_table(
     # The user's own come first, so that a budget reaches them.
     chosen_from = own_candidates({} if candidates is None else candidates, problem, seed)
     chosen_from |= make_candidates(
-        problem, method, learner, settings or {}, name, seed, bool(budget)
+        problem, method, learner, settings or {}, name, seed, bool(budget), skip
     )
     if spread:
         chosen_from = spread.supported(chosen_from, method, notes)
@@ -152,7 +155,10 @@ def fit_table(
         comparison = search.compare()
         stack = None
         if method == STACKING or (budget and method == AUTO and not spread):
-            stack = StackingLayer.of(search, comparison, minimum, is_asked_for=method == STACKING)
+            end = last_moment(search, start + (budget or inf))
+            stack = StackingLayer.of(
+                search, comparison, minimum, end, is_asked_for=method == STACKING
+            )
             comparison = search.compare(stack.predictions) if stack else comparison
         chosen = _choose(comparison, method, search.trials if spread else None)
         answers = comparison.oof.get(chosen, comparison.combined).reshape(len(comparison.y), -1)
@@ -178,6 +184,7 @@ def fit_table(
             estimator, answers, comparison, training, whole, goal, positive, problem.weights, n_jobs
         )
         fold_models = _fold_models(chosen, comparison, stack, search, whole, temperature)
+    notes += search.failure_notes
     if search.hopeless:
         notes.append(hopeless_note(search.hopeless))
     if late := [n for n, c in chosen_from.items() if c.is_asked_for and n not in search.trials]:

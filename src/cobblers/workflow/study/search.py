@@ -1,7 +1,6 @@
 """Fit candidates on the folds, and spend no more time on those that cannot help."""
 
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from functools import partial
 from itertools import count
 from math import inf
@@ -10,6 +9,7 @@ from time import perf_counter
 import numpy as np
 from joblib import effective_n_jobs
 
+from cobblers.base.errors import InputError
 from cobblers.base.progress import DeadlineError, deadline, progress
 from cobblers.base.threads import map_threads
 from cobblers.combining.folds import Split
@@ -44,6 +44,7 @@ class Search:
         self._make_fold, self._verbose, self.n_folds = make_fold, verbose, len(splits)
         self.trials: dict[str, Trial] = {}  # those that were fitted on every fold
         self.hopeless: list[str] = []
+        self.failed: dict[str, str] = {}  # the reason, by name
         self.seconds_to_compare = 0.0  # estimated from the first fold
         self.splits: list[Split] = []
         self.folds: list[Fold] = []
@@ -60,8 +61,8 @@ class Search:
         sizing = numbers[: np.searchsorted(n_tested, _ENOUGH_VALIDATION_ROWS) + 1]
         # The cheap ones are listed first, but threads end together if they start with the slow.
         run("First fold", [(trial, 0) for trial in reversed(trials.values())])
-        trials = self._promising({name: trial for name, trial in trials.items() if trial.fits})
-        slowest_first = sorted(trials.values(), key=lambda trial: -trial.seconds)
+        promising = self._promising({name: trial for name, trial in trials.items() if trial.fits})
+        slowest_first = sorted(promising.values(), key=lambda trial: -trial.seconds)
         jobs = [(t, n) for t in slowest_first for n in (numbers if t.is_sized else sizing)[1:]]
         run("Other folds", jobs)
         for trial in slowest_first:
@@ -69,7 +70,17 @@ class Search:
                 trial.settle_size()
         jobs = [(t, n) for t in slowest_first for n in numbers if t.is_sized and n not in t.fits]
         run("At their sizes", jobs)
-        self.trials |= {name: t for name, t in trials.items() if len(t.fits) == self.n_folds}
+        self.trials |= {name: t for name, t in promising.items() if len(t.fits) == self.n_folds}
+        self.failed |= {
+            name: t.failures[min(t.failures)] for name, t in trials.items() if t.failures
+        }
+
+    @property
+    def failure_notes(self) -> list[str]:
+        names: dict[str, list[str]] = {}
+        for name, reason in self.failed.items():
+            names.setdefault(reason, []).append(name)
+        return [f"Left out {', '.join(names[why])}, which failed on a fold: {why}" for why in names]
 
     def repeat(self, trial: Trial, end: float) -> bool:
         """Fit on the next set of folds, which must exist. Return whether there was time for all."""
@@ -96,6 +107,8 @@ class Search:
 
     def compare(self, stacked: Sequence[Predictions] = ()) -> Comparison:
         """The leaderboard so far, perhaps with a stack's predictions."""
+        if not self.trials:
+            raise InputError(" ".join(["No candidate could be fitted.", *self.failure_notes]))
         by_fold = {name: self.predictions(trial) for name, trial in self.trials.items()}
         seconds = {name: trial.seconds for name, trial in self.trials.items()}
         # With two classes a geometric mean gains nothing, and a plain one is easier to read.
@@ -112,7 +125,7 @@ class Search:
 
     def _promising(self, trials: dict[str, Trial]) -> dict[str, Trial]:
         known = self.trials | trials
-        if len(known) < 2:
+        if len(known) < 2 or not trials:
             return trials
         table = np.stack([trial.fits[0].predictions.table for trial in known.values()], axis=1)
         start, are_costly = perf_counter(), [t.candidate.spec.is_costly for t in known.values()]
@@ -129,13 +142,21 @@ class Search:
     def _run(
         self, label: str, jobs: Iterable[tuple[Trial, int]], end: float, is_shown: bool
     ) -> None:
-        calls = [partial(trial.run, number, self.folds[number]) for trial, number in jobs]
-        with progress(label, len(calls), self._verbose and bool(calls) and is_shown) as report:
+        jobs = [(trial, number) for trial, number in jobs if not trial.failures]
+        with progress(label, len(jobs), self._verbose and bool(jobs) and is_shown) as report:
             n_done = count(1)
 
-            def run(call: Callable[[], None]) -> None:
-                with suppress(DeadlineError), deadline(end):
-                    call()
+            def run(job: tuple[Trial, int]) -> None:
+                trial, number = job
+                try:
+                    with deadline(end):
+                        trial.run(number, self.folds[number])
+                except DeadlineError:
+                    pass
+                except (ValueError, ArithmeticError, MemoryError) as error:
+                    if not trial.candidate.may_fail:
+                        raise
+                    trial.failures[number] = str(error) or type(error).__name__
                 report(next(n_done))
 
-            map_threads(run, calls, self.n_threads)
+            map_threads(run, jobs, self.n_threads)

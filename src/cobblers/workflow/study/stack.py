@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from math import inf
 from typing import Any, Self
 
 from sklearn.base import clone
 
+from cobblers.base.progress import DeadlineError, deadline
 from cobblers.combining.named_ensemble import FittedMembers
 from cobblers.combining.rules import clipped
 from cobblers.combining.stacking import StackingClassifier, StackingRegressor, stack_out_of_fold
@@ -25,14 +27,26 @@ class StackingLayer:
 
     @classmethod
     def of(
-        cls, search: Search, comparison: Comparison, minimum: float | None, *, is_asked_for: bool
+        cls,
+        search: Search,
+        comparison: Comparison,
+        minimum: float | None,
+        end: float,
+        *,
+        is_asked_for: bool,
     ) -> Self | None:
-        """Unless it is asked for, it takes only the members that the combination has."""
+        """Unless it is asked for, it takes the combination's members, and gives up at `end`."""
         names = [name for name, weight in comparison.weights.items() if weight or is_asked_for]
         if len(names) < 2 and not is_asked_for:
             return None
         tables = {name: search.out_of_fold(search.trials[name]) for name in names}
-        by_split = stack_out_of_fold(list(tables.values()), search.training, search.scored_splits)
+        try:
+            with deadline(inf if is_asked_for else end):
+                by_split = stack_out_of_fold(
+                    list(tables.values()), search.training, search.scored_splits
+                )
+        except DeadlineError:
+            return None
         limited = by_split if minimum is None else [clipped(table, minimum) for table in by_split]
         return cls(tables, list(map(Predictions, limited)), minimum)
 

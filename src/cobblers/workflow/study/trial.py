@@ -45,6 +45,7 @@ class Trial:
     size: int | None = None  # of a fold's model; for boosting it is known only after some folds
     fits: dict[int, FoldFit] = field(default_factory=dict)
     stopped: dict[int, StoppedFit] = field(default_factory=dict)
+    failures: dict[int, str] = field(default_factory=dict)  # the error's message, by fold
 
     @property
     def is_sized(self) -> bool:
