@@ -1,9 +1,11 @@
 """Gradient boosting on seeded tables and settings, and beside other fits."""
 
 import multiprocessing
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn.base import clone
@@ -44,6 +46,47 @@ def test_a_warm_start_on_many_threads_equals_one_fit_on_one(loss, seed):
     model.set_params(**{rounds: 4}).fit(X, y, weights)
     method = "decision_function" if classify else "predict"
     assert_array_equal(getattr(model, method)(new), getattr(whole, method)(new))
+
+
+@pytest.mark.parametrize("loss", ["absolute_error", "huber", "poisson"])
+def test_threads_share_the_loss_and_the_leaves_of_many_rows(loss):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(140_001, 2))
+    y, weights = rng.poisson(np.exp(X[:, 0])), rng.random(len(X))
+    model = cobblers.GradientBoostingRegressor(
+        loss=loss, n_estimators=3, subsample=0.7, random_state=0
+    )
+    one, three = (clone(model).set_params(n_jobs=n).fit(X, y, weights) for n in (1, 3))
+    assert_array_equal(one.train_score_, three.train_score_)
+    assert_array_equal(one.predict(X[:500]), three.predict(X[:500]))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("kind", ["HistGradientBoostingRegressor", "DecisionTreeRegressor"])
+def test_a_frame_of_one_float_type_gives_the_model_of_any_other_frame(kind, dtype):
+    cells = np.random.default_rng(0).normal(size=(23_000, 4)).astype(dtype)
+    cells[:, 1] *= 2.0**60
+    cells[::7, 2], cells[:, 3] = np.nan, np.nan
+    y, alike = cells[:, 0] * cells[:, 1] + np.isnan(cells[:, 2]) * 2.0**60, pd.DataFrame(cells)
+    mixed = alike.astype({3: np.float16})
+    model = getattr(cobblers, kind)(max_depth=4, random_state=0)
+    first, second = (clone(model).fit(X, y).predict(alike * 1.001) for X in (alike, mixed))
+    assert_array_equal(first, second)
+    alike.iloc[5:50, 2] = -np.inf
+    with pytest.raises(ValueError, match="infinity"):
+        model.fit(alike, y)
+
+
+def test_a_fit_holds_no_copy_of_a_frame_of_floats():
+    X = pd.DataFrame(np.random.default_rng(0).random((50_000, 100), np.float32))
+    model = cobblers.HistGradientBoostingRegressor(max_iter=1, early_stopping=False, n_jobs=1)
+    model.fit(X, X[0])  # loads the kernels
+    tracemalloc.start()
+    try:
+        model.fit(X, X[0])
+        assert tracemalloc.get_traced_memory()[1] < 1.2 * X.memory_usage().sum()
+    finally:
+        tracemalloc.stop()
 
 
 def fit_on_threads(n_jobs):

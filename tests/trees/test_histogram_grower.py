@@ -1,3 +1,4 @@
+import threading
 import tracemalloc
 from itertools import combinations
 
@@ -40,6 +41,22 @@ def grow(X, steps, weights=None, *, l2=0.0, subsample=1.0, n_threads=1, max_bins
     assert_array_equal(np.bincount(leaves[is_drawn]), sizes)
     assert len(sizes) == 1 or sizes.min() >= settings.min_samples_leaf
     return trees, arrays[0, 0, :n_rows]
+
+
+def test_helpers_keep_the_order_of_results_and_pass_errors_on():
+    schema, matrix = Schema.learn(np.eye(8))
+    settings = DecisionTreeRegressor().resolve(8, schema, NUMBER)
+    table, targets = bin_table(matrix, schema.n_levels, 255, 1), NewtonTargets(*aligned(4, 1, 8))
+    helpers = BoostingGrower(table, settings, HistogramOptions(), targets, 8, 2).helpers
+    assert helpers.map(str, range(5)) == list("01234")
+    both_started = threading.Barrier(2, timeout=30)
+
+    def invert(number):
+        both_started.wait()
+        return 1 / number
+
+    with pytest.raises(ZeroDivisionError):
+        helpers.map(invert, [1, 0])
 
 
 def messy(n_rows, seed):

@@ -78,8 +78,11 @@ class LocalBackend:
 
     def start(self, earlier: Rounds) -> None:
         self._state = self._method.start(self._train)
-        for responses, alphas in earlier.responses(self._learner.data):
-            self._state.add_round(responses, alphas)
+        if earlier.n_rounds:
+            if (data := self._learner.data) is None:
+                data = earlier.members.read(self._train.X, self._owner)
+            for responses, alphas in earlier.responses(data):
+                self._state.add_round(responses, alphas)
         if self._held is not None:
             self._held_data = self._learner.empty_members.read(self._held.X, self._owner)
             self._held_state = self._method.start(self._held)

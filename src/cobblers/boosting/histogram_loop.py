@@ -1,20 +1,19 @@
 """Drive gradient boosting's own grower through many rounds at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Self
 
 import numpy as np
 
 from cobblers.base.seeds import derive_seed
-from cobblers.base.threads import map_threads
+from cobblers.base.threads import Item, Result, map_threads
 from cobblers.boosting.protocol import Rounds
 from cobblers.kernels.boost.newton import Gradients
 from cobblers.kernels.histogram.workspace import NewtonTargets
-from cobblers.kernels.layout import Bytes, Floats, Ints
+from cobblers.kernels.layout import Bytes, Floats, Longs
 from cobblers.members.native_learner import NativeLearner
 from cobblers.members.protocol import Learner
-from cobblers.trees.histogram.binning import bin_table
 from cobblers.trees.histogram.grower import BoostingGrower, TreeBytes, join_trees
 from cobblers.trees.settings import HistogramOptions
 
@@ -33,12 +32,8 @@ class HistogramLoop:
     def __init__(
         self, learner: NativeLearner, options: HistogramOptions, arrays: Gradients, subsample: float
     ) -> None:
-        settings, X = learner.settings, learner.data
-        table = bin_table(
-            X, learner.empty_members.schema.n_levels, options.max_bins, learner.n_threads
-        )
-        table.features["sign"] = settings.monotonic_cst or 0
-        self._learner, self._n_columns, n_rows = learner, len(arrays.scores), X.shape[0]
+        settings, table = learner.settings, learner.table
+        self._learner, self._n_columns, n_rows = learner, len(arrays.scores), len(table.by_row)
         n_cells = table.codes.size * self._n_columns
         self._most_rounds = _CELLS_PER_BATCH // n_cells + 1
         n_threads = max(min(learner.n_threads, n_cells // _CELLS_WORTH_A_THREAD), 1)
@@ -51,6 +46,12 @@ class HistogramLoop:
             for _ in range(n_growers)
         ]
 
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """Share a pass over the rows among the threads that grow the trees."""
+        if len(self._growers) == 1:
+            return self._growers[0].helpers.map(function, items)
+        return map_threads(function, items, self._learner.n_threads)
+
     def run(
         self,
         seeds: Iterator[int],
@@ -58,7 +59,7 @@ class HistogramLoop:
         target_error: float,
         alpha: float,
         longest_value: float,
-        leaf_values: Callable[[int, Ints, int, Bytes | None], Floats] | None,
+        leaf_values: Callable[[int, Longs, int, Bytes | None], Floats] | None,
         end_round: Callable[[Bytes | None], tuple[float, float]],
     ) -> Rounds:
         """The two functions are those of `NewtonState`."""

@@ -1,7 +1,7 @@
 """Gradient boosting: each member regresses on a Newton step of the loss."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -9,17 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cobblers.base.seeds import derive_seed
-from cobblers.base.threads import map_threads, slices
+from cobblers.base.threads import Item, Result, map_threads, slices
 from cobblers.boosting.additive import Additive
 from cobblers.boosting.links import Link, LogitLink, LogLink
 from cobblers.boosting.losses.base import Loss
-from cobblers.boosting.losses.quantile import group_scratch
+from cobblers.boosting.losses.quantile import divide_groups, group_scratch
 from cobblers.boosting.partitioned import LeafFit, LeafSums
 from cobblers.boosting.protocol import Rounds, StopReason
 from cobblers.columns.task import NUMBER, Rows
 from cobblers.kernels.boost.newton import MIN_HESSIAN, Gradients, add_member
 from cobblers.kernels.boost.quantiles import Groups, group_residuals
-from cobblers.kernels.layout import Floats, Ints, aligned
+from cobblers.kernels.layout import Floats, Ints, Longs, aligned
 from cobblers.kernels.remote.shard_counts import Targets
 from cobblers.kernels.simd import WIDTH
 from cobblers.members.native import NativeMembers
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from cobblers.boosting.histogram_loop import HistogramLoop
 
 # The loss is summed by blocks, whatever the number of threads, so that it does not depend on them.
-_ROWS_PER_BLOCK = 2**16
+_ROWS_PER_BLOCK, _ROWS_TO_SHARE = 2**16, 2**14
 _TINY = float(np.finfo(np.float64).eps)  # the least probability that is taken from `init`
 
 
@@ -130,7 +130,10 @@ class NewtonState:
         if method.init is not None:
             scores[:, : len(rows)] += method.init_scores(rows.X).T
         self._arrays = Gradients(y, sample_weight, scores, steps, weights)
-        self._n_padded, self._n_threads = n_padded, 1
+        # As with the histogram grower's blocks, a power of two divides well among threads.
+        n_blocks = 2 ** max(n_padded // _ROWS_PER_BLOCK, n_padded >= _ROWS_TO_SHARE).bit_length()
+        self._blocks = slices(n_padded, -(-n_padded // (n_blocks * WIDTH)) * WIDTH)
+        self._n_threads = 1
         self._loop: HistogramLoop | None = None
         n_grouped = len(rows) if method.loss.refits_leaves else 0
         self._residuals, self._scratch = group_scratch(n_grouped), group_scratch(n_grouped)
@@ -215,14 +218,15 @@ class NewtonState:
         return error, left_out_loss
 
     def leaf_values(
-        self, column: int, leaf_index: Ints, n_leaves: int, drawn: NDArray[Any] | None
+        self, column: int, leaf_index: Ints | Longs, n_leaves: int, drawn: NDArray[Any] | None
     ) -> Floats:
         """For a loss that refits leaves, the best value for the drawn rows of each leaf."""
         arrays = self._arrays._replace(scores=self._arrays.scores[column : column + 1])
         mask = np.empty(0, np.uint8) if drawn is None else drawn.astype(np.uint8, copy=False)
         residuals = Groups(self._residuals[0], self._residuals[1], np.zeros(n_leaves, np.int64))
         group_residuals(arrays, leaf_index[: self._n_rows], mask, residuals)
-        return self._loss.leaf_values(residuals, self._scratch)
+        parts = divide_groups(residuals, self._scratch, min(self._n_threads, len(self._blocks)))
+        return np.concatenate(self._map(lambda part: self._loss.leaf_values(*part), parts))
 
     def _refit_leaves(
         self, member: Members, leaf_index: Ints, column: int, counts: Floats | None
@@ -244,10 +248,13 @@ class NewtonState:
 
     def _sum_loss(self, arrays: Gradients) -> float:
         """It sets the steps on the way."""
-        if self._n_padded <= _ROWS_PER_BLOCK:
-            return self._loss.set_newton_steps(arrays, 0, self._n_padded)
 
         def sum_block(rows: slice) -> float:
             return self._loss.set_newton_steps(arrays, rows.start, rows.stop)
 
-        return sum(map_threads(sum_block, slices(self._n_padded, _ROWS_PER_BLOCK), self._n_threads))
+        return sum(self._map(sum_block, self._blocks))
+
+    def _map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        if self._loop and len(items) > 1:
+            return self._loop.map(function, items)
+        return map_threads(function, items, self._n_threads)

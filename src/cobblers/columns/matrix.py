@@ -75,6 +75,15 @@ def convert_numbers(table: Any) -> tuple[Matrix, Sequence[int]]:
     return matrix, sorted(set(range(matrix.shape[1])).difference(plain))
 
 
+def float_cells(table: Any) -> Any:
+    """A pandas frame of one float type as an array, if possible without a copy; else the table."""
+    if frame_library(table) != "pandas" or len(table) < _TALL_FRAME_ROWS:
+        return table
+    first, *others = set(table.dtypes.tolist())
+    is_floats = not others and isinstance(first, np.dtype) and first in (np.float32, np.float64)
+    return table.to_numpy() if is_floats else table
+
+
 def by_column(matrix: Matrix) -> Matrix:
     """A sparse matrix in the format that trees read, and an array as it is."""
     return matrix if isinstance(matrix, np.ndarray) else matrix.tocsc()

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from cobblers.columns.codings import EMPTY, PLAIN, Coding
 from cobblers.columns.containers import EXACT_INTEGER_LIMIT, only_row
 from cobblers.columns.header import Header
-from cobblers.columns.matrix import Matrix, as_table, convert_numbers, read_column
+from cobblers.columns.matrix import Matrix, as_table, convert_numbers, float_cells, read_column
 from cobblers.columns.values import Column, as_categories, naming, parse_numbers, read_array
 
 __all__ = ["Matrix", "Schema"]
@@ -51,20 +51,24 @@ class Schema:
     reader: CellReader | None = None
 
     @classmethod
-    def learn(cls, X: Any, categorical: Sequence[int] = ()) -> tuple["Schema", Matrix]:
+    def learn(
+        cls, X: Any, categorical: Sequence[int] = (), keeps_floats: bool = False
+    ) -> tuple["Schema", Matrix]:
         """Read the training data; return its schema and its matrix.
 
-        The `categorical` columns are categories even if they hold numbers.
+        The `categorical` columns are categories even if they hold numbers. With
+        `keeps_floats`, a frame of floats may keep its type and layout, as an array does.
         """
         table = as_table(X)
         header = Header.of(table)
         _refuse_duplicate_labels(header)
-        matrix, unread = convert_numbers(table)
+        cells = float_cells(table) if keeps_floats else table
+        matrix, unread = convert_numbers(cells)
         codings = {}
         if categorical and not unread:
             matrix = _writable(matrix)
         if isinstance(matrix, np.ndarray):
-            rounded = [] if matrix is table else _rounded_columns(matrix, unread)
+            rounded = [] if matrix is cells else _rounded_columns(matrix, unread)
             for position in dict.fromkeys((*unread, *rounded, *categorical)):
                 with naming(header.describe(position)):
                     column = read_column(table, position, header)
@@ -193,7 +197,8 @@ def _empty_columns(matrix: NDArray[Any]) -> list[int]:
 
 def _refuse_infinity(matrix: Matrix, header: Header) -> None:
     if isinstance(matrix, np.ndarray):
-        if not np.isinf(matrix).any():
+        # Unlike a mask of the cells, the extremes take no memory.
+        if not np.isinf([np.fmin.reduce(matrix, None), np.fmax.reduce(matrix, None)]).any():
             return
         columns = np.isinf(matrix).nonzero()[1]
     else:

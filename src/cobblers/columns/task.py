@@ -101,6 +101,16 @@ class Rows:
             return self
         return replace(self, weights=self.weights / unit, weight_unit=self.weight_unit * unit)
 
+    def compact(self) -> "Rows":
+        """The rows in less memory, for a fit that needs no positions and copies y and weights."""
+        y, weights, is_even = self.y, self.weights, self.weights.min() == self.weights.max()
+        return replace(
+            self,
+            y=y.astype(np.min_scalar_type(y.max())) if y.dtype.kind == "i" else y,
+            weights=np.broadcast_to(weights[0], len(self)) if is_even else weights,
+            positions=np.broadcast_to(np.intp(self.n_given), len(self)),  # unusable as an index
+        )
+
     def spread(self, values: Floats, fill: float) -> Floats:
         """Put a result for each of these rows in its place among the user's."""
         result = np.full((self.n_given, *values.shape[1:]), fill)

@@ -28,6 +28,7 @@ from cobblers.trees.estimators import (
     ExtraTreeRegressor,
     StumpClassifier,
 )
+from cobblers.trees.histogram.binning import bin_table
 from cobblers.trees.packed import Trees
 
 _ROWS_PER_BATCH = 2**14
@@ -83,7 +84,10 @@ class NativeLearner:
         )
         if not is_needed and is_too_sparse(matrix):
             self.histograms = None
-        if self.histograms is None:  # otherwise `boosting.histogram_loop` grows the trees
+        if self.histograms:  # `boosting.histogram_loop` grows the trees
+            self.table = bin_table(matrix, n_levels, self.histograms.max_bins, options.n_threads)
+            self.table.features["sign"] = settings.monotonic_cst or 0
+        else:
             self.builder = TreeBuilder(
                 matrix,
                 n_levels,
@@ -94,7 +98,7 @@ class NativeLearner:
                 resampled=options.resampled,
                 n_threads=options.n_threads,
             )
-        self.data: Any = None if options.bagging else matrix
+        self.data: Any = None if options.bagging or self.histograms else matrix
         self.empty_members = NativeMembers(schema, task, Trees.join([], sum(task.widths)))
         self._spec = TreeSpec(template, settings)
         self.class_weight = getattr(template, "class_weight", None)
@@ -175,7 +179,7 @@ def read_table(
 ) -> tuple[Schema, Matrix]:
     """Learn the columns, or for a warm start read them as the earlier trees did."""
     if not isinstance(earlier, NativeMembers):
-        return Schema.learn(X, categorical)
+        return Schema.learn(X, categorical, keeps_floats=True)
     matrix = earlier.schema.encode(X, "the warm-started model")
     if _has_new_levels(earlier.schema, X):
         message = "X has levels that the first fit did not; warm_start takes them as missing."

@@ -110,7 +110,7 @@ class Learner(Protocol):
 
     @property
     def data(self) -> Any:
-        """X, as `Members.read` gives it."""
+        """X, as `Members.read` gives it; None if fitting has no more need of it."""
 
     def fit(
         self, y: NDArray[Any], weights: Floats | None, seed: int, counts: Floats | None = None

@@ -76,7 +76,7 @@ class Problem:
             return self
         seed = derive_seed(self.seed, "validation")
         train, held = hold_out(self.train, share, bool(self.task.classes), seed)
-        return replace(self, train=train, held=held)
+        return replace(self, train=train.compact(), held=held)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -204,4 +204,4 @@ class GradientBooster(Booster):
         self._choose_loss(len(live)).check_targets(rows)
         earlier = self._earlier_model(task, live)
         seed = earlier.seed if earlier else root_seed(self.random_state)
-        return Problem(task, live, rows, None, earlier, seed)
+        return Problem(task, live, rows.compact(), None, earlier, seed)

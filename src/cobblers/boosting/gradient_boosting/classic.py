@@ -197,7 +197,7 @@ def _variables(backend: Backend) -> dict[str, Any]:
     assert isinstance(state, NewtonState)
     return {
         "X": rows.X,
-        "y": rows.y[0],
+        "y": rows.y[0].astype(np.promote_types(rows.y.dtype, np.int32)),
         "sample_weight": rows.weights * rows.weight_unit,
         "raw_predictions": state.scores.copy(),
     }

@@ -37,7 +37,8 @@ class HuberLoss(Loss):
 
     def leaf_values(self, residuals: Groups, scratch: Floats) -> Floats:
         """One step from the median towards the minimum."""
-        scratch[0], scratch[1] = residuals.values, residuals.weights
+        size = residuals.ends[-1]  # another thread may be using the rest
+        scratch[0, :size], scratch[1, :size] = residuals.values[:size], residuals.weights[:size]
         values = group_quantiles(Groups(scratch[0], scratch[1], residuals.ends), 0.5)
         add_clipped_means(residuals, self.delta, values)
         return values

@@ -1,6 +1,7 @@
 """The pinball loss, whose minimum is a quantile."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -40,6 +41,22 @@ def group_quantiles(groups: Groups, quantile: float) -> Floats:
 def group_scratch(n_values: int) -> Floats:
     """Room for the values and the weights of one `Groups`."""
     return np.empty((2, n_values + WIDTH))
+
+
+def divide_groups(groups: Groups, scratch: Floats, n_parts: int) -> list[tuple[Groups, Floats]]:
+    """Runs of whole groups with about equally many values, each with its part of the scratch."""
+    if n_parts == 1:
+        return [(groups, scratch)]
+    values, weights, ends = groups
+    starts = np.append(0, ends[:-1])
+    part_of = (starts + ends) * n_parts // (2 * ends[-1] + 1)  # by the middle of each group
+    parts = []
+    for first, end in pairwise(part_of.searchsorted(np.arange(n_parts + 1)).tolist()):
+        if first < end:
+            start = starts[first]
+            part = Groups(values[start:], weights[start:], ends[first:end] - start)
+            parts.append((part, scratch[:, start:]))
+    return parts
 
 
 def one_group(values: Floats, weights: Floats, scratch: Floats | None = None) -> Groups:

@@ -18,7 +18,9 @@ class Groups(NamedTuple):
 
 
 @kernel
-def group_residuals(gradients: Gradients, leaf_index: Ints, drawn: Bytes, groups: Groups) -> None:
+def group_residuals(
+    gradients: Gradients, leaf_index: Ints | Longs, drawn: Bytes, groups: Groups
+) -> None:
     """Sort the rows by leaf, by counting. `drawn` is empty if all rows are; `ends` must be 0."""
     values, weights, ends = groups
     y, sample_weight, scores = gradients.y, gradients.sample_weight, gradients.scores[0]

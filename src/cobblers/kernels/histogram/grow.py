@@ -33,6 +33,7 @@ from cobblers.kernels.histogram.task_board import (
 from cobblers.kernels.histogram.words import HESSIAN_BITS, gradient_of, hessian_of
 from cobblers.kernels.histogram.workspace import (
     ADD_SCORES,
+    CALL,
     COUNT,
     COUNT_AND_SEARCH,
     NO_NODE,
@@ -45,16 +46,19 @@ from cobblers.kernels.histogram.workspace import (
     Workspace,
 )
 from cobblers.kernels.jit import kernel, shared_step, step, u
+from cobblers.kernels.layout import Longs
 from cobblers.kernels.simd import exponent, lane, power_of_two, splat
 
 _HEADROOM = 0.9  # rounding may add a little to a sum
 _MOST_L2 = 2.0**40  # in the units of the words; more would overflow float32, and change no split
 _IDLE_SPINS = 2**13  # then a helper leaves, if no tree is being grown
 
-# Sharing a pass costs about a microsecond, and moves cache lines between cores. It pays from so
-# many rows or slots. Counting must also repay merging the threads' histograms.
-_ROWS_TO_SHARE, _SLOTS_TO_SHARE, _CELLS_PER_MERGED_SLOT = 4096, 4096, 12
-_ROWS_PER_TASK = 8192
+# Sharing a pass costs about a microsecond, but otherwise the leader must fetch the rows from the
+# helpers' caches. So it pays from few rows for each thread, and only long passes are cut finer.
+_ROWS_TO_SHARE, _ROWS_PER_TASK = 128, 2**16
+_SLOTS_TO_SHARE = 4096
+# Counting by rows must repay merging the threads' histograms, unless those are small.
+_CELLS_PER_MERGED_SLOT, _FREELY_MERGED_SLOTS = 6, 8192
 
 
 @shared_step
@@ -106,7 +110,7 @@ def _run(work: Workspace, job: int, n_tasks: int) -> None:
 def _count_tasks(work: Workspace, n_rows: int) -> int:
     """Into how many tasks to cut a pass over so many rows."""
     n_threads = work.settings.n_threads
-    if n_threads == 1 or n_rows < _ROWS_TO_SHARE:
+    if n_threads == 1 or n_rows < _ROWS_TO_SHARE * n_threads:
         return 1
     return min(max(n_rows // (_ROWS_PER_TASK * n_threads), 1) * n_threads, len(work.rows.totals))
 
@@ -204,8 +208,9 @@ def _count_and_search(work: Workspace, n_rows: int) -> None:
     table, shares, n_slots = work.table, work.search.shares, work.search.kept.shape[1]
     work.progress[0].n_counts += 1
     n_cells = n_rows * (shares[len(shares) - 1, 1] + len(table.entries) // len(table.by_row) + 2)
-    n_tasks, job = _count_tasks(work, max(n_rows, _ROWS_TO_SHARE)), COUNT_AND_SEARCH
-    if n_tasks > 1 and n_cells >= _CELLS_PER_MERGED_SLOT * (n_slots + _SLOTS_TO_SHARE):
+    n_tasks, job = _count_tasks(work, n_rows), COUNT_AND_SEARCH
+    n_merged = n_slots * work.settings.n_threads
+    if n_tasks > 1 and n_cells >= _CELLS_PER_MERGED_SLOT * (n_merged - _FREELY_MERGED_SLOTS):
         _run(work, COUNT, n_tasks)
         job = SEARCH
     # Whether features are shared depends on the table, so kept histograms stay with one core.
@@ -308,14 +313,34 @@ def add_tree(work: Workspace, alpha: float) -> float:
 
 
 @kernel
-def help_leader(work: Workspace, thread: int) -> None:
-    """Take tasks until the leader has been out of a tree for a moment."""
+def post_calls(work: Workspace, n_tasks: int) -> int:
+    """Offer tasks that are done in Python, and return the leader's first."""
+    work.progress[0].job = CALL
+    return post(work.board, n_tasks)
+
+
+@kernel
+def next_call(board: Longs, n_tasks: int) -> int:
+    return next_task(board, n_tasks)
+
+
+@kernel
+def help_leader(work: Workspace, thread: int, has_called: bool) -> int:
+    """Take tasks. Return one to be done in Python, or -1 once no more are coming.
+
+    `has_called` says that the task that was returned last is done.
+    """
     board, n_spins = work.board, 0
+    if has_called:
+        finish(board)
     while n_spins < _IDLE_SPINS or read(board, IS_ACTIVE):
         task = claim(board, thread, work.settings.n_threads)
         if task < 0:
             n_spins = spin(n_spins)
+        elif work.progress[0].job == CALL:
+            return task
         else:
             _run_task(work, task, thread)
             finish(board)
             n_spins = 0
+    return -1

@@ -35,6 +35,7 @@ SLACK = 32  # items past the end of a list of rows or of slots that may be read,
 
 ROOT, NO_NODE = 0, -1
 NORMS, START, PARTITION, COUNT, SEARCH, SUM_LEAVES, ADD_SCORES, COUNT_AND_SEARCH = range(8)
+CALL = 8  # a job whose tasks are done in Python
 
 
 class BinnedFeature:
@@ -155,7 +156,7 @@ class BlockRows(NamedTuple):
     ranges: Annotated[NDArray[np.int32], Array(np.int32, 3)]  # [part, node, start or end]
     words: Longs  # [row]
     drawn: Bytes  # [row]: 1 or 0; empty without a subsample
-    leaf_index: Ints  # [row]
+    leaf_index: Longs  # [row], in the memory of the words, which a grown tree no longer needs
     sums: Floats3D  # [block, leaf, sum]
     totals: Longs  # [block]: the sum of its drawn rows' words
     sides: Bytes  # [code]: 1 if the split at hand sends it left

@@ -1,14 +1,12 @@
 """Drive the histogram grower, and collect the trees that it grows."""
 
 from collections.abc import Sequence
-from concurrent.futures import Future
 from typing import NamedTuple
 
 import numpy as np
 
-from cobblers.base.threads import start_thread
-from cobblers.kernels.histogram.grow import add_tree, grow_tree, help_leader
-from cobblers.kernels.histogram.task_board import BOARD_SIZE, IS_ACTIVE, MOST_TASKS
+from cobblers.kernels.histogram.grow import add_tree, grow_tree
+from cobblers.kernels.histogram.task_board import BOARD_SIZE, MOST_TASKS
 from cobblers.kernels.histogram.words import HESSIAN_BITS
 from cobblers.kernels.histogram.workspace import (
     GROWING_NODE,
@@ -22,9 +20,10 @@ from cobblers.kernels.histogram.workspace import (
     SplitSearch,
     Workspace,
 )
-from cobblers.kernels.layout import NODE, TREE_START, Bytes, Floats, Ints, Longs, aligned
+from cobblers.kernels.layout import NODE, TREE_START, Bytes, Floats, Longs, aligned
 from cobblers.kernels.simd import WIDTH
 from cobblers.trees.histogram.binning import count_counted_slots
+from cobblers.trees.histogram.helpers import Helpers
 from cobblers.trees.packed import Trees, list_variances
 from cobblers.trees.settings import HistogramOptions, TreeSettings
 
@@ -88,22 +87,15 @@ class BoostingGrower:
                 *np.empty((2, n_leaves)),
             ),
         )
-        self._helpers: list[Future[None] | None] = [None] * (n_threads - 1)
-        self.leaf_index: Ints = work.rows.leaf_index  # of the latest tree, as is the next
+        self.helpers = Helpers(work)
+        self.leaf_index: Longs = work.rows.leaf_index  # of the latest tree, as is the next
         self.drawn: Bytes | None = work.rows.drawn if len(work.rows.drawn) else None
 
     def grow(self, column: int, row_seed: int, seed: int) -> Floats:
         """Return the leaves' values, which the caller may change before `add_to_scores`."""
-        work = self.work
-        try:
-            work.board[IS_ACTIVE] = 1
-            for place, helper in enumerate(self._helpers):
-                if helper is None or helper.done():
-                    self._helpers[place] = start_thread(help_leader, work, place + 1)
-            self._n_leaves, self._n_levels = grow_tree(work, column, row_seed, seed)
-        finally:
-            work.board[IS_ACTIVE] = 0
-        return work.tree.values[: self._n_leaves]
+        with self.helpers:
+            self._n_leaves, self._n_levels = grow_tree(self.work, column, row_seed, seed)
+        return self.work.tree.values[: self._n_leaves]
 
     def add_to_scores(self, alpha: float) -> tuple[TreeBytes, float]:
         """Return the tree, and its weighted mean squared error on the steps."""
@@ -158,16 +150,16 @@ def _block_rows(table: BinnedTable, settings: HistogramSettings) -> BlockRows:
     n_blocks = 2 ** (most_blocks // 2).bit_length()  # a power of two divides well among threads
     starts = np.arange(n_blocks + 1) * n_rows // n_blocks
     starts[:-1] -= starts[:-1] % (2 * WIDTH)  # whole cache lines of each array
-    is_sampled = settings.n_drawn < n_rows
+    is_sampled, words = settings.n_drawn < n_rows, _aligned_words(n_rows + WIDTH)
     return BlockRows(
         starts=starts,
         lists=np.zeros((2, n_rows + SLACK), np.int32),
         ranges=np.empty(
             (n_blocks * (1 + is_sampled), 2 * settings.max_leaves + WIDTH, 2), np.int32
         ),
-        words=_aligned_words(n_rows + WIDTH),
+        words=words,
         drawn=np.empty(n_rows * is_sampled, np.uint8),
-        leaf_index=np.empty(n_rows, np.int32),
+        leaf_index=words[:n_rows],
         sums=np.empty((n_blocks, settings.max_leaves + 2, 3)),
         totals=np.empty(n_blocks, np.int64),
         sides=np.empty(table.features["n_bins"].max() + 1, np.uint8),
