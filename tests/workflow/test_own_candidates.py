@@ -85,8 +85,6 @@ def test_it_learns_predicts_and_comes_back(kind, dates, tmp_path, monkeypatch, c
     new = awkward(40, 1, ("green", "unseen", "red"))
     answers = study.model.predict(new)
     assert (answers["prediction"] == new["y"]).filter(new[COLOUR] != "unseen").mean() > 0.8
-    if kind == "histograms":  # a model file cannot bring back scikit-learn's own
-        return
     study.save("m")
     try:
         loaded = TableModel.load("m", n_jobs=1)

@@ -52,6 +52,7 @@ class DocumentWriter:
             return {name: [self._value(part, depth + 1) for part in FORMS[name].split(value)]}
         if id(value) not in self._written:
             self._objects.append(self._object(value, depth))
+            limit(len(self._objects), MAX_OBJECTS, "objects")
             self._written[id(value)] = value, len(self._objects) - 1
         return {"object": self._written[id(value)][1]}
 

@@ -30,7 +30,7 @@ def split_foreign(value: Any) -> tuple[bytes, dict[str, Any]]:
             "Define it with def or class at the top level of a module"
         )
     lifted: dict[str, Any] = {}
-    if _keeps_state_in_vars(value):
+    if _keeps_state_in_vars(value) and not _reads_state_on_loading(value):
         lifted = {name: part for name, part in vars(value).items() if not _is_plain(part)}
         for name, part in lifted.items():
             if isinstance(part, KDTree | BallTree) and hasattr(value, "effective_metric_"):
@@ -39,9 +39,23 @@ def split_foreign(value: Any) -> tuple[bytes, dict[str, Any]]:
         vars(shell).update(vars(value) | dict.fromkeys(lifted))
         value = shell
     try:
-        return _skops().dumps(value), lifted
+        content = _skops().dumps(value)
     except Exception as error:
         raise ValueError(f"A {full_name(type(value))} cannot be saved: {error}") from error
+    if not is_listed(full_name(type(value))):
+        _check_loads(content, named)
+    return content, lifted
+
+
+def _check_loads(content: bytes, named: Any) -> None:
+    """skops writes some objects that it cannot build again, and a file may be the only copy."""
+    try:
+        _skops().loads(content, trusted=_skops().get_untrusted_types(data=content))
+    except Exception as error:
+        raise RefusedError(
+            f"holds {named.__qualname__}, which would not load again "
+            f"({type(error).__name__}: {error})"
+        ) from error
 
 
 def build_foreign(content: bytes, lifted: dict[str, Any], trusted: set[str]) -> Any:
@@ -97,6 +111,11 @@ def _keeps_state_in_vars(value: Any) -> bool:
         and kind.__reduce__ is object.__reduce__
         and kind.__getstate__ in (object.__getstate__, BaseEstimator.__getstate__)
     )
+
+
+def _reads_state_on_loading(value: Any) -> bool:
+    """Its own `__setstate__` would run before lifted attributes are put back."""
+    return getattr(type(value), "__setstate__", None) not in (None, BaseEstimator.__setstate__)
 
 
 def _search_index(tree: Any, owner: Any) -> SearchIndex:
