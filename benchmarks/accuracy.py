@@ -12,9 +12,9 @@ from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import train_test_split
 
 import cobblers
-from harness import print_line, print_machine
-from tables import DATA
-from timing import THREADS
+from support.harness import print_line, print_machine
+from support.tables import DATA
+from support.timing import THREADS
 
 RELEASE = "cobblers_6a98e50"  # the other system whose results are recorded
 # Nothing in the list of candidates was chosen on these.

@@ -9,8 +9,8 @@ import xgboost
 from sklearn import ensemble, tree
 
 import cobblers
-from harness import Speedup, Suite, main
-from tables import (
+from support.harness import Speedup, Suite, main
+from support.tables import (
     CLASSIFICATION,
     EVERY_TASK,
     MANY_CLASSES,
@@ -19,7 +19,7 @@ from tables import (
     Table,
     estimator,
 )
-from timing import THREADS, Side
+from support.timing import THREADS, Side
 
 OURS, SKLEARN, LIGHTGBM, XGBOOST = "cobblers", "scikit-learn", "LightGBM", "XGBoost"
 

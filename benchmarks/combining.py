@@ -17,9 +17,9 @@ from threadpoolctl import threadpool_limits
 
 import cobblers
 from cobblers.diagnostics import diversity
-from harness import Speedup, Suite, print_conditions, print_line, run_suite
-from tables import EVERY_TASK, REGRESSION, Table, estimator, load_tables, table_names
-from timing import THREADS, Side
+from support.harness import Speedup, Suite, print_conditions, print_line, run_suite
+from support.tables import EVERY_TASK, REGRESSION, Table, estimator, load_tables, table_names
+from support.timing import THREADS, Side
 
 MOST_TRAINING_ROWS, MOST_TRAINING_CELLS, MOST_TEST_ROWS = 5_000, 500_000, 10_000
 NOISE = 2  # standard errors

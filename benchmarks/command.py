@@ -16,9 +16,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import cobblers
-from harness import print_line, print_machine
-from tables import DATA, REGRESSION, Table, estimator, load_tables, table_names
-from timing import THREADS
+from support.harness import print_line, print_machine
+from support.tables import DATA, REGRESSION, Table, estimator, load_tables, table_names
+from support.timing import THREADS
 
 _NOT_OPEN = ("magic", "adult_one_hot", "mnist_binary")
 _ROWS_FOR_ONE_SPLIT, _MOST_SPLITS = 15_000, 5

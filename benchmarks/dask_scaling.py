@@ -169,7 +169,7 @@ def memory(limit: int) -> None:
 
 
 def flights() -> None:
-    from tables import load_tables
+    from support.tables import load_tables
 
     [table] = load_tables(["flights"])
     train, test = table.split(0)

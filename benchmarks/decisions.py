@@ -17,7 +17,7 @@ import cobblers
 from cobblers.base.text import format_table
 from cobblers.metrics.thresholds import Curve, Goal
 from cobblers.workflow.study.study import Study
-from tables import DATA
+from support.tables import DATA
 
 TWO_CLASSES = ("open/adult", "open/electricity", "more/crashes", "more/telco_churn", "more/caravan")
 REGRESSION = (

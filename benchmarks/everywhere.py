@@ -7,12 +7,10 @@ from time import perf_counter
 
 from threadpoolctl import threadpool_limits
 
-import estimator_cases
-import process_cases
-import tool_cases
-from harness import print_line, print_machine
-from ratios import NOISE, Case, Outcome
-from timing import THREADS
+from support import estimator_cases, process_cases, tool_cases
+from support.harness import print_line, print_machine
+from support.ratios import NOISE, Case, Outcome
+from support.timing import THREADS
 
 _HEADINGS = ("job", "model (members)", "input", "against", "ours", "theirs", "ratio", "target")
 _METHOD = f"""\

@@ -10,8 +10,8 @@ import shap
 from threadpoolctl import threadpool_limits
 
 import cobblers
-from harness import Speedup, print_line, print_machine, print_speedup
-from tables import Table, estimator, load_tables, table_names
+from support.harness import Speedup, print_line, print_machine, print_speedup
+from support.tables import Table, estimator, load_tables, table_names
 
 TABLES = ["magic", "adult", "diamonds", "letter", "mnist_5k"]
 MODELS = {

@@ -10,9 +10,9 @@ from timeit import repeat
 from sklearn import ensemble
 
 import cobblers
-from harness import print_line, print_machine
-from tables import Table, estimator, load_tables, table_names
-from timing import THREADS
+from support.harness import print_line, print_machine
+from support.tables import Table, estimator, load_tables, table_names
+from support.timing import THREADS
 
 N_TREES, MOST_ROWS = 100, 20_000
 TARGETS = {"smaller": 8, "faster": 1}

@@ -15,10 +15,10 @@ from sklearn import ensemble
 from sklearn.base import clone
 
 import cobblers
-from harness import print_conditions, print_line
-from ratios import clock_for
-from tables import Table, estimator, load_tables, table_names
-from timing import THREADS
+from support.harness import print_conditions, print_line
+from support.ratios import clock_for
+from support.tables import Table, estimator, load_tables, table_names
+from support.timing import THREADS
 
 MOST_ROWS = 20_000  # for accuracy, so that scikit-learn can be run for several seeds
 

@@ -10,9 +10,9 @@ from sklearn.metrics import accuracy_score, r2_score
 from sklearnex import ensemble as intel
 
 import cobblers
-from harness import Speedup, Suite, main
-from tables import EVERY_TASK, REGRESSION, estimator
-from timing import THREADS, Side
+from support.harness import Speedup, Suite, main
+from support.tables import EVERY_TASK, REGRESSION, estimator
+from support.timing import THREADS, Side
 
 OURS, SKLEARN, INTEL, YDF = "cobblers", "scikit-learn", "intelex", "YDF"
 N_TREES = 100

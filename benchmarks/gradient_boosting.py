@@ -14,10 +14,18 @@ from threadpoolctl import threadpool_limits
 
 import cobblers
 from forest_growth import fit_afresh
-from harness import Speedup, Suite, print_conditions, print_line, run_suite
-from synthetic import LARGE, large_table
-from tables import EVERY_TASK, MANY_CLASSES, REGRESSION, Table, estimator, load_tables, table_names
-from timing import THREADS, Side, measure
+from support.harness import Speedup, Suite, print_conditions, print_line, run_suite
+from support.synthetic import LARGE, large_table
+from support.tables import (
+    EVERY_TASK,
+    MANY_CLASSES,
+    REGRESSION,
+    Table,
+    estimator,
+    load_tables,
+    table_names,
+)
+from support.timing import THREADS, Side, measure
 
 OURS, SKLEARN, LIGHTGBM, XGBOOST = "cobblers", "scikit-learn", "LightGBM", "XGBoost"
 MIN_LEAF = 20

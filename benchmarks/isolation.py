@@ -13,9 +13,9 @@ from sklearn import ensemble
 from sklearn.metrics import roc_auc_score
 
 import cobblers
-from harness import Speedup, print_line, print_machine, print_speedup
-from tables import REGRESSION, Table, load_tables, table_names
-from timing import THREADS
+from support.harness import Speedup, print_line, print_machine, print_speedup
+from support.tables import REGRESSION, Table, load_tables, table_names
+from support.timing import THREADS
 
 LARGE = "large"
 _OUTLIER_SHARE = 0.05

@@ -17,9 +17,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import cobblers
-from harness import Speedup, print_line, print_machine, print_speedup
-from tables import DATA, TWO_CLASSES, Table, load_tables
-from timing import THREADS
+from support.harness import Speedup, print_line, print_machine, print_speedup
+from support.tables import DATA, TWO_CLASSES, Table, load_tables
+from support.timing import THREADS
 
 _MOST_RUNS, _SECONDS_FOR_RUNS = 5, 3.0
 

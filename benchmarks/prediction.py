@@ -23,10 +23,18 @@ from threadpoolctl import threadpool_limits
 import cobblers
 from cobblers.storage.onnx.trees import leaf_finder
 from cobblers.trees.fitted import contents
-from harness import Speedup, print_line, print_machine, print_speedup
-from synthetic import LARGE, large_table
-from tables import MANY_CLASSES, REGRESSION, TWO_CLASSES, Table, estimator, load_tables, table_names
-from timing import THREADS
+from support.harness import Speedup, print_line, print_machine, print_speedup
+from support.synthetic import LARGE, large_table
+from support.tables import (
+    MANY_CLASSES,
+    REGRESSION,
+    TWO_CLASSES,
+    Table,
+    estimator,
+    load_tables,
+    table_names,
+)
+from support.timing import THREADS
 
 OURS, SKLEARN, INTEL, YDF, ONNX = "cobblers", "scikit-learn", "intelex", "YDF", "ONNX Runtime"
 LIGHTGBM, XGBOOST, HIST = "LightGBM", "XGBoost", "HistGradientBoosting"

@@ -18,8 +18,8 @@ from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
 import cobblers
-from harness import print_line, print_machine
-from tables import DATA, REGRESSION, Table
+from support.harness import print_line, print_machine
+from support.tables import DATA, REGRESSION, Table
 
 QUANTILES = [0.05, 0.25, 0.5, 0.75, 0.95]
 _MOST_REGRESSION_ROWS = 6000

@@ -6,8 +6,8 @@ from time import process_time
 from typing import Any
 
 import cobblers
-from harness import print_line, print_machine
-from tables import load_tables
+from support.harness import print_line, print_machine
+from support.tables import load_tables
 
 TABLES = ["credit_g", "adult", "diamonds", "hypothyroid", "ames_housing"]
 TRAINING_ROWS, RECORDS = 800, 100

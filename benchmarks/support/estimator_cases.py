@@ -10,9 +10,9 @@ import numpy as np
 from sklearn.ensemble import BaggingClassifier
 from sklearn.utils.parallel import Parallel, delayed
 
-from pairs import PAIRS, final_step
-from ratios import Case, Outcome, race
-from synthetic import Shape, sample
+from support.pairs import PAIRS, final_step
+from support.ratios import Case, Outcome, race
+from support.synthetic import Shape, sample
 
 MIDDLE, AMOUNTS = Shape(), Shape(classes=0)
 TINY, TALL, WIDE = Shape(200, 4), Shape(1_000_000, 4), Shape(500, 5_000)

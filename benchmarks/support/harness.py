@@ -13,8 +13,8 @@ from statistics import fmean, geometric_mean
 from threadpoolctl import threadpool_limits
 
 import cobblers
-from tables import TEST_SHARE, Table, load_tables, table_names
-from timing import THREADS, Result, Side, measure
+from support.tables import TEST_SHARE, Table, load_tables, table_names
+from support.timing import THREADS, Result, Side, measure
 
 _LIBRARIES = ("numpy", "numba", "sklearn", "lightgbm", "xgboost", "sklearnex", "ydf")
 

@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy import sparse
 
-from tables import TWO_CLASSES, Table
+from support.tables import TWO_CLASSES, Table
 
 LARGE = "million"  # the name of `large_table`
 FRAMES = ("pandas", "Polars")

@@ -10,11 +10,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
-from estimator_cases import PANDAS
 from forest_growth import fit_afresh
-from pairs import PAIRS
-from ratios import Case, Outcome
-from synthetic import Shape, sample
+from support.estimator_cases import PANDAS
+from support.pairs import PAIRS
+from support.ratios import Case, Outcome
+from support.synthetic import Shape, sample
 
 FIRST_RUN, LATER_RUNS = 1.3, 1.3  # at most, in times scikit-learn's script
 PREDICT_SPEED_UP = 1.5  # at least, on a small file

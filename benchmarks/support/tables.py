@@ -14,7 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.model_selection import train_test_split
 
-CHECKOUT = Path(__file__).resolve().parents[1]
+CHECKOUT = Path(__file__).resolve().parents[2]
 DATA = Path(os.environ.get("COBBLERS_DATA") or CHECKOUT.parent / "shared" / "data")
 TEST_SHARE = 0.2
 

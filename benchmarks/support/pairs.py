@@ -12,8 +12,8 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OrdinalEncoder
 
 import cobblers
-from plain_dynamic_voting import PlainDynamicVoting
-from synthetic import FRAMES, Shape, text_columns
+from support.plain_dynamic_voting import PlainDynamicVoting
+from support.synthetic import FRAMES, Shape, text_columns
 
 NATIVE = 5  # the target for fitting an ensemble on our grower
 

@@ -9,7 +9,7 @@ from typing import Any
 from sklearn.base import clone
 from sklearn.metrics import log_loss
 
-from tables import REGRESSION, Table
+from support.tables import REGRESSION, Table
 
 THREADS = 2
 

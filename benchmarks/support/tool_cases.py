@@ -14,11 +14,11 @@ from sklearn.svm import SVC, SVR
 
 import cobblers
 from cobblers import diagnostics
-from estimator_cases import AMOUNTS, MANY_CLASSES, MIDDLE, TINY, fitted, staged_means
 from files import unpickle
-from pairs import PAIRS, kind
-from ratios import Case, Outcome, race
-from synthetic import Sample, Shape, sample
+from support.estimator_cases import AMOUNTS, MANY_CLASSES, MIDDLE, TINY, fitted, staged_means
+from support.pairs import PAIRS, kind
+from support.ratios import Case, Outcome, race
+from support.synthetic import Sample, Shape, sample
 
 MOST_OVERHEAD = 0.05
 

@@ -1,0 +1,1 @@
+"""What the benchmarks share: tables, cases, timing and the printing of results."""
