@@ -1,37 +1,33 @@
 """Compare the methods on a table, choose one, calibrate it and refit it."""
 
 import warnings
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from math import inf
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
-from cobblers.base.errors import InputError, quoted
+from cobblers.base.errors import InputError
 from cobblers.base.parameters import number
 from cobblers.base.progress import progress
 from cobblers.boosting.stagewise import ChanceWarning
 from cobblers.combining.rules import tempered
 from cobblers.combining.training import Training
 from cobblers.explanations.background import background_record
-from cobblers.metrics.names import checked_scorer_name
-from cobblers.metrics.positive import asked_positive, positive_class
 from cobblers.metrics.scoring import CUSTOM, Metric
 from cobblers.selection.baseline import guess_of
-from cobblers.selection.comparison import COMBINATION, Comparison
 from cobblers.storage.stored_reading import attach_layout
 from cobblers.tables import ReadOptions
 from cobblers.workflow.candidates.candidate import Candidate, make_candidates
 from cobblers.workflow.candidates.own import own_candidates
-from cobblers.workflow.candidates.table import AUTO, COMBINING_METHODS, STACKING, Sizing
+from cobblers.workflow.candidates.table import AUTO, STACKING, Sizing
 from cobblers.workflow.problem.features import feature_builder
 from cobblers.workflow.problem.problem import Problem, pose_problem
-from cobblers.workflow.results import SIGNIFICANT, FoldModel, hopeless_note
+from cobblers.workflow.results import hopeless_note
 from cobblers.workflow.study.budget import last_moment, spend_budget
 from cobblers.workflow.study.curves import size_curves
 from cobblers.workflow.study.deciding import choose_goal, decide
@@ -39,17 +35,17 @@ from cobblers.workflow.study.final_model import (
     clip,
     final_size,
     fit_members,
-    fold_members,
     helpful_temperature,
     temper,
-    weighted_mean,
 )
 from cobblers.workflow.study.folds import Fold, split_problem
 from cobblers.workflow.study.holdout import Holdout
+from cobblers.workflow.study.objective import choose_metric, choose_positive, least_prediction
 from cobblers.workflow.study.search import Search
 from cobblers.workflow.study.stack import StackingLayer
 from cobblers.workflow.study.study import Study
 from cobblers.workflow.study.trial import Trial
+from cobblers.workflow.study.winner import assemble, assemble_folds, choose_winner
 from cobblers.workflow.table_model.drift import Profile
 from cobblers.workflow.table_model.evaluation import Evaluation
 from cobblers.workflow.table_model.model import TableModel
@@ -109,7 +105,7 @@ def fit_table(
     is_problem = isinstance(data, Problem)
     problem = data if is_problem else pose_problem(data, target, reading=reading, **roles)
     classify, notes = problem.classes is not None, list(problem.notes)
-    scoring = _choose_metric(metric, problem)
+    scoring = choose_metric(metric, problem)
     name = scoring if isinstance(scoring, str) else CUSTOM
     # The user's own come first, so that a budget reaches them.
     chosen_from = own_candidates({} if candidates is None else candidates, problem, seed)
@@ -125,7 +121,7 @@ def fit_table(
     # A linear model's penalty is set against weights of mean 1.
     weights = None if problem.weights is None else problem.weights / problem.weights.mean()
     training = Training.read(X, y, weights, groups, classify=classify)
-    is_named, positive = positive is not None, _choose_positive(positive, training)
+    is_named, positive = positive is not None, choose_positive(positive, training)
     scorer = Metric.of(scoring, training.task, positive=positive)
     goal = choose_goal(
         training, scorer, positive, is_named, recall=recall, precision=precision, cost=cost
@@ -135,7 +131,7 @@ def fit_table(
             training.task.classes[0].tolist()[goal.positive],
             scorer.deciding_by(goal),
         )
-    guess, minimum = guess_of(training), _least_prediction(scorer, training, problem.target)
+    guess, minimum = guess_of(training), least_prediction(scorer, training, problem.target)
     splits = split_problem(problem, training, scorer, seed, notes)
     make_fold = partial(
         Fold.of, problem, training, builder=None if spread else feature_builder(problem, seed)
@@ -160,7 +156,7 @@ def fit_table(
                 search, comparison, minimum, end, is_asked_for=method == STACKING
             )
             comparison = search.compare(stack.predictions) if stack else comparison
-        chosen = _choose(comparison, method, search.trials if spread else None)
+        chosen = choose_winner(comparison, method, search.trials if spread else None)
         answers = comparison.oof.get(chosen, comparison.combined).reshape(len(comparison.y), -1)
         sizes = {
             name: size
@@ -177,13 +173,13 @@ def fit_table(
             if classify:
                 temperature = helpful_temperature(answers, rows.y[0, tested], rows.weights[tested])
             refitted = partial(fit_members, search=search, whole=whole, verbose=verbose)
-            estimator = _assemble(chosen, comparison, stack, refitted, whole)
+            estimator = assemble(chosen, comparison, stack, refitted, whole)
             estimator = whole.after_builder(temper(estimator, temperature, whole.train))
         answers = tempered(answers, temperature) if temperature else answers
         estimator, choices, threshold, intervals = decide(
             estimator, answers, comparison, training, whole, goal, positive, problem.weights, n_jobs
         )
-        fold_models = _fold_models(chosen, comparison, stack, search, whole, temperature)
+        fold_models = assemble_folds(chosen, comparison, stack, search, whole, temperature)
     notes += search.failure_notes
     if search.hopeless:
         notes.append(hopeless_note(search.hopeless))
@@ -242,95 +238,6 @@ def _new_trial(
         size = getattr(candidate.model, candidate.size_parameter)
         trial.size = size if is_alone else min(size, _BAGS_IN_A_FOLD)
     return trial
-
-
-def _choose(comparison: Comparison, method: str, singles: Collection[str] | None) -> str:
-    """The combination, unless something else is asked for, or is clearly better."""
-    ranked = [entry.name for entry in comparison]
-    if singles is not None:
-        return next(name for name in ranked if name in singles)
-    if method in COMBINING_METHODS and method in ranked:
-        return method
-    if (
-        COMBINATION not in ranked
-        or ranked[0] == STACKING
-        or comparison[COMBINATION].p_value < SIGNIFICANT
-    ):
-        return ranked[0]
-    members = [name for name, weight in comparison.weights.items() if weight]
-    return COMBINATION if len(members) > 1 else members[0]
-
-
-def _fold_models(
-    chosen: str,
-    comparison: Comparison,
-    stack: StackingLayer | None,
-    search: Search,
-    whole: Fold,
-    temperature: float | None,
-) -> list[FoldModel]:
-    models = []
-    for place in range(search.n_folds):
-        if all(trial.fits[place].model is not None for trial in search.trials.values()):
-            members = partial(fold_members, search=search, number=place)
-            model = temper(
-                _assemble(chosen, comparison, stack, members, whole), temperature, whole.train
-            )
-            models.append(
-                FoldModel(search.folds[place].after_builder(model), search.splits[place][1])
-            )
-    return models
-
-
-def _assemble(
-    chosen: str,
-    comparison: Comparison,
-    stack: StackingLayer | None,
-    members_of: Callable[[list[str]], dict[str, Any]],
-    whole: Fold,
-) -> Any:
-    if stack and chosen == STACKING:
-        return stack.adopt(members_of(list(stack.tables)), whole.train)
-    if chosen != COMBINATION:
-        return members_of([chosen])[chosen]
-    weights = {name: weight for name, weight in comparison.weights.items() if weight}
-    members = members_of(list(weights))
-    if comparison.temperature is None:
-        return weighted_mean(members, list(weights.values()), whole.train)
-    # Tempering comes first, since it also keeps one member's 0 from overruling the others.
-    members = {
-        name: temper(model, comparison.temperature, whole.train) for name, model in members.items()
-    }
-    return weighted_mean(members, list(weights.values()), whole.train, "geometric")
-
-
-def _choose_metric(asked: Any, problem: Problem) -> Any:
-    """By default a smooth loss, since accuracy tells good models apart mostly by luck."""
-    if asked is None or asked == "":
-        return "r2" if problem.classes is None else "neg_log_loss"
-    return checked_scorer_name(asked, problem.classes)
-
-
-def _choose_positive(asked: Any, training: Training) -> Any:
-    classes = training.task.classes[0] if training.task.classes else np.empty(0)
-    if asked is None:
-        return positive_class(classes, training.rows.y[0])
-    return asked_positive(classes, asked)
-
-
-def _least_prediction(metric: Metric, training: Training, target: str) -> float | None:
-    """Labels that the metric cannot score are refused before any model is fitted."""
-    y = training.rows.y[0]
-    minimum = metric.least_prediction(y)
-    if minimum is not None:
-        try:
-            metric.score(np.ones((len(y), 1)), y)
-        except ValueError as error:
-            raise InputError(
-                f"The label {quoted(target)} goes down to {y.min():g}, which {metric.name} cannot "
-                "score. Choose another metric."
-            ) from error
-    return minimum
 
 
 @contextmanager

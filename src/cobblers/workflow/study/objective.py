@@ -1,0 +1,41 @@
+"""Settle what a study is scored by, before any model is fitted."""
+
+from typing import Any
+
+import numpy as np
+
+from cobblers.base.errors import InputError, quoted
+from cobblers.combining.training import Training
+from cobblers.metrics.names import checked_scorer_name
+from cobblers.metrics.positive import asked_positive, positive_class
+from cobblers.metrics.scoring import Metric
+from cobblers.workflow.problem.problem import Problem
+
+
+def choose_metric(asked: Any, problem: Problem) -> Any:
+    """By default a smooth loss, since accuracy tells good models apart mostly by luck."""
+    if asked is None or asked == "":
+        return "r2" if problem.classes is None else "neg_log_loss"
+    return checked_scorer_name(asked, problem.classes)
+
+
+def choose_positive(asked: Any, training: Training) -> Any:
+    classes = training.task.classes[0] if training.task.classes else np.empty(0)
+    if asked is None:
+        return positive_class(classes, training.rows.y[0])
+    return asked_positive(classes, asked)
+
+
+def least_prediction(metric: Metric, training: Training, target: str) -> float | None:
+    """Labels that the metric cannot score are refused before any model is fitted."""
+    y = training.rows.y[0]
+    minimum = metric.least_prediction(y)
+    if minimum is not None:
+        try:
+            metric.score(np.ones((len(y), 1)), y)
+        except ValueError as error:
+            raise InputError(
+                f"The label {quoted(target)} goes down to {y.min():g}, which {metric.name} cannot "
+                "score. Choose another metric."
+            ) from error
+    return minimum
