@@ -279,6 +279,30 @@ def test_what_could_never_load_is_not_saved(path):
     assert path.read_bytes() == before
 
 
+class NeedsArgument(BaseEstimator):
+    def __new__(cls, size):
+        return super().__new__(cls)
+
+
+class DerivesOnLoading(BaseEstimator):
+    def __setstate__(self, state):
+        vars(self).update(state, n_levels=len(state["levels"] or ()))
+
+
+def test_what_skops_cannot_build_again_is_not_saved(path):
+    before = path.read_bytes()
+    with pytest.raises(ValueError, match=r"cannot be saved: .*NeedsArgument.*would not load"):
+        cobblers.save(make_pipeline(NeedsArgument(3)), path)
+    assert path.read_bytes() == before
+
+
+def test_an_object_that_reads_its_state_gets_all_of_it(path):
+    model = DerivesOnLoading()
+    model.levels = ["a", "b"]
+    cobblers.save(model, path)
+    assert cobblers.load(path, trusted=[DerivesOnLoading]).n_levels == 2
+
+
 def test_fitted_trees_of_scikit_learn_need_trust(path):
     model = DecisionTreeClassifier().fit(NUMBERS, CLASSES)
     cobblers.save(model, path)
