@@ -1,5 +1,7 @@
 """Pairwise measures against the textbook's voters and against counting pair by pair."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -13,7 +15,16 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import cobblers
-from cobblers.diagnostics import diversity, majority_accuracy, size_curve
+from cobblers.combining.calibration import TemperedClassifier
+from cobblers.combining.clipping import ClippedRegressor
+from cobblers.decisions.estimators import DecisionClassifier, IntervalRegressor
+from cobblers.diagnostics import (
+    diversity,
+    majority_accuracy,
+    oob_importances,
+    select_members,
+    size_curve,
+)
 
 X, CODES = load_wine(return_X_y=True)
 Y = np.array(["a", "b", "c"])[CODES]
@@ -131,3 +142,19 @@ def test_dynamic_voting_shows_the_members_of_its_pool():
     model = cobblers.DynamicVotingClassifier(pool).fit(X, Y)
     errors = (model.estimators_[0].member_predictions(X) != Y[:, None]).mean(axis=0)
     assert diversity(model, X, Y).double_fault.diagonal() == pytest.approx(errors)
+
+
+@pytest.mark.parametrize("classify", [True, False])
+def test_members_are_found_inside_the_wrappers_of_a_fitted_table(classify):
+    if classify:
+        y, inner = Y, TemperedClassifier(cobblers.RandomForestClassifier(20, random_state=0), 3.0)
+        outer = DecisionClassifier(make_pipeline(StandardScaler(), inner), cv=2)
+    else:
+        y, inner = CODES, ClippedRegressor(cobblers.RandomForestRegressor(20, random_state=0), 0.5)
+        outer = IntervalRegressor(make_pipeline(StandardScaler(), inner), cv=2)
+    scaler, wrapped = outer.fit(X, y).estimator_
+    forest, scaled = wrapped.estimator_, scaler.transform(X)
+    for measure in diversity, size_curve, select_members, partial(oob_importances, random_state=0):
+        assert repr(measure(outer, X, y)) == repr(measure(forest, scaled, y))
+    pruned, expected = select_members(outer, X, y).model, select_members(forest, scaled, y).model
+    assert pruned.predict(X).tolist() == expected.predict(scaled).tolist()

@@ -9,7 +9,7 @@ import numpy as np
 from cobblers.base.text import format_table
 from cobblers.columns.rows import take_rows
 from cobblers.columns.task import Task
-from cobblers.diagnostics.sources import is_model, read_answers, read_truth, unwrap
+from cobblers.diagnostics.sources import is_model, read_answers, read_truth, unwrap_ensemble
 from cobblers.kernels.layout import Floats, Longs
 from cobblers.metrics.scoring import SCORING_ERRORS, Metric, score_label
 
@@ -68,7 +68,7 @@ def size_curve(
         Score only these, which is quicker, and leave NaN for the others.
     """
     features = None if y is None else X
-    source, X = unwrap(source, X) if is_model(source) or y is None else (source, None)
+    source, X = unwrap_ensemble(source, X) if is_model(source) or y is None else (source, None)
     if hasattr(type(source), "staged_predict") and not out_of_bag:
         kind, truth = read_truth(source, X, y)
         stages = _stages(source, X, kind)

@@ -18,10 +18,10 @@ from cobblers.base.threads import map_threads, slices
 from cobblers.columns.rows import count_rows, replace_column, take_rows
 from cobblers.columns.task import Task, read_rows
 from cobblers.diagnostics.capabilities import HasOutOfBagRows
-from cobblers.diagnostics.sources import unwrap
+from cobblers.diagnostics.sources import unwrap_ensemble
 from cobblers.kernels.layout import RULE_SHIFT, Floats, Longs
 from cobblers.members.aligned import class_numbers
-from cobblers.trees.fitted import contents, scoring_part
+from cobblers.trees.fitted import contents
 from cobblers.trees.packed import Trees
 from cobblers.trees.statistics import paths_to, statistics
 
@@ -68,8 +68,7 @@ def oob_importances(model: Any, X: Any, y: Any, *, random_state: Any = 0) -> Imp
     model : fitted bagging or forest estimator
     X, y : the data that it was fitted on, in the same order
     """
-    model, X = unwrap(model, X)
-    model = scoring_part(model)
+    model, X = unwrap_ensemble(model, X)
     fitted, owner = contents(model).model, type(model).__name__
     if not isinstance(fitted, HasOutOfBagRows):
         raise ValueError(f"oob_importances needs bagging or a forest, not {owner}.")

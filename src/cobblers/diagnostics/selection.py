@@ -16,10 +16,10 @@ from cobblers.combining.greedy import Veto, greedy_selection
 from cobblers.combining.member_answers import Answers
 from cobblers.diagnostics.capabilities import HasMembers, HasOutOfBagRows
 from cobblers.diagnostics.pairwise import measure_diversity
-from cobblers.diagnostics.sources import is_model, read_answers, unwrap
+from cobblers.diagnostics.sources import is_model, read_answers, unwrap_ensemble
 from cobblers.kernels.layout import Floats
 from cobblers.metrics.losses import Loss, loss_for
-from cobblers.trees.fitted import FittedModel, contents, scoring_part
+from cobblers.trees.fitted import FittedModel, contents
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -80,7 +80,7 @@ def select_members(
     ):
         if not allowed.accepts(value):
             raise ValueError(f"{name} must be {allowed.wording}. Got {value!r} instead.")
-    whole, (source, X) = scoring_part(source), unwrap(source, X)
+    whole, (source, X) = source, unwrap_ensemble(source, X)
     out_of_bag = is_model(source) and not held_out
     fitted = contents(source).model
     _check_source(source, fitted, X, out_of_bag)
@@ -155,6 +155,9 @@ def _too_alike(answers: Answers, cap: float) -> Veto:
 
 
 def _pruned(model: Any, chosen: list[int]) -> Any:
+    """Without any temperature, threshold or intervals, which were learned for all the members."""
+    if (held := contents(model)).is_wrapper:
+        return _pruned(held.parts[0], chosen)
     if not isinstance(model, Pipeline):
         return model.with_members(chosen)
     pipeline, (name, last) = copy(model), model.steps[-1]

@@ -46,7 +46,15 @@ def unwrap(source: Any, X: Any) -> tuple[Any, Any]:
     """A pipeline's last step, and the rows as they reach it."""
     source = scoring_part(source)
     while isinstance(source, Pipeline) and X is not None:
-        source, X = source[-1], source[:-1].transform(X) if len(source) > 1 else X
+        source, X = scoring_part(source[-1]), source[:-1].transform(X) if len(source) > 1 else X
+    return source, X
+
+
+def unwrap_ensemble(source: Any, X: Any) -> tuple[Any, Any]:
+    """As `unwrap`, and through tempering and clipping, which come after the members' answers."""
+    source, X = unwrap(source, X)
+    while (held := contents(source)).is_wrapper:
+        source, X = unwrap(held.parts[0], X)
     return source, X
 
 
@@ -68,7 +76,7 @@ def read_truth(model: Any, X: Any, y: Any) -> tuple[Task, NDArray[Any]]:
 
 def read_answers(source: Any, X: Any, y: Any, task: str | None, out_of_bag: bool) -> Answers:
     """The members' answers, from the arguments (ensemble, X, y) or (table, y)."""
-    source, X = unwrap(source, X)
+    source, X = unwrap_ensemble(source, X)
     if out_of_bag and not isinstance(contents(source).model, HasOutOfBagRows):
         raise ValueError(f"Out-of-bag needs bagging or a forest, not {type(source).__name__}.")
     if not is_model(source):
