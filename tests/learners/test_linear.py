@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.feature_selection import RFE
 from sklearn.linear_model import Lasso, LogisticRegression
 from sklearn.metrics import log_loss
 
@@ -95,3 +96,13 @@ def test_only_an_infinite_reach_extrapolates_in_a_line():
 def test_separable_classes_need_no_penalty():
     X = np.arange(20.0)[:, None]
     assert LinearClassifier("none").fit(X, X[:, 0] > 6).score(X, X[:, 0] > 6) == 1
+
+
+def test_scikit_learn_can_select_columns_by_the_slopes():
+    noise = np.random.default_rng(0).normal(size=(100, 4))
+    X = np.column_stack([np.ones(100), noise[:, :3] * [1e-3, 1e3, 1]])
+    y = 3 * noise[:, 0] - noise[:, 2] + noise[:, 3] / 100
+    shares = LinearRegressor().fit(X, y).feature_importances_
+    assert_allclose(shares, [0, 0.75, 0, 0.25], atol=0.04)
+    selector = RFE(LinearClassifier(alpha=1.0), n_features_to_select=2).fit(X, y > 0)
+    assert selector.support_.tolist() == [False, True, False, True]

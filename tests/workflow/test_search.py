@@ -161,9 +161,10 @@ def test_a_budget_is_kept_and_a_larger_one_tries_more(clock, tmp_path):
     assert 1 == counts[0] < counts[1] < counts[2]
 
 
-def test_a_named_candidate_that_gets_no_time_is_noted(clock):
+def test_candidates_that_get_no_time_are_noted(clock):
     study = fit_table(shops(80), budget=1, settings={"forest.max_depth": 3}, n_jobs=1)
-    assert "no time for them: forest." in study.notes[-1]
+    assert "no time for them: " in study.notes[-1]
+    assert {"linear", "forest"} <= set(study.notes[-1].split(": ")[1].rstrip(".").split(", "))
 
 
 @pytest.mark.parametrize("budget", [0, -1, np.nan, np.inf, "10"])

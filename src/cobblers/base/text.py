@@ -39,6 +39,8 @@ def _cell(value: Any) -> str:
 
 
 def format_number(number: float, digits: int = 4) -> str:
+    if 10**digits <= abs(number) + 0.5 < 1e10:  # such as an error in a price
+        return f"{number:.0f}"
     return f"{number:.{digits}{'f' if 0.01 <= abs(number) < 100 or number == 0 else 'g'}}"
 
 

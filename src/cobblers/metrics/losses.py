@@ -42,6 +42,11 @@ def absolute_error(table: Floats, y: NDArray[Any]) -> Floats:
     return np.asarray(np.abs(table[:, :, 0] - y[:, None]))
 
 
+def relative_error(table: Floats, y: NDArray[Any]) -> Floats:
+    """A label of 0 counts as the float64 epsilon, as it does in scikit-learn's MAPE."""
+    return np.asarray(absolute_error(table, y) / np.abs(y).clip(np.finfo(float).eps)[:, None])
+
+
 def squared_log_error(table: Floats, y: NDArray[Any]) -> Floats:
     """A prediction below the least label counts as that label."""
     return squared_error(np.log1p(table.clip(min(y.min(), 0))), np.log1p(y))

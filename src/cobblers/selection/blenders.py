@@ -14,7 +14,14 @@ from cobblers.combining import rules
 from cobblers.combining.greedy import greedy_weights
 from cobblers.combining.training import Training
 from cobblers.kernels.layout import Floats
-from cobblers.metrics.losses import Loss, absolute_error, log_loss, loss_for, squared_log_error
+from cobblers.metrics.losses import (
+    Loss,
+    absolute_error,
+    log_loss,
+    loss_for,
+    relative_error,
+    squared_log_error,
+)
 from cobblers.metrics.scoring import OF_LOGARITHMS, SCORING_ERRORS, Metric
 from cobblers.selection.leaderboard import score_rows
 
@@ -132,6 +139,8 @@ def find_hopeless(
 
 
 def _smooth_loss(training: Training, metric: Metric) -> Loss:
+    if metric.name == "neg_mean_absolute_percentage_error":
+        return relative_error
     if "absolute" in metric.name:
         return absolute_error
     if metric.name in OF_LOGARITHMS:

@@ -96,6 +96,12 @@ class StudyResults:
         result = f"{name} {rounded(score)} {with_error(score, entry.stderr)}".strip()
         guessing = f"{rounded_like(round(unsigned(baseline, scoring), 12), score)} for guessing"
         if entry.score - _STANDARD_ERRORS * np.nan_to_num(entry.stderr) <= baseline:
+            if self._beats_guessing_once_calibrated:
+                calibrated = rounded(unsigned(self.validation.scores[scoring], scoring))
+                return (
+                    f"Chose {chosen}, with {name} {calibrated} on held-out rows once calibrated "
+                    f"({guessing})."
+                )
             return f"No clear signal was found: {chosen} has {result}, against {guessing}."
         if not rivals:
             versus_rival = ""
@@ -107,6 +113,17 @@ class StudyResults:
             versus_rival = f", though {rivals[0].name} is within noise of it"
         aside = f" ({guessing})" if np.isfinite(baseline) else ""
         return f"Chose {chosen}, with {result} on held-out rows{aside}{versus_rival}."
+
+    @property
+    def _beats_guessing_once_calibrated(self) -> bool:
+        """The leaderboard's log loss can be ruined by a few probabilities of 0."""
+        comparison = self.comparison
+        if self.temperature is None or comparison.scoring != "neg_log_loss":
+            return False
+        folds = (np.isin(comparison.rows, test) for _, test in comparison.splits)
+        scores = [self.validation.take(rows).scores[comparison.scoring] for rows in folds]
+        stderr = np.std(scores, ddof=1) / np.sqrt(len(scores))
+        return bool(np.mean(scores) - _STANDARD_ERRORS * stderr > self.baseline)
 
     def summary(self) -> dict[str, Any]:
         """The results as plain data for JSON, in which a figure that does not exist is None."""

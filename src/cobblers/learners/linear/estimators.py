@@ -3,6 +3,7 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, cast
 
+import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -52,6 +53,13 @@ class _Linear(EncodedEstimator):
     def input_coef_(self) -> Floats:
         """The slope of each score on each encoded input, [score, input]."""
         return self._function.slopes[:, : len(self._fitted.encoder.sources)]
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of the slopes' sizes, which `SelectFromModel` and `RFE` read."""
+        sizes = np.abs(self.input_coef_).sum(axis=0)
+        by_column = np.bincount(self._fitted.encoder.sources, sizes, self.n_features_in_)
+        return np.asarray(by_column / (by_column.sum() or 1.0))
 
     @property
     def intercept_(self) -> Floats:

@@ -31,6 +31,10 @@ def to_onnx(model: Any, *, interval: float | None = None) -> "ModelProto":
 
     With a model from `fit_table`, `interval=0.9` adds "lower" and "upper", or "plausible".
     """
+    if not hasattr(model, "fit") and hasattr(model, "estimator"):
+        raise TypeError(
+            f"to_onnx takes an estimator. Pass the {type(model).__name__}'s `estimator`."
+        )
     graph = _new_graph()
     check_is_fitted(fitted := outermost_fitted(model))
     schemas = list(input_schemas(model, subsets=False))

@@ -19,10 +19,14 @@ _MOST_DISORDER = 0.05  # steps against the order, as a share of those in shuffle
 
 
 def find_leaks(
-    features: pl.DataFrame, y: NDArray[Any], classify: bool, notes: list[str]
+    features: pl.DataFrame,
+    y: NDArray[Any],
+    classify: bool,
+    groups: NDArray[np.intp] | None,
+    notes: list[str],
 ) -> list[str]:
     y = as_codes(y) if classify else y
-    if leaks := _find_predictors(features, y, classify):
+    if leaks := _find_predictors(features, y, classify, groups):
         notes.append(
             f"{listed(leaks)} alone can give the label away. If that is not known when you "
             "predict, leave it out with --ignore."
@@ -67,7 +71,9 @@ def as_codes(values: NDArray[Any] | pl.Series) -> NDArray[np.intp]:
     return (pl.Series(values).rank("dense") - 1).to_numpy().astype(np.intp)
 
 
-def _find_predictors(features: pl.DataFrame, y: NDArray[Any], classify: bool) -> list[str]:
+def _find_predictors(
+    features: pl.DataFrame, y: NDArray[Any], classify: bool, groups: NDArray[np.intp] | None
+) -> list[str]:
     """The columns from which alone a tree predicts the label of other rows almost perfectly."""
     if len(y) < FEWEST_ROWS_TO_TEST:
         return []
@@ -77,7 +83,13 @@ def _find_predictors(features: pl.DataFrame, y: NDArray[Any], classify: bool) ->
         counts = np.bincount(y)[y]
         rows = np.union1d(rows, np.argsort(counts, kind="stable")[: _MOST_ROWS_TO_PROBE // 20])
         rows = np.random.default_rng(0).permutation(rows)
-    sample, y, half = features[rows], y[rows], len(rows) // 2
+    half = len(rows) // 2
+    if groups is not None:  # or any fact about a patient would seem to give their label away
+        is_tested = np.random.default_rng(0).permutation(groups.max() + 1)[groups[rows]] % 2 == 1
+        if not 0 < is_tested.sum() < len(rows):
+            return []
+        rows, half = rows[np.argsort(is_tested, kind="stable")], int((~is_tested).sum())
+    sample, y = features[rows], y[rows]
     guessed = np.bincount(y).argmax() if classify else y.mean()
     tree = DecisionTreeClassifier() if classify else DecisionTreeRegressor()
 

@@ -19,7 +19,7 @@ from cobblers.tables import (
     read_table,
 )
 from cobblers.workflow.inputs import as_source, split_lists
-from cobblers.workflow.problem.dates import varying_parts
+from cobblers.workflow.problem.dates import has_trend, varying_parts
 from cobblers.workflow.problem.labels import (
     check_label,
     label_array,
@@ -150,6 +150,16 @@ def pose_problem(
             f"Of {quoted(calendar_only)}, only the calendar is learned from: "
             f"{', '.join(varying_parts(columns[calendar_only]))}. For the date itself, see --keep."
         )
+    if (
+        time
+        and named["time"] not in kept | ignored
+        and not classify
+        and has_trend(y, as_codes(columns[named["time"]]))
+    ):
+        notes.append(
+            f"The label rises or falls with {quoted(named['time'])}. The model can follow that "
+            f"trend only with --keep {quoted(named['time'])}."
+        )
     kept |= {*texts, *filter(None, [calendar_only])}
     dropped = columns_to_drop(columns, roles, kept, table.row_name_column, y, classify)
     # The checks are of the columns whose own values the model sees.
@@ -159,16 +169,20 @@ def pose_problem(
     if (copies := find_copies(features, y) if features.width else None) is not None:
         repeated_ids = ids_of_copies(features, kept, copies, y, classify)
         features, dropped = features.drop(*repeated_ids), dropped | repeated_ids
-    leaks = find_leaks(features, y, classify, notes) if features.width > 1 else []
+    groups = as_codes(columns[named["group"]]) if group else None
+    leaks = find_leaks(features, y, classify, groups, notes) if features.width > 1 else []
     if group is None and (ids := list(filter(is_named_like_an_id, features.columns))):
         notes.append(f"If rows with the same {quoted(ids[0])} belong together, see --group.")
     if time is None and (dates := [c.name for c in features if c.dtype.is_temporal()]):
         notes.append(f"The folds ignore the order of {quoted(dates[0])}. To forecast, see --time.")
-    groups = as_codes(columns[named["group"]]) if group else copies
+    groups = groups if group else copies
     if groups is not None and not group:
         notes.append(
             f"Duplicate rows ({len(y) - groups.max() - 1:,}) stay in their original's fold."
         )
+    # How an identifier's cells were read does not matter.
+    unused = tuple(f"Column {quoted(n)} " for n, why in dropped.items() if why == "identifier")
+    notes = [note for note in notes if not note.startswith(unused)]
     features = pl.DataFrame([c for n, c in columns.items() if n not in (*dropped, label.name)])
     return Problem(
         table.source,

@@ -15,7 +15,8 @@ from cobblers.base.errors import InputError
 from cobblers.base.parameters import number
 from cobblers.base.progress import progress
 from cobblers.boosting.stagewise import ChanceWarning
-from cobblers.combining.rules import tempered
+from cobblers.combining.rules import clipped, tempered
+from cobblers.decisions.conformal import floor_of
 from cobblers.combining.training import Training
 from cobblers.explanations.background import background_record
 from cobblers.metrics.scoring import CUSTOM, Metric
@@ -174,6 +175,9 @@ def fit_table(
                 temperature = helpful_temperature(answers, rows.y[0, tested], rows.weights[tested])
             refitted = partial(fit_members, search=search, whole=whole, verbose=verbose)
             estimator = assemble(chosen, comparison, stack, refitted, whole)
+            if not classify and answers.min() < (floor := floor_of(rows.y[0])):
+                # No price or count is negative, and no bound of an interval is.
+                estimator, answers = clip(estimator, floor), clipped(answers, floor)
             estimator = whole.after_builder(temper(estimator, temperature, whole.train))
         answers = tempered(answers, temperature) if temperature else answers
         estimator, choices, threshold, intervals = decide(
@@ -183,7 +187,8 @@ def fit_table(
     notes += search.failure_notes
     if search.hopeless:
         notes.append(hopeless_note(search.hopeless))
-    if late := [n for n, c in chosen_from.items() if c.is_asked_for and n not in search.trials]:
+    settled = {*search.trials, *search.hopeless, *search.failed}
+    if late := [name for name in chosen_from if name not in settled]:
         notes.append(f"Left out, since the budget had no time for them: {', '.join(late)}.")
 
     layout = attach_layout(estimator, problem.layout, background_record(estimator, X))
