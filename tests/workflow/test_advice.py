@@ -48,7 +48,7 @@ def test_a_trend_that_the_model_cannot_follow_is_noted(slope, keep, is_noted):
 
 
 def test_an_identifier_gets_no_note_on_its_leading_zeros(tmp_path):
-    rows = [f"{n:04},{n % 3:02},{n % 2}" for n in range(50)]
+    rows = [f"{n:04},{n % 3:05},{n % 2}" for n in range(50)]
     (path := tmp_path / "t.csv").write_text("\n".join(["id,branch,y", *rows]))
     notes = [note for note in pose_problem(path).notes if "read as a number" in note]
     assert [note.split()[1] for note in notes] == ["'branch'"]

@@ -254,9 +254,9 @@ def test_a_blend_that_is_scored_clipped_predicts_clipped():
 
 
 def test_a_score_that_a_saved_model_cannot_have_is_explained():
-    evaluation = fit_table(frame(PRICES), method="linear").model.evaluate(
-        frame(PRICES), metric="rmsle"
-    )
+    # With some negative labels, the model is not clipped at 0.
+    model = fit_table(frame(PRICES - 50), method="linear").model
+    evaluation = model.evaluate(frame(PRICES), metric="rmsle")
     assert list(evaluation.unscored) == ["neg_root_mean_squared_log_error"]
     assert evaluation.scores["r2"] > 0
 

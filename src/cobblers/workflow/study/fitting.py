@@ -16,8 +16,8 @@ from cobblers.base.parameters import number
 from cobblers.base.progress import progress
 from cobblers.boosting.stagewise import ChanceWarning
 from cobblers.combining.rules import clipped, tempered
-from cobblers.decisions.conformal import floor_of
 from cobblers.combining.training import Training
+from cobblers.decisions.conformal import floor_of
 from cobblers.explanations.background import background_record
 from cobblers.metrics.scoring import CUSTOM, Metric
 from cobblers.selection.baseline import guess_of
