@@ -75,7 +75,7 @@ class Trial:
         self.fits[number] = FoldFit(model if is_kept else None, predictions, perf_counter() - start)
 
     def settle_size(self) -> None:
-        """One size serves all folds, so that no fold's score is that of its own luckiest round."""
+        """One size serves all folds, since a small fold's best round is largely luck."""
         self.size = round(float(np.mean([fit.best_size for fit in self.stopped.values()])))
         if self.stopped[0].best_size != self.size:
             del self.fits[0]
