@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -22,7 +23,7 @@ def near_thresholds(model, X, rng):
     X = X.copy()
     for tree in model:
         for feature, threshold in zip(tree.tree_.feature, tree.tree_.threshold, strict=True):
-            if feature >= 0 and np.isfinite(threshold):
+            if feature >= 0 and abs(threshold) < sys.float_info.max:  # not on missingness alone
                 nearby = np.nextafter(threshold, rng.choice([-np.inf, threshold, np.inf]))
                 X.iloc[rng.integers(len(X)), feature] = nearby
     return X
