@@ -117,6 +117,11 @@ def edit_json(path: Path, change: Callable[[Any], Any], entry: str = "model.json
     write_entries(path, entries | {entry: json.dumps(document).encode()})
 
 
+def fixture_path(folder: Path, name: str) -> Path:
+    kinds = [kind for kind in ("Classifier", "Regressor") if name.endswith(kind)]
+    return folder / (f"{kinds[0].lower()}s" if kinds else "others") / f"{name}.cobblers"
+
+
 def write_fixtures(folder: Path) -> None:
     """A file for each estimator, and for each field that their defaults leave out."""
     X, classes, values = table()
@@ -133,11 +138,11 @@ def write_fixtures(folder: Path) -> None:
             "RandomForestClassifier", n_estimators=15, oob_score=balanced_accuracy_score
         ),
     }
-    folder.mkdir(parents=True, exist_ok=True)
     for name, model in models.items():
-        if not (path := folder / f"{name}.cobblers").exists():
+        if not (path := fixture_path(folder, name)).exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
             cobblers.save(model, path, notes={"expected": outputs(model, X[:20])})
-    if not (path := folder / "table.cobblers").exists():
+    if not (path := fixture_path(folder, "table")).exists():
         small = {"method": "forest", "settings": {"n_estimators": 4}}
         cobblers.fit_table(X.assign(label=classes), **small).save(path)
         model, notes = cobblers.load(path), cobblers.read_notes(path)

@@ -100,7 +100,7 @@ def altered(entries, draw):
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("name", ESTIMATOR_NAMES + UNSUPERVISED)
 def test_altered_files_with_right_checksums(name, tmp_path):
-    oldest = min(FIXTURES.glob(f"format-?/{name}.cobblers"))
+    oldest = min(FIXTURES.glob(f"format-?/**/{name}.cobblers"))
     entries, draw = entries_of(oldest), random.Random(name)
     path, n_refused = tmp_path / "model", 0
     for _ in range(N_TRIALS):

@@ -68,7 +68,7 @@ def test_every_estimator(name, reloaded):
 
 @pytest.mark.parametrize(
     "path",
-    sorted(FIXTURES.glob("format-?/*.cobblers")),
+    sorted(FIXTURES.glob("format-?/**/*.cobblers")),
     ids=lambda path: f"{path.parent.name}-{path.stem}",
 )
 def test_files_of_every_format_still_open(path):
@@ -79,8 +79,8 @@ def test_new_fixtures_can_be_written(tmp_path):
     write_fixtures(tmp_path)
     released = {path.name for path in FIXTURES.glob("format-1/*")}
     assert len(released) == 19
-    assert released < {path.name for path in tmp_path.iterdir()}
-    for path in tmp_path.iterdir():
+    assert released < {path.name for path in tmp_path.glob("*/*")}
+    for path in tmp_path.glob("*/*"):
         assert_answers_as_noted(path)
 
 

@@ -94,7 +94,7 @@ def test_shap_values_add_up_to_the_relative_path_length():
 def test_the_command(tmp_path, capsys):
     FRAME.assign(label=1).to_csv(rows := tmp_path / "rows.csv", index=False)
     forest, embedding = (
-        str(FIXTURES / "format-2" / f"{name}.cobblers")
+        str(FIXTURES / "format-2" / "others" / f"{name}.cobblers")
         for name in ("IsolationForest", "RandomTreesEmbedding")
     )
     for path, task in (forest, "outlier detection"), (embedding, "transformation"):

@@ -143,17 +143,14 @@ def test_many_rows_without_names(path):
 
 
 @pytest.mark.parametrize(
-    ("folder", "name"),
-    [
-        ("format-1", path.stem)
-        for path in sorted(FIXTURES.glob("format-1/*"))
-        if path.stem in ESTIMATOR_NAMES
-    ]
-    + [("format-2", name) for name in ESTIMATOR_NAMES],
+    "path",
+    [path for path in sorted(FIXTURES.glob("format-?/**/*")) if path.stem in ESTIMATOR_NAMES],
+    ids=lambda path: f"{path.parent.name}-{path.stem}",
 )
-def test_saved_estimators(folder, name):
+def test_saved_estimators(path):
+    name = path.stem
     is_quick = not name.startswith(("Stacking", "DynamicVoting", "VotingClassifier"))  # hard votes
-    assert_same_answers(FIXTURES / folder / f"{name}.cobblers", table()[0], is_quick=is_quick)
+    assert_same_answers(path, table()[0], is_quick=is_quick)
 
 
 @pytest.mark.parametrize(
