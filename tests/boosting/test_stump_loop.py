@@ -104,6 +104,16 @@ def test_more_slots_than_sixteen_bits_can_number():
     np.testing.assert_allclose(alphas, boost_stumps(X, y, 3)[1])
 
 
+@pytest.mark.parametrize(("n_rows", "n_columns", "n_classes"), [(40_000, 80, 2), (1_200, 2_400, 3)])
+def test_the_loops_agree_on_tables_too_large_for_the_cache(n_rows, n_columns, n_classes):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n_rows, n_columns))
+    X[:, ::4] *= rng.random((n_rows, 1)) < 0.3  # so that rows list unlike numbers of slots
+    y = noisy_labels(rng, X[:, :: n_columns // 4 + 1], n_classes)
+    fused, general = (make(n_estimators=6).fit(X, y) for make in (AdaBoostClassifier, general_loop))
+    np.testing.assert_allclose(fused.history_.error, general.history_.error, atol=1e-9)
+
+
 @pytest.mark.parametrize("name", ["phoneme", "satimage"])
 def test_alphas_equal_scikit_learns_on_real_tables(data_dir, name):
     X = pd.read_csv(data_dir / f"open/{name}.csv.gz")

@@ -15,8 +15,8 @@ from cobblers.kernels.boost.stump_index import (
     fill_index,
     plan_tracks,
 )
-from cobblers.kernels.boost.stump_loop import Sides, Stumps, boost_stumps
-from cobblers.kernels.boost.stump_search import StumpScratch, Weighting
+from cobblers.kernels.boost.stump_loop import ROWS_PER_BATCH, Sides, Stumps, boost_stumps
+from cobblers.kernels.boost.stump_search import SLOTS_PER_PASS, StumpScratch, Weighting
 from cobblers.kernels.layout import NODE, TREE_START, BinnedColumns, Longs, aligned
 from cobblers.kernels.levels import LIST_SLACK
 from cobblers.kernels.simd import WIDTH
@@ -67,7 +67,8 @@ class StumpLoop:
             *np.ones((3, n_classes)),
         )
         scratch = StumpScratch(
-            below=aligned(n_classes, n_slots),
+            before=np.zeros((n_classes, len(index.owners))),
+            below=aligned(n_classes, SLOTS_PER_PASS),
             gains=aligned(n_slots, fill=-np.inf),
             bounds=aligned(n_slots, fill=-np.inf),
             promising=np.empty(n_slots // WIDTH + 1, np.int32),
@@ -80,6 +81,7 @@ class StumpLoop:
         sides = Sides(
             leaf_index=np.zeros(n_rows + 64, np.int8),
             rows=np.empty(n_rows, np.int32),
+            terms=np.empty(min(n_rows, ROWS_PER_BATCH)),
             masses=np.empty((2, n_classes)),
             shares=np.empty((2, n_classes)),
             votes=np.empty((2, len(vote_scores.scores))),
@@ -148,6 +150,7 @@ def _index(columns: BinnedColumns, n_classes: int) -> StumpIndex:
     n_slots, n_listed = plan_tracks(columns, tracks, bin_size, ends, last_key, sizes, keys)
     n_slots += SPARE_SLOTS
     _padded_sizes(sizes).cumsum(out=sizes)
+    vector_owners = np.repeat(np.arange(len(tracks)), -(-tracks["n_bins"] // WIDTH))
     index = StumpIndex(
         tracks=tracks,
         ends=ends,
@@ -157,7 +160,7 @@ def _index(columns: BinnedColumns, n_classes: int) -> StumpIndex:
         spans=np.empty((n_slots, 2), np.int64),
         mixed=np.zeros(n_slots, np.int8),
         has_edge=np.zeros(n_slots, np.int8),
-        owners=np.repeat(np.arange(len(tracks), dtype=np.int32), -(-tracks["n_bins"] // WIDTH)),
+        owners=np.append(vector_owners, -1).astype(np.int32),
         level_order=np.zeros(n_slots, np.int32),
         row_starts=row_starts,
         row_slots=np.empty(row_starts[-1], np.uint16 if n_slots <= 2**16 else np.uint32),

@@ -17,6 +17,7 @@ MAX_ROWS = 2**30 - 1  # node numbers are 32 bits wide
 MAX_FEATURES = 2**29 - 1
 
 _BLOCK_CELLS = 2**16  # stays in cache
+_TILE_CELLS, _MOST_BLOCK_CELLS, _CELLS_PER_LINE = 2**14, 2**22, 8
 _CELLS_WORTH_A_THREAD = 2**16
 
 
@@ -62,7 +63,7 @@ def bin_columns(X: Matrix, n_levels: Longs, n_threads: int) -> BinnedColumns:
         codes[part][np.repeat(np.arange(len(sizes)), sizes), block.indices] = stored
 
     if isinstance(X, np.ndarray):
-        map_threads(code_block, slices(n_features, _BLOCK_CELLS // n_rows), n_threads)
+        map_threads(code_block, _blocks(X, n_features, n_threads), n_threads)
     else:
         size = _BLOCK_CELLS * n_features // (X.nnz + n_features)
         map_threads(code_entries, slices(n_features, size), n_threads)
@@ -94,7 +95,7 @@ def bin_columns(X: Matrix, n_levels: Longs, n_threads: int) -> BinnedColumns:
         )
 
     to_sort = np.flatnonzero(is_ranked & ~by_level)
-    map_threads(rank_block, slices(len(to_sort), _BLOCK_CELLS // n_rows), n_threads)
+    map_threads(rank_block, _blocks(X, len(to_sort), n_threads), n_threads)
     # Hashing has numbered a category's levels rightly, unless they are many or some have no rows.
     for j in np.flatnonzero(by_level & (is_ranked | (counts < 0) | (n_present < n_levels))):
         levels, codes[j] = np.minimum(_read(X, slice(j, j + 1))[0], n_levels[j]), 0
@@ -126,14 +127,30 @@ def midway(lower: Any, upper: Any) -> Floats:
     return thresholds
 
 
+def _is_by_row(X: Matrix) -> bool:
+    return isinstance(X, np.ndarray) and abs(X.strides[0]) > abs(X.strides[1])
+
+
+def _blocks(X: Matrix, n_columns: int, n_threads: int) -> list[slice]:
+    """Columns that share a cache line are read together, or each would load all of X again."""
+    n_rows, n_threads = X.shape[0], max(n_threads, 1)
+    together = min(_CELLS_PER_LINE, _MOST_BLOCK_CELLS // n_rows) if _is_by_row(X) else 1
+    n_turns = -(-n_columns // (max(_BLOCK_CELLS // n_rows, together, 1) * n_threads))
+    return slices(n_columns, -(-n_columns // max(n_turns * n_threads, 1)))
+
+
 def _read(X: Matrix, part: slice | Longs) -> Floats:
     """Some columns of X, transposed so that each is contiguous."""
-    block: NDArray[np.floating] = X[:, part] if isinstance(X, np.ndarray) else X[:, part].toarray()
-    return _as_keys(block.T)
+    if not (isinstance(X, np.ndarray) and _is_by_row(X)):
+        return _as_keys((X[:, part] if isinstance(X, np.ndarray) else X[:, part].toarray()).T)
+    block = np.empty((len(X[0, part]), len(X)))
+    for rows in slices(len(X), _TILE_CELLS // len(block)):
+        block[:, rows] = X[rows, part].T
+    return _as_keys(block, block)
 
 
-def _as_keys(cells: NDArray[np.floating]) -> Floats:
+def _as_keys(cells: NDArray[np.floating], out: Floats | None = None) -> Floats:
     """Floats that sort and hash by their bits: missing is infinity, and -0.0 is 0.0."""
-    result: Floats = np.add(cells, 0.0, dtype=np.float64, order="C")
+    result: Floats = np.add(cells, 0.0, out, dtype=np.float64, order="C")
     result[np.isnan(result)] = np.inf
     return result

@@ -2,7 +2,9 @@
 
 from typing import TYPE_CHECKING, Any
 
-from cobblers.kernels.jit.registry import BIT, INT64, operation
+from llvmlite import ir
+
+from cobblers.kernels.jit.registry import BIT, INT32, INT64, operation
 
 if TYPE_CHECKING:
     from cobblers.kernels.jit.codegen import Call
@@ -48,6 +50,16 @@ def lowest_bit(call: "Call") -> Any:
 def load_word(call: "Call") -> Any:
     """load_word(bytes, offset): four bytes as a little-endian integer."""
     return call.ir.zext(call.word(), INT64)
+
+
+@operation("none")
+def prefetch(call: "Call") -> None:
+    """prefetch(array, offset): start to load an item's cache line. Any offset is safe."""
+    address = call.ir.gep(call.data(0), [call.scalar(1, "int64")])
+    address = call.ir.bitcast(address, ir.IntType(8).as_pointer())
+    kind = ir.FunctionType(ir.VoidType(), [address.type, INT32, INT32, INT32])
+    function = call.ir.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+    call.ir.call(function, [address, INT32(0), INT32(3), INT32(1)])
 
 
 @operation(lambda array: array.copy(ndim=1) if array.layout == "C" else None)

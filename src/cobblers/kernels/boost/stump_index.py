@@ -59,7 +59,7 @@ class StumpIndex(NamedTuple):
     spans: Longs2D  # [slot, 2]: the places in `order` after which a split is inside the bin
     mixed: Flags  # by slot: 1 if the bin holds several keys
     has_edge: Flags  # by slot: 1 if a threshold can follow the bin
-    owners: Ints  # by vector of slots: its track
+    owners: Ints  # by vector of slots: its track; then -1
     level_order: Ints  # by slot: the levels that each category has, as last sorted
     row_starts: Longs
     row_slots: Slots  # by row: its slot in each track that lists it, then spare slots

@@ -41,7 +41,7 @@ from cobblers.kernels.layout import (
     Nodes2D,
 )
 from cobblers.kernels.levels import write_set
-from cobblers.kernels.scalars import lowest_bit, take_flags
+from cobblers.kernels.scalars import lowest_bit, prefetch, take_flags
 from cobblers.kernels.thresholds import midpoint
 
 _ROUNDING = 2.0**-53
@@ -51,6 +51,11 @@ _LEAST_WEIGHT = 1e-250  # so that no true weight underflows
 # A sum from the histograms is good to about _MOST_DRIFT, so smaller sums come from the rows.
 _SMALL_SUM = 1e-4
 _CACHED_ROWS = 2**15  # beyond this, visiting rows out of order misses the cache
+_CACHED_ROW_SLOTS = 2**21  # beyond this, so does visiting them in order
+_SLOTS_AHEAD, _SLOTS_PER_LINE = 2**9, 16
+_CACHED_SLOTS = 2**16  # of each class's histogram
+_LEAST_PART = 64  # of a row's slots, on average
+ROWS_PER_BATCH = 2**12
 
 
 class Sides(NamedTuple):
@@ -58,6 +63,7 @@ class Sides(NamedTuple):
 
     leaf_index: Flags  # by row; all 0 between rounds
     rows: Ints  # the smaller side's
+    terms: Floats  # what each of a batch of those adds to its bins
     masses: Floats2D  # [leaf, class]
     shares: Floats2D
     votes: Floats2D
@@ -77,13 +83,43 @@ class Stumps(NamedTuple):
 
 
 @step
-def _add_row(index: StumpIndex, row: int, term: float, histogram: Floats) -> None:
-    at, end = u(index.row_starts[row]), u(index.row_starts[row + u(1)])
+def _add_slots(index: StumpIndex, at: int, end: int, term: float, histogram: Floats) -> None:
     while at < end:  # lengths are even
-        first, second = u(index.row_slots[at]), u(index.row_slots[at + u(1)])
+        first, second = u(index.row_slots[u(at)]), u(index.row_slots[u(at + 1)])
         histogram[first] += term
         histogram[second] += term
-        at += u(2)
+        at += 2
+
+
+@step
+def _part_of_row(index: StumpIndex, row: int, low: int, high: int) -> tuple[int, int]:
+    """The places in `row_slots` between two shares of a row, in 65,536ths."""
+    start = index.row_starts[u(row)]
+    n_pairs = index.row_starts[u(row + 1)] - start >> 1
+    return start + 2 * (n_pairs * low >> 16), start + 2 * (n_pairs * high >> 16)
+
+
+@step
+def _add_rows(index: StumpIndex, rows: Ints, terms: Floats, weighting: Weighting) -> None:
+    """Add each row's term to its bins, in a table that is too large for the cache.
+
+    A wide one is taken in parts. The same part of every row has about the same tracks, so their
+    bins stay in the cache.
+    """
+    mean_size = len(index.row_slots) // len(weighting.weights)
+    n_parts = min(len(index.mixed) // _CACHED_SLOTS, mean_size // _LEAST_PART) + 1
+    ahead = _SLOTS_AHEAD * n_parts // (mean_size + 1) + 2
+    for part in range(n_parts):
+        low, high = (part << 16) // n_parts, (part + 1 << 16) // n_parts
+        for i in range(len(rows)):
+            at, end = _part_of_row(index, rows[u(min(i + ahead, len(rows) - 1))], low, high)
+            prefetch(index.row_slots, end - 1)
+            while at < end:
+                prefetch(index.row_slots, at)
+                at += _SLOTS_PER_LINE
+            at, end = _part_of_row(index, rows[i], low, high)
+            histogram = weighting.histograms[u(weighting.labels[u(rows[i])])]
+            _add_slots(index, at, end, terms[i], histogram)
 
 
 @step
@@ -97,9 +133,9 @@ def _rebuild(
             weighting.histograms[k, slot] = 0.0
     for row in range(ensemble.n_rows):
         weight = weighting.weights[row] = math.exp(weighting.weights[row])
-        label = u(ensemble.labels[row])
-        weighting.totals[label] += weight
-        _add_row(index, u(row), weight, weighting.histograms[label])
+        weighting.totals[u(ensemble.labels[row])] += weight
+        sides.rows[row] = row
+    _add_rows(index, sides.rows, weighting.weights, weighting)
     for k in range(len(weighting.totals)):
         sides.drift[k] = 0.0
 
@@ -209,16 +245,26 @@ def _reweigh(
             rows[u(count)] = rows[i]
             count += factors[u(weighting.labels[u(rows[i])])] != 1.0
     first, second = 0.0, 0.0  # in registers, two classes' changes do not wait on memory
-    for i in range(count):
-        moved = u(rows[i])
-        label, old = weighting.labels[moved], weighting.weights[moved]
-        new = old * factors[u(label)]
-        new = weighting.weights[moved] = new if new > _LEAST_WEIGHT else _LEAST_WEIGHT
-        if n_classes == 2:
-            first, second = first + (new - old) * (1 - label), second + (new - old) * label
-        else:
-            totals[u(label)] += new - old
-        _add_row(index, moved, new - old, weighting.histograms[u(label)])
+    is_cached = len(index.row_slots) < _CACHED_ROW_SLOTS
+    for start in range(0, count, ROWS_PER_BATCH):
+        batch = rows[start : min(start + ROWS_PER_BATCH, count)]
+        for i in range(len(batch)):
+            moved = u(batch[i])
+            label, old = weighting.labels[moved], weighting.weights[moved]
+            new = old * factors[u(label)]
+            new = weighting.weights[moved] = new if new > _LEAST_WEIGHT else _LEAST_WEIGHT
+            if n_classes == 2:
+                first, second = first + (new - old) * (1 - label), second + (new - old) * label
+            else:
+                totals[u(label)] += new - old
+            if is_cached:
+                at, end = index.row_starts[moved], index.row_starts[moved + u(1)]
+                _add_slots(index, at, end, new - old, weighting.histograms[u(label)])
+            else:
+                prefetch(index.row_starts, moved)
+                sides.terms[i] = new - old
+        if not is_cached:
+            _add_rows(index, batch, sides.terms, weighting)
     totals[0] += first
     totals[1] += second
 

@@ -13,7 +13,7 @@ from cobblers.kernels.boost.stump_index import StumpIndex, Track, key_of
 from cobblers.kernels.jit import step, u
 from cobblers.kernels.layout import NO_SPLIT, TIE, BinnedColumns, Floats, Floats2D, Ints
 from cobblers.kernels.levels import level_keys, optimism
-from cobblers.kernels.scalars import lowest_bit
+from cobblers.kernels.scalars import lowest_bit, prefetch
 from cobblers.kernels.simd import (
     WIDTH,
     Lanes,
@@ -36,6 +36,7 @@ from cobblers.kernels.sorting import sort_by_key
 
 # L (1 - L) is never taken to be less, so rounding cannot make an almost empty side look good.
 _LEAST_SPREAD = 1e-12
+SLOTS_PER_PASS = 32 * WIDTH  # their sums stay in the cache until they are scored
 
 
 class Weighting(NamedTuple):
@@ -50,7 +51,8 @@ class Weighting(NamedTuple):
 
 
 class StumpScratch(NamedTuple):
-    below: Floats2D  # [class, slot]: true weight in the track up to and including the bin
+    before: Floats2D  # [class, vector of slots]: true weight in the track's earlier vectors
+    below: Floats2D  # [class, slot of a pass]: the same, up to and including the bin
     gains: Floats  # [slot]: of the split just after the bin
     bounds: Floats  # [slot]: on that split and on those inside the bin
     promising: Ints  # vectors of slots
@@ -80,30 +82,38 @@ def _spread(left: Lanes) -> Lanes:
 
 
 @step
-def _sum_below(index: StumpIndex, weighting: Weighting, below: Floats) -> None:
-    n_slots = weighting.histograms.shape[1]
+def _sum_below(
+    index: StumpIndex, first: int, last: int, weighting: Weighting, scratch: StumpScratch
+) -> None:
+    """Fill `below` for some vectors of slots, and `before` up to the next."""
+    n_slots, owners, below = weighting.histograms.shape[1], index.owners, scratch.below
     for k in range(len(below)):
-        scale, before, previous = weighting.scales[k], splat(0.0), -1
-        for vector in range(len(index.owners)):
-            in_bin = load(weighting.histograms, k * n_slots + vector * WIDTH) * scale
-            sums = running_total(in_bin)
-            before = before * (1.0 * (index.owners[vector] == previous))
-            store(below, k * n_slots + vector * WIDTH, before + sums)
-            before, previous = before + spread_last(sums), index.owners[vector]
+        scale, before = weighting.scales[k], splat(scratch.before[k, u(first)])
+        for vector in range(first, last):
+            at = k * n_slots + vector * WIDTH
+            prefetch(weighting.histograms, at + SLOTS_PER_PASS)
+            sums = running_total(load(weighting.histograms, at) * scale)
+            store(below, k * SLOTS_PER_PASS + (vector - first) * WIDTH, before + sums)
+            goes_on = 1.0 * (owners[u(vector + 1)] == owners[u(vector)])
+            before = (before + spread_last(sums)) * goes_on
+            scratch.before[k, u(vector + 1)] = lane(before, 0)
 
 
 @step
-def _score_two_classes(slot: int, weighting: Weighting, below: Floats) -> tuple[Lanes, Lanes]:
+def _score_two_classes(
+    slot: int, at: int, weighting: Weighting, below: Floats
+) -> tuple[Lanes, Lanes]:
     """The gain at the end of each bin, and a bound on those inside.
 
     Gain is convex in the two weights on the left, so within a bin it is highest at an edge or at
     a corner, where all of one class's rows are on the left and none of the other's.
     """
-    n_slots, share, other_share = below.shape[1], weighting.shares[0], weighting.shares[1]
+    n_slots = weighting.histograms.shape[1]
+    share, other_share = weighting.shares[0], weighting.shares[1]
     one = load(weighting.histograms, slot) * weighting.scales[0]
     other = load(weighting.histograms, n_slots + slot) * weighting.scales[1]
-    left = load(below, slot) + load(below, n_slots + slot)
-    excess = load(below, slot) - left * share  # the other's differs only in sign
+    left = load(below, at) + load(below, SLOTS_PER_PASS + at)
+    excess = load(below, at) - left * share  # the other's differs only in sign
     low, low_spread = excess - one * other_share, _spread(left - one)
     high, high_spread = excess + other * share, _spread(left - other)
     bound = larger(low * low * high_spread, high * high * low_spread) / (low_spread * high_spread)
@@ -111,20 +121,22 @@ def _score_two_classes(slot: int, weighting: Weighting, below: Floats) -> tuple[
 
 
 @step
-def _score_many_classes(slot: int, weighting: Weighting, below: Floats) -> tuple[Lanes, Lanes]:
+def _score_many_classes(
+    slot: int, at: int, weighting: Weighting, below: Floats
+) -> tuple[Lanes, Lanes]:
     """The same where the corners are too many: each class's excess is bounded by itself."""
     histograms, shares, scales = weighting.histograms, weighting.shares, weighting.scales
-    n_slots = below.shape[1]
+    n_slots = histograms.shape[1]
     left = splat(0.0)
     inside = splat(0.0)
     gain = splat(0.0)
     bound = splat(0.0)
     for k in range(len(below)):
-        left += load(below, k * n_slots + slot)
+        left += load(below, k * SLOTS_PER_PASS + at)
         inside += load(histograms, k * n_slots + slot) * scales[k]
     for k in range(len(below)):
         in_bin = load(histograms, k * n_slots + slot) * scales[k]
-        excess = load(below, k * n_slots + slot) - left * shares[k]
+        excess = load(below, k * SLOTS_PER_PASS + at) - left * shares[k]
         # It is extreme with only this class's rows of the bin left out, or only the others'.
         furthest = larger(in_bin * (1 - shares[k]) - excess, excess + (inside - in_bin) * shares[k])
         gain, bound = gain + excess * excess, bound + furthest * furthest
@@ -140,17 +152,21 @@ def _score_edges(
     index: StumpIndex, n_classes: int, weighting: Weighting, scratch: StumpScratch
 ) -> Lanes:
     """Fill the gains and bounds of all thresholds, and return each lane's highest gain."""
-    best = splat(NO_SPLIT)
-    for vector in range(len(index.owners)):
-        slot = vector * WIDTH
-        if n_classes == 2:
-            gain, bound = _score_two_classes(slot, weighting, scratch.below)
-        else:
-            gain, bound = _score_many_classes(slot, weighting, scratch.below)
-        gain = where(load(index.has_edge, slot) > 0.0, gain, NO_SPLIT)
-        store(scratch.gains, slot, gain)
-        store(scratch.bounds, slot, where(load(index.mixed, slot) > 0.0, larger(bound, gain), gain))
-        best = larger(best, gain)
+    best, n_vectors = splat(NO_SPLIT), len(index.owners) - 1
+    for first in range(0, n_vectors, SLOTS_PER_PASS // WIDTH):
+        last = min(first + SLOTS_PER_PASS // WIDTH, n_vectors)
+        _sum_below(index, first, last, weighting, scratch)
+        for vector in range(first, last):
+            slot, at = vector * WIDTH, (vector - first) * WIDTH
+            if n_classes == 2:
+                gain, bound = _score_two_classes(slot, at, weighting, scratch.below)
+            else:
+                gain, bound = _score_many_classes(slot, at, weighting, scratch.below)
+            gain = where(load(index.has_edge, slot) > 0.0, gain, NO_SPLIT)
+            store(scratch.gains, slot, gain)
+            bound = where(load(index.mixed, slot) > 0.0, larger(bound, gain), gain)
+            store(scratch.bounds, slot, bound)
+            best = larger(best, gain)
     return best
 
 
@@ -185,6 +201,11 @@ def _gain(left: Floats, shares: Floats, n_classes: int) -> float:
 
 
 @step
+def _level_weight(weighting: Weighting, k: int, slot: int) -> float:
+    return float(max(weighting.histograms[k, u(slot)] * weighting.scales[k], 1e-100))
+
+
+@step
 def _score_levels(
     index: StumpIndex,
     track: Track,
@@ -199,8 +220,8 @@ def _score_levels(
     for k in range(n_classes):
         scratch.left[k] = 0.0
         for place in range(count):
-            weight = weighting.histograms[k, u(first + order[place])] * weighting.scales[k]
-            cells[u(2 * ((k >> 1) * track.n_bins + order[place]) + (k & 1))] = max(weight, 1e-100)
+            weight = _level_weight(weighting, k, first + order[place])
+            cells[u(2 * ((k >> 1) * track.n_bins + order[place]) + (k & 1))] = weight
     level_keys(
         cells, 0, track.n_bins, order, count, n_classes, count > 0,
         scratch.level_weights, scratch.level_keys,
@@ -210,11 +231,24 @@ def _score_levels(
     for place in range(count - 1):
         for k in range(n_classes):
             scratch.left[k] += cells[u(2 * ((k >> 1) * track.n_bins + order[place]) + (k & 1))]
-            scratch.below[k, u(first + place)] = scratch.left[k]
         gain = _gain(scratch.left, weighting.shares, n_classes) - handicap
         scratch.gains[u(first + place)] = scratch.bounds[u(first + place)] = gain
         best = max(best, gain)
     return best
+
+
+@step
+def _prefetch_bins(
+    index: StumpIndex, slot: int, to_beat: float, weighting: Weighting, scratch: StumpScratch
+) -> None:
+    """Start to load a promising vector's bins, and the rows of the first that is to be read."""
+    for k in range(len(weighting.histograms)):
+        prefetch(weighting.histograms, k * weighting.histograms.shape[1] + slot)
+        prefetch(scratch.before, k * scratch.before.shape[1] + slot // WIDTH)
+    slot += lowest_bit(bits(load(scratch.bounds, slot) >= to_beat)) % WIDTH
+    prefetch(index.closes, index.spans[u(slot), 0])
+    for at in range(index.spans[u(slot), 0], index.spans[u(slot), 1], 2 * WIDTH):
+        prefetch(index.order, at)
 
 
 @step
@@ -231,7 +265,6 @@ def best_stump(
     Fill in each class's weight on that side. Of tied splits, the first wins.
     """
     _fill_common_bins(index, weighting)
-    _sum_below(index, weighting, scratch.below)
     impurity, top = 1.0, _score_edges(index, n_classes, weighting, scratch)
     for k in range(n_classes):
         impurity -= weighting.shares[k] ** 2
@@ -242,18 +275,20 @@ def best_stump(
 
     tie = TIE * max(impurity, 1e-3)
     to_beat, best_slot, best_place, count = largest(top) - tie, 0, -1, 0
-    for vector in range(len(index.owners)):
+    for vector in range(len(index.owners) - 1):
         scratch.promising[u(count)] = vector
         count += bits(load(scratch.bounds, vector * WIDTH) >= to_beat) != 0
-    for vector in scratch.promising[:count]:
-        first_slot = index.tracks[u(index.owners[u(vector)])].first_slot
+    for turn in range(count):
+        vector, later = scratch.promising[turn], scratch.promising[min(turn + 2, count - 1)]
+        _prefetch_bins(index, later * WIDTH, to_beat, weighting, scratch)
+        _sum_below(index, vector, vector + 1, weighting, scratch)
         promising = bits(load(scratch.bounds, vector * WIDTH) >= to_beat)
         while promising:
-            slot = vector * WIDTH + lowest_bit(promising)
-            promising &= promising - 1
+            place = lowest_bit(promising)
+            slot, promising = vector * WIDTH + place, promising & (promising - 1)
             at, end = index.spans[u(slot), 0], index.spans[u(slot), 1]
             for k in range(n_classes):
-                before = scratch.below[k, u(max(slot - 1, 0))] * (slot > first_slot)
+                before = scratch.below[k, u(place - 1)] if place else scratch.before[k, u(vector)]
                 store(scratch.running, k * WIDTH, splat(before))
             while at < end:
                 gains = _score_rows(index, at, end, n_classes, weighting, scratch.running)
@@ -266,9 +301,15 @@ def best_stump(
             if scratch.gains[u(slot)] >= to_beat:
                 to_beat, best_slot, best_place = scratch.gains[u(slot)] + tie, slot, -1
                 for k in range(n_classes):
-                    left[k] = scratch.below[k, u(slot)]
+                    left[k] = scratch.below[k, u(place)]
     best = index.owners[best_slot // WIDTH]
     track = index.tracks[best]
     if best_place >= 0:
         return best, key_of(columns, track, index.order[best_place])
-    return best, best_slot - track.first_slot if track.by_level else index.last_key[best_slot]
+    if not track.by_level:
+        return best, index.last_key[best_slot]
+    for k in range(n_classes):
+        left[k] = 0.0
+        for level in index.level_order[track.first_slot : best_slot + 1]:
+            left[k] += _level_weight(weighting, k, track.first_slot + level)
+    return best, best_slot - track.first_slot

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from cobblers.kernels.histogram.words import load_words, prefetch, splat_word, total_word
+from cobblers.kernels.histogram.words import load_words, splat_word, total_word
 from cobblers.kernels.histogram.workspace import (
     COUNT_AND_SEARCH,
     DENSE_GROUP,
@@ -13,7 +13,7 @@ from cobblers.kernels.histogram.workspace import (
 )
 from cobblers.kernels.jit import step, u
 from cobblers.kernels.layout import Longs
-from cobblers.kernels.scalars import flatten
+from cobblers.kernels.scalars import flatten, prefetch
 from cobblers.kernels.simd import WIDTH, running_total, spread_last, store
 
 

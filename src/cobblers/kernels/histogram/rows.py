@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from cobblers.kernels.histogram.words import HESSIAN_BITS, TO_WHOLE, pack, prefetch
+from cobblers.kernels.histogram.words import HESSIAN_BITS, TO_WHOLE, pack
 from cobblers.kernels.histogram.workspace import (
     NO_NODE,
     ROOT,
@@ -12,6 +12,7 @@ from cobblers.kernels.histogram.workspace import (
 from cobblers.kernels.jit import step, u
 from cobblers.kernels.layout import Ints
 from cobblers.kernels.random import STRIDE, mixed, scaled
+from cobblers.kernels.scalars import prefetch
 from cobblers.kernels.simd import WIDTH, larger, largest, load, ramp, splat, store, total
 
 # With fewer rows, words are so precise that plain rounding does, and equal rows get equal words.

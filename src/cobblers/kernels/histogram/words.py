@@ -106,13 +106,3 @@ def single_ramp(_: "Call") -> Any:
 def largest_single(call: "Call") -> Any:
     """largest_single(singles)."""
     return call.fold(lambda a, b: call.extreme(">", a, b))
-
-
-@operation("none")
-def prefetch(call: "Call") -> None:
-    """prefetch(array, offset): start to load an item's cache line. Any offset is safe."""
-    address = call.ir.gep(call.data(0), [call.scalar(1, "int64")])
-    address = call.ir.bitcast(address, ir.IntType(8).as_pointer())
-    kind = ir.FunctionType(ir.VoidType(), [address.type, INT32, INT32, INT32])
-    function = call.ir.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
-    call.ir.call(function, [address, INT32(0), INT32(3), INT32(1)])
