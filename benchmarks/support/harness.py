@@ -4,7 +4,7 @@ import argparse
 import os
 import platform
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from importlib.metadata import packages_distributions, version
 from pathlib import Path
@@ -34,8 +34,14 @@ class Speedup:
     def name(self) -> str:
         return self.rivals[0] if len(self.rivals) == 1 else f"faster of {', '.join(self.rivals)}"
 
+    def fastest(self, row: Row) -> str:
+        return min(self.rivals, key=lambda rival: row[rival].seconds)
+
     def on(self, row: Row, ours: Side) -> float:
-        return min(row[rival].seconds for rival in self.rivals) / row[ours.name].seconds
+        return row[self.fastest(row)].seconds / row[ours.name].seconds
+
+    def is_scaled(self, row: Row, ours: Side) -> bool:
+        return bool(row[self.fastest(row)].remark or row[ours.name].remark)
 
 
 @dataclass(frozen=True)
@@ -92,7 +98,8 @@ def print_conditions() -> None:
     print(
         f"Seconds are for a whole `fit` on {1 - TEST_SHARE:.0%} of the rows, without compilation,\n"
         "and the best of a few where it is quick. Scores are accuracy or R2 on the other rows.\n"
-        "A time marked 'timed on N' or 'stopped at N' is scaled up linearly from N rounds."
+        "A time marked 'timed on N' or 'stopped at N' is scaled up linearly from N rounds,\n"
+        "and * marks a ratio that rests on such a time."
     )
 
 
@@ -102,11 +109,11 @@ def _processor() -> str:
     return model[1] if model else platform.processor() or platform.machine()
 
 
-def run_suite(suite: Suite, tables: Sequence[Table], full: bool) -> None:
+def run_suite(suite: Suite, tables: Sequence[Table], full: bool) -> list[Row]:
     print(f"\n## {suite.title}\n")
     if not tables:
         print("None of the chosen tables fits.")
-        return
+        return []
     rows = []
     for table in tables:
         row = {
@@ -126,19 +133,22 @@ def run_suite(suite: Suite, tables: Sequence[Table], full: bool) -> None:
     our_time = geometric_mean(row[suite.ours.name].seconds for row in rows)
     print(f"- {suite.ours.name}: {our_time:.4g} s (geometric mean)")
     for speedup in suite.speedups:
-        ratios = {
-            table.name: speedup.on(row, suite.ours)
+        counted = {
+            table.name: row
             for table, row in zip(tables, rows, strict=True)
             if speedup.counts_derived or not table.derived
         }
-        if ratios:
-            print_speedup(speedup, ratios)
+        if counted:
+            ratios = {name: speedup.on(row, suite.ours) for name, row in counted.items()}
+            scaled = [name for name, row in counted.items() if speedup.is_scaled(row, suite.ours)]
+            print_speedup(speedup, ratios, scaled)
     if suite.score_rival and suite.rivals:
         leads = [row[suite.ours.name].score - row[suite.score_rival].score for row in rows]
         print(
             f"- Score minus {suite.score_rival}'s: mean {fmean(leads):+.4f}, "
             f"lowest {min(leads):+.4f}{_verdict(fmean(leads), 0, unit=' for the mean')}"
         )
+    return rows
 
 
 def _cells(suite: Suite, table: Table, row: Row) -> dict[str, str]:
@@ -148,19 +158,22 @@ def _cells(suite: Suite, table: Table, row: Row) -> dict[str, str]:
         remark = f" ({result.remark})" if result.remark else ""
         cells[f"{name}, s"] = f"{result.seconds:.4f}{remark}"
     for speedup in suite.speedups:
-        cells[f"vs {speedup.name}"] = f"{speedup.on(row, suite.ours):.1f}x"
+        mark = "*" if speedup.is_scaled(row, suite.ours) else ""
+        cells[f"vs {speedup.name}"] = f"{speedup.on(row, suite.ours):.1f}x{mark}"
     cells |= {f"{name} score": _figure(result.score) for name, result in row.items()}
     if suite.score_rival:
         cells |= {f"{name} log loss": _figure(result.log_loss) for name, result in row.items()}
     return cells
 
 
-def print_speedup(speedup: Speedup, ratios: dict[str, float]) -> None:
+def print_speedup(speedup: Speedup, ratios: dict[str, float], scaled: Collection[str] = ()) -> None:
     mean, worst = geometric_mean(ratios.values()), min(ratios, key=ratios.__getitem__)
     print(
-        f"- Against {speedup.name}, on {len(ratios)} tables: "
-        f"geometric mean {mean:.1f}x{_verdict(mean, speedup.mean_target)}, "
-        f"lowest {ratios[worst]:.1f}x on {worst}{_verdict(ratios[worst], speedup.each_target)}"
+        f"- Against {speedup.name}, on {len(ratios)} tables"
+        f"{f' ({len(scaled)} scaled up)' if scaled else ''}: "
+        f"geometric mean {mean:.1f}x{'*' * bool(scaled)}{_verdict(mean, speedup.mean_target)}, "
+        f"lowest {ratios[worst]:.1f}x{'*' * (worst in scaled)} on {worst}"
+        f"{_verdict(ratios[worst], speedup.each_target)}"
     )
 
 

@@ -37,7 +37,7 @@ class Result:
     seconds: float
     score: float | None  # None for a model that was cut short
     log_loss: float | None
-    remark: str = ""
+    remark: str = ""  # says how the time was scaled up, if it was
 
 
 def measure(side: Side, table: Table, *, splits: int, with_log_loss: bool, full: bool) -> Result:
@@ -52,7 +52,7 @@ def measure(side: Side, table: Table, *, splits: int, with_log_loss: bool, full:
         fmean(run.seconds for run in runs),
         mean_of([run.score for run in runs]),
         mean_of([run.log_loss for run in runs]),
-        runs[0].remark,
+        next((run.remark for run in runs if run.remark), ""),
     )
 
 
@@ -65,19 +65,18 @@ def _measure_split(
     model = side.build(table)
     wanted = asked = model.get_params().get("n_estimators")
 
+    # Other sides warm up on a whole fit, since a late round may be the first to compile something.
+    probe = clone(model).set_params(**{"n_estimators": _WARM_UP_ROUNDS} if side.may_scale else {})
+    if side.warms_up and seed == 0:
+        probe.fit(X_train, y_train)
+
     if side.may_scale and not full:
-        probe = clone(model).set_params(n_estimators=_WARM_UP_ROUNDS)
-        if side.warms_up:
-            probe.fit(X_train, y_train)
         per_round = _time_fit(probe, X_train, y_train) / _WARM_UP_ROUNDS
         asked = min(wanted, max(_WARM_UP_ROUNDS, int(_SECONDS_FOR_SLOW_SIDE / per_round)))
         # Preparation makes the probe look slow, and would be scaled up with the rounds.
         asked = wanted if asked >= wanted / 8 and side.warms_up else max(asked, side.least_rounds)
         model.set_params(n_estimators=asked - asked % THREADS)
         asked = model.get_params()["n_estimators"]
-    elif side.warms_up and seed == 0:
-        # A whole fit, since a late round may be the first to compile something.
-        clone(model).fit(X_train, y_train)
 
     times = [_time_fit(model, X_train, y_train)]
     while len(times) < _MOST_REPEATS and sum(times) < _SECONDS_FOR_REPEATS:
