@@ -2,9 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 OLDEST ?= .venv-oldest
 BENCH := .venv-bench/bin/python
+SCRIPTS := $(filter-out %/everywhere.py %/forest_growth.py,$(wildcard benchmarks/*.py))
 SOURCES := pyproject.toml setup.py $(shell find src/cobblers -name '*.py')
 
-.PHONY: api demo test test-oldest lint bench bench-tables
+.PHONY: api demo test test-oldest lint tables autogluon bench bench-headline bench-tables
 
 demo: .venv-demo/.installed
 	.venv-demo/bin/cobblers demo
@@ -26,27 +27,25 @@ lint: .venv/.installed-dev
 bench: .venv-bench/.installed
 	$(BENCH) benchmarks/everywhere.py $(ARGS)
 
-# Needs the public tables in COBBLERS_DATA.
-bench-tables: .venv-bench/.installed
-	$(BENCH) benchmarks/boosting.py
-	$(BENCH) benchmarks/gradient_boosting.py
-	$(BENCH) benchmarks/forests.py
-	$(BENCH) benchmarks/forest_growth.py accuracy
-	$(BENCH) benchmarks/forest_growth.py memory
-	$(BENCH) benchmarks/forest_growth.py scaling
-	$(BENCH) benchmarks/isolation.py
-	$(BENCH) benchmarks/serving.py
-	$(BENCH) benchmarks/rare_classes_and_quantiles.py
-	$(BENCH) benchmarks/learners.py
-	$(BENCH) benchmarks/prediction.py
-	$(BENCH) benchmarks/explanations.py
-	$(BENCH) benchmarks/combining.py
-	$(BENCH) benchmarks/files.py
-	$(BENCH) benchmarks/reading.py
-	$(BENCH) benchmarks/command.py speed
-	$(BENCH) benchmarks/command.py quality
+# The benchmarks below read these tables from benchmarks/data, unless COBBLERS_DATA is set.
+tables: .venv-bench/.installed
+	PYTHONPATH=benchmarks $(BENCH) -m inputs.fetch
 
-$(BIN)/pip .venv-bench/bin/pip .venv-demo/bin/pip:
+# Records the results that accuracy.py compares with. It takes about an hour.
+autogluon: .venv-autogluon/.installed
+	PYTHONPATH=benchmarks .venv-autogluon/bin/python -m inputs.record_autogluon $(ARGS)
+
+bench-headline: .venv-bench/.installed
+	$(BENCH) benchmarks/headline.py $(ARGS)
+
+# Every script but everywhere.py, which is `make bench`, and then the parts that are no default.
+bench-tables: .venv-bench/.installed
+	for script in $(SCRIPTS); do $(BENCH) $$script || exit; done
+	for part in accuracy memory scaling; do $(BENCH) benchmarks/forest_growth.py $$part || exit; done
+	for part in memory flights; do $(BENCH) benchmarks/dask_scaling.py $$part || exit; done
+	$(BENCH) benchmarks/accuracy.py --tables letter covertype_50k
+
+$(BIN)/pip .venv-bench/bin/pip .venv-demo/bin/pip .venv-autogluon/bin/pip:
 	$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(@:/bin/pip=)
 
@@ -67,6 +66,12 @@ $(OLDEST)/.installed: pyproject.toml .ci/oldest_pins.py
 
 .venv-bench/.installed: $(SOURCES) | .venv-bench/bin/pip
 	$(BENCH) -m pip install --quiet --disable-pip-version-check '.[bench,onnx]'
+	touch $@
+
+# Apart from the other peers, since it needs an older pandas.
+.venv-autogluon/.installed: | .venv-autogluon/bin/pip
+	.venv-autogluon/bin/python -m pip install --quiet --disable-pip-version-check \
+		'autogluon.tabular[catboost,lightgbm,xgboost]==1.6.3' 'torch>=2.10,<2.14'
 	touch $@
 
 api: .venv/.installed-dev

@@ -1,111 +1,102 @@
-"""The error and time of `fit_table`, against AutoGluon's recorded results on the same splits."""
+"""The error and time of `fit_table`, against any recorded results on the same splits.
+
+The error is 1 - AUC for two classes, log loss for more, and RMSE for regression.
+`make autogluon` records AutoGluon's results.
+"""
 
 import argparse
-import json
 from statistics import geometric_mean
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-import pandas as pd
-from sklearn.metrics import log_loss, roc_auc_score
-from sklearn.model_selection import train_test_split
+from sklearn.datasets import load_diabetes, load_wine
 
 import cobblers
 from support.harness import print_line, print_machine
-from support.tables import DATA
+from support.holdout import AUTOGLUON, Holdout, Outcome, chosen_entries, read_records
 from support.timing import THREADS
 
-RELEASE = "cobblers_6a98e50"  # the other system whose results are recorded
 # Nothing in the list of candidates was chosen on these.
 UNSEEN = (
     *("attrition", "bike_days", "contraceptive", "deliveries", "doctor_visits", "email"),
     *("fish_toxicity", "kc1", "loans", "robot_arm", "sacramento", "vowel", "yeast"),
 )
+OWN = ("error", "seconds")
+OF_AUTOGLUON, OF_LOWEST, TIME = "of AutoGluon's", "of the lowest recorded", "share of its time"
+WITH_BUDGET, BUDGET_USED = "with the budget, of the default's error", "share of the budget used"
+
+Row = dict[str, float]
 
 
-class Outcome(NamedTuple):
-    error: float
-    seconds: float  # to fit and predict
-
-
-def run(entry: dict[str, Any], **options: Any) -> Outcome:
-    """The error is 1 - AUC for two classes, log loss for more, and RMSE for regression."""
-    table, task = pd.read_csv(DATA / entry["file"]), entry["task"]
-    if task == "classification":
-        table["target"] = "k" + table["target"].astype(str)
-    strata = table["target"] if task == "classification" else None
-    train, test = (
-        part.reset_index(drop=True)
-        for part in train_test_split(table, test_size=1 / 3, random_state=0, stratify=strata)
-    )
-    y, classes = test.pop("target"), sorted(set(train["target"]))
-    metric = "rmse" if strata is None else "auc" if len(classes) == 2 else "log_loss"
+def run(holdout: Holdout, **options: Any) -> Outcome:
+    options |= {"task": "classification" if holdout.classes else "regression", "n_jobs": THREADS}
     start = perf_counter()
-    study = cobblers.fit_table(train, "target", task=task, metric=metric, n_jobs=THREADS, **options)
-    answers, seconds = study.model.predict(test), perf_counter() - start
-    if metric == "rmse":
-        return Outcome(
-            float(np.sqrt(np.mean((answers["prediction"].to_numpy() - y) ** 2))), seconds
-        )
-    shares = answers[[f"probability_{name}" for name in classes]].to_numpy()
-    if metric == "auc":
-        return Outcome(1 - roc_auc_score(y, shares[:, 1]), seconds)
-    return Outcome(log_loss(y, shares, labels=classes), seconds)
+    study = cobblers.fit_table(holdout.train, "target", metric=holdout.metric, **options)
+    answers, seconds = study.model.predict(holdout.test), perf_counter() - start
+    columns = [f"probability_{name}" for name in holdout.classes] or "prediction"
+    return Outcome(holdout.error(answers[columns].to_numpy()), seconds)
 
 
-def summarise(title: str, rows: dict[str, dict[str, float]]) -> None:
-    def mean(column: str) -> float:
-        return geometric_mean(row[column] for row in rows.values())
+def compare(holdout: Holdout, record: dict[str, Any], speed: float, budget: float | None) -> Row:
+    ours = run(holdout)
+    row = ours._asdict()
+    if AUTOGLUON in record:
+        theirs = Outcome(**record[AUTOGLUON])
+        row[OF_AUTOGLUON] = ours.error / theirs.error
+        row[OF_LOWEST] = ours.error / min(other["error"] for other in record.values() if other)
+        row[TIME] = ours.seconds * speed / theirs.seconds
+    if budget:
+        longer = run(holdout, budget=budget * ours.seconds)
+        row[WITH_BUDGET] = longer.error / ours.error
+        row[BUDGET_USED] = longer.seconds / (budget * ours.seconds)
+    return row
 
-    worst = max(rows, key=lambda name: rows[name]["of the lower"])
-    n_wins = sum(row["of AutoGluon's"] < 1 for row in rows.values())
-    print(f"\n{title}, {len(rows)} tables; geometric means:")
-    for column in list(rows[worst])[2:]:
-        print(f"- {column}: {mean(column):.3f}")
-    print(f"- Beats AutoGluon on {n_wins}. Worst: {rows[worst]['of the lower']:.3f} on {worst}.")
+
+def summarise(title: str, rows: dict[str, Row], columns: list[str]) -> None:
+    ratios = {name: row[OF_AUTOGLUON] for name, row in rows.items() if OF_AUTOGLUON in row}
+    if not ratios:
+        return
+    print(f"\n{title}, {len(ratios)} tables with a record; geometric means:")
+    for column in columns:
+        print(f"- {column}: {geometric_mean(rows[name][column] for name in ratios):.3f}")
+    n_wins, worst = sum(ratio < 1 for ratio in ratios.values()), max(ratios, key=ratios.get)
+    print(f"- Beats AutoGluon on {n_wins}. Worst: {ratios[worst]:.3f} of its error, on {worst}.")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tables", nargs="+", metavar="NAME")
+    parser.add_argument("--tables", nargs="+", metavar="NAME", help="any, with a record or not")
     parser.add_argument("--seen", action="store_true", help="leave out the unseen tables")
     parser.add_argument("--budget", type=float, metavar="FACTOR", help="of the default's time")
     parser.add_argument(
         "--speed",
         type=float,
         default=1.0,
-        help=f"how many times as fast {RELEASE} runs here as in the recorded results",
+        help="how many times as fast this machine is as the one of the recorded results",
     )
     options = parser.parse_args()
-    recorded = json.loads((DATA / "more" / "reference.json").read_text())
-    indices = (DATA / "index.json", DATA / "more" / "index.json")
-    entries = {entry["name"]: entry for path in indices for entry in json.loads(path.read_text())}
-    names = options.tables or [name for name in recorded if recorded[name][RELEASE]]
+    entries, records = chosen_entries(options.tables), read_records()
+    names = [name for name in entries if not (options.seen and name in UNSEEN)]
+    if not names:
+        parser.error("none of the tables is present")
+    own_records = [records[name] for name in names if name in records]
+    columns = [OF_AUTOGLUON, TIME] if own_records else []
+    columns += [OF_LOWEST] if any(len(record) > 1 for record in own_records) else []
+    columns += [WITH_BUDGET, BUDGET_USED] if options.budget else []
+
     print_machine()
-    run(entries["libras"]), run(entries["laser"])  # imports, and any compiling
-    rows: dict[str, dict[str, float]] = {}
-    for name in (name for name in names if not (options.seen and name in UNSEEN)):
-        ours, theirs = run(entries[name]), Outcome(**recorded[name]["autogluon"])
-        lower = min(result["error"] for result in recorded[name].values() if result)
-        row = rows[name] = {
-            "error": ours.error,
-            "seconds": ours.seconds,
-            "of the lower": ours.error / lower,
-            "of AutoGluon's": ours.error / theirs.error,
-            "share of its time": ours.seconds * options.speed / theirs.seconds,
-        }
-        if options.budget:
-            longer = run(entries[name], budget=options.budget * ours.seconds)
-            row["with the budget, of the default's error"] = longer.error / ours.error
-            row["share of the budget used"] = longer.seconds / (options.budget * ours.seconds)
-        if len(rows) == 1:
-            print_line(["table", *row])
-            print_line(["---"] * (len(row) + 1))
-        print_line([name, *(f"{figure:.4g}" for figure in row.values())])
-    summarise("All", rows)
-    if unseen := {name: row for name, row in rows.items() if name in UNSEEN}:
-        summarise("Unseen", unseen)
+    for load in load_wine, load_diabetes:  # imports, and any compiling
+        cobblers.fit_table(load(as_frame=True).frame, "target", n_jobs=THREADS)
+    headings = [*OWN, *columns]
+    print_line(["table", *headings])
+    print_line(["---"] * (len(headings) + 1))
+    rows = {}
+    for name in names:
+        holdout, record = Holdout.of(entries[name]), records.get(name, {})
+        row = rows[name] = compare(holdout, record, options.speed, options.budget)
+        print_line([name, *(f"{row[key]:.4g}" if key in row else "-" for key in headings)])
+    summarise("All", rows, columns)
+    summarise("Unseen", {name: row for name, row in rows.items() if name in UNSEEN}, columns)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ import cobblers
 from cobblers.base.text import format_table
 from cobblers.metrics.thresholds import Curve, Goal
 from cobblers.workflow.study.study import Study
-from support.tables import DATA
+from support.tables import DATA, has_csv, present
 
 TWO_CLASSES = ("open/adult", "open/electricity", "more/crashes", "more/telco_churn", "more/caravan")
 REGRESSION = (
@@ -89,8 +89,9 @@ def intervals(name: str, method: str) -> list[object]:
 def main(method: str = "boosting") -> None:
     header = ["table", "rows", f"recall for {RECALL}", "precision asked", "precision"]
     header += [f"cost {alarm}:{miss} over the best" for alarm, miss in COSTS]
-    print(format_table(header, [[name, *thresholds(name, method)] for name in TWO_CLASSES]))
-    rows = [[name, *intervals(name, method)] for name in REGRESSION]
+    rows = [[name, *thresholds(name, method)] for name in present(TWO_CLASSES, has_csv)]
+    print(format_table(header, rows))
+    rows = [[name, *intervals(name, method)] for name in present(REGRESSION, has_csv)]
     print(format_table(["table", "rows", "covered", "gain on one width"], rows))
     print(f"Mean coverage {np.mean([row[2] for row in rows]):.3f}; {process_time():.0f} s of CPU")
 

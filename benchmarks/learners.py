@@ -18,8 +18,10 @@ from sklearn.preprocessing import StandardScaler
 
 import cobblers
 from support.harness import Speedup, print_line, print_machine, print_speedup
-from support.tables import DATA, TWO_CLASSES, Table, load_tables
+from support.tables import DATA, TWO_CLASSES, Table, load_tables, present, table_names
 from support.timing import THREADS
+
+HEART = DATA / "raw" / "heart.dat"
 
 _MOST_RUNS, _SECONDS_FOR_RUNS = 5, 3.0
 
@@ -78,10 +80,14 @@ CASES = {
 }
 
 
+def exists(name: str) -> bool:
+    return HEART.is_file() if name == "heart" else name in table_names()
+
+
 def load(name: str) -> Table:
     if name != "heart":
         return next(load_tables([name]))
-    numbers = np.loadtxt(DATA / "raw" / "heart.dat")
+    numbers = np.loadtxt(HEART)
     return Table(name, TWO_CLASSES, pd.DataFrame(numbers[:, :-1]), 1 * (numbers[:, -1] == 2))
 
 
@@ -104,7 +110,7 @@ def compare(case: Case) -> None:
     print_line(heading)
     print_line("---" for _ in heading)
     ratios = {}
-    for table in map(load, case.tables):
+    for table in map(load, present(case.tables, exists)):
         ours = measure(case.ours(), table)
         rivals = {
             solver: measure(make_pipeline(StandardScaler(), model), table)

@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 
 import cobblers
 from support.harness import print_line, print_machine
-from support.tables import DATA, REGRESSION, Table
+from support.tables import DATA, REGRESSION, Table, has_csv, present
 
 QUANTILES = [0.05, 0.25, 0.5, 0.75, 0.95]
 _MOST_REGRESSION_ROWS = 6000
@@ -28,23 +28,24 @@ _SPLITS = 3
 Case = tuple[str, NDArray, NDArray]
 
 
-def read(folder: str, name: str) -> Case:
-    frame = pd.read_csv(DATA / folder / f"{name}.csv.gz")
-    y = frame.pop("target").to_numpy()
-    frame = frame.astype(dict.fromkeys(frame.select_dtypes(exclude="number"), "category"))
-    return name, Table(name, REGRESSION, frame, y).codes(), y
+def read(*places: str) -> Iterator[Case]:
+    for place in present(places, has_csv):
+        name, frame = place.split("/")[1], pd.read_csv(DATA / f"{place}.csv.gz")
+        y = frame.pop("target").to_numpy()
+        frame = frame.astype(dict.fromkeys(frame.select_dtypes(exclude="number"), "category"))
+        yield name, Table(name, REGRESSION, frame, y).codes(), y
 
 
 def rare_classes() -> Iterator[Case]:
-    yield from (read("more", "caravan"), read("more", "crashes"), read("open", "hypothyroid"))
+    yield from read("more/caravan", "more/crashes", "open/hypothyroid")
     for name, shares in ("made up, 1%", [0.99]), ("made up, 3 classes", [0.9, 0.08]):
         options = {"n_informative": 6, "n_classes": len(shares) + 1, "flip_y": 0.002}
         yield name, *make_classification(10_000, weights=shares, random_state=0, **options)
 
 
 def regressions() -> Iterator[Case]:
-    yield from (read("more", name) for name in ("wages", "check_times", "lecture_ratings"))
-    yield from (read("open", name) for name in ("diamonds", "abalone"))
+    yield from read("more/wages", "more/check_times", "more/lecture_ratings")
+    yield from read("open/diamonds", "open/abalone")
     random = np.random.default_rng(0)
     X = random.normal(size=(_MOST_REGRESSION_ROWS, 4))
     yield "made up, two modes", X, X[:, 0] + random.normal(random.choice([-3, 3], len(X)), 0.3)

@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator, Sequence
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -15,7 +16,13 @@ from numpy.typing import NDArray
 from sklearn.model_selection import train_test_split
 
 CHECKOUT = Path(__file__).resolve().parents[2]
-DATA = Path(os.environ.get("COBBLERS_DATA") or CHECKOUT.parent / "shared" / "data")
+FETCHED = CHECKOUT / "benchmarks" / "data"  # by `make tables`
+DATA = Path(
+    os.environ.get("COBBLERS_DATA")
+    or (FETCHED if FETCHED.is_dir() else CHECKOUT.parent / "shared" / "data")
+)
+INDICES = {"open": "index.json", "more": "more/index.json"}  # by the tables' folder
+MAGIC = "raw/magic04.data"
 TEST_SHARE = 0.2
 
 TWO_CLASSES, MANY_CLASSES, REGRESSION = "two classes", "many classes", "regression"
@@ -60,21 +67,42 @@ def table_names() -> list[str]:
 
 
 def load_tables(names: Sequence[str]) -> Iterator[Table]:
+    """Those of the named tables that are present."""
     loaders = _loaders()
-    return (loaders[name]() for name in names)
+    return (loaders[name]() for name in present(names, loaders.__contains__))
+
+
+def present(names: Iterable[str], exists: Callable[[str], bool]) -> Iterator[str]:
+    """The names that exist, with a note for each of the others."""
+    for name in names:
+        if exists(name):
+            yield name
+        else:
+            print(f"Skipping {name}, which is not in {DATA}.", file=sys.stderr)
+
+
+def has_csv(place: str) -> bool:
+    """For a folder and a name, such as `open/adult`."""
+    return (DATA / f"{place}.csv.gz").is_file()
+
+
+def read_index(group: str) -> dict[str, dict[str, Any]]:
+    """The file, task and categorical columns of each table in a folder, by its name."""
+    if not (DATA / INDICES["open"]).is_file():
+        raise SystemExit(f"There are no tables in {DATA}. Run `make tables`, or set COBBLERS_DATA.")
+    index = DATA / INDICES[group]
+    entries = json.loads(index.read_text()) if index.is_file() else []
+    return {entry["name"]: entry for entry in entries if (DATA / entry["file"]).is_file()}
 
 
 def _loaders() -> dict[str, Callable[[], Table]]:
-    index = DATA / "index.json"
-    if not index.is_file():
-        raise SystemExit(f"There is no {index}. Set COBBLERS_DATA to the folder of data sets.")
-    listed = {entry["name"]: partial(_listed, entry) for entry in json.loads(index.read_text())}
-    return {
-        "magic": _magic,
-        **listed,
-        "adult_one_hot": lambda: _one_hot(listed["adult"]()),
-        "mnist_binary": lambda: _binarised_digits(listed["mnist_5k"]()),
-    }
+    loaders = {"magic": _magic} if (DATA / MAGIC).is_file() else {}
+    loaders |= {name: partial(_listed, entry) for name, entry in read_index("open").items()}
+    if "adult" in loaders:
+        loaders["adult_one_hot"] = lambda: _one_hot(loaders["adult"]())
+    if "mnist_5k" in loaders:
+        loaders["mnist_binary"] = lambda: _binarised_digits(loaders["mnist_5k"]())
+    return loaders
 
 
 def _listed(entry: dict) -> Table:
@@ -91,7 +119,7 @@ def _listed(entry: dict) -> Table:
 
 
 def _magic() -> Table:
-    frame = pd.read_csv(DATA / "raw" / "magic04.data", header=None)
+    frame = pd.read_csv(DATA / MAGIC, header=None)
     target = frame.pop(frame.columns[-1])
     return _classification("magic", frame, target)
 
