@@ -166,8 +166,7 @@ def cases() -> Iterator[Case]:
             members = pair.members(shape)
             model = name if members == 1 else f"{name} ({members})"
             case = partial(Case, model=model, data=str(shape), against=pair.against)
-            target = 1 if shape == VERY_SPARSE else pair.target  # scikit-learn's tree grows these
-            yield case("fit", run=partial(_fit, name, shape), target=target)
+            yield case("fit", run=partial(_fit, name, shape), target=pair.target)
             if name.startswith(("forest,", "bagging,", "AdaBoost,")) and shape != MIDDLE:
                 continue
             for method in _methods(name, shape):

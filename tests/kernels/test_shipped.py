@@ -31,7 +31,7 @@ from scipy import sparse
 random, digest = np.random.default_rng(0), hashlib.sha256()
 X = random.normal(size=(3000, 12))
 y = X[:, 0] * X[:, 1] + random.normal(size=3000)
-for data in X, sparse.csr_array(X * (X > 1)):
+for data in X, sparse.csr_array(X * (X > 1.5)):
     for name in "RandomForest", "ExtraTrees", "AdaBoost", "LogitBoost":
         for labels in y > 0, np.digitize(y, [-1, 1]):
             model = getattr(cobblers, name + "Classifier")(n_estimators=8, random_state=0)

@@ -6,9 +6,7 @@ from scipy import sparse
 
 import cobblers
 from cobblers.columns.binning import bin_columns
-from cobblers.columns.entries import list_entries
 from cobblers.kernels.predict.walk_sparse import SparseColumns
-from cobblers.trees import builder as builder
 
 
 def sparse_table(seed, n_rows=700, n_columns=40):
@@ -24,13 +22,6 @@ def sparse_table(seed, n_rows=700, n_columns=40):
     return rng, matrix, matrix @ rng.normal(size=n_columns) + rng.normal(size=n_rows)
 
 
-def assert_same_trees(one, other):
-    for own, expected in zip(one, other, strict=True):
-        for name in "feature", "threshold", "children_left", "n_node_samples":
-            np.testing.assert_array_equal(getattr(own.tree_, name), getattr(expected.tree_, name))
-        np.testing.assert_allclose(own.tree_.value, expected.tree_.value, atol=1e-12)
-
-
 @pytest.mark.parametrize("has_missing", [False, True])
 def test_entries_are_coded_as_cells_are(has_missing):
     _, X, _ = sparse_table(0)
@@ -38,22 +29,6 @@ def test_entries_are_coded_as_cells_are(has_missing):
     own, expected = (bin_columns(form, np.zeros(40, np.int64), 1) for form in (X, X.toarray()))
     for name in "features", "codes", "ranks", "last_rank":
         np.testing.assert_array_equal(getattr(own, name), getattr(expected, name))
-    assert (list_entries(X, own) is None) == has_missing
-
-
-@pytest.mark.parametrize("family", ["RandomForest", "ExtraTrees"])
-@pytest.mark.parametrize("n_classes", [0, 2, 3, 8])
-@pytest.mark.parametrize("min_leaf", [1, 3])
-def test_searching_entries_grows_the_same_trees(family, n_classes, min_leaf):
-    rng, X, y = sparse_table(n_classes)
-    y = y.argsort().argsort() * n_classes // len(y) if n_classes else y
-    weights = rng.lognormal(size=len(y)) if min_leaf == 1 else None
-    kind = getattr(cobblers, family + ("Classifier" if n_classes else "Regressor"))
-    forests = (
-        kind(4, max_features=11, min_samples_leaf=min_leaf, random_state=0).fit(form, y, weights)
-        for form in (X, X.toarray())
-    )
-    assert_same_trees(*forests)
 
 
 @pytest.mark.parametrize("n_rows", [1, 700])
@@ -69,10 +44,11 @@ def test_walking_entries_reaches_the_same_leaves(n_rows, n_jobs):
 
 
 @pytest.mark.parametrize("max_leaves", [None, 20])
-def test_a_sklearn_trees_thresholds_lie_midway_between_its_rows(monkeypatch, max_leaves):
-    monkeypatch.setattr(builder, "_is_too_sparse", lambda _: True)
+def test_a_sklearn_trees_thresholds_lie_midway_between_its_rows(max_leaves):
     _, X, y = sparse_table(2)
-    forest = cobblers.RandomForestRegressor(2, max_leaf_nodes=max_leaves, random_state=0).fit(X, y)
+    forest = cobblers.RandomForestRegressor(
+        2, criterion="absolute_error", max_leaf_nodes=max_leaves, random_state=0
+    ).fit(X, y)
     for member, rows in zip(forest, forest.estimators_samples_, strict=True):
         tree, bag = member.tree_, X.toarray()[rows]
         inside = member.decision_path(bag).toarray().T > 0

@@ -15,6 +15,7 @@ from cobblers.kernels.layout import (
     Longs,
     Longs2D,
 )
+from cobblers.kernels.scalars import lowest_bit
 from cobblers.kernels.sorting import sort_by_key, sort_words
 
 HASH_BITS = 12
@@ -157,13 +158,15 @@ def _in_order(word: int) -> int:
 
 
 @step
-def _sort_column(
+def sort_column(
     column: Floats, words: Longs, sorting: Longs, digits: Ints, values: Floats, order: Ints
 ) -> None:
     """Sort by the leading 31 bits of the column's range, then settle what those leave open."""
-    n_rows, low, high, shift = len(column), 2**62, -(2**62), 0
+    n_rows, low, high, varying = len(column), 2**62, -(2**62), 2**62
     for row in range(n_rows):
-        low, high = min(low, _in_order(words[row])), max(high, _in_order(words[row]))
+        key = _in_order(words[row])
+        low, high, varying = min(low, key), max(high, key), varying | key ^ _in_order(words[0])
+    shift = lowest_bit(varying)  # small whole numbers differ only in a few leading bits
     while (high - low) >> shift >= 2**31:
         shift += 1
     for row in range(n_rows):
@@ -200,7 +203,7 @@ def code_many_values(
         feature = columns.features[chosen[k]]
         values, codes = columns.values[feature.first_value :], columns.codes[chosen[k]]
         ranks, last_rank = columns.ranks[feature.ranked], columns.last_rank[feature.ranked]
-        _sort_column(block[k], words[k], sorting, digits, values, order)
+        sort_column(block[k], words[k], sorting, digits, values, order)
         rank, previous = -1, -np.inf
         for place in range(len(ranks)):
             rank += values[place] != previous

@@ -4,6 +4,7 @@ from cobblers.kernels.jit import step, u
 from cobblers.kernels.layout import Floats, Ints, Longs
 
 MOST_DIGITS = 2**11
+_FEW_WORDS = 32  # up to which insertion is quicker
 
 
 @step
@@ -31,6 +32,15 @@ def sort_words(words: Longs, count: int, low: int, high: int, starts: Ints) -> i
 
     Return the row of `words` that they end up in.
     """
+    if count <= _FEW_WORDS:
+        few = words[0]
+        for end in range(1, count):
+            word, at = few[end], end
+            while at and few[u(at - 1)] >> 32 > word >> 32:
+                few[u(at)] = few[u(at - 1)]
+                at -= 1
+            few[u(at)] = word
+        return 0
     width = 11 if count > MOST_DIGITS else 8 if count > 128 else 6
     mask, shift, side = (1 << width) - 1, 0, 0
     while (high - low) >> shift:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cobblers.columns.binning import bin_columns
-from cobblers.columns.entries import list_entries
+from cobblers.columns.entries import rank_entries
 from cobblers.columns.matrix import by_column
 from cobblers.columns.schema import Matrix
 from cobblers.columns.task import Task
@@ -60,13 +60,15 @@ class TreeBuilder:
         self._grower: GridGrower | SklearnGrower | NativeGrower | None = None
         if settings.n_steps:
             self._grower = GridGrower(X, n_levels, settings.n_steps, task.widths[0])
-        elif _needs_sklearn(X, settings):
-            self._grower = SklearnGrower(X, n_levels, settings, task)
+        elif settings.criterion == "absolute_error":
+            self._grower = SklearnGrower(X, n_levels, settings)
+        elif suits_entries(X):
+            columns, entries = rank_entries(X, by_row=settings.max_depth > 1)
+            self._grower = self._make_native(columns, entries=entries)
         elif settings == TreeSettings.stump("gini", X.shape[1]):
             self.stump_columns = bin_columns(X, n_levels, n_threads)
         else:
-            columns = bin_columns(X, n_levels, n_threads)
-            self._grower = self._make_native(columns, entries=list_entries(X, columns))
+            self._grower = self._make_native(bin_columns(X, n_levels, n_threads))
 
     def grow(
         self, y: NDArray[Any], weights: Floats, seeds: Sequence[int], features: Ints | None = None
@@ -104,9 +106,10 @@ class TreeBuilder:
         return tree
 
 
-def _needs_sklearn(X: Matrix, settings: TreeSettings) -> bool:
-    is_only_ours = settings.criterion == "error" or settings.interaction_cst
-    return settings.criterion == "absolute_error" or (not is_only_ours and is_too_sparse(X))
+def suits_entries(X: Matrix) -> bool:
+    if isinstance(X, np.ndarray):
+        return False
+    return bool(X.shape[0] * X.shape[1] > max(2**14, 10 * X.nnz))
 
 
 def is_too_sparse(X: Matrix) -> bool:
@@ -114,4 +117,4 @@ def is_too_sparse(X: Matrix) -> bool:
         return False
     n_cells = X.shape[0] * X.shape[1]
     is_large = n_cells > max(_MOST_SPARSE_CELLS, _MOST_CELLS_PER_ENTRY * X.nnz)
-    return is_large and not np.isnan(X.data).any()
+    return bool(is_large)

@@ -53,7 +53,8 @@ def partition(
     side = entry.depth & 1
     first, n_rows, missing = node.first, node.n_rows, column.n_values
     rows = growing.rows[u(side)][u(first) : u(first + n_rows)]
-    read_keys(table, split.feature, rows, n_rows < settings.by_row_below, keys)
+    if len(table.by_row):  # the search of a sparse matrix has left the keys
+        read_keys(table, split.feature, rows, n_rows < settings.by_row_below, keys)
     if split.n_levels:
         for k in range(split.n_levels):
             seen[u(search.best_levels[k])] = k > split.cut

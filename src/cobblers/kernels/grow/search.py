@@ -4,18 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from cobblers.kernels.grow.entries import (
-    LEAST_ROWS,
-    Entries,
-    count_entries,
-    find_entries,
-    mark_node,
-)
 from cobblers.kernels.grow.histograms import count_codes
 from cobblers.kernels.grow.ranked import rank_mask
 from cobblers.kernels.grow.screen import screen
 from cobblers.kernels.grow.search_feature import MARKED, UNCOUNTED, UNMARKED, search_feature
-from cobblers.kernels.grow.search_vectors import is_constant, note_constant, search_lanes
+from cobblers.kernels.grow.search_vectors import is_constant, search_lanes
 from cobblers.kernels.grow.workspace import (
     BATCH,
     CODES,
@@ -91,7 +84,6 @@ def find_split(
     search: SearchScratch,
     settings: GrowerSettings,
     stream: Stream,
-    entries: Entries | None,
 ) -> None:
     """Leave in `search.best` the first split to beat all before it by more than a tie.
 
@@ -109,9 +101,6 @@ def find_split(
     is_small = node.n_rows <= settings.few_rows
     in_lanes = is_small or settings.random_cuts
     counts = kept < 0 and not in_lanes
-    by_entries = (counts | settings.random_cuts) & (node.n_rows >= LEAST_ROWS)
-    if entries is not None and by_entries:  # without entries, none of their code is compiled
-        mark_node(entries, rows)
     # With every feature in play only ties depend on the order, so one draw rotates it.
     rotates = max_features == n_features
     turn = below(stream, n_features) if rotates and settings.shuffle else 0
@@ -133,35 +122,26 @@ def find_split(
             is_hopeless = screens & (search.screened[u(feature)] < least)
             size += not (is_constant(search.constant, feature, node) | is_hopeless)
             drawn += 1
-        waiting, source, is_found = (1 << size) - 1, kept, False
-        if entries is not None and by_entries:
-            is_found = find_entries(entries, batch, size, node.n_rows)
+        waiting, source = (1 << size) - 1, kept
         if size and counts:
             by_row, n_bins = node.n_rows < settings.by_row_below, 0
             for place in range(size):
                 n_bins += table.features[u(batch[0, place])].n_bins
             # Flagging the bins that are used pays only where there are many to look through.
             source = MARKED if 3 * n_bins * node.n_planes > size * node.n_rows else UNMARKED
-            if entries is not None and is_found:
-                count_entries(entries, batch, size, node, sums, histograms, source == MARKED)
-                for place in range(size):
-                    if entries.found_starts[place] == entries.found_starts[place + 1]:
-                        note_constant(search.constant, batch[0, place], node, True)
-                        waiting ^= 1 << place
-            else:
-                count_codes(
-                    table,
-                    batch,
-                    size,
-                    histograms.stride,
-                    rows,
-                    by_row,
-                    node,
-                    sums,
-                    histograms.cells,
-                    histograms.seen,
-                    source == MARKED,
-                )
+            count_codes(
+                table,
+                batch,
+                size,
+                histograms.stride,
+                rows,
+                by_row,
+                node,
+                sums,
+                histograms.cells,
+                histograms.seen,
+                source == MARKED,
+            )
         elif size and in_lanes:
             as_sets = settings.always_sets or not is_small
             waiting = search_lanes(
@@ -175,8 +155,6 @@ def find_split(
                 search,
                 settings,
                 stream,
-                entries,
-                is_found,
             )
             source = UNCOUNTED
         while waiting:

@@ -8,7 +8,6 @@ import numpy as np
 
 from cobblers.kernels.grow.constraints import refuse_unordered
 from cobblers.kernels.grow.criteria import best_gains, lowest_cuts
-from cobblers.kernels.grow.entries import LEAST_ROWS, Entries, rank_ranges, sum_entries_left
 from cobblers.kernels.grow.ranked import rank_mask
 from cobblers.kernels.grow.workspace import (
     GrowerSettings,
@@ -55,7 +54,7 @@ def is_constant(constant: Ints, feature: int, node: NodeSummary) -> bool:
 
 
 @step
-def _rank_at(values: Floats, low: int, high: int, threshold: float) -> int:
+def rank_at(values: Floats, low: int, high: int, threshold: float) -> int:
     """The highest rank from low up to, but not including, high whose value is at most so much."""
     span = high - low
     while span > 1:
@@ -87,7 +86,7 @@ def _draw_cuts(
     )
     cuts = low
     store(scratch, 0, thresholds)
-    if n_rows < LEAST_ROWS:  # looking up each row's value then beats a binary search
+    if n_rows < 16:  # looking up each row's value then beats a binary search
         for i in range(n_rows):
             keys = load(search.lane_keys, i * WIDTH)
             keys = where(keys < high, keys, low)
@@ -96,7 +95,7 @@ def _draw_cuts(
     else:
         for place in range(size):
             distinct = table.values[int(lane(first, place)) :]
-            scratch[1, place] = _rank_at(
+            scratch[1, place] = rank_at(
                 distinct, int(lane(low, place)), int(lane(high, place)), scratch[0, place]
             )
         cuts = load(scratch, WIDTH)
@@ -141,8 +140,6 @@ def search_lanes(
     search: SearchScratch,
     settings: GrowerSettings,
     stream: Stream,
-    entries: Entries | None,
-    is_found: bool,
 ) -> int:
     """Improve on the best split with the batch. Return a bit for each category that was skipped."""
     fields, keys, n_rows, skipped = search.fields, search.lane_keys, node.n_rows, 0
@@ -155,10 +152,7 @@ def search_lanes(
         fields[1, place] = 0 if skips else rank_mask(column.rank_size)
         skipped |= skips << place
     missing, low, top, high = load(fields, 2 * WIDTH), splat(np.inf), splat(-1.0), splat(-1.0)
-    if entries is not None and is_found:
-        low, high = rank_ranges(entries, search.batch, size, n_rows, search.lane_scratch)
-        top = high
-    for i in range(0 if is_found else n_rows):
+    for i in range(n_rows):
         at = rows[i] * table.by_row.shape[1]
         ranks = (
             gather_words(table.by_row, at, fields)
@@ -196,10 +190,7 @@ def search_lanes(
                 end + i * WIDTH,
                 drawn if settings.random_cuts else load(keys, i * WIDTH),
             )
-        if entries is not None and is_found:
-            sum_entries_left(entries, search.batch, size, node, sums, candidates)
-        else:
-            _sum_left(keys, end, end + count, node, sums, candidates)
+        _sum_left(keys, end, end + count, node, sums, candidates)
         end += count
 
     best, tie = search.best[0], TIE * node.impurity

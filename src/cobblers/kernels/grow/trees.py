@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 
 from cobblers.kernels.grow.constraints import constrain_children, constrain_search
-from cobblers.kernels.grow.entries import Entries
 from cobblers.kernels.grow.histograms import count_codes, count_uncommon, kept_base
 from cobblers.kernels.grow.leaves import class_leaf, mean_leaf
 from cobblers.kernels.grow.node_sums import summarise
 from cobblers.kernels.grow.partition import partition, write_thresholds
 from cobblers.kernels.grow.search import draw_next, find_split
 from cobblers.kernels.grow.search_vectors import is_constant
+from cobblers.kernels.grow.sparse.search import allow_features, find_sparse_split
+from cobblers.kernels.grow.sparse.workspace import Entries
 from cobblers.kernels.grow.workspace import (
     BATCH,
     POISSON,
@@ -310,7 +311,7 @@ def grow(
             has_room = state.n_nodes + 1 < 2 * settings.max_leaves
             needs_search = has_room and entry.gain >= _LARGER
             if needs_search:
-                work += (len(rows) + 8) * settings.max_features
+                work += (len(rows) + 8) * (settings.max_features if entries is None else 1)
                 entry.gain = NO_SPLIT
                 node = _prepare_node(
                     table,
@@ -332,20 +333,36 @@ def grow(
                         n_features = constrain_search(
                             index, constraints, search.features, search.best[0], settings, state
                         )
-                    find_split(
-                        table,
-                        rows,
-                        node,
-                        entry.kept,
-                        n_features,
-                        sums,
-                        histograms,
-                        candidates,
-                        search,
-                        settings,
-                        stream,
-                        entries,
-                    )
+                    if entries is not None:  # for a dense table, none of this is compiled
+                        if index == 0 or len(constraints.groups):
+                            allow_features(entries, search.features[:n_features])
+                        work += find_sparse_split(
+                            table,
+                            entries,
+                            rows,
+                            node,
+                            entry.depth,
+                            n_features,
+                            sums,
+                            candidates,
+                            search,
+                            settings,
+                            stream,
+                        )
+                    else:
+                        find_split(
+                            table,
+                            rows,
+                            node,
+                            entry.kept,
+                            n_features,
+                            sums,
+                            histograms,
+                            candidates,
+                            search,
+                            settings,
+                            stream,
+                        )
                     gain = search.best[0].gain
                     if gain > NO_SPLIT and max(gain, 0.0) >= state.min_gain:
                         entry.gain = gain

@@ -13,7 +13,7 @@ from cobblers.base.threads import interruptibly
 from cobblers.columns.binning import lay_out_by_row
 from cobblers.columns.entries import with_scratch
 from cobblers.columns.task import Task
-from cobblers.kernels.grow.entries import Entries
+from cobblers.kernels.grow.sparse.workspace import Entries, EntryTable
 from cobblers.kernels.grow.trees import DONE, NEEDS_LEVELS, PAUSED, grow
 from cobblers.kernels.grow.workspace import (
     BATCH,
@@ -97,11 +97,11 @@ class NativeGrower:
         exact: bool,
         track_rows: bool,
         resampled: bool,
-        entries: Entries | None = None,
+        entries: EntryTable | None = None,
     ) -> None:
         self._entries = entries
         features, codes, _, last_rank, values = columns
-        by_row = lay_out_by_row(columns)
+        by_row = codes if entries else lay_out_by_row(columns)
         by_column = codes if by_row.nbytes > _CACHED_BYTES else np.empty((0, 0), np.uint8)
         first_bins = np.append(0, (features["n_bins"] + 1).cumsum()).astype(np.int32)
         signs, interactions = (
@@ -113,7 +113,7 @@ class NativeGrower:
             features, by_column, by_row, _common_codes(codes), first_bins, last_rank, values, signs
         )
         self._task, self._settings, self._track_rows = task, settings, track_rows
-        n_features, n_rows = codes.shape
+        n_features, n_rows = len(features), codes.shape[1]
         self._n_rows, self._every_row = n_rows, np.arange(n_rows, dtype=np.int32)
         # Several outputs of classes are grown as the numbers of their one-hot coding.
         n_classes = task.widths[0] if task.classes and task.n_outputs == 1 else 0
@@ -127,7 +127,7 @@ class NativeGrower:
             every_feature and not (is_stump or settings.has_subsets) and settings.splitter == "best"
         )
         # Interactions leave few features in play, and each node rounds Poisson sums its own way.
-        keeps &= not interactions and settings.criterion != "poisson"
+        keeps &= not (interactions or entries) and settings.criterion != "poisson"
         most_leaves = min(
             2 ** min(settings.max_depth, 31), settings.max_leaf_nodes or n_rows, n_rows
         )
@@ -175,7 +175,9 @@ class NativeGrower:
         streams = np.array([[seed] for seed in seeds], np.uint64)
         request = GrowRequest(outputs, order, weights, features, streams, scale)
         scratch.state["tree"] = 0
-        is_long, status = self._n_rows * self._settings.max_features > _LONG_NODE_CELLS, PAUSED
+        n_cells = self._n_rows * self._settings.max_features
+        n_cells = min(n_cells, self._entries.row_starts[-1]) if self._entries else n_cells
+        is_long, status = n_cells > _LONG_NODE_CELLS, PAUSED
         while status != DONE:
             if status == NEEDS_LEVELS:
                 more = np.empty(
@@ -281,7 +283,7 @@ class NativeGrower:
                 lane_scratch=aligned(2, WIDTH),
             ),
             Constraints(self._groups, paths),
-            self._entries and with_scratch(self._entries, n_rows),
+            self._entries and with_scratch(self._entries, self._n_planes),
         )
 
 
@@ -291,7 +293,7 @@ def _common_codes(codes: Bytes) -> Bytes:
     common = np.sort(sample, axis=1, kind="stable")[:, sample.shape[1] // 2]
     # Finding the others costs a mispredicted branch for every 64 features.
     n_chunks = -(-len(common) // 64)
-    cost = (sample != common[:, None]).mean() * len(common) + 6 * n_chunks
+    cost = (sample != common[:, None]).sum() / sample.shape[1] + 6 * n_chunks
     return np.resize(common, (n_chunks if cost < 0.7 * len(common) else 0, 64))
 
 

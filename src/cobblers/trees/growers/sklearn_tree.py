@@ -1,4 +1,4 @@
-"""Use scikit-learn's tree for absolute error, and for a sparse X that is too large to bin.
+"""Use scikit-learn's tree for absolute error.
 
 It works in float32 with absolute tolerances, so it is given ranks and a rescaled target, and its
 splits are then put back in the data's own terms.
@@ -10,12 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from sklearn.tree import DecisionTreeRegressor
 
 from cobblers.base.threads import interruptibly
 from cobblers.columns.binning import midway
 from cobblers.columns.schema import Matrix
-from cobblers.columns.task import Task
 from cobblers.kernels.layout import BY_LEVEL, MISSING_LEFT, RULE_SHIFT, Floats, Ints, Longs
 from cobblers.kernels.predict.walk import fill_ranges
 from cobblers.kernels.predict.walk_sparse import Spans, fill_spans
@@ -25,11 +24,10 @@ from cobblers.trees.packed import Trees, as_sparse_columns
 from cobblers.trees.settings import TreeSettings
 
 _MOST_RANKS = 2**24  # float32 holds no more
-_POWER_OF_UNIT = {"absolute_error": 1, "poisson": 1, "squared_error": 2}
 
 
 class SklearnGrower:
-    def __init__(self, X: Matrix, n_levels: Longs, settings: TreeSettings, task: Task) -> None:
+    def __init__(self, X: Matrix, n_levels: Longs, settings: TreeSettings) -> None:
         if not isinstance(X, np.ndarray):
             X = X.toarray() if np.isnan(X.data).any() else _without_zeros(X)
         if isinstance(X, np.ndarray):
@@ -37,20 +35,18 @@ class SklearnGrower:
         self._X: Any = X
         # scikit-learn finds the missing values only while it checks its input.
         self._needs_check = not isinstance(X, np.ndarray) or bool(np.isnan(X).any())
-        self._n_levels, self._settings, self._task = n_levels, settings, task
+        self._n_levels, self._settings = n_levels, settings
         self._ranks = _dense_ranks(X) if isinstance(X, np.ndarray) else _sparse_ranks(X)
 
     def grow(self, y: NDArray[Any], weights: Floats, seed: int, features: Ints) -> Grown:
-        settings, task = self._settings, self._task
-        origin, scale = (0.0, 1.0) if task.classes else _rescaling(y, weights, settings.criterion)
-        impurity_scale = scale ** _POWER_OF_UNIT.get(settings.criterion, 0)
-        kind = DecisionTreeClassifier if task.classes else DecisionTreeRegressor
-        parameters = {name: value for name, value in vars(settings).items() if name in vars(kind())}
+        settings, known = self._settings, vars(DecisionTreeRegressor())
+        origin, scale = _rescaling(y, weights)
+        parameters = {name: value for name, value in vars(settings).items() if name in known}
         parameters |= {"ccp_alpha": 0.0, "random_state": seed}
-        parameters["min_impurity_decrease"] *= impurity_scale
+        parameters["min_impurity_decrease"] *= scale
         if settings.monotonic_cst:
             parameters["monotonic_cst"] = np.take(settings.monotonic_cst, features)
-        model = kind(**parameters)
+        model = DecisionTreeRegressor(**parameters)
 
         ranks, categories = self._ranks, np.flatnonzero(self._n_levels > 2)
         ranks = ranks.copy("F") if len(categories) else ranks
@@ -66,15 +62,14 @@ class SklearnGrower:
 
         splits = split_nodes(fitted)
         flags = MISSING_LEFT * fitted.missing_go_to_left[splits]
-        values = np.hstack([fitted.value[:, k, :n] for k, n in enumerate(task.widths)])
         tree = import_tree(
             fitted,
             rules=features[fitted.feature[splits]] << RULE_SHIFT | flags,
             thresholds=fitted.threshold[splits],
             levels=np.empty(0, np.int32),
             weights=fitted.weighted_n_node_samples / weight_scale,
-            values=values / scale + origin,
-            impurity=fitted.impurity / impurity_scale,
+            values=fitted.value[:, :, 0] / scale + origin,
+            impurity=fitted.impurity / scale,
         )
         return Grown(self._translate(tree, fitted, ranks, own, np.flatnonzero(weights)), None)
 
@@ -125,12 +120,10 @@ def _without_zeros(X: Any) -> Any:
     return X
 
 
-def _rescaling(y: Floats, weights: Floats, criterion: str) -> tuple[Any, float]:
+def _rescaling(y: Floats, weights: Floats) -> tuple[Any, float]:
     """An origin for each output and one scale, which bring the targets near 1."""
     used = y[:, weights > 0]
-    origin = (
-        np.zeros(len(y)) if criterion == "poisson" else np.quantile(used, 0.5, 1, method="lower")
-    )
+    origin = np.quantile(used, 0.5, 1, method="lower")
     return origin, unit_scale(np.abs(used.T - origin).max())
 
 

@@ -1,0 +1,1 @@
+"""The grower's search of a sparse matrix, which reads only its entries."""

@@ -1,0 +1,161 @@
+"""Find a node's best split in a sparse matrix: draw features, and search their entries.
+
+Ties and random thresholds follow from a random word for each feature and node, and not from the
+order of the search. So the tree is the same from whichever listing the entries are read.
+"""
+
+import numpy as np
+
+from cobblers.kernels.grow.search import draw_next
+from cobblers.kernels.grow.sparse.candidates import gain_to_beat, offer_splits, score_offers
+from cobblers.kernels.grow.sparse.listings import ALLOWED, DRAWN, choose_listing
+from cobblers.kernels.grow.sparse.workspace import LOW_HALF, Entries, Listing, SearchProgress
+from cobblers.kernels.grow.workspace import (
+    GrowerSettings,
+    GrowerTable,
+    NodeSummary,
+    NodeSums,
+    SearchScratch,
+    SplitCandidates,
+)
+from cobblers.kernels.jit import step, u
+from cobblers.kernels.layout import NO_SPLIT, Ints, Stream
+from cobblers.kernels.random import STRIDE, mixed, next_word
+from cobblers.kernels.simd import WIDTH, splat, store
+
+# A node that still has no split after such a batch looks among the features that its rows have.
+_MOST_DRAWN = 256
+_READS_BY_DESCENDANTS = 3  # of a listing, in a deep tree
+
+
+@step
+def allow_features(entries: Entries, features: Ints) -> None:
+    for feature in range(len(entries.wanted)):
+        entries.wanted[feature] = 0
+    for feature in features:
+        entries.wanted[u(feature)] = ALLOWED
+
+
+@step
+def _mark_node(entries: Entries, rows: Ints, node: NodeSummary, sums: NodeSums) -> None:
+    progress: SearchProgress = entries.progress[0]
+    if progress.next_origin + len(rows) >= 2**31:
+        progress.next_origin = 0
+        for row in range(len(entries.places)):
+            entries.places[row] = -1
+    origin = progress.origin = progress.next_origin
+    progress.next_origin += len(rows)
+    for i in range(len(rows)):
+        entries.places[u(rows[i])] = origin + i
+    for p in range((node.n_channels + 1) >> 1 if node.n_channels > 2 else 0):
+        i = sums.planes[p].first
+        while i < sums.planes[p].last:  # the next plane overwrites what goes too far
+            store(entries.class_planes, i, splat(p))
+            i += WIDTH
+
+
+@step
+def _find_entries(entries: Entries, listing: Listing, column: int) -> int:
+    """Put a column's entries in the node into `found`, and return how many there are."""
+    middle = at = len(entries.found) >> 1
+    origin = entries.progress[0].origin
+    for entry in range(u(listing.starts[u(column)]), u(listing.starts[u(column + 1)])):
+        place = entries.places[u(listing.rows[entry])] - origin
+        entries.found[u(at)] = listing.slots[entry] << 32 | place
+        at += place >= 0
+    return at - middle
+
+
+@step
+def _read_keys(entries: Entries, listing: Listing, feature: int, n_rows: int, keys: Ints) -> None:
+    """The ranks of the node's rows in the best split's feature."""
+    first_slot, i = entries.table.first_slots[u(feature)], 0
+    while i < n_rows:
+        store(keys, i, splat(entries.table.zero_slots[u(feature)] - first_slot))
+        i += WIDTH
+    found = entries.found[len(entries.found) >> 1 :]
+    for k in range(_find_entries(entries, listing, entries.progress[0].column)):
+        keys[u(found[k] & LOW_HALF)] = (found[k] >> 32) - first_slot
+
+
+@step
+def find_sparse_split(
+    table: GrowerTable,
+    entries: Entries,
+    rows: Ints,
+    node: NodeSummary,
+    depth: int,
+    n_features: int,
+    sums: NodeSums,
+    candidates: SplitCandidates,
+    search: SearchScratch,
+    settings: GrowerSettings,
+    stream: Stream,
+) -> int:
+    """Do what `find_split` does, and leave the ranks in `search.keys`. Return the entries read."""
+    progress: SearchProgress = entries.progress[0]
+    features, best, whole = (
+        search.features[: u(n_features)],
+        search.best[0],
+        entries.table.by_column,
+    )
+    _mark_node(entries, rows, node, sums)
+    progress.level *= depth > 0
+    progress.salt, progress.priority = next_word(stream), 2**63 - 1
+    best.gain, best.n_levels, class_squares = NO_SPLIT, 0, 0.0
+    for channel in range(node.n_channels):
+        class_squares += sums.totals[channel] * sums.totals[channel]
+    is_deep = settings.max_depth - depth > _READS_BY_DESCENDANTS and not settings.best_first
+    drawn, size, work = 0, settings.max_features, len(rows)
+    # As in scikit-learn, a constant feature counts as drawn, but drawing goes on until there is
+    # a split.
+    while drawn < n_features and best.gain == NO_SPLIT:
+        progress.takes_first = drawn > 0
+        takes_all = drawn + size >= n_features or (drawn > 0 and size > _MOST_DRAWN)
+        batch, flag = (features, ALLOWED) if takes_all else (features[drawn : drawn + size], DRAWN)
+        for place in range(drawn, drawn if takes_all else drawn + size):
+            entries.wanted[u(draw_next(features, place, stream))] = ALLOWED | DRAWN
+        n_reads = _READS_BY_DESCENDANTS if is_deep else 1
+        choose_listing(entries, rows, node, len(batch), n_features, n_reads, search.digits)
+
+        listing, first, end = whole, 0, len(whole.features)
+        if progress.level:
+            listing, first = entries.listed, entries.extents[progress.level - 1].end
+            end = entries.extents[progress.level].end
+        by_batch = progress.level == 0 and 8 * len(batch) < end
+        for k in range(first, len(batch) if by_batch else end):
+            column = batch[u(k)] if by_batch else k
+            feature = column if by_batch else listing.features[u(column)]
+            if not entries.wanted[u(feature)] & flag:
+                continue
+            word = int(np.int64(mixed(u(progress.salt) + u(feature) * u(STRIDE))))
+            priority = (word >> 32 << 32) * settings.shuffle + feature
+            if gain_to_beat(priority, progress, best, node) >= node.impurity:
+                continue
+            work += listing.starts[u(column + 1)] - listing.starts[u(column)]
+            count = _find_entries(entries, listing, column)
+            if count >= settings.min_leaf:  # one side of any split has no zeros
+                offer_splits(
+                    table,
+                    entries,
+                    feature,
+                    column,
+                    priority,
+                    word,
+                    count,
+                    node,
+                    sums,
+                    class_squares,
+                    candidates,
+                    best,
+                    settings,
+                )
+        if progress.n_offers:
+            score_offers(table, entries, node, sums, candidates, best, settings)
+        if best.gain > NO_SPLIT:
+            _read_keys(entries, listing, best.feature, node.n_rows, search.keys)
+        for place in range(0 if takes_all else size):
+            entries.wanted[u(batch[place])] = ALLOWED
+        work += len(batch) if by_batch else end - first + size * (not takes_all)
+        drawn, size = n_features if takes_all else drawn + size, max(size + size * (drawn > 0), 32)
+    return int(work)
