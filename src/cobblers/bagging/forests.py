@@ -139,11 +139,18 @@ class _ValueForest(SeveralOutputs, RegressorMixin, _Forest):  # type: ignore[mis
 
 
 class RandomForestClassifier(_ClassForest):
-    """A random forest, with scikit-learn's parameters and the additions of `BaggingClassifier`."""
+    """A random forest: trees on bootstrap samples, which try a few columns at each split.
+
+    It has scikit-learn's parameters, the additions of `BaggingClassifier`, and the constraints of
+    `DecisionTreeClassifier`.
+    """
 
 
 class RandomForestRegressor(_ValueForest):
-    """A random forest, with scikit-learn's parameters and the additions of `BaggingRegressor`.
+    """A random forest that predicts a mean, or quantiles.
+
+    It has scikit-learn's parameters, the additions of `BaggingRegressor`, and the constraints of
+    `DecisionTreeRegressor`.
 
     Parameters
     ----------
@@ -155,7 +162,10 @@ class RandomForestRegressor(_ValueForest):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class ExtraTreesClassifier(_ClassForest):
-    """A forest whose thresholds are drawn at random too. By default each tree sees every row."""
+    """A forest whose thresholds are drawn at random too. By default each tree sees every row.
+
+    The parameters and attributes are those of `RandomForestClassifier`.
+    """
 
     bootstrap: bool = False
     _splitter: ClassVar[str] = "random"
@@ -163,7 +173,10 @@ class ExtraTreesClassifier(_ClassForest):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class ExtraTreesRegressor(_ValueForest):
-    """A forest whose thresholds are drawn at random too. By default each tree sees every row."""
+    """A forest whose thresholds are drawn at random too. By default each tree sees every row.
+
+    The parameters and attributes are those of `RandomForestRegressor`.
+    """
 
     bootstrap: bool = False
     _splitter: ClassVar[str] = "random"

@@ -55,6 +55,8 @@ class DecisionClassifier(ClassifierMixin, _Deciding):  # type: ignore[misc]
 
     Parameters
     ----------
+    estimator : classifier
+        The model. Once fitted it is `estimator_`, and its attributes show through.
     threshold : float or None
         Of two classes, `positive` is predicted from this probability on. None gives the likeliest.
     positive : label or None
@@ -69,6 +71,7 @@ class DecisionClassifier(ClassifierMixin, _Deciding):  # type: ignore[misc]
     cv: Any = 5
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
+        """Calibrate the sets on the folds of `cv`, and fit the estimator on all rows."""
         check_parameters(self, {"estimator": ESTIMATOR, "threshold": NONE | THRESHOLD, "cv": CV})
         training = Training.read(X, y, sample_weight, groups, classify=True)
         ClassRule.of(training.task.classes[0], self.positive, self.threshold, None)
@@ -87,6 +90,7 @@ class DecisionClassifier(ClassifierMixin, _Deciding):  # type: ignore[misc]
         return ClassRule.of(self._task.classes[0], self.positive, self.threshold, self._quantiles)
 
     def predict_proba(self, X: Any) -> Floats:
+        """The estimator's probabilities, which the threshold does not change."""
         return self._table(X)
 
     def predict(self, X: Any, threshold: float | None = None) -> NDArray[Any]:
@@ -110,12 +114,16 @@ class DecisionClassifier(ClassifierMixin, _Deciding):  # type: ignore[misc]
 
 @dataclass(eq=False, repr=False)
 class IntervalRegressor(RegressorMixin, _Deciding):  # type: ignore[misc]
-    """A regressor with prediction intervals, which `fit` calibrates on the folds of `cv`."""
+    """A regressor with prediction intervals, which `fit` calibrates on the folds of `cv`.
+
+    Once fitted, `estimator` is `estimator_`, and its attributes show through.
+    """
 
     estimator: Any
     cv: Any = 5
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
+        """Calibrate the intervals on the folds of `cv`, and fit the estimator on all rows."""
         check_parameters(self, {"estimator": ESTIMATOR, "cv": CV})
         training = Training.read(X, y, sample_weight, groups, classify=False)
         tested, table, folds = self._out_of_fold(training)

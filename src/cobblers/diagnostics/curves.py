@@ -16,17 +16,26 @@ from cobblers.metrics.scoring import SCORING_ERRORS, Metric, score_label
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SizeCurve:
-    """The score of the first member, the first two, and so on. Higher is better.
+    """An ensemble's score against its size.
 
-    It is NaN at a size that cannot be scored.
+    Attributes
+    ----------
+    scores : ndarray
+        Of the first member, the first two, and so on. Higher is better. NaN at a size that
+        cannot be scored.
+    scoring : str
+        The score's name.
+    positive : label or None
+        The class that a score such as recall is about.
     """
 
     scores: Floats
     scoring: str
-    positive: Any = None  # the class that a score such as recall is about
+    positive: Any = None
 
     @property
     def sizes(self) -> Longs:
+        """The number of members behind each of `scores`."""
         return np.arange(1, len(self.scores) + 1)
 
     @property

@@ -35,7 +35,17 @@ Measure: TypeAlias = Callable[[int, Longs, Longs], Floats]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Importances:
-    """How much a member's out-of-bag loss rises when each feature is shuffled, in column order."""
+    """How much a member's out-of-bag loss rises when each feature is shuffled, in column order.
+
+    Attributes
+    ----------
+    names : list of str
+        The features.
+    mean, stderr : ndarray
+        The mean rise for each feature, and its standard error.
+    loss : str
+        The name of the loss.
+    """
 
     names: list[str]
     mean: Floats

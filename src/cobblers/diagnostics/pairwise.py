@@ -17,7 +17,23 @@ _ROWS_PER_BLOCK = 4096  # single precision counts this many exactly, at twice th
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Diversity:
-    """Measures as [member, member], NaN where undefined. Regression has only `correlation`."""
+    """How alike every two members are. Each measure is [member, member], NaN where undefined.
+
+    Attributes
+    ----------
+    names : list of str
+        The members.
+    correlation : ndarray
+        Of being right or wrong. For regression it is of the residuals, and the only measure.
+    disagreement : ndarray
+        The share of the rows that just one of the two gets right.
+    q : ndarray
+        Yule's Q, from -1 to 1. It is 0 for independent members.
+    double_fault : ndarray
+        The share of the rows that both get wrong.
+    kappa : ndarray
+        Their agreement beyond chance on which rows they get right.
+    """
 
     names: list[str]
     correlation: Floats
@@ -28,6 +44,7 @@ class Diversity:
 
     @property
     def measures(self) -> dict[str, Floats]:
+        """The matrices that this task has, by name."""
         return {
             name: values for name, values in vars(self).items() if isinstance(values, np.ndarray)
         }

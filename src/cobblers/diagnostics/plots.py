@@ -28,7 +28,7 @@ _PANELS_PER_ROW = 3
 def plot_diversity(
     result: Diversity, measure: str = "correlation", *, ax: "Axes | None" = None
 ) -> "Axes":
-    """A heat map of one measure, for every pair of members."""
+    """A heat map of one `measure` of a `Diversity`, for every pair of members."""
     if measure not in result.measures:
         raise ValueError(f"measure must be one of {list(result.measures)}. Got {measure!r}.")
     ax, values, count = _axes(ax), result.measures[measure], len(result.names)
@@ -53,7 +53,10 @@ def plot_diversity(
 def plot_size_curve(
     result: SizeCurve, *, label: str | None = None, ax: "Axes | None" = None
 ) -> "Axes":
-    """The score against the number of members, with a dot at the best. Label curves to overlay."""
+    """The score against the number of members, with a dot at the best.
+
+    To overlay curves, give each the same `ax` and a `label` for the legend.
+    """
     ax = _axes(ax)
     ax.plot(result.sizes, result.scores, "-o", markevery=[result.best_size - 1], label=label)
     ax.locator_params(axis="x", integer=True)
@@ -61,7 +64,10 @@ def plot_size_curve(
 
 
 def plot_margins(result: Margins, *, label: str | None = None, ax: "Axes | None" = None) -> "Axes":
-    """The cumulative distribution, whose height at 0 is the error rate."""
+    """The cumulative distribution of the margins, whose height at 0 is the error rate.
+
+    To overlay curves, give each the same `ax` and a `label` for the legend.
+    """
     ax, values = _axes(ax), np.sort(result.known)
     heights = np.arange(len(values) + 1) / len(values)
     ax.step([-1, *values, 1], [*heights, 1], where="post", label=label)

@@ -24,13 +24,28 @@ from cobblers.trees.fitted import FittedModel, contents
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SelectedMembers:
-    """`losses` are on the rows that made the choice, so they are optimistic."""
+    """The members that `select_members` kept.
 
-    names: list[str]  # of all the members
-    weights: Floats  # [member], summing to 1
-    chosen: list[int]  # in the order of choosing, with any repeats
-    losses: Floats  # after each step, including those past the best
-    model: Any = None  # for bagging and forests, a fitted copy with only the chosen members
+    Attributes
+    ----------
+    names : list of str
+        All the members, chosen or not.
+    weights : ndarray
+        One for each of `names`. They sum to 1.
+    chosen : list of int
+        The members' positions in the order of choosing, with any repeats.
+    losses : ndarray
+        The loss after each step, including those past the best. They are on the rows that made
+        the choice, so they are optimistic.
+    model : estimator or None
+        For bagging and forests, a fitted copy with only the chosen members.
+    """
+
+    names: list[str]
+    weights: Floats
+    chosen: list[int]
+    losses: Floats
+    model: Any = None
 
     def __repr__(self) -> str:
         rows = [

@@ -22,16 +22,30 @@ class ShapeFunction:
 
     A number adds `values[i]`, where i counts the `thresholds` below it. A category has no
     thresholds, and a row of `values` for each of its `levels`.
+
+    Attributes
+    ----------
+    name : str
+        The feature.
+    thresholds : ndarray
+        Where the function steps. Times are in seconds.
+    values : ndarray
+        [step or level, output].
+    missing : ndarray
+        What a missing value or an unseen level adds to each output.
+    coding
+        How the column's values were turned into numbers.
     """
 
     name: str
     thresholds: Floats
-    values: Floats  # [step or level, output]
-    missing: Floats  # [output]; also for an unseen level
+    values: Floats
+    missing: Floats
     coding: Coding
 
     @property
     def levels(self) -> tuple[Any, ...]:
+        """A category's levels, in the order of `values`."""
         return self.coding.levels
 
     @property
@@ -56,11 +70,21 @@ class ShapeFunction:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ShapeFunctions:
-    """The score is `intercept` plus each function's value. Look one up by its feature's name."""
+    """The score is `intercept` plus each function's value. Look one up by its feature's name.
+
+    Attributes
+    ----------
+    outputs : list of str
+        What each column of the score stands for.
+    intercept : ndarray
+        One for each output.
+    functions : list of ShapeFunction
+        Those of the features in use, by falling `spread`.
+    """
 
     outputs: list[str]
-    intercept: Floats  # [output]
-    functions: list[ShapeFunction]  # of the features in use, by falling spread
+    intercept: Floats
+    functions: list[ShapeFunction]
 
     def __getitem__(self, name: str) -> ShapeFunction:
         for function in self.functions:

@@ -21,12 +21,19 @@ from cobblers.trees.fitted import contents
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Margins:
-    """By row, from -1 to 1 and negative where the ensemble is wrong; NaN where no member voted."""
+    """The true class's lead in each row's vote.
+
+    Attributes
+    ----------
+    values : ndarray
+        From -1 to 1, and negative where the ensemble is wrong. NaN where no member voted.
+    """
 
     values: Floats
 
     @property
     def known(self) -> Floats:
+        """The values that are not NaN."""
         return self.values[~np.isnan(self.values)]
 
     def __repr__(self) -> str:

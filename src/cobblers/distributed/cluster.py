@@ -24,7 +24,10 @@ class Worker(NamedTuple):
 
 
 def connect(address: str, timeout: float = CONNECT_SECONDS) -> Any:
-    """A Dask client of the scheduler at this address, or a `ConnectionError` within seconds."""
+    """A Dask client of the scheduler at this address.
+
+    If none answers within `timeout` seconds, it raises a `ConnectionError`.
+    """
     if not address.strip():  # Dask would start a cluster of its own
         raise ValueError("The scheduler's address is empty. Give one such as tcp://HOST:8786.")
     try:

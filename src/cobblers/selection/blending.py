@@ -28,19 +28,34 @@ from cobblers.selection.lone_columns import LoneColumns, find_lone_columns, is_f
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Blend(Leaderboard):
-    """The methods' scores, and the best of them fitted on all rows."""
+    """What `blend` returns: the methods' scores, and the best of them fitted on all rows.
 
-    member_scores: dict[str, float]  # NaN for a member that the metric cannot score
-    weights: dict[str, float] | None  # None for a stack, which is no weighted mean
-    predictions: Floats | None  # for `test`: values or probabilities, shaped like a member's
+    `entries`, `scoring`, `positive`, `baseline` and `notes` are as in a `Comparison`.
+
+    Attributes
+    ----------
+    predictions : ndarray or None
+        For `test`: values or probabilities, shaped like a member's.
+    weights : dict or None
+        Each member's. None for a stack, which is no weighted mean.
+    member_scores : dict
+        NaN for a member that the metric cannot score.
+    minimum : float or None
+        Where predictions are clipped, if the metric needs that.
+    """
+
+    member_scores: dict[str, float]
+    weights: dict[str, float] | None
+    predictions: Floats | None
     _task: Task
     _blender: Blender
     _gives_labels: dict[str, bool]
     _lone: LoneColumns
-    minimum: float | None = None  # at which predictions are clipped, if the metric needs that
+    minimum: float | None = None
 
     @property
     def method(self) -> str:
+        """The name of the best method."""
         return self.best.name
 
     @property

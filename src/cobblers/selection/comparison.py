@@ -33,15 +33,44 @@ COMBINATION = "combination"
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Leaderboard):
-    """`oof` and `y` go straight into `blend`, `diversity` and `select_members`."""
+    """What `compare` returns. Its `oof` and `y` go straight into `blend` and the diagnostics.
 
-    weights: dict[str, float]  # of the combination, learned on all of `oof`
-    oof: dict[str, Floats]  # values [row] or probabilities [row, class]
-    combined: Floats  # likewise for the combination, with each split's own weights
+    Attributes
+    ----------
+    entries : list
+        The rows, best first. Each has `name`, `score`, `stderr`, `p_value`, `fold_scores` and
+        `fit_seconds`. `result[name]` looks one up.
+    scoring : str
+        The score's name. Higher is better.
+    positive : label or None
+        The class that a score such as recall is about.
+    baseline : float
+        The score of guessing from each fold's training rows.
+    notes : list of str
+        What the user should know about the rows and the scores.
+    weights : dict
+        Of the combination, learned on all of `oof`.
+    oof : dict
+        Each estimator's out-of-fold values [row] or probabilities [row, class].
+    combined : ndarray
+        The same for the combination, with each split's own weights.
+    y : ndarray
+        The labels of those rows.
+    rows : ndarray
+        Where those rows are in X: all that have weight and were tested.
+    splits : list
+        The training and test rows of each fold, as positions in X.
+    temperature : float or None
+        Set if the combination is a geometric mean, as it may be in `fit_table`.
+    """
+
+    weights: dict[str, float]
+    oof: dict[str, Floats]
+    combined: Floats
     y: NDArray[Any]
-    rows: NDArray[np.intp]  # where those rows are in X: all that have weight and were tested
-    splits: list[Split]  # as positions in X
-    temperature: float | None = None  # if the combination is a geometric mean, as in `fit_table`
+    rows: NDArray[np.intp]
+    splits: list[Split]
+    temperature: float | None = None
 
 
 def compare(

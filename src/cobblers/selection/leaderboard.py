@@ -49,6 +49,7 @@ class Leaderboard:
 
     @property
     def best(self) -> Entry:
+        """The entry with the highest score."""
         return self.entries[0]
 
     def __getitem__(self, name: str) -> Entry:

@@ -12,7 +12,25 @@ DateOrder = Literal["dmy", "mdy"]
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Each field is a command option of the same name. None leaves the choice to the reader."""
+    """Settles what a file leaves in doubt. None leaves the choice to the reader.
+
+    Parameters
+    ----------
+    header : bool or None
+        Whether the first row holds names.
+    encoding : str or None
+        Such as "cp1252" or "gbk". Only UTF-8, UTF-16 and UTF-32 are recognised without it.
+    decimal : {"point", "comma"} or None
+        The decimal mark.
+    separator : str or None
+        The character between cells.
+    sheet : str or None
+        The sheet of a workbook.
+    missing : list of str
+        Further spellings of "no value".
+    dates : {"dmy", "mdy"} or None
+        How to read 01/02/2024.
+    """
 
     header: bool | None = None
     encoding: str | None = None

@@ -108,9 +108,11 @@ class TreeEstimator(BaseEstimator):  # type: ignore[misc]
         return importances(tree, settings.criterion, self.n_features_in_).ravel()
 
     def get_depth(self) -> int:
+        """The most splits between the root and a leaf."""
         return self.tree_.max_depth
 
     def get_n_leaves(self) -> int:
+        """The number of leaves."""
         return self.tree_.n_leaves
 
     def _read(self, X: Any) -> Matrix:

@@ -51,7 +51,15 @@ class DecisionTreeClassifier(SeveralOutputs, TreeClassifier, _DecisionTree):
     """A classification tree, with the parameters and attributes of scikit-learn's.
 
     It also takes frames with strings, categories, datetimes and missing values, keeps float64
-    precision, and prints itself with `to_text`.
+    precision, and prints itself with `to_text`. These parameters are added or wider.
+
+    Parameters
+    ----------
+    monotonic_cst : list, dict or None
+        1 for a column that the prediction may only rise with, and -1 for one that it may only
+        fall with. A dict gives columns by name or position.
+    interaction_cst : list of lists, "pairwise", "no_interactions" or None
+        The groups of columns, by name or position, that may share a path from the root.
     """
 
     criterion: str = "gini"
@@ -68,7 +76,7 @@ class DecisionTreeRegressor(SeveralOutputs, RegressorMixin, _DecisionTree):  # t
     """A regression tree, with the parameters and attributes of scikit-learn's.
 
     It also takes frames with strings, categories, datetimes and missing values, keeps float64
-    precision, and prints itself with `to_text`.
+    precision, and prints itself with `to_text`. See `DecisionTreeClassifier` for constraints.
     """
 
     criterion: str = "squared_error"

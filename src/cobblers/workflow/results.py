@@ -85,6 +85,7 @@ class StudyResults:
 
     @property
     def verdict(self) -> str:
+        """A few sentences on the chosen model, and on its threshold or intervals."""
         return f"{self._choice} {self.threshold or self.intervals or ''}".strip()
 
     @property

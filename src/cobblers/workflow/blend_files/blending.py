@@ -40,13 +40,35 @@ _FEWEST_ROWS_TO_DETECT_LABELS = 20  # fewer probabilities could all be 0 or 1 by
 
 @dataclass(frozen=True, eq=False, repr=False)
 class FileBlend:
+    """What `blend_files` returns.
+
+    Attributes
+    ----------
+    blend : Blend
+        The methods' scores, and the best method.
+    predictions : polars.DataFrame or None
+        The blend of the test files, laid out like the first of them.
+    weights : polars.DataFrame
+        Each member's score, and its weight or coefficient.
+    notes : list of str
+        What looks wrong with the members.
+    rows : int
+        The number of out-of-fold rows.
+    target : str
+        The labels' column.
+    id_column : str or None
+        As "a,b" for several. None if rows were matched by position.
+    sources : dict
+        Each member's out-of-fold file, then its test file.
+    """
+
     blend: Blend
-    rows: int  # out of fold
+    rows: int
     target: str
-    id_column: str | None  # as "a,b" for several; None if rows were matched by position
-    sources: dict[str, list[Path]]  # each member's out-of-fold file, then its test file
+    id_column: str | None
+    sources: dict[str, list[Path]]
     weights: pl.DataFrame
-    predictions: pl.DataFrame | None  # laid out like the first test file
+    predictions: pl.DataFrame | None
     notes: list[str]
 
     @property
@@ -84,6 +106,8 @@ def blend_files(
         Or several, as "a,b". By default what the files share; without any, rows match in order.
     ignore : names of columns that hold no predictions
     positive : as for `blend`
+    metric, task, seed : as the command's options of those names
+    reading : a `ReadOptions`, for files that are ambiguous
     """
     if not oof:
         raise InputError("There are no out-of-fold predictions. Pass each file with --oof.")

@@ -16,7 +16,46 @@ from cobblers.workflow.study.out_of_fold import out_of_fold_table
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Study(StudyResults):
-    """What was read, how each method did, and the chosen model fitted on all rows."""
+    """What `fit_table` returns: how each method did, and the chosen model fitted on all rows.
+
+    Attributes
+    ----------
+    model : TableModel
+        The chosen model.
+    chosen : str
+        Its name on the leaderboard.
+    comparison : Comparison
+        The leaderboard, the combination's weights and the out-of-fold predictions.
+    baseline : float
+        The score of guessing from each fold's training rows.
+    validation : Evaluation
+        Of the chosen model, out of fold.
+    test : Evaluation or None
+        Of the final model, on the test table.
+    test_overlap : int
+        How many test rows repeat a training row.
+    notes : list of str
+        What the user should know about the table and the search.
+    threshold
+        Its `value`, `positive`, `reason` and `is_met`; and on held-out rows `caught`, `missed`,
+        `false_alarms`, `recall` and `precision`. None if the likeliest class is predicted.
+    intervals
+        For regression, the held-out `coverages`, `at(level)` and each row's `bounds(level)`.
+    temperature : float or None
+        What calibrates the probabilities. None where that did not help.
+    sizes : dict
+        The members or rounds that were chosen for each ensemble.
+    hopeless : list of str
+        The candidates that were dropped after one fold.
+    problem
+        The table and its columns' roles, from `pose_problem`.
+    n_rows : int or None
+        Of the whole table, where the problem is a sample of it.
+    seed, n_jobs : int
+        Those of the run.
+    fold_models, find_curves
+        What the report is made from.
+    """
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model, for `TableModel.load` or the other commands."""

@@ -30,19 +30,41 @@ _USUAL_SCORES = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
-    """`table` holds a probability for each of `classes`, or one column of predicted values."""
+    """A model's answers on labelled rows, and their `scores`.
+
+    Attributes
+    ----------
+    y : ndarray
+        The labels.
+    table : ndarray
+        A probability for each of `classes`, or one column of predicted values.
+    classes : ndarray or None
+        None for regression.
+    weights : ndarray or None
+        The rows' weights.
+    metric : scorer, str or None
+        It comes first among the scores.
+    positive : label or None
+        Of two classes, the one that recall, precision and F1 are about.
+    guess : ndarray or None
+        The training rows' shares of `classes`, or their mean.
+    choices : ndarray or None
+        The predicted class numbers; by default the likeliest.
+    X, estimator
+        For a scorer that reads the features, or asks the model itself.
+    """
 
     y: NDArray[Any]
     table: Floats
     classes: NDArray[Any] | None
     weights: Floats | None = None
-    metric: Any = None  # a scorer or its name, to come first among the scores
+    metric: Any = None
     _: KW_ONLY
-    positive: Any = None  # of two classes, the one that recall, precision and F1 are about
-    guess: Floats | None = None  # the training rows' shares of `classes`, or their mean
-    choices: NDArray[np.intp] | None = None  # predicted class numbers; by default the likeliest
-    X: Any = None  # for a scorer that reads the features
-    estimator: Any = None  # for a scorer that asks the model itself
+    positive: Any = None
+    guess: Floats | None = None
+    choices: NDArray[np.intp] | None = None
+    X: Any = None
+    estimator: Any = None
 
     def __post_init__(self) -> None:
         if self.positive is None and self.classes is not None:
@@ -65,10 +87,12 @@ class Evaluation:
 
     @property
     def predictions(self) -> NDArray[Any]:
+        """Each row's predicted class or value."""
         return self.table[:, 0] if self.classes is None else self.classes[self._predicted_codes]
 
     @property
     def probabilities(self) -> Floats | None:
+        """[row, class], or None for regression."""
         return None if self.classes is None else self.table
 
     @property
@@ -105,14 +129,17 @@ class Evaluation:
 
     @property
     def precision(self) -> Floats:
+        """For each class, the share of the rows predicted as it that are right."""
         return self._hits_over(self.confusion.sum(axis=0))
 
     @property
     def recall(self) -> Floats:
+        """For each class, the share of its rows that are predicted as it."""
         return self._hits_over(self.confusion.sum(axis=1))
 
     @property
     def f1(self) -> Floats:
+        """For each class, the harmonic mean of precision and recall."""
         return self._hits_over((self.confusion.sum(axis=0) + self.confusion.sum(axis=1)) / 2)
 
     def summary(self) -> dict[str, Any]:

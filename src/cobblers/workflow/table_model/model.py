@@ -37,12 +37,27 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TableModel(TablePredictor):
-    """Each method takes a path, a frame, a dict or a list of dicts, and finds columns by name.
+    """A fitted model that reads new rows as its training table was read.
 
-    A method adds what the user should know, such as unseen categories or drift, to a list `notes`.
+    Get one from `TableModel.load`, or as the `model` of a study. Each method takes a path, a frame,
+    a dict or a list of dicts, and finds columns by name. Its `reading` is a `ReadOptions`. It adds
+    what the user should know, such as unseen categories or drift, to a list `notes`.
+
+    Attributes
+    ----------
+    estimator : estimator
+        The model itself, with scikit-learn's interface.
+    target : str or None
+        The label's column, if the model records it.
+    summary : dict
+        The results of the study that chose the model, as `cobblers fit --json` prints them.
+    layout
+        How each column of the training table was read.
+    profile
+        The training columns' counts and sizes, by which drift is told.
     """
 
-    summary: dict[str, Any] = field(default_factory=dict)  # of the study that chose it
+    summary: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def load(
@@ -52,7 +67,11 @@ class TableModel(TablePredictor):
         *,
         n_jobs: int | None = -1,
     ) -> Self:
-        """Open a file from `cobblers fit` or `cobblers.save`. With None, it keeps its `n_jobs`."""
+        """Open a file from `cobblers fit` or `cobblers.save`.
+
+        `trusted` is as for `cobblers.load`. The model predicts on `n_jobs` threads, or with None on
+        as many as it was saved with.
+        """
         estimator = load(path, trusted)
         layout, target, summary = _training_table(estimator, path)
         if n_jobs is not None:
@@ -97,7 +116,11 @@ class TableModel(TablePredictor):
         reading: ReadOptions | None = None,
         notes: list[str] | None = None,
     ) -> "Evaluation":
-        """Score the model on labelled rows, by the usual scores and its own or another metric."""
+        """Score the model on labelled rows, by the usual scores and its own or another metric.
+
+        `target` and `weight` name columns; the label is by default that of training. `threshold`
+        replaces the model's own.
+        """
         # Imported here, so that a process that only predicts does not wait for the metrics.
         from cobblers.metrics.names import checked_scorer_name
         from cobblers.metrics.scoring import CUSTOM

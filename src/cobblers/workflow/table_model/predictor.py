@@ -56,10 +56,12 @@ class TablePredictor:
 
     @property
     def features(self) -> list[str]:
+        """The columns that the model needs."""
         return list(self._columns.names)
 
     @property
     def classes(self) -> NDArray[Any] | None:
+        """The classes in the order of the probabilities, or None for regression."""
         return getattr(self.estimator, "classes_", None)
 
     def predict(
@@ -78,6 +80,8 @@ class TablePredictor:
 
         A `threshold` replaces the model's own. An `interval` such as 0.9 adds `lower` and `upper`,
         or the `plausible` classes. `explain` is the number of reasons to add for each row.
+        `background` is a table of typical rows for those, if the model carries none. `id_column`
+        is copied to the front of the result.
         """
         request = Request.of(self.estimator, threshold, interval, notes)
         return pl.concat(
