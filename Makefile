@@ -5,7 +5,7 @@ BENCH := .venv-bench/bin/python
 SCRIPTS := $(filter-out %/everywhere.py %/forest_growth.py,$(wildcard benchmarks/*.py))
 SOURCES := pyproject.toml setup.py $(shell find src/cobblers -name '*.py')
 
-.PHONY: api demo test test-oldest lint tables autogluon bench bench-headline bench-tables
+.PHONY: demo docs docs-serve test test-oldest lint tables autogluon bench bench-headline bench-tables
 
 demo: .venv-demo/.installed
 	.venv-demo/bin/cobblers demo
@@ -22,6 +22,14 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Writes site/, and fails on a broken link or anchor.
+docs: .venv/.installed-docs
+	$(BIN)/mkdocs build
+
+# Browsers allow the search only on a site that is served.
+docs-serve: .venv/.installed-docs
+	$(BIN)/mkdocs serve
 
 # Some of the rows: make bench ARGS='^fit CSR'
 bench: .venv-bench/.installed
@@ -74,5 +82,6 @@ $(OLDEST)/.installed: pyproject.toml .ci/oldest_pins.py
 		'autogluon.tabular[catboost,lightgbm,xgboost]==1.6.3' 'torch>=2.10,<2.14'
 	touch $@
 
-api: .venv/.installed-dev
-	$(BIN)/python docs/write_api.py
+.venv/.installed-docs: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[docs]'
+	touch $@

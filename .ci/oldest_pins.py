@@ -8,7 +8,7 @@ from pathlib import Path
 LINTERS = ("import-linter", "mypy", "ruff")
 
 project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
-extras = [needs for name, needs in project["optional-dependencies"].items() if name != "bench"]
+extras = [project["optional-dependencies"][name] for name in ("dask", "onnx", "dev")]
 for requirement in sorted(set(project["dependencies"]).union(*extras)):
     if not requirement.startswith(LINTERS):
         print(re.sub(r">=([^,;]+)[^;]*", r"==\1", requirement, count=1))

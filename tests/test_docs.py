@@ -1,22 +1,23 @@
-"""The Python in the README and the manual runs, and their links and names lead somewhere."""
+"""The examples in the README and the manual run, and their links lead somewhere on a Git host."""
 
 import re
-import runpy
+import shlex
 import subprocess
 import sys
-from importlib import import_module
 from pathlib import Path
 
+import numpy as np
+import polars as pl
 import pytest
+from typer.main import get_command
+
+from cobblers.cli.app import app, main
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = {
     page: page.read_text(encoding="utf-8")
-    for page in [
-        ROOT / "README.md",
-        ROOT / "examples/README.md",
-        *sorted(ROOT.glob("docs/**/*.md")),
-    ]
+    for pattern in ("README.md", "CHANGELOG.md", "examples/README.md", "docs/**/*.md")
+    for page in sorted(ROOT.glob(pattern))
 }
 
 
@@ -31,16 +32,45 @@ def each_page_with(pattern):
     return pytest.mark.parametrize(("page", "found"), cases)
 
 
-@each_page_with(r"```py(?:thon)?\n(.*?)```")
-def test_the_examples_run(page, found, tmp_path, monkeypatch):
+@pytest.fixture
+def readers_files(tmp_path, monkeypatch):
+    """Small stand-ins for the files that the pages take a reader to have."""
     monkeypatch.chdir(tmp_path)
+    rng, n_rows = np.random.default_rng(0), 80
+    sex, age = rng.choice(["female", "male"], n_rows), rng.integers(1, 70, n_rows)
+    survived = (rng.logistic(3 * (sex == "female") - age / 25) > 0).astype(int)
+    fare = rng.gamma(2, 5 + age / 5).round(2)
+    columns = {"id": range(n_rows), "sex": sex, "age": age, "fare": fare, "survived": survived}
+    train, new = pl.DataFrame(columns)[:60], pl.DataFrame(columns)[60:]
+    for name in ("titanic.csv", "table.csv"):
+        train.write_csv(name)
+    new.write_csv("new.csv")
+    Path("preds").mkdir()
+    for member in ("lgb", "net"):
+        for part, rows in (("oof", train), ("test", new)):
+            guess = 0.3 * rows["survived"] + rng.uniform(0, 0.7, len(rows))
+            rows.select("id", survived=guess).write_csv(f"preds/{member}_{part}.csv")
+
+
+def commands(example):
+    """The arguments of each call of cobblers. Those that need a cluster have tests of their own."""
+    lines = (shlex.split(line, comments=True) for line in example.replace("\\\n", "").splitlines())
+    return [
+        words[1:] for words in lines if words[:1] == ["cobblers"] and "--scheduler" not in words
+    ]
+
+
+@each_page_with(r"```(py|python|sh)\n(.*?)```")
+@pytest.mark.usefixtures("readers_files")
+def test_the_examples_run(page, found, monkeypatch):
     monkeypatch.setenv("MPLBACKEND", "agg")
-    Path("titanic.csv").write_text(
-        "survived,age\n" + "".join(f"{age % 2},{age}\n" for age in range(20))
-    )
     names = {"__name__": "__main__"}
-    for example in found:
-        exec(compile(example, page.name, "exec"), names)
+    for language, example in found:
+        if language == "sh":
+            for arguments in commands(example):
+                assert main(arguments) == 0, arguments
+        else:
+            exec(compile(example, page.name, "exec"), names)
 
 
 @each_page_with(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)")
@@ -53,19 +83,13 @@ def test_the_links_lead_to_files_and_headings(page, found):
             assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
 
 
-def test_the_api_reference_matches_the_docstrings():
-    writer = runpy.run_path(str(ROOT / "docs" / "write_api.py"))
-    assert PAGES[writer["PAGE"]] == writer["render"](), "run: make api"
-
-
-@pytest.mark.parametrize(
-    "section",
-    re.split(r"\n## (?=cobblers)", PAGES[ROOT / "docs/api.md"])[1:],
-    ids=lambda section: section.split()[0],
-)
-def test_each_name_imports_from_where_the_reference_says(section):
-    module, names = import_module(section.split()[0]), re.findall(r"\n### (\w+)", section)
-    assert [getattr(module, name).__name__ for name in names] == module.__all__
+def test_each_option_of_the_command_is_in_the_manual():
+    text = "".join(text for page, text in PAGES.items() if page.parent.name == "command")
+    options = [
+        option for command in get_command(app).commands.values() for option in command.params
+    ]
+    names = {name for option in options for name in option.opts if name.startswith("-")}
+    assert names - set(re.findall(r"`(-[\w-]+)", text)) == set()
 
 
 def test_the_public_names_import_without_dask():

@@ -260,7 +260,7 @@ def test_an_unlisted_attribute_stops_the_save(tmp_path):
 
 
 def test_every_name_is_documented():
-    page = (Path(__file__).parents[2] / "docs/deploying/model-file.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/model-format.md").read_text()
     fields = [record.fields for record in RECORDS.values()] + [
         e.family.fields for e in ESTIMATORS.values()
     ]

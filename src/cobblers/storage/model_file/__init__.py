@@ -1,1 +1,1 @@
-"""The model file, whose format is described in docs/deploying/model-file.md."""
+"""The model file, whose format is described in docs/reference/model-format.md."""
