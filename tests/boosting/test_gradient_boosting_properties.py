@@ -108,3 +108,12 @@ def test_a_forked_child_starts_threads_of_its_own():
     expected = fit_on_threads(2)
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert_array_equal(pool.apply_async(fit_on_threads, [2]).get(120), expected)
+
+
+def test_without_sampling_the_seed_does_not_change_a_model_of_many_rows():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(17_000, 5))
+    y = X[:, 0] + rng.normal(size=len(X)) > 0
+    model = cobblers.HistGradientBoostingClassifier(max_iter=30, early_stopping=False)
+    first, second = (clone(model).set_params(random_state=seed).fit(X, y) for seed in (0, 1))
+    assert_array_equal(first.predict_proba(X), second.predict_proba(X))

@@ -47,6 +47,7 @@ from cobblers.kernels.histogram.workspace import (
 )
 from cobblers.kernels.jit import kernel, shared_step, step, u
 from cobblers.kernels.layout import Longs
+from cobblers.kernels.scalars import float_bits
 from cobblers.kernels.simd import exponent, lane, power_of_two, splat
 
 _HEADROOM = 0.9  # rounding may add a little to a sum
@@ -149,6 +150,8 @@ def set_scales(work: Workspace, absolute: float, hessian: float) -> None:
     """From the sums, over all rows, of the absolute gradients and of the Hessians."""
     work.progress[0].gradient_scale = _scale_to(work.settings.gradient_bits - 1, absolute)
     work.progress[0].hessian_scale = _scale_to(HESSIAN_BITS, hessian)
+    # These digits differ from tree to tree without a seed, and rounding errors do not reach them.
+    work.progress[0].phase = (float_bits(absolute) >> 24) % 2**12 * 2.0**-12
 
 
 @step

@@ -46,7 +46,7 @@ def start_block(work: Workspace, block: int) -> None:
     start, end = rows.starts[block], rows.starts[block + 1]
     gradient_scale, hessian_scale = progress.gradient_scale, progress.hessian_scale
     one_row, row, squares = 1 << HESSIAN_BITS + work.settings.gradient_bits, start, splat(0.0)
-    pitch, phase = _GOLDEN, progress.row_seed % 2**16 * 2.0**-16
+    pitch, phase = _GOLDEN, progress.phase
     if n_rows < _DITHERED_FROM:
         pitch, phase = 0.0, 0.0
     while row < end:

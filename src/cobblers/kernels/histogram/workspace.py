@@ -133,6 +133,7 @@ class TreeProgress:
     row_seed: int
     gradient_scale: float
     hessian_scale: float
+    phase: float  # of the offsets with which the words are rounded
     l2: float  # this and the next three are scaled as the words are
     min_hessian: float
     heaviest_row: float
