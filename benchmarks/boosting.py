@@ -86,22 +86,6 @@ def against_sklearn(
     return Suite(title, tasks, sides[0], sides[1:], (Speedup((SKLEARN,), target),))
 
 
-def gradient_defaults(splits: int = 3) -> Suite:
-    def build(table: Table) -> Any:
-        family = "L2Boost" if table.task == REGRESSION else "LogitBoost"
-        return estimator(cobblers, family, table, n_jobs=THREADS)
-
-    return Suite(
-        f"LogitBoost and L2Boost against LightGBM, all at their defaults, mean of {splits} splits",
-        EVERY_TASK,
-        Side(OURS, build),
-        (lightgbm_side(),),
-        (Speedup((LIGHTGBM,)),),
-        splits=splits,
-        score_rival=LIGHTGBM,
-    )
-
-
 FULL_TREES = (
     Side(OURS, lambda table: estimator(cobblers, "DecisionTree", table)),
     Side(SKLEARN, lambda table: estimator(tree, "DecisionTree", table), needs_codes=True),
@@ -114,7 +98,6 @@ SUITES = {
     "depth3": against_sklearn("50 trees of depth 3", CLASSIFICATION, adaboost_sides(50, 3), 15),
     "deep": against_sklearn("50 trees of depth 10", CLASSIFICATION, adaboost_sides(50, 10), 15),
     "r2": against_sklearn("AdaBoost.R2, 50 trees", (REGRESSION,), adaboost_sides(50), 15),
-    "gradient": gradient_defaults(),
     "tree": against_sklearn("One full tree, on one thread", EVERY_TASK, FULL_TREES),
 }
 

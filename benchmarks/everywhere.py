@@ -14,9 +14,11 @@ from support.timing import THREADS
 
 _HEADINGS = ("job", "model (members)", "input", "against", "ours", "theirs", "ratio", "target")
 _METHOD = f"""\
-A ratio is theirs over ours, so more is better; a tie is within {NOISE:.0%}.
+A ratio is theirs over ours, so more is better; a tie is within {NOISE:.0%} or a millisecond.
+No row may be slower. Only growth, foreign members and the command's start have other targets.
 Times are the best of a few where a call is quick, without compilation except in the first run.
 Both sides get the same input and members; for strings, scikit-learn's follows an OrdinalEncoder.
+Its learners that are not trees follow a StandardScaler, and for strings a OneHotEncoder.
 Large tables get few members, so preparing the table weighs more than it would in use.
 Scores are accuracy or R2 on new rows, ours first. Less accurate means three standard errors
 behind, both over the rows and over five seeds.
@@ -46,7 +48,8 @@ def _print_worst(results: list[tuple[Case, Outcome]]) -> None:
         return case.verdict(outcome) in ("holds", "tie")
 
     n_missed = sum(not is_met(*result) for result in results)
-    print(f"\n{len(results) - n_missed} of {len(results)} targets hold. The worst rows:\n")
+    verdict = f"{n_missed} miss" if n_missed else "none is slower, beyond noise or a millisecond"
+    print(f"\nOf {len(results)} rows, {verdict}. The worst:\n")
     _print_headings()
     in_order = sorted(results, key=lambda own: (is_met(*own), own[1].ratio / own[0].target))
     for result in in_order[: max(n_missed, _WORST_SHOWN)]:

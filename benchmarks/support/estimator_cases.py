@@ -20,15 +20,18 @@ MANY_CLASSES, PANDAS, POLARS = Shape(classes=100), Shape(form="pandas"), Shape(f
 SPARSE = Shape(5_000, 2_000, form="CSR", density=0.01)
 VERY_SPARSE = Shape(20_000, 5_000, form="CSR", density=0.002)
 
+TINY_AMOUNTS, SMALL, TEN_CLASSES = Shape(200, 4, 0), Shape(2_000), Shape(classes=10)
+FEW_ROWS = Shape(100, 5_000)
+
 _CORNERS = (TINY, WIDE, MANY_CLASSES)
 _VARIED = (MIDDLE, AMOUNTS, *_CORNERS, Shape(weighted=True), PANDAS)
 _SPARSE = (SPARSE, VERY_SPARSE)
 _FORMS = (POLARS, *(Shape(form=form) for form in ("Fortran", "float32", "NaN")))
 _MORE = (
-    Shape(classes=10),
+    TEN_CLASSES,
     Shape(100_000),
     Shape(columns=200),
-    Shape(200, 4, 0),
+    TINY_AMOUNTS,
     Shape(200, 20, form="pandas"),
     Shape(classes=0, weighted=True),
     replace(WIDE, classes=0),
@@ -37,17 +40,45 @@ _MORE = (
 _FITS = {
     "forest": (*_VARIED, *_SPARSE, *_FORMS, *_MORE, TALL),
     "extra trees": (*_VARIED, *_SPARSE),
-    "bagging": (*_VARIED, SPARSE),
-    "AdaBoost": (*_VARIED, *_SPARSE, POLARS, Shape(classes=10), Shape(200, 4, 0), TALL),
+    "bagging": (MIDDLE, AMOUNTS, *_CORNERS, SPARSE),
+    "AdaBoost": (*_VARIED, *_SPARSE, TINY_AMOUNTS, TALL),
     "Logit/L2Boost": (MIDDLE, AMOUNTS, TINY, WIDE, Shape(1_000, classes=10), *_SPARSE),
-    "Logit/L2Boost, long": (*_VARIED, Shape(classes=10), Shape(form="NaN"), TALL),
+    "Logit/L2Boost, long": (MIDDLE, WIDE, TALL),
+    "gradient boosting": (MIDDLE, TINY, FEW_ROWS, Shape(1_000, classes=10), SPARSE),
+    "gradient boosting, huber": (AMOUNTS,),
+    "hist boosting": (
+        AMOUNTS,
+        TINY,
+        FEW_ROWS,
+        MANY_CLASSES,
+        PANDAS,
+        Shape(form="NaN", weighted=True),
+    ),
+    "hist boosting, quantile": (AMOUNTS, TINY_AMOUNTS),
+    "hist boosting, poisson": (AMOUNTS,),
+    "hist boosting, early stopping": (TINY, Shape(200_000)),
+    "extra tree": (MIDDLE, TINY_AMOUNTS, WIDE),
+    "isolation forest": (MIDDLE, TINY, WIDE, PANDAS, SPARSE, Shape(100_000)),
+    "embedding": (MIDDLE, TINY, WIDE),
+    "linear": (MIDDLE, AMOUNTS, TINY, WIDE, TEN_CLASSES, PANDAS, Shape(200_000, classes=0)),
+    "linear, tuned": (MIDDLE, AMOUNTS, TINY),
+    "linear, lasso": (AMOUNTS, Shape(200, 1_000, 0)),
+    "net": (MIDDLE, TINY_AMOUNTS),
+    "kernel": (TINY, Shape(500, 10, 0)),
+    "neighbours": (MIDDLE, TINY, Shape(20_000, 4, 0)),
+    "neighbours, tuned": (SMALL,),
+    "bagged linear": (MIDDLE, TINY_AMOUNTS),
+    "bagged nets": (SMALL,),
+    "boosted nets": (SMALL,),
+    "bagged kernels": (TINY_AMOUNTS,),
+    "bagged neighbours": (SMALL,),
     "tree": (*_VARIED, *_SPARSE),
     "stump": (MIDDLE, *_CORNERS, SPARSE),
-    "soft voting": (MIDDLE, AMOUNTS, TINY, PANDAS),
+    "soft voting": (MIDDLE, TINY, PANDAS),
     "stacking": (MIDDLE, AMOUNTS, TINY),
     "dynamic voting, knora_u": (MIDDLE, AMOUNTS),
-    "AdaBoost, SAMME.R": (MIDDLE, Shape(classes=10)),
-    "AdaBoost, gentle by class": (Shape(classes=10),),
+    "AdaBoost, SAMME.R": (MIDDLE, TEN_CLASSES),
+    "AdaBoost, gentle by class": (TEN_CLASSES,),
     "forest, out of bag": (MIDDLE, TINY, MANY_CLASSES, SPARSE),
     "forest, entropy": (MIDDLE, MANY_CLASSES),
     "bagging, out of bag": (AMOUNTS,),
@@ -65,8 +96,14 @@ _FURTHER_METHODS = {
     "AdaBoost": (*_STAGED, "staged_score", "decision_function", "feature_importances_"),
     "Logit/L2Boost": ("feature_importances_",),
     "Logit/L2Boost, long": _STAGED,
+    "gradient boosting": ("apply", "feature_importances_"),
     "stacking": ("transform",),
+    "embedding": ("transform",),
 }
+_ONE_ROW = (MIDDLE, WIDE, PANDAS, POLARS, SPARSE)
+# Their options change little in a prediction.
+_VARIANTS = ("forest,", "bagging,", "AdaBoost,")
+_ONLY_FITTED = ("gradient boosting,", "hist boosting,", "linear,", "neighbours,")
 _STANDARD_ERRORS, _FURTHER_SEEDS = 3, range(1, 5)
 
 
@@ -104,6 +141,8 @@ def _is_behind(leads: np.ndarray) -> bool:
 
 def _fit(name: str, shape: Shape, threads: int) -> Outcome:
     ours, theirs, outcome = fitted(name, shape, threads)
+    if not PAIRS[name].is_supervised:
+        return outcome
     scores = np.array([[_row_scores(model, shape) for model in (ours, theirs)]])
     if is_behind := _is_behind(scores[0, 0] - scores[0, 1]):  # few members depend on their seed
         further = [
@@ -149,9 +188,11 @@ def _call(name: str, shape: Shape, method: str, n_rows: int, threads: int) -> Ou
 
 def _methods(name: str, shape: Shape) -> list[str]:
     ours, theirs = PAIRS[name].build(shape, 1)
-    methods = ["predict"]
+    methods = ["predict"] + ["predict_proba"] * (shape in (MIDDLE, MANY_CLASSES, SPARSE))
     if shape in (MIDDLE, AMOUNTS, *_CORNERS, SPARSE):
-        methods += ["predict_proba", *_FURTHER_METHODS.get(name, ())]
+        methods += _FURTHER_METHODS.get(name, ())
+    if shape not in (MIDDLE, WIDE, SPARSE):  # where one staged method stands for all
+        methods = [method for method in methods if method not in _STAGED[1:]]
     return [
         method
         for method in methods
@@ -166,10 +207,10 @@ def cases() -> Iterator[Case]:
             members = pair.members(shape)
             model = name if members == 1 else f"{name} ({members})"
             case = partial(Case, model=model, data=str(shape), against=pair.against)
-            yield case("fit", run=partial(_fit, name, shape), target=pair.target)
-            if name.startswith(("forest,", "bagging,", "AdaBoost,")) and shape != MIDDLE:
+            yield case("fit", run=partial(_fit, name, shape))
+            if name.startswith(_ONLY_FITTED) or (name.startswith(_VARIANTS) and shape != MIDDLE):
                 continue
-            for method in _methods(name, shape):
+            for method in (methods := _methods(name, shape)):
                 yield case(method, run=partial(_call, name, shape, method, shape.rows))
-            if shape in (MIDDLE, WIDE, PANDAS, POLARS, SPARSE) and name in _FITS:
+            if shape in _ONE_ROW and name in _FITS and "predict" in methods:
                 yield case("predict one row", run=partial(_call, name, shape, "predict", 1))

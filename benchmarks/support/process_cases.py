@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, partial
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
@@ -16,9 +17,8 @@ from support.pairs import PAIRS
 from support.ratios import Case, Outcome
 from support.synthetic import Shape, sample
 
-FIRST_RUN, LATER_RUNS = 1.3, 1.3  # at most, in times scikit-learn's script
 PREDICT_SPEED_UP = 1.5  # at least, on a small file
-TIME_GROWTH, MEMORY_GROWTH = 14, 11  # at most, for ten times the size; sorting needs over ten
+TIME_GROWTH, MEMORY_GROWTH = 13, 11  # at most, for ten times the size; sorting needs over ten
 
 _GROWN_MEMBERS = 30
 _SMALL_TABLE = replace(PANDAS, rows=1_000)
@@ -118,7 +118,7 @@ def _small_prediction(method: str, threads: int) -> Outcome:
 
 @cache
 def _growth(name: str, small: Shape, large: Shape, threads: int) -> dict[str, Outcome]:
-    model = PAIRS[name].build(small, threads)[0].set_params(n_estimators=_GROWN_MEMBERS)
+    model = PAIRS[name].ours(small, _GROWN_MEMBERS).set_params(n_jobs=threads, random_state=0)
     before, after = (fit_afresh(model, sample(own).X, sample(own).y) for own in (small, large))
     return {
         "time": Outcome(after[0], 10 * before[0]),
@@ -131,9 +131,9 @@ def _grown(what: str, name: str, small: Shape, large: Shape, threads: int) -> Ou
 
 
 def cases() -> Iterator[Case]:
-    for job, is_cold, most in ("first run", True, FIRST_RUN), ("later run", False, LATER_RUNS):
+    for job, is_cold in ("first run", True), ("later run", False):
         run = partial(_start_up, is_cold)
-        yield Case(f"start-up, {job}", "forest (100)", str(Shape(500, 10)), run, 1 / most)
+        yield Case(f"start-up, {job}", "forest (100)", str(Shape(500, 10)), run)
     for name in "fit", "predict":
         data = str(replace(PANDAS, form="CSV"))
         yield Case(f"command {name}", "forest (100)", data, partial(_command, name), 1, "a script")
@@ -143,8 +143,7 @@ def cases() -> Iterator[Case]:
     if sys.platform != "linux":  # the peak of memory comes from /proc
         return
     rows, columns = (Shape(50_000), Shape(500_000)), (Shape(columns=100), Shape(columns=1_000))
-    steps = [(name, *rows) for name in ("forest", "AdaBoost", "Logit/L2Boost")]
-    for name, small, large in [*steps, ("forest", *columns), ("AdaBoost", *columns)]:
+    for name, (small, large) in product(("forest", "AdaBoost", "Logit/L2Boost"), (rows, columns)):
         for what, most in ("time", TIME_GROWTH), ("memory", MEMORY_GROWTH):
             yield Case(
                 f"growth of {what}",

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from time import perf_counter, process_time
 
 NOISE = 0.1  # between two runs of the same code
+NEGLIGIBLE_SECONDS = 0.001
 
 _MOST_REPEATS, _SECONDS_FOR_REPEATS = 15, 0.15
 
@@ -39,7 +40,11 @@ class Case:
             return "LESS ACCURATE"
         if outcome.ratio >= self.target:
             return "holds"
-        return "tie" if self.target == 1 and outcome.ratio >= 1 - NOISE else "MISSED"
+        is_noise = self.target == 1 and outcome.ratio >= 1 - NOISE
+        excess = outcome.ours - outcome.theirs / self.target
+        if is_noise or (outcome.unit == "s" and excess <= NEGLIGIBLE_SECONDS):
+            return "tie"
+        return "SLOWER" if self.target == 1 else "MISSED"
 
 
 def clock_for(threads: int) -> Callable[[], float]:

@@ -2,25 +2,39 @@
 
 import pickle
 from collections.abc import Callable, Iterator
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import process_time
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from sklearn import tree
 from sklearn.inspection import partial_dependence, permutation_importance
 from sklearn.svm import SVC, SVR
 
 import cobblers
 from cobblers import diagnostics
 from files import unpickle
-from support.estimator_cases import AMOUNTS, MANY_CLASSES, MIDDLE, TINY, fitted, staged_means
+from support.estimator_cases import (
+    AMOUNTS,
+    MANY_CLASSES,
+    MIDDLE,
+    PANDAS,
+    TINY,
+    fitted,
+    staged_means,
+)
 from support.pairs import PAIRS, kind
 from support.ratios import Case, Outcome, race
 from support.synthetic import Sample, Shape, sample
 
 MOST_OVERHEAD = 0.05
+
+_SERVED = replace(PANDAS, rows=1_000)
 
 
 def _answers(forest: Any, X: Any, method: str = "predict") -> np.ndarray:
@@ -92,6 +106,37 @@ def _diagnose(function: str, shape: Shape, threads: int) -> Outcome:
     name, our_call, _, their_call = _DIAGNOSTICS[function]
     (ours, theirs, _), data = fitted(name, shape, threads), sample(shape)
     return race(partial(our_call, ours, data), partial(their_call, theirs, data), threads)
+
+
+def _draw(function: str, shape: Shape, threads: int) -> Outcome:
+    ours, theirs, _ = fitted("tree", shape, threads)
+    calls = (
+        partial(getattr(own, function), model) for own, model in ((cobblers, ours), (tree, theirs))
+    )
+    return race(*calls, threads)
+
+
+def _dependence(shape: Shape, threads: int) -> Outcome:
+    *models, _ = fitted("hist boosting", shape, threads)
+    calls = (partial(partial_dependence, model, sample(shape).X, [0]) for model in models)
+    return race(*calls, threads)
+
+
+@cache
+def _served(threads: int) -> tuple[cobblers.TableModel, Any]:
+    data, theirs = sample(_SERVED), PAIRS["forest"].build(_SERVED, 1)[1]
+    settings = {"n_estimators": PAIRS["forest"].members(_SERVED)}
+    table = data.X.assign(y=data.y)
+    study = cobblers.fit_table(table, "y", method="forest", settings=settings, n_jobs=threads)
+    return study.model, theirs.fit(data.X, data.y)
+
+
+def _serve(n_records: int, threads: int) -> Outcome:
+    ours, theirs = _served(threads)
+    records = sample(_SERVED).X_test[:n_records].to_dict("records")
+    return race(
+        partial(ours.predict, records), lambda: theirs.predict_proba(pd.DataFrame(records)), threads
+    )
 
 
 def _file(job: str, name: str, shape: Shape, threads: int) -> Outcome:
@@ -168,8 +213,16 @@ def cases() -> Iterator[Case]:
             yield Case(
                 function, *label(name, shape), partial(_diagnose, function, shape), 1, against
             )
+    for function, shape in product(("export_text", "export_graphviz"), (MIDDLE, TINY)):
+        yield Case(function, "tree", str(shape), partial(_draw, function, shape))
+    yield Case(
+        "partial_dependence", *label("hist boosting", AMOUNTS), partial(_dependence, AMOUNTS)
+    )
+    for count, job in (1, "one record"), (_SERVED.rows, "many records"):
+        yield Case(f"TableModel, {job}", *label("forest", _SERVED), partial(_serve, count))
     saved = [("forest", shape) for shape in (MIDDLE, AMOUNTS, TINY, MANY_CLASSES)]
     saved += [(name, MIDDLE) for name in ("AdaBoost", "Logit/L2Boost, long", "stacking")]
+    saved += [(name, MIDDLE) for name in ("isolation forest", "bagged linear")]
     for name, shape in saved:
         for job in "save", "load", "load and predict":
             yield Case(job, *label(name, shape), partial(_file, job, name, shape), 1, "pickle")
