@@ -16,13 +16,14 @@ import onnxruntime
 import pandas as pd
 import xgboost
 import ydf
-from onnx import TensorProto, helper
+from onnx import AttributeProto, TensorProto, ValueInfoProto, helper
 from sklearn import ensemble
 from threadpoolctl import threadpool_limits
 
 import cobblers
 from cobblers.storage.onnx.trees import leaf_finder
 from cobblers.trees.fitted import contents
+from cobblers.trees.tree_sum import TreeSum
 from support.harness import Speedup, print_line, print_machine, print_speedup
 from support.synthetic import LARGE, large_table
 from support.tables import (
@@ -40,15 +41,15 @@ OURS, SKLEARN, INTEL, YDF, ONNX = "cobblers", "scikit-learn", "intelex", "YDF", 
 LIGHTGBM, XGBOOST, HIST = "LightGBM", "XGBoost", "HistGradientBoosting"
 N_TREES, N_STUMPS = 100, 500
 
-# Most of a run goes to skl2onnx, node by node, and full regression trees have the most nodes.
+# Most of a run goes to fitting the peers, and full regression trees are the slowest.
 _MOST_ROWS, _MOST_REGRESSION_ROWS = 6_000, 2_500
 _MOST_CELLS_FOR_STUMPS = 20_000
 _MOST_CELLS_FOR_BOOSTERS, _FEWEST_ROWS_FOR_BOOSTERS = 60_000, 400
 _MOST_PEER_WALKS = 10**7  # rows times trees; beyond them, a peer's time is scaled up
 _SECONDS_PER_SIDE = 0.15
 _LEAST_REPEATS = 2
-_LEAF_ROWS = 20  # as LightGBM and HistGradientBoosting have by default
 _ML = "ai.onnx.ml"
+_LIST_TYPES = {"i": AttributeProto.INTS, "f": AttributeProto.FLOATS, "O": AttributeProto.STRINGS}
 
 Calls = dict[str, Callable[[], Any]]  # by the name of the side
 
@@ -75,7 +76,7 @@ class Contest:
         ydf_model = YdfForest(self.regress).fit(*self._training).model_
         columns = {f"x{j}": column for j, column in enumerate(narrow.T.copy())}
         return {
-            OURS: partial(cobblers.from_sklearn(self._forest).predict, X),
+            OURS: partial(self._ours.predict, X),
             INTEL: partial(self._fit_forest(intel).predict, narrow),
             YDF: partial(ydf_model.predict, columns, num_threads=THREADS),
             ONNX: partial(onnx_session(self._graph, THREADS).run, None, {"X": narrow}),
@@ -97,7 +98,7 @@ class Contest:
     def row_as_array(self) -> Calls:
         row = self.held_out[:1]
         return {
-            OURS: partial(cobblers.from_sklearn(self._forest).predict, row),
+            OURS: partial(self._ours.predict, row),
             ONNX: partial(onnx_session(self._graph, 1).run, None, {"X": row.astype(np.float32)}),
         }
 
@@ -123,12 +124,53 @@ class Contest:
         return self._fit_forest(ensemble)
 
     @cached_property
-    def _graph(self) -> bytes:
-        import skl2onnx
+    def _ours(self) -> Any:
+        return cobblers.from_sklearn(self._forest)
 
-        example, options = self.held_out[:1].astype(np.float32), {"zipmap": False}
-        graph = skl2onnx.to_onnx(self._forest, example, options=None if self.regress else options)
-        return graph.SerializeToString()
+    @cached_property
+    def _graph(self) -> bytes:
+        return onnx_graph(contents(self._ours).model.tree_sum(), "Identity" if self.regress else None)
+
+
+def onnx_graph(summed: TreeSum, link: str | None) -> bytes:
+    """Our trees as one float32 operator, which is quicker than the exact graph of `to_onnx`.
+
+    With no `link`, it is the classifier that skl2onnx would write, less the weights of zero.
+    """
+    attributes = leaf_finder(summed.trees)
+    trees, nodes, _, rows = (
+        attributes.pop(f"target_{name}") for name in ("treeids", "nodeids", "ids", "weights_as_tensor")
+    )
+    values = summed.values[summed.trees.starts["value"][trees] + rows.astype(np.intp)]
+    if link is None and values.shape[1] == 2:
+        values = values[:, 1:]
+    leaves, ids = np.nonzero((values != 0) | (values.shape[1] == 1))
+    by_leaf = {
+        "treeids": trees[leaves],
+        "nodeids": nodes[leaves],
+        "ids": summed.columns[trees[leaves]] + ids,
+        "weights": values[leaves, ids] / summed.divisor,
+    }
+    attributes["nodes_values"] = attributes.pop("nodes_values_as_tensor")
+    attributes |= {f"{'target' if link else 'class'}_{k}": v for k, v in by_leaf.items()}
+    if link:
+        attributes |= {"n_targets": len(summed.baseline), "base_values": summed.baseline}
+        trees_node = helper.make_node("TreeEnsembleRegressor", ["X"], ["sums"], domain=_ML)
+        rest = [helper.make_node(link, ["sums"], ["y"])]
+    else:
+        del attributes["n_targets"]
+        attributes["classlabels_int64s"] = np.arange(len(summed.baseline))
+        trees_node = helper.make_node("TreeEnsembleClassifier", ["X"], ["y", "shares"], domain=_ML)
+        rest = []
+    for name, value in attributes.items():
+        # The type spares a check of every item.
+        kind = None if np.isscalar(value) else _LIST_TYPES[value.dtype.kind]
+        listed = np.asarray(value).tolist()
+        trees_node.attribute.append(helper.make_attribute(name, listed, attr_type=kind))
+    X = helper.make_tensor_value_info("X", TensorProto.FLOAT, [None] * 2)
+    graph = helper.make_graph([trees_node, *rest], "trees", [X], [ValueInfoProto(name="y")])
+    opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_ML, 3)]
+    return helper.make_model(graph, opset_imports=opsets, ir_version=8).SerializeToString()
 
 
 def onnx_session(graph: bytes, n_threads: int) -> onnxruntime.InferenceSession:
@@ -200,16 +242,10 @@ class BoosterContest:
                 **({} if depth else {"growing_strategy": "BEST_FIRST_GLOBAL", "max_num_nodes": 31}),
             )
             return learner.train(self._for_ydf(self._X) | {"y": self._y}, verbose=0)
-        common = {
-            "n_estimators": rounds,
-            "learning_rate": 0.1,
-            "n_jobs": THREADS if side == OURS else 1,
-        }
+        common = {"n_estimators": rounds, "learning_rate": 0.1, "n_jobs": 1}
+        shape = {"max_depth": depth, "max_leaf_nodes": leaves, "early_stopping": False}
         if side == OURS:
-            shape = {"max_depth": depth, "max_leaf_nodes": None if depth else leaves}
-            tree = cobblers.DecisionTreeRegressor(min_samples_leaf=_LEAF_ROWS, **shape)
-            booster = cobblers.L2BoostRegressor if regress else cobblers.LogitBoostClassifier
-            model = booster(tree, random_state=0, **common)
+            model = estimator(cobblers, HIST, table, max_iter=rounds, n_jobs=THREADS, **shape)
         elif side == LIGHTGBM:
             shape = {"max_depth": depth or -1, "num_leaves": leaves}
             model = estimator(lightgbm, "LGBM", table, verbose=-1, **shape, **common)
@@ -218,7 +254,6 @@ class BoosterContest:
             policy = "depthwise" if depth else "lossguide"
             model = estimator(xgboost, "XGB", table, grow_policy=policy, **shape, **common)
         else:
-            shape = {"max_depth": depth, "max_leaf_nodes": leaves, "early_stopping": False}
             model = estimator(ensemble, HIST, table, max_iter=rounds, **shape)
         return model.fit(self._X, self._y)
 
@@ -233,29 +268,9 @@ class BoosterContest:
         }
 
     def _onnx_call(self, ours: Any, X: Any) -> Callable[[], Any]:
-        """Our trees as one float32 operator, which is quicker than the exact graph of `to_onnx`."""
         summed = contents(ours).model.tree_sum()
-        attributes = leaf_finder(summed.trees)
-        trees, rows = attributes["target_treeids"], attributes.pop("target_weights_as_tensor")
-        rows = summed.trees.starts["value"][trees] + rows.astype(np.intp)
-        attributes |= {
-            "n_targets": len(summed.baseline),
-            "nodes_values": attributes.pop("nodes_values_as_tensor"),
-            "target_ids": summed.columns[trees],
-            "target_weights": summed.values[rows, 0],
-            "base_values": summed.baseline,
-        }
-        listed = {name: np.asarray(value).tolist() for name, value in attributes.items()}
         link = {REGRESSION: "Identity", TWO_CLASSES: "Sigmoid", MANY_CLASSES: "Softmax"}
-        nodes = [
-            helper.make_node("TreeEnsembleRegressor", ["X"], ["sums"], domain=_ML, **listed),
-            helper.make_node(link[self._table.task], ["sums"], ["y"]),
-        ]
-        ends = ([helper.make_tensor_value_info(end, TensorProto.FLOAT, [None] * 2)] for end in "Xy")
-        opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_ML, 3)]
-        graph = helper.make_graph(nodes, "trees", *ends)
-        model = helper.make_model(graph, opset_imports=opsets, ir_version=8)
-        run = onnx_session(model.SerializeToString(), THREADS).run
+        run = onnx_session(onnx_graph(summed, link[self._table.task]), THREADS).run
         if not self._has_levels:
             return partial(run, None, {"X": X})
         # It takes no frame, so ours is the encoding that comes first.
