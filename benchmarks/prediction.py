@@ -129,7 +129,9 @@ class Contest:
 
     @cached_property
     def _graph(self) -> bytes:
-        return onnx_graph(contents(self._ours).model.tree_sum(), "Identity" if self.regress else None)
+        return onnx_graph(
+            contents(self._ours).model.tree_sum(), "Identity" if self.regress else None
+        )
 
 
 def onnx_graph(summed: TreeSum, link: str | None) -> bytes:
@@ -139,7 +141,8 @@ def onnx_graph(summed: TreeSum, link: str | None) -> bytes:
     """
     attributes = leaf_finder(summed.trees)
     trees, nodes, _, rows = (
-        attributes.pop(f"target_{name}") for name in ("treeids", "nodeids", "ids", "weights_as_tensor")
+        attributes.pop(f"target_{name}")
+        for name in ("treeids", "nodeids", "ids", "weights_as_tensor")
     )
     values = summed.values[summed.trees.starts["value"][trees] + rows.astype(np.intp)]
     if link is None and values.shape[1] == 2:
@@ -281,7 +284,7 @@ SUITES: dict[str, tuple[str, Callable[[Contest], Calls], Speedup]] = {
     "trees": (
         f"A batch, {N_TREES} full trees",
         Contest.batch_of_trees,
-        Speedup((INTEL, YDF, ONNX), mean_target=3, each_target=1.5),
+        Speedup((INTEL, YDF, ONNX), mean_target=3, each_target=2),
     ),
     "stumps": (f"A batch, {N_STUMPS} stumps", Contest.batch_of_stumps, Speedup((SKLEARN,), 100)),
     "array": ("One row as an array", Contest.row_as_array, Speedup((ONNX,), 1.5)),

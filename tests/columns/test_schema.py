@@ -348,3 +348,17 @@ def test_pandas_is_read_the_same_without_its_private_method(n_numbers, monkeypat
     assert_array_equal(matrix, expected)
     monkeypatch.delattr(pd.DataFrame, "_get_column_array", raising=False)
     assert_array_equal(schema.encode(X), expected)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("step", [1, -2])
+def test_an_infinity_is_found_anywhere_in_a_large_array(dtype, order, step):
+    X = np.full((1200, 500), np.finfo(dtype).max, dtype, order)[::step]
+    X[5] = np.nan
+    schema, _ = Schema.learn(X)
+    for row, column, value in (0, 0, np.inf), (-1, 499, -np.inf), (530, 77, np.inf):
+        X[row, column] = value
+        with pytest.raises(ValueError, match=f"Column {column} of X contains infinity"):
+            schema.encode(X)
+        X[row, column] = 0

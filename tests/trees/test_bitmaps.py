@@ -9,7 +9,7 @@ from cobblers.columns.codings import Coding
 from cobblers.columns.header import Header
 from cobblers.columns.schema import Schema
 from cobblers.trees import predictor
-from cobblers.trees.bitmaps import BitmapSum
+from cobblers.trees.bitmaps import TOP_SPLITS, BitmapSum, BitmapTops
 from cobblers.trees.packed import Trees
 from reference import tree_sums
 from reference.tables import noisy_data
@@ -46,7 +46,7 @@ def random_sum(rng, leaves, width, n_columns, n_rows):
         )
     )
     X = np.hstack([X, rng.integers(counts, size=(n_rows, len(counts)))])
-    X[rng.random(X.shape) < rng.choice([0, 0.2])] = np.nan
+    X[rng.random(X.shape) < rng.choice([0, 0.0002, 0.2])] = np.nan
     codings = {len(numbers) + k: Coding(levels=tuple(range(n))) for k, n in enumerate(counts)}
     schema = Schema(Header(X.shape[1], None), codings)
     thresholds = numbers + [np.arange(n) + 0.5 for n in counts]
@@ -58,16 +58,44 @@ def random_sum(rng, leaves, width, n_columns, n_rows):
 @pytest.mark.parametrize("seed", range(30))
 def test_bitmaps_equal_a_plain_walk(seed):
     rng = np.random.default_rng(seed)
-    width, n_columns = [(1, 1), (1, 4), (2, 2), (11, 12)][seed % 4]
-    leaves = [LEAVES[seed % len(LEAVES)], *rng.choice(LEAVES, seed % 7)]
+    width, n_columns = [(1, 1), (1, 4), (2, 2), (11, 12), (2, 5)][seed % 5]
+    leaves = [LEAVES[seed // 2], *rng.choice(LEAVES, seed % 7)]
     n_rows = rng.choice([1, 63, 511, 512, 513, 1100])
     (trees, schema, values, *rest), X = random_sum(rng, leaves, width, n_columns, n_rows)
     bitmaps = BitmapSum(trees, schema.n_levels, values, *rest)
     for layout in LAYOUTS:
         rows, table, cut = layout(X), np.empty((n_rows, n_columns)), int(rng.integers(n_rows))
-        bitmaps.fill(table, rows, slice(cut, len(X)))
-        bitmaps.fill(table, rows, slice(0, cut))
+        bitmaps.fill(table[cut:], rows[cut:])
+        bitmaps.fill(table[:cut], rows[:cut])
         assert_array_equal(table, tree_sums.tree_sum(trees, *rest, rows))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_walks_from_the_tops_equal_a_plain_walk(seed):
+    rng = np.random.default_rng(seed)
+    leaves = [1, TOP_SPLITS + 1, TOP_SPLITS + 2, 1500, rng.choice(LEAVES)]
+    arguments, X = random_sum(rng, leaves, 1 + seed % 3, 3, [2, 100, 513, 1100][seed % 4])
+    trees, schema, _, *rest = arguments
+    is_leaf = trees.nodes["child"] < 0
+    trees.nodes["rule"][is_leaf] = rng.geometric(0.05, is_leaf.sum()) * (seed % 2)  # their rows
+    summing = predictor.Predictor(*arguments)
+    tops = BitmapTops(trees, schema.n_levels)
+    summing._bitmaps_for = lambda _: tops
+    for layout in LAYOUTS:
+        expected = tree_sums.tree_sum(trees, *rest, layout(X))
+        assert_array_equal(summing.table(layout(X), 2), expected)
+    assert is_leaf[tops.last_nodes(X)[:2]].all()
+    assert np.diff(tops.trees.starts["split"]).max() == TOP_SPLITS
+
+
+def test_large_trees_change_to_their_tops():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(20_000, 3)), rng.integers(3, size=20_000)
+    model = cobblers.RandomForestClassifier(3, random_state=0).fit(X, y)
+    first = model.predict_proba(X[:600])
+    assert model._model.predictor._bitmaps is None
+    assert_array_equal(model.predict_proba(np.tile(X, (3, 1)))[:600], first)
+    assert isinstance(model._model.predictor._bitmaps, BitmapTops)
 
 
 @pytest.fixture
@@ -75,9 +103,9 @@ def filled(monkeypatch):
     """The number of rows in each call of the bitmaps."""
     sizes, fill = [], BitmapSum.fill
 
-    def counting(self, table, X, rows):
-        sizes.append(rows.stop - rows.start)
-        fill(self, table, X, rows)
+    def counting(self, table, X):
+        sizes.append(len(X))
+        fill(self, table, X)
 
     monkeypatch.setattr(BitmapSum, "fill", counting)
     return sizes

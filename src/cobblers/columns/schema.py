@@ -8,15 +8,18 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from cobblers.base.threads import slices
 from cobblers.columns.codings import EMPTY, PLAIN, Coding
 from cobblers.columns.containers import EXACT_INTEGER_LIMIT, only_row
 from cobblers.columns.header import Header
 from cobblers.columns.matrix import Matrix, as_table, convert_numbers, float_cells, read_column
 from cobblers.columns.values import Column, as_categories, naming, parse_numbers, read_array
+from cobblers.kernels.predict.infinity import has_infinity
 
 __all__ = ["Matrix", "Schema"]
 
 _MOST_DOUBTFUL_CELLS = 16
+_CELLS_PER_CALL = 2**18  # they are copied if they do not lie side by side
 
 
 class CellReader(Protocol):
@@ -195,10 +198,17 @@ def _empty_columns(matrix: NDArray[Any]) -> list[int]:
     return [position for position in candidates if np.isnan(matrix[:, position]).all()]
 
 
+def _has_infinity(matrix: NDArray[Any]) -> bool:
+    if matrix.size <= _CELLS_PER_CALL:  # too few to repay loading a kernel
+        return bool(np.isinf(matrix).any())
+    lines = matrix.T if matrix.strides[0] < matrix.strides[1] else matrix
+    parts = slices(len(lines), _CELLS_PER_CALL // lines.shape[1])
+    return any(has_infinity(lines[part].ravel()) for part in parts)
+
+
 def _refuse_infinity(matrix: Matrix, header: Header) -> None:
     if isinstance(matrix, np.ndarray):
-        # Unlike a mask of the cells, the extremes take no memory.
-        if not np.isinf([np.fmin.reduce(matrix, None), np.fmax.reduce(matrix, None)]).any():
+        if not _has_infinity(matrix):
             return
         columns = np.isinf(matrix).nonzero()[1]
     else:

@@ -39,6 +39,8 @@ class Task:
     def predictions(self, table: Floats) -> NDArray[Any]:
         if not self.classes:
             return table[:, 0] if self.n_outputs == 1 else table
+        if self.n_outputs == 1:  # in half the time, which shows on a few dozen rows
+            return np.asarray(long_text_as_objects(self.classes[0]).take(table.argmax(axis=1)))
         return self.decode([shares.argmax(axis=1) for shares in self.by_output(table)])
 
     def decode(self, y: Any) -> NDArray[Any]:

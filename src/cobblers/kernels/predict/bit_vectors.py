@@ -28,6 +28,12 @@ def _address(call: "Call", count: int = 1) -> Any:
     return call.ir.bitcast(call.address(count * BITMAP_BYTES), _BITMAP.as_pointer())
 
 
+@operation("int64")
+def first_aligned(call: "Call") -> Any:
+    """first_aligned(bytes): the first offset at which a bitmap lies within one cache line."""
+    return call.ir.and_(call.ir.neg(call.ir.ptrtoint(call.data(0), INT64)), INT64(BITMAP_BYTES - 1))
+
+
 @operation(_BITMAP)
 def no_rows(_: "Call") -> Any:
     """no_rows(): the empty bitmap."""
@@ -38,6 +44,13 @@ def no_rows(_: "Call") -> Any:
 def all_rows(_: "Call") -> Any:
     """all_rows(): the full bitmap."""
     return _every_word(-1)
+
+
+@operation("boolean")
+def has_rows(call: "Call") -> Any:
+    """has_rows(bitmap)."""
+    whole = ir.IntType(BITMAP_ROWS)
+    return call.ir.icmp_unsigned("!=", call.ir.bitcast(call.values[0], whole), whole(0))
 
 
 @operation(_BITMAP)

@@ -13,7 +13,13 @@ from numpy.typing import NDArray
 from cobblers.kernels.jit import kernel, step, u
 from cobblers.kernels.jit.signatures import Array
 from cobblers.kernels.layout import Bytes, Floats, Ints, Records
-from cobblers.kernels.predict.bit_vectors import BITMAP_BYTES, load_bitmap, no_rows, store_bitmap
+from cobblers.kernels.predict.bit_vectors import (
+    BITMAP_BYTES,
+    has_rows,
+    load_bitmap,
+    no_rows,
+    store_bitmap,
+)
 from cobblers.kernels.scalars import count_bits
 from cobblers.kernels.simd import WIDTH, bits, larger, load, smaller, store, where
 
@@ -41,12 +47,10 @@ class Index(NamedTuple):
 
 
 class EitherCells(NamedTuple):
-    """`walk.Cells` with an array of each type, one of them empty, so that one kernel reads both."""
+    """A matrix of each type, one of them empty, so that one kernel reads both."""
 
-    singles: Annotated[NDArray[np.float32], Array(np.float32)]
-    doubles: Floats
-    row_step: int
-    feature_step: int
+    singles: Annotated[NDArray[np.float32], Array(np.float32, 2, "A")]
+    doubles: Annotated[NDArray[np.float64], Array(np.float64, 2, "A")]
 
 
 @step
@@ -108,14 +112,18 @@ def _mark_ranks(
 @step
 def index_rows(
     index: Index, X: EitherCells, first_row: int, size: int, x: Floats, places: Ints, bitmaps: Bytes
-) -> None:
-    """Fill the bitmaps for a block. `x` and `places` are scratch, with an item for each row."""
+) -> bool:
+    """Fill the bitmaps for a block, and return whether any value is missing.
+
+    `x` and `places` are scratch, with an item for each row.
+    """
+    missing = no_rows()
     for feature in index.features:
-        start = first_row * X.row_step + feature.feature * X.feature_step
+        column = u(feature.feature)
         for row in range(size if len(X.singles) else 0):
-            x[row] = X.singles[u(start + row * X.row_step)]
+            x[row] = X.singles[u(first_row + row), column]
         for row in range(size if len(X.doubles) else 0):
-            x[row] = X.doubles[u(start + row * X.row_step)]
+            x[row] = X.doubles[u(first_row + row), column]
         first, last = feature.first, feature.first + feature.count
         for place in range(first, last + 2):
             store_bitmap(bitmaps, place * BITMAP_BYTES, no_rows())
@@ -124,3 +132,5 @@ def index_rows(
         for back in range(0 if feature.by_level else feature.count):
             above = above | load_bitmap(bitmaps, (last - back) * BITMAP_BYTES)
             store_bitmap(bitmaps, (last - back) * BITMAP_BYTES, above)
+        missing = missing | load_bitmap(bitmaps, (last + 1) * BITMAP_BYTES)
+    return bool(has_rows(missing))

@@ -27,6 +27,7 @@ from cobblers.kernels.layout import (
     Floats,
     Floats2D,
     Ints,
+    Ints2D,
     Longs,
     Longs2D,
     Nodes,
@@ -188,17 +189,19 @@ def _drop_finished(count: int, walks: Walks) -> int:
 @step
 def add_values(leaves: Ints, size: int, values: Floats, sums: Floats, row_step: int) -> None:
     """Add each row's leaf's values to the flat `sums`, from row * row_step on."""
-    width = values.shape[1]
-    for row in range(size):
-        source, target, k = leaves[row] * width, row * row_step, 0
-        while k + WIDTH <= width:
-            store(sums, target + k, load(sums, target + k) + load(values, source + k))
-            k += WIDTH
-        while k + 2 <= width:
-            store(sums, target + k, load_pair(sums, target + k) + load_pair(values, source + k))
-            k += 2
-        if k < width:
-            sums[u(target + k)] += values[u(leaves[row]), u(k)]
+    width, k = values.shape[1], 0
+    while k + WIDTH <= width:
+        for row in range(size):
+            at = row * row_step + k
+            store(sums, at, load(sums, at) + load(values, leaves[row] * width + k))
+        k += WIDTH
+    while k + 2 <= width:
+        for row in range(size):
+            at = row * row_step + k
+            store(sums, at, load_pair(sums, at) + load_pair(values, leaves[row] * width + k))
+        k += 2
+    for row in range(size if k < width else 0):
+        sums[u(row * row_step + k)] += values[u(leaves[row]), u(k)]
 
 
 @kernel
@@ -206,6 +209,7 @@ def predict_compact(
     X: Annotated[NDArray[Any], Array(np.float32, 2), Array(np.float64, 2)],
     scratch: Ints,
     table: Floats2D,
+    first_nodes: Ints2D,
     compact: Longs,
     sets: Ints,
     plan: Longs,
@@ -216,6 +220,7 @@ def predict_compact(
 ) -> int:
     """Fill `table` with the baseline plus the trees' values, over the divisor.
 
+    Walks start at the roots, or if `first_nodes` is not empty, at first_nodes[tree, row].
     Return the first row's largest column, or -1 if X holds an infinity.
     """
     n_rows, n_used, n_trees, slot_bits = len(X), plan[N_USED], plan[N_TREES], plan[SLOT_BITS]
@@ -262,6 +267,9 @@ def predict_compact(
                     walks.at[u(n_moving)] = group_trees[3 * tree]
                     walks.key_starts[u(n_moving)] = (first_row + row) * stride
                     n_moving += 1
+                for row in range(size if len(first_nodes) else 0):
+                    node = first_nodes[u(first_tree + tree), u(first_row + row)]
+                    walks.at[u(tree * size + row)] = node
             while n_moving:
                 n_ended = 0
                 while n_ended < _ENDED_SHARE * n_moving:

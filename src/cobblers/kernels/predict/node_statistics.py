@@ -47,6 +47,16 @@ def merge_upwards(
 
 
 @kernel
+def count_rows_below(nodes: Nodes, counts: Longs) -> None:
+    """Count one more for each leaf, so that a split always has more than either child."""
+    for back in range(len(nodes)):
+        at = u(len(nodes) - 1 - back)
+        counts[at], left = max(nodes[at].rule, 0) + 1, max(nodes[at].child, 0)
+        below = counts[u(left)] + counts[u(left + (left > 0))]
+        counts[at] = below if left else counts[at]
+
+
+@kernel
 def clip_downwards(nodes: Nodes, signs: Longs, bounds: Floats2D, values: Floats) -> None:
     """Keep all values below a split on a monotone feature to their side of its children's midpoint.
 
