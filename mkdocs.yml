@@ -15,7 +15,7 @@ theme:
 extra_css: [theme/style.css, theme/code.css]
 hooks: [docs/theme/hooks.py]
 exclude_docs: |
-  theme/hooks.py
+  *.py
   __pycache__/
 not_in_nav: examples/*.py.md
 watch: [README.md, CHANGELOG.md, examples, src]
@@ -36,6 +36,7 @@ plugins:
             docstring_style: numpy
             docstring_options: { warn_missing_types: false, warn_unknown_params: false }
             docstring_section_style: list
+            extensions: [docs/theme/reference.py]
             # The four named methods are for the ensembles that hold an estimator.
             filters: ["!^_", "!^(adopt|encode|resolve|trainer)$"]
             inherited_members: true

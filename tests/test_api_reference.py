@@ -67,3 +67,13 @@ def test_the_docstring_describes_each_option_that_is_ours(path):
     theirs = set().union(*map(options, filter(None, namesakes)))
     ours = {name for name in options(member) - theirs - COMMON if not name.startswith("_")}
     assert ours - described(member) == set()
+
+
+@pytest.mark.parametrize("path", LISTED)
+def test_each_entry_of_the_docstring_has_its_text_below_its_type(path):
+    """Text after the colon would be shown as code."""
+    sections = re.findall(r"\n-{3,}\n(.*?)(?:\n\n|$)", inspect.getdoc(find(path)), re.DOTALL)
+    entries = [entry for section in sections for entry in re.split(r"\n(?=\S)", section)]
+    assert [
+        entry for entry in entries if not re.fullmatch(r"[^`\n]+\n +\S.*", entry, re.DOTALL)
+    ] == []

@@ -55,6 +55,8 @@ def on_page_markdown(markdown: str, page: Page, **_: Any) -> str:
 def on_page_content(content: str, **_: Any) -> str:
     def as_mathml(formula: re.Match[str]) -> str:
         display = "block" if formula[1] == "div" else "inline"
-        return str(convert(html.unescape(formula[2]), display=display))
+        mathml = convert(html.unescape(formula[2]), display=display)
+        # The converter leaves no room around a function's name.
+        return re.sub("<mi>(ln|exp)</mi>", r'<mo lspace="0.15em" rspace="0.15em">\1</mo>', mathml)
 
     return _FORMULA.sub(as_mathml, content)

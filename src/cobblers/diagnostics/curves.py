@@ -68,7 +68,8 @@ def size_curve(
 
     Parameters
     ----------
-    scoring : a scorer or a metric's name, as for `fit_table`; by default accuracy or R2
+    scoring : str, scorer or None
+        A scorer or its name, or a short name such as "auc". By default accuracy or R2.
     out_of_bag : bool
         X holds a bagged model's training rows; ask each member only about those it never saw.
     task : {None, "classification", "regression"}

@@ -75,8 +75,10 @@ def oob_importances(model: Any, X: Any, y: Any, *, random_state: Any = 0) -> Imp
 
     Parameters
     ----------
-    model : fitted bagging or forest estimator
-    X, y : the data that it was fitted on, in the same order
+    model : estimator
+        One of our bagging or forest estimators, fitted.
+    X, y
+        The data that it was fitted on, in the same order.
     """
     model, X = unwrap_ensemble(model, X)
     fitted, owner = contents(model).model, type(model).__name__

@@ -74,7 +74,8 @@ def select_members(
 
     Parameters
     ----------
-    max_members : the number of steps
+    max_members : int
+        The number of steps.
     max_correlation : float, optional
         Pass over a member whose errors correlate more than this with those of one already chosen.
     replace : bool, optional

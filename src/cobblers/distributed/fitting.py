@@ -31,9 +31,14 @@ def fit(
 
     Parameters
     ----------
+    estimator : estimator
+        One of our boosting, forest or bagging estimators.
     X : Dask array or frame
-    y, sample_weight : Dask collections that are partitioned like X, or names of its columns
-    client : a Dask client or a scheduler's address; by default the current client
+        The features.
+    y, sample_weight : Dask collection or str
+        Partitioned like X, or the name of one of its columns.
+    client : Client, str or None
+        A Dask client or a scheduler's address. By default the current client.
     bag_rows : int or None
         For forests and bagging, the most rows that a worker is to hold. By default that follows
         from the workers' memory limit. From a larger table, bags of this size are drawn.

@@ -23,9 +23,12 @@ def predict(model: Any, X: Any, method: str = "predict") -> Any:
 
     Parameters
     ----------
-    model : a fitted estimator
+    model : estimator
+        A fitted model.
     X : Dask array or frame
+        The features.
     method : {"predict", "predict_proba", "decision_function", "score_samples"}
+        The model's method to call on each partition.
     """
     check_is_fitted(model)
     if not hasattr(model, "predict"):

@@ -124,18 +124,23 @@ def blend(
 
     Parameters
     ----------
-    oof, test : a dict or a frame by name, or an array of [row, member] or [row, member, class]
-        Each member holds values, classes, a column of probabilities for each sorted class, or
-        a lone column for one of two classes. Which class that is shows in what it predicts.
-    X : the features of the rows of `oof`, for a scorer that reads them
-    scoring : a scorer or a metric's name, as for `fit_table`; by default "neg_log_loss" or "r2"
+    oof : dict, frame or array
+        The out-of-fold predictions by member name, or as [row, member] or [row, member, class].
+        Each member holds values, classes, a column of probabilities for each sorted class, or a
+        lone column for one of two classes. Which class that is shows in what it predicts.
+    test : dict, frame, array or None
+        The same members' predictions for new rows, to be blended.
+    X : table or None
+        The features of the rows of `oof`, for a scorer that reads them.
+    scoring : str, scorer or None
+        A scorer or its name, or a short name such as "auc". By default log loss or R2.
     cv : int, splitter or list of (train, test) pairs
         A number, by default 5, gives shuffled and stratified folds that keep `groups` together.
-    task : {None, "classification", "regression"}
+    task : "classification", "regression" or None
         For a y that could be either.
-    positive : one of two classes
-        The one that recall, precision and F1 are about, and lone columns too if they predict
-        neither class clearly.
+    positive : label or None
+        Of two classes, the one that recall, precision and F1 are about, and lone columns too if
+        they predict neither class clearly.
     """
     members = split_members(oof)
     answers = read_table(members, y, task)

@@ -94,14 +94,18 @@ def compare(
 
     Parameters
     ----------
-    estimators : a dict by name, or a list of estimators or of (name, estimator) pairs
-    scoring : a scorer or a metric's name, as for `fit_table`; by default accuracy or R2
+    estimators : dict or list
+        Estimators by name, or a list of estimators or of (name, estimator) pairs.
+    scoring : str, scorer or None
+        A scorer or its name, or a short name such as "auc". By default accuracy or R2.
     cv : int, splitter or list of (train, test) pairs
         A number, by default 5, gives shuffled and stratified folds that keep together each of
         `groups` or else each set of duplicate rows. Anything else is used as it is. The default
         is lower if the score needs every class in every fold and a class is too rare for that.
-    sample_weight : weighs the rows in fitting and in scoring
-    random_state : shuffles the folds; the estimators keep their own
+    sample_weight : array or None
+        Weighs the rows in fitting and in scoring.
+    random_state : int
+        Shuffles the folds. The estimators keep their own.
     """
     named = _by_name(estimators)
     classify = is_classifier(next(iter(named.values())))

@@ -20,7 +20,7 @@ class ReadOptions:
         Whether the first row holds names.
     encoding : str or None
         Such as "cp1252" or "gbk". Only UTF-8, UTF-16 and UTF-32 are recognised without it.
-    decimal : {"point", "comma"} or None
+    decimal : "point", "comma" or None
         The decimal mark.
     separator : str or None
         The character between cells.
@@ -28,7 +28,7 @@ class ReadOptions:
         The sheet of a workbook.
     missing : list of str
         Further spellings of "no value".
-    dates : {"dmy", "mdy"} or None
+    dates : "dmy", "mdy" or None
         How to read 01/02/2024.
     """
 

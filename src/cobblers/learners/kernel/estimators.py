@@ -40,6 +40,7 @@ class KernelClassifier(EncodedClassifier, _Kernel):
     random_state : int, RandomState or None
         For the batches and cells.
     class_weight : dict, "balanced" or None
+        Multiplies the rows' weights.
     """
 
     class_weight: Any = None

@@ -87,6 +87,7 @@ class LinearClassifier(EncodedClassifier, _Linear):
         Numbers further from their median than this many robust standard deviations grow only as
         a logarithm. With `math.inf`, the model is linear everywhere.
     class_weight : dict, "balanced" or None
+        Multiplies the rows' weights.
     """
 
     class_weight: Any = None

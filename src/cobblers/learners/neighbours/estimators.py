@@ -42,6 +42,7 @@ class NeighborsClassifier(EncodedClassifier, _Neighbors):
         Equal rows count as one. "auto" takes the number, up to 256, with the least leave-one-out
         loss.
     class_weight : dict, "balanced" or None
+        Multiplies the rows' weights.
     """
 
     class_weight: Any = None

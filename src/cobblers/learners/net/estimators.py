@@ -80,7 +80,8 @@ class NetClassifier(EncodedClassifier, _Net):
     ----------
     hidden_layer_sizes : int or tuple of int
         With at most 32 units in all, the net is a weak learner, and is trained plainly and briefly.
-    activation : "silu", "relu", "tanh" or "logistic"
+    activation : {"silu", "relu", "tanh", "logistic"}
+        That of the hidden units.
     effort : float
         The fit takes about this many times as long as by default, for more steps and more nets.
     alpha : float
@@ -95,9 +96,11 @@ class NetClassifier(EncodedClassifier, _Net):
         Whether to hold rows out, to stop and calibrate on. Steps that are left over then train
         further nets, which are averaged. "auto" does so unless the net is a weak learner.
     random_state : int, RandomState or None
+        Seeds the starting weights, the batches and the held-out rows.
     verbose : int
         Above 0, show progress.
     class_weight : dict, "balanced" or None
+        Multiplies the rows' weights.
     """
 
     class_weight: Any = None

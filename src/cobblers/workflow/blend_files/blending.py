@@ -98,16 +98,28 @@ def blend_files(
 
     Parameters
     ----------
-    oof, test : paths
+    oof, test : list of paths
         A file holds one member or several. Partners are found by name, or `in_order`.
-    truth, target
-        The file of labels and their column. Without `truth`, the `oof` files hold the labels.
-    id_column : str
-        Or several, as "a,b". By default what the files share; without any, rows match in order.
-    ignore : names of columns that hold no predictions
-    positive : as for `blend`
-    metric, task, seed : as the command's options of those names
-    reading : a `ReadOptions`, for files that are ambiguous
+    truth : path or None
+        The file of labels. Without it, the `oof` files hold them.
+    target : str or None
+        The labels' column.
+    id_column : str or None
+        What rows are joined by, or several as "a,b". By default what the files share; without
+        any, rows match in order.
+    ignore : list of str
+        Columns that hold no predictions.
+    metric : str or None
+        By default log loss or R2, or accuracy if all members give labels.
+    task : "classification", "regression" or None
+        For labels that could be either.
+    positive : label or None
+        Of two classes, the one that recall, precision and F1 are about, and lone columns too if
+        they predict neither class clearly.
+    seed : int
+        Seeds the folds.
+    reading : ReadOptions or None
+        What to do where a file itself is ambiguous.
     """
     if not oof:
         raise InputError("There are no out-of-fold predictions. Pass each file with --oof.")

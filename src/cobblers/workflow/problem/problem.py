@@ -91,19 +91,31 @@ def pose_problem(
 
     Parameters
     ----------
-    data : a path, or a pandas or Polars frame
-    target : the label; by default a column called target or label, a first one called class, or
-        else the last
-    task : "classification" or "regression"; by default inferred from the label
-    categorical : columns whose numbers are codes, or whose phrases are not free text
-    ignore, keep : columns to leave out, and columns to use though they look like identifiers;
-        these and `categorical` may each be written as "a,b"
-    weight : a column of row weights, for fitting and for scoring
-    group : rows with the same value here stay in the same fold
-    time : each fold is then tested on rows that come after its training rows; dates here still
-        give their weekday, month and hour, unless they are ignored too
-    id_column : names the rows in the out-of-fold predictions, and changes nothing else
-    reading : what to do where the file itself is ambiguous
+    data : path or frame
+        A file, or a pandas or Polars frame.
+    target : column or None
+        The label. By default the one that the file declares, a column called target or label, a
+        first one called class, or else the last.
+    task : "classification", "regression" or None
+        By default inferred from the label.
+    categorical : columns
+        Those whose numbers are codes, or whose phrases are not free text. This and the next two
+        take a list, or text such as "a,b".
+    ignore : columns
+        Those to leave out.
+    keep : columns
+        Those to use though they look like identifiers.
+    weight : column or None
+        Row weights, for fitting and for scoring.
+    group : column or None
+        Rows with the same value here stay in the same fold.
+    time : column or None
+        Each fold is then tested on rows that come after its training rows. Dates here still
+        give their weekday, month and hour, unless they are ignored too.
+    id_column : column or None
+        Names the rows in the out-of-fold predictions, and changes nothing else.
+    reading : ReadOptions or None
+        What to do where a file itself is ambiguous.
     """
     data, reading = as_source(data), reading or ReadOptions()
     path = data if isinstance(data, Path) else None

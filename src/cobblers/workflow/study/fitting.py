@@ -84,21 +84,45 @@ def fit_table(
 
     Parameters
     ----------
-    data : a path, a pandas or Polars frame, or a `Problem`
-    target, reading, **roles : as for `pose_problem`: task, categorical, ignore, keep, weight,
-        group, time and id_column
-    method, learner, positive : as the command's options of those names
-    recall, precision, cost : at most one, to set the threshold between two classes; the cost is
-        that of a false alarm and that of a miss
-    metric : a name, as for the command, or a scorer, whose X is a Polars frame of the features
-    settings : parameters by name, such as {"max_depth": 3} or {"forest.max_features": 0.5}
-    candidates : your own estimators by name, such as LightGBM's, which join on the same folds
-    skip : built-in candidates to leave out; "kernel" and "knn" keep training rows in the model
-    test : a path or a frame, on which only the final model is scored
-    budget : the seconds that the call may take, in which it tries more candidates
-    seed : without a budget, the same seed gives the same study, for any `n_jobs`
-    verbose : show progress on standard error
-    spread : files on a cluster, of which `data` is a sample; the winner is fitted on all of them
+    data : path, frame or Problem
+        A file, a pandas or Polars frame, or the result of `pose_problem`.
+    target : str, int or None
+        The label's column, with the default of `pose_problem`.
+    method : str
+        One candidate's name, "single", "combination" or "stacking". "auto" compares them.
+    learner : str
+        What ensembles are made of: "tree", "linear", "net", "svm" or "knn".
+    settings : dict or None
+        Parameters by name, such as {"max_depth": 3} or {"forest.max_features": 0.5}.
+    candidates : dict or None
+        Your own estimators by name, such as LightGBM's, which join on the same folds.
+    skip : list of str
+        Built-in candidates to leave out. "kernel" and "knn" keep training rows in the model.
+    metric : str, scorer or None
+        A name such as "auc" or "rmse", or a scorer, whose X is a Polars frame of the features.
+        By default log loss or R2.
+    positive : label or None
+        Of two classes, the one that recall, precision and F1 are about.
+    recall, precision : float or None
+        Set the threshold between two classes to reach this. Give at most one, or `cost`.
+    cost : pair of floats or None
+        Set the threshold by the cost of a false alarm and that of a miss.
+    test : path, frame or None
+        A table on which only the final model is scored.
+    reading : ReadOptions or None
+        What to do where a file itself is ambiguous.
+    budget : float or None
+        The seconds that the call may take, in which it tries more candidates.
+    seed : int
+        Without a budget, the same seed gives the same study, for any `n_jobs`.
+    verbose : bool
+        Show progress on standard error.
+    spread
+        For the command's `--scheduler`: files on a cluster, of which `data` is a sample. The
+        winner is fitted on all of them.
+    **roles
+        As for `pose_problem`: `task`, `categorical`, `ignore`, `keep`, `weight`, `group`,
+        `time` and `id_column`.
     """
     start, reading = perf_counter(), reading or ReadOptions()
     if budget is not None and not number(0, ends="()").accepts(budget):

@@ -39,8 +39,10 @@ def explain(
 
     Parameters
     ----------
-    model : a fitted estimator of any library, or a `TableModel`
-    X : whatever the model predicts from, or the path of a table
+    model : estimator or TableModel
+        A fitted model of any library.
+    X : table or path
+        Whatever the model predicts from, or a file.
     background : a table like X, or None
         Typical rows, of which up to 100 are used, for the parts of a model that are not our trees.
         A model from `fit_table` brings its own.
