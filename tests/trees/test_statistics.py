@@ -17,7 +17,7 @@ def fitted_forest(criterion, n_outputs):
 
 
 @pytest.mark.parametrize("criterion", ["gini", "entropy", "squared_error"])
-@pytest.mark.parametrize("n_outputs", [1, 2])
+@pytest.mark.parametrize("n_outputs", [1, 2, 3])
 def test_importances_are_the_falls_in_impurity(criterion, n_outputs):
     forest, _ = fitted_forest(criterion, n_outputs)
     falls = np.zeros((4, 5))

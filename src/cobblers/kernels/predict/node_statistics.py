@@ -3,7 +3,7 @@
 import numpy as np
 
 from cobblers.kernels.deviance import half_deviance
-from cobblers.kernels.jit import kernel, u
+from cobblers.kernels.jit import kernel, step, u
 from cobblers.kernels.layout import (
     RULE_SHIFT,
     TIE,
@@ -14,6 +14,7 @@ from cobblers.kernels.layout import (
     Nodes,
     TreeArrays,
 )
+from cobblers.kernels.simd import WIDTH, load, splat, store, total
 
 
 @kernel
@@ -76,6 +77,23 @@ def clip_downwards(nodes: Nodes, signs: Longs, bounds: Floats2D, values: Floats)
             bounds[left + (sign < 0), 1] = bounds[left + (sign > 0), 0] = middle
 
 
+@step
+def _merge_means(left: Floats, right: Floats, right_share: float, mean: Floats) -> float:
+    """Fill in `mean`, and return the squared distance between the two sides."""
+    squares, in_vectors = 0.0, len(mean) // WIDTH * WIDTH
+    if in_vectors:
+        sums = splat(0.0)
+        for k in range(0, in_vectors, WIDTH):
+            gaps = load(right, k) - load(left, k)
+            store(mean, k, load(left, k) + gaps * right_share)
+            sums = sums + gaps * gaps
+        squares = total(sums)
+    for k in range(u(in_vectors), u(len(mean))):
+        gap = right[k] - left[k]
+        mean[k], squares = left[k] + right_share * gap, squares + gap * gap
+    return squares
+
+
 @kernel
 def add_variance_decreases(
     trees: TreeArrays, values: Floats2D, means: Floats2D, weights: Floats, decreases: Floats2D
@@ -98,10 +116,8 @@ def add_variance_decreases(
             on_left = one.threshold if one.child < 0 else weights[u(one.child >> 1)]
             on_right = other.threshold if other.child < 0 else weights[u(other.child >> 1)]
             weights[u(node.child >> 1)] = on_left + on_right
-            mean, share, squares = means[u(node.child >> 1)], on_right / (on_left + on_right), 0.0
-            for k in range(len(mean)):
-                gap = right[k] - left[k]
-                mean[k], squares = left[k] + share * gap, squares + gap * gap
+            share = on_right / (on_left + on_right)
+            squares = _merge_means(left, right, share, means[u(node.child >> 1)])
             decreases[tree, u(node.rule >> RULE_SHIFT)] += on_left * share * squares
 
 
