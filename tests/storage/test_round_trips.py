@@ -268,6 +268,16 @@ def test_every_name_is_documented():
     assert [name for name in sorted(names) if f"`{name}`" not in page] == []
 
 
+@pytest.mark.parametrize("n_distinct", [1, 2, 255, 256, 3000, 70_000])
+def test_repeated_floats_are_listed_once_with_the_commonest_first(n_distinct):
+    random = np.random.default_rng(n_distinct)
+    distinct = np.unique(random.normal(size=n_distinct).astype(np.float32)).astype(np.float64)
+    column = random.permutation(np.append(np.repeat(distinct, 3), distinct[-1]))
+    code = compress_floats(column)
+    assert (code[0], code[1][0], len(code[1])) == ("dictionary", distinct[-1], len(distinct))
+    assert_same(decompress(code, len(column), np.float64, Budget(2**30)), column)
+
+
 def test_columns_of_numbers_come_back_exactly():
     random, budget = np.random.default_rng(0), Budget(2**30)
     steps = np.where(random.random(500) < 0.02, 10**6, random.integers(-9, 9, 500))

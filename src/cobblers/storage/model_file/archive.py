@@ -1,6 +1,7 @@
 """The zip container: its entries, their checksums and their sizes."""
 
 import json
+import zlib
 from typing import IO, Any
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
@@ -8,8 +9,19 @@ from cobblers.storage.model_file.errors import require
 from cobblers.storage.model_file.limits import MAX_ENTRIES, MAX_JSON_BYTES, Budget, limit
 
 # Inflating a large array would take longer than all the rest of loading.
-_LARGEST_DEFLATED_ARRAY = 2**15
+_SMALLEST_DEFLATED_ARRAY, _LARGEST_DEFLATED_ARRAY = 2**8, 2**15
+_SAMPLE_BYTES, _LEAST_SAVING = 2**10, 0.05
 _DEFLATE_LEVEL = 1  # the default takes half as long again, for files 2% smaller
+
+
+def _repays_deflating(content: bytes) -> bool:
+    """Bytes that will not shrink take the longest to deflate, so a sample is tried first."""
+    if not _SMALLEST_DEFLATED_ARRAY <= len(content) <= _LARGEST_DEFLATED_ARRAY:
+        return False
+    if len(content) < 4 * _SAMPLE_BYTES:
+        return True
+    sample = content[len(content) // 2 :][:_SAMPLE_BYTES]
+    return len(zlib.compress(sample, _DEFLATE_LEVEL)) < (1 - _LEAST_SAVING) * _SAMPLE_BYTES
 
 
 class ArchiveWriter(ZipFile):
@@ -29,8 +41,7 @@ class ArchiveWriter(ZipFile):
         self.add(name, content, deflate=True)
 
     def add_array(self, content: bytes) -> str:
-        is_small = len(content) <= _LARGEST_DEFLATED_ARRAY
-        return self.add(f"arrays/{len(self.filelist)}", content, deflate=is_small)
+        return self.add(f"arrays/{len(self.filelist)}", content, deflate=_repays_deflating(content))
 
     def add_skops(self, content: bytes) -> str:
         return self.add(f"skops/{len(self.filelist)}.skops", content, deflate=True)

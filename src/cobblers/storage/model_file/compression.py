@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cobblers.kernels.layout import Floats
+from cobblers.base.threads import slices
+from cobblers.kernels.layout import Floats, Longs
+from cobblers.kernels.predict.hash_table import fill_slots, find_places
 from cobblers.storage.model_file.errors import DamagedError, require
 from cobblers.storage.model_file.limits import Budget
 
@@ -14,25 +16,44 @@ Code = list[Any]
 
 _ESCAPE = 255  # marks a number that does not fit in a byte, and is stored separately
 _MOST_ESCAPED = 0.1  # as a share of the column; more would slow the decoding for little gain
+_ITEMS_PER_CALL = 2**22
+_WIDTHS = {name: np.iinfo(name) for name in ("u1", "i1", "u2", "i2", "i4", "i8")}
 
 
 def compress_integers(column: NDArray[Any]) -> Code:
     column = column.astype(np.int64)
-    steps = ["differences", _narrow(np.diff(column, prepend=0))]
-    return min(_narrow(column), steps, key=_size)
+    steps = column.copy()
+    steps[1:] -= column[:-1]
+    return min(_narrow(column), ["differences", _narrow(steps)], key=_size)
 
 
 def compress_floats(column: Floats) -> Code:
-    bits = np.ascontiguousarray(column).view(np.int64)  # unlike values, bits tell -0.0 from 0.0
+    column = np.ascontiguousarray(column)
+    bits = column.view(np.int64)  # unlike values, bits tell -0.0 from 0.0
     with np.errstate(invalid="ignore"):
         whole = column.astype(np.int32)
     if np.array_equal(whole.astype(np.float64).view(np.int64), bits):
-        return _narrow(whole.astype(np.int64))
-    distinct, places, uses = np.unique(bits, return_inverse=True, return_counts=True)
+        return _narrow(whole)
+    ascending = np.sort(bits)
+    firsts = np.flatnonzero(np.append(True, ascending[1:] != ascending[:-1]))
+    plain = ["plain", column]
+    if 8 * len(firsts) + len(column) * (len(firsts) > 1) >= column.nbytes:
+        return plain
     # The commonest come first, where their numbers fit a byte.
-    order = np.argsort(-uses, kind="stable")
-    listed = ["dictionary", distinct[order].view(np.float64), _narrow(order.argsort()[places])]
-    return min(["plain", bits.view(np.float64)], listed, key=_size)
+    uses = np.minimum(np.diff(firsts, append=len(column)), 2**15).astype(np.uint16)
+    distinct = ascending.take(firsts.take(np.argsort(~uses, kind="stable")))
+    listed = ["dictionary", distinct.view(np.float64), _narrow(_places(bits, distinct))]
+    return min(plain, listed, key=_size)
+
+
+def _places(words: Longs, distinct: Longs) -> Longs:
+    """Where each word is in `distinct`. A hash table is several times quicker than `np.unique`."""
+    slots, places = np.full(2 << len(distinct).bit_length(), -1), np.empty(len(words), np.int64)
+    for part in slices(len(distinct), _ITEMS_PER_CALL):
+        fill_slots(distinct, part.start, part.stop, slots)
+    for part in slices(len(words), _ITEMS_PER_CALL):
+        find_places(words[part], distinct, slots, places[part])
+    return places
 
 
 def decompress(code: Code, length: int, dtype: type[np.generic], budget: Budget) -> NDArray[Any]:
@@ -58,20 +79,20 @@ def decompress(code: Code, length: int, dtype: type[np.generic], budget: Budget)
     return column
 
 
-def _narrow(column: NDArray[np.int64]) -> Code:
+def _narrow(column: NDArray[Any]) -> Code:
     low, high = (int(column.min()), int(column.max())) if len(column) else (0, 0)
     if low == high:
         return ["constant", low]
-    widths = ("u1", "i1", "u2", "i2", "i4", "i8")
-    dtype = next(
-        width for width in widths if np.iinfo(width).min <= low and high <= np.iinfo(width).max
-    )
-    plain, base = ["plain", column.astype(dtype)], max(low, -127)
-    escapes = (column < base) | (column >= base + _ESCAPE)
-    if escapes.mean() > _MOST_ESCAPED:
-        return plain
-    stored = np.where(escapes, _ESCAPE, column - base).astype(np.uint8)
-    return min(plain, ["bytes", base, stored, ["plain", column[escapes].astype(dtype)]], key=_size)
+    dtype = next(name for name, held in _WIDTHS.items() if held.min <= low and high <= held.max)
+    plain, base = column.astype(dtype), max(low, -127)
+    if plain.itemsize == 1:
+        return ["plain", plain]
+    escapes = (plain < base) | (plain >= base + _ESCAPE)
+    if np.count_nonzero(escapes) > _MOST_ESCAPED * len(plain):
+        return ["plain", plain]
+    stored, escaped = plain.astype(np.uint8) - np.uint8(base % 256), np.flatnonzero(escapes)
+    stored[escaped] = _ESCAPE
+    return ["bytes", base, stored, ["plain", plain.take(escaped)]]
 
 
 def _size(code: Any) -> int:

@@ -15,7 +15,8 @@ from cobblers.trees.packed import Trees
 
 def as_columns(trees: Trees) -> dict[str, Any]:
     is_split = trees.nodes["child"] >= 0
-    splits, leaves = trees.nodes[is_split], trees.nodes[~is_split]
+    # A mask would copy the records field by field.
+    splits, leaves = (trees.nodes.take(np.flatnonzero(mask)) for mask in (is_split, ~is_split))
     return {
         "n_trees": len(trees),
         "n_nodes": compress_integers(np.diff(trees.starts["node"])),
