@@ -3,9 +3,9 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit, logit
 from sklearn.datasets import make_friedman1
-from sklearn.metrics import log_loss, root_mean_squared_error
+from sklearn.metrics import log_loss, roc_auc_score, root_mean_squared_error
 
-from cobblers import KernelClassifier, KernelRegressor
+from cobblers import KernelClassifier, KernelRegressor, LinearClassifier
 from cobblers.learners.kernel.cells import overlapping_cells
 from cobblers.learners.kernel.likelihood import likelihood_gradients
 from cobblers.learners.kernel.search import Hyperparameters
@@ -79,3 +79,17 @@ def test_its_probabilities_are_nearly_the_true_ones(signal):
     y = rng.random(3000) < chances
     found = KernelClassifier(random_state=0).fit(X[:800], y[:800]).predict_proba(X[800:])
     assert log_loss(y[800:], found) < log_loss(y[800:], chances[800:]) + 0.01 + 0.015 * signal
+
+
+def test_it_ranks_a_class_of_a_dozen_rows_nearly_as_well_as_the_true_form():
+    shortfalls = []
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        X, y = rng.normal(size=(1300, 8)), np.arange(1300) % 25 == 0
+        X[y, :2] += 1
+        kernel, linear = (
+            roc_auc_score(y[300:], model.fit(X[:300], y[:300]).predict_proba(X[300:])[:, 1])
+            for model in (KernelClassifier(random_state=0), LinearClassifier())
+        )
+        shortfalls.append(linear - kernel)
+    assert np.mean(shortfalls) < 0.05

@@ -18,7 +18,7 @@ from cobblers.learners.kernel.likelihood import float_type, likelihood_gradients
 _BANDWIDTH, _ROUGHNESS, _NOISE, _SCALES = 0, 1, 2, slice(3, None)
 _RATES, _SCALE_RATE, _MIXING_RATE = (0.15, 0.8, 1.0), 0.13, 0.65
 _FIRST_DISTANCE, _FIRST_NOISE = 2.0, 0.05
-_LOG_NOISE_RANGE = -18.0, 5.0
+_LEAST_LOG_NOISE, _MOST_LOG_NOISE = -18.0, 5.0
 _NOISE_PER_ROUGHNESS = 0.002  # a rough kernel is hardly changed by this much, which allows float32
 _ROUGHNESS_PER_ERROR = 1.5
 _SCALE_PRIOR = 5.0  # the precision of the prior on each log scale
@@ -51,11 +51,15 @@ class _Adam:
 
 
 class KernelSearch:
-    def __init__(self, inputs: Floats, targets: Floats, weights: Floats, batch_size: int) -> None:
+    def __init__(
+        self, inputs: Floats, targets: Floats, weights: Floats, batch_size: int, least_noise: float
+    ) -> None:
         self._inputs, self._targets, self._weights = inputs, targets, weights
         self._batch_size, n_inputs = min(batch_size, len(inputs)), inputs.shape[1]
         bandwidth = np.log(_FIRST_DISTANCE) - np.log(max(2 * inputs.var(axis=0).sum(), 1e-6)) / 2
-        self._parameters = np.append([bandwidth, 0, np.log(_FIRST_NOISE)], np.zeros(n_inputs))
+        self._least_log_noise = np.log(least_noise) if least_noise else _LEAST_LOG_NOISE
+        log_noise = max(np.log(_FIRST_NOISE), self._least_log_noise)
+        self._parameters = np.append([bandwidth, 0, log_noise], np.zeros(n_inputs))
         self._rates = np.append(_RATES, np.full(n_inputs, _SCALE_RATE))
         self._mixing = np.eye(n_inputs) if n_inputs <= _MOST_MIXED_INPUTS else None
         self._adam, self._mixing_adam = _Adam(), _Adam()
@@ -105,7 +109,7 @@ class KernelSearch:
         squares = gradient**2
         squares[_SCALES] += squares[_SCALES].mean()  # so that a weak gradient makes a short step
         parameters += rate * self._rates * self._adam.direction(gradient, squares)
-        parameters[_NOISE] = np.clip(parameters[_NOISE], *_LOG_NOISE_RANGE)
+        parameters[_NOISE] = np.clip(parameters[_NOISE], self._least_log_noise, _MOST_LOG_NOISE)
 
     def _mix(self, points: Floats, by_points: Floats, information: float) -> Floats:
         """The step, as a linear map of the coordinates."""

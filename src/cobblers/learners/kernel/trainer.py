@@ -23,6 +23,7 @@ _MOST_ROWS = 60_000
 _MOST_ROWS_IN_ONE_CELL = 4400
 _FEWEST_STEPS = 30
 _ROWS_PER_SEARCH = 1500  # a smaller table would be overfitted by more than the default steps
+_FEW_FLAGS, _NOISE_FOR_FEW_FLAGS = 50, 1.5
 _LEAST_WEIGHT = 1e-12
 _NEVER = -1e3  # the estimated share of a class that had no weight
 
@@ -96,7 +97,8 @@ class KernelTrainer(Trainer):
         more_steps = min(self._effort**0.4, max(n_rows / _ROWS_PER_SEARCH, 1))
         n_steps = round(_FEWEST_STEPS * np.clip(n_rows / 500, 1, 30) ** 0.25 * more_steps)
         batch_size = int(np.clip(14 * n_rows**0.42, 100, 500) * self._effort**0.3)
-        search = KernelSearch(inputs, targets, weights, batch_size)
+        least_noise = _least_noise(targets) if self._task.classes else 0.0
+        search = KernelSearch(inputs, targets, weights, batch_size, least_noise)
         for step in range(n_steps):
             # With more effort the steps are shorter, since going further would fit noise.
             search.step(min(1, 2 - 2 * step / n_steps) / max(more_steps, 1), rng)
@@ -109,6 +111,15 @@ class KernelTrainer(Trainer):
         if n_rows <= (most := _MOST_ROWS_IN_ONE_CELL * effort ** (1 / 3)):
             return n_rows
         return int(most * min((most / n_rows) ** 0.5, 1) * 0.7)
+
+
+def _least_noise(flags: Floats) -> float:
+    """The likelihood takes centred flags for normal, so it would pass through a few of them.
+
+    The kernel would then be fitted to the rows of a rare class, and say little of new ones.
+    """
+    n_outside_largest = len(flags) - (flags > 0).sum(axis=0).max()
+    return float(min((_FEW_FLAGS / max(n_outside_largest, 1)) ** 2, _NOISE_FOR_FEW_FLAGS))
 
 
 def solve(
