@@ -1,45 +1,40 @@
-"""Partial dependence of a regression tree, by weighing both branches of the other features."""
+"""Partial dependence of a sum of regression trees."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from cobblers.base.threads import slices
 from cobblers.columns.schema import Schema
 from cobblers.kernels.layout import Floats
-from cobblers.trees.structure import TreeStructure
+from cobblers.kernels.predict.dependence import DependenceScratch, add_dependence
+from cobblers.trees.packed import Trees
+
+_VISITS_PER_CALL = 2**27  # at most
 
 
 def partial_dependence(
-    tree: TreeStructure,
+    trees: Trees,
+    alphas: Floats,
     schema: Schema,
-    grid: NDArray[Any],
+    grid: Any,
     features: Sequence[int],
     by_count: bool = False,
 ) -> Floats:
-    """The mean prediction when the features are set to each row of the grid.
+    """The mean scores, [point, column], when the features are set to each row of the grid.
 
-    Branches count by their weights, or by their numbers of rows.
+    `alphas` is [round, column]. Branches count by their weights, or by their numbers of rows.
     """
-    coded = {int(j): schema.encode_column(j, grid[:, k]) for k, j in enumerate(features)}
-    weights = tree.n_node_samples if by_count else tree.weighted_n_node_samples
-    result = np.zeros(len(grid))
-    nodes, reach = np.zeros(1, np.intp), np.ones((1, len(grid)))
-    while len(nodes):
-        is_leaf = tree.children_left[nodes] < 0
-        result += tree.value[nodes[is_leaf], 0, 0] @ reach[is_leaf]
-        nodes, reach = nodes[~is_leaf], reach[~is_leaf]
-        left = tree.children_left[nodes]
-        goes_left = np.repeat((weights[left] / weights[nodes])[:, None], len(grid), axis=1)
-        for feature, values in coded.items():
-            on_feature = np.flatnonzero(tree.feature[nodes] == feature)
-            goes_left[on_feature] = values <= tree.threshold[nodes[on_feature], None]
-            for k in on_feature[tree.is_categorical[nodes[on_feature]]]:
-                goes_left[k] = np.isin(values, tree.left_levels(nodes[k]))
-            goes_left[np.ix_(on_feature, np.isnan(values))] = tree.missing_go_to_left[
-                nodes[on_feature], None
-            ]
-        nodes = np.concatenate([left, left + 1])
-        reach = np.concatenate([reach * goes_left, reach * (1 - goes_left)])
-    return result
+    grid, places = np.asarray(grid), np.full(len(schema.n_levels), -1, np.int32)
+    coded, scores = np.empty(grid.shape), np.zeros((len(grid), alphas.shape[1]))
+    for place, feature in enumerate(map(int, features)):
+        places[feature], coded[:, place] = place, schema.encode_column(feature, grid[:, place])
+    size = np.diff(trees.starts["node"]).max(initial=0)
+    weights, means, shares = np.empty((3, size))
+    depends, waiting = np.empty(size, np.int8), np.empty(size, np.int32)
+    scratch = DependenceScratch(weights, means, depends, waiting, shares)
+    summed = trees.arrays, trees.values, alphas.flatten()
+    for part in slices(len(grid), _VISITS_PER_CALL // (len(trees.nodes) + 1)):
+        add_dependence(*summed, places, coded[part], by_count, scratch, scores[part])
+    return scores

@@ -85,7 +85,8 @@ class DecisionTreeRegressor(SeveralOutputs, RegressorMixin, _DecisionTree):  # t
 
     def _compute_partial_dependence_recursion(self, grid: Any, features: Any) -> Floats:
         """What `sklearn.inspection.partial_dependence` calls on a regression tree."""
-        return partial_dependence(self.tree_, self._fitted.schema, np.asarray(grid), features)
+        tree, schema = self._fitted.tree, self._fitted.schema
+        return partial_dependence(tree, np.ones((1, 1)), schema, grid, features)[:, 0]
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

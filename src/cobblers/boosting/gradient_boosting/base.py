@@ -143,12 +143,9 @@ class GradientBooster(Booster):
     def _compute_partial_dependence_recursion(self, grid: Any, features: Any) -> Floats:
         """What `sklearn.inspection.partial_dependence` calls. It leaves out the baseline."""
         members, alphas = self._trees(), self._model.rounds.alphas
-        grid, scores = np.asarray(grid), np.zeros((len(grid), alphas.shape[1]))
         # A node's weight is its sum of Hessians, which tells its size only if they are constant.
         by_count = not self._newton().loss.has_constant_hessian
-        for index, tree in enumerate(members.estimators):
-            means = partial_dependence(tree.tree_, members.schema, grid, features, by_count)
-            scores[:, index % alphas.shape[1]] += alphas.flat[index] * means
+        scores = partial_dependence(members.trees, alphas, members.schema, grid, features, by_count)
         return (
             np.atleast_2d(self._model.decisions(scores).T) if self._model.task.classes else scores.T
         )
