@@ -63,7 +63,7 @@ _FITS = {
     "linear": (MIDDLE, AMOUNTS, TINY, WIDE, TEN_CLASSES, PANDAS, Shape(200_000, classes=0)),
     "linear, tuned": (MIDDLE, AMOUNTS, TINY),
     "linear, lasso": (AMOUNTS, Shape(200, 1_000, 0)),
-    "net": (MIDDLE, TINY_AMOUNTS),
+    "net, effort 0.1": (MIDDLE, TINY_AMOUNTS),
     "kernel": (TINY, Shape(500, 10, 0)),
     "neighbours": (MIDDLE, TINY, Shape(20_000, 4, 0)),
     "neighbours, tuned": (SMALL,),

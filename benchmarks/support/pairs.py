@@ -213,7 +213,8 @@ _WEAK_NET = _learners(
     "MLP",
 )
 _KERNEL = _learners(partial(_ours, "Kernel"), _gaussian_process, "GaussianProcess")
-_NEIGHBOURS = _learners(partial(_ours, "Neighbors", n_neighbors=16), _neighbours, "KNeighbors")
+# Our weights fall to 0 at the last neighbour, so equal accuracy takes more of them.
+_NEIGHBOURS = _learners(partial(_ours, "Neighbors", n_neighbors=32), _neighbours, "KNeighbors")
 
 PAIRS = {
     "forest": _alike("RandomForest", 20),
@@ -252,8 +253,9 @@ PAIRS = {
     "linear, lasso": _learners(
         partial(_ours, "Linear", penalty="lasso"), lambda *_: linear_model.LassoCV(), "LassoCV"
     ),
-    "net": _learners(
-        partial(_ours, "Net"),
+    # The default averages up to eight nets. This effort is enough to be as accurate as one MLP.
+    "net, effort 0.1": _learners(
+        partial(_ours, "Net", effort=0.1),
         partial(_net, hidden_layer_sizes=(64, 64, 64), early_stopping=True),
         "MLP",
     ),

@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from cobblers import NeighborsClassifier, NeighborsRegressor
+from cobblers.learners.neighbours.search import searcher
 from reference.learners import neighbours_mean
 from reference.problems import SEEDS, pick
 
@@ -29,3 +30,15 @@ def test_only_a_signal_gets_confidence():
     assert clear.predict_proba(X[500:]).max(axis=1).mean() > 0.85
     assert clear.predict_proba(X).min() > 0
     assert noisy.predict_proba(X[500:]).max() < 0.65
+
+
+@pytest.mark.parametrize(("n_points", "n_inputs"), [(3001, 12), (9000, 3)])
+@pytest.mark.parametrize("count", [2, 40])
+def test_the_nearest_of_many_points_are_those_that_a_sort_finds(count, n_points, n_inputs):
+    rng = np.random.default_rng(0)
+    points, queries = rng.normal(size=(n_points, n_inputs)).round(1), rng.normal(size=(9, n_inputs))
+    places, squares = searcher(points, 10**6)(queries, count)
+    all_squares = ((queries[:, None] - points) ** 2).sum(axis=2)
+    assert_allclose(squares, np.sort(all_squares)[:, :count], atol=1e-12)
+    assert_allclose(np.take_along_axis(all_squares, places, axis=1), squares, atol=1e-12)
+    assert all(len(set(own)) == count for own in places)

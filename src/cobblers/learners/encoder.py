@@ -1,19 +1,20 @@
 """Any table as a dense matrix of inputs on one scale, which no outlier can dominate."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
+from cobblers.base.threads import slices
 from cobblers.columns.schema import Matrix, Schema
-from cobblers.kernels.layout import Floats, Longs
+from cobblers.kernels.layout import Bools, Floats, Longs
+from cobblers.kernels.scaling import Scaling, find_spreads, scale_numbers, summarise_columns
 
-LARGEST = 1e100  # in spreads; beyond this, numbers count as equal
 MOST_LEVELS = 64
-_WITHIN_ONE_SIGMA = 0.6827
 _MOST_SAMPLED_ROWS = 2048  # for quantiles
+_SORTED_CELLS = 2**16  # at once, which stay in the cache
 _LEAST_SCALE = 0.5  # in spreads, so that a rare flag gives no larger input than a common one
-_MOST_CELLS = 2**31
+_MOST_CELLS, _CELLS_PER_CALL = 2**31, 2**24
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,35 +56,36 @@ class Encoder:
         schema, matrix = Schema.learn(X)
         dense = _dense(matrix)
         weights = np.ones(len(dense)) if weights is None else weights / weights.mean()
-        varies = np.fmax.reduce(dense) > np.fmin.reduce(dense)
+        varies, has_gaps = _summary(dense)
         numbers = np.flatnonzero(varies & (schema.n_levels == 0))
-        is_missing = np.isnan(dense)
         is_embedded = embed & (schema.n_levels > most_levels)
         levels = [
             (column, code)
             for column in np.flatnonzero(varies & (schema.n_levels > 0) & ~is_embedded)
             for code in _commonest(dense[:, column], weights, most_levels)
         ]
-        values = dense[:, numbers]
-        median, spread = _median_and_spread(values, weights)
-        values = _compress(values, median, spread, reach)
-        centre = weights @ values / len(values)
-        values -= centre
-        scale = np.maximum(np.sqrt(weights @ values**2 / len(values)), _LEAST_SCALE)
+        median, spread = _median_and_spread(dense, numbers, weights)
         encoder = cls(
             schema,
             float(reach),
             numbers,
             median,
             spread,
-            centre,
-            scale,
-            np.flatnonzero(is_missing.any(axis=0) & ~is_missing.all(axis=0)),
+            np.zeros(len(numbers)),
+            np.ones(len(numbers)),
+            np.flatnonzero(has_gaps),
             np.array([column for column, _ in levels], np.int64),
             np.array([code for _, code in levels], np.float64),
             np.flatnonzero(is_embedded),
         )
-        return encoder, encoder._with_flags(values, dense)
+        inputs = encoder._encode(dense)
+        values = inputs[:, : len(numbers)]
+        centre = weights @ values / len(values)
+        values -= centre
+        variances = np.einsum("i,ij,ij->j", weights, values, values) / len(values)
+        scale = np.maximum(np.sqrt(variances), _LEAST_SCALE)
+        values *= 1 / scale
+        return replace(encoder, centre=centre, scale=scale), inputs
 
     @property
     def sources(self) -> Longs:
@@ -107,25 +109,29 @@ class Encoder:
 
     def read(self, X: Any, owner: str) -> Floats:
         """The inputs, [row, input]. `owner` names the model in messages."""
-        dense = _dense(self.schema.encode(X, owner))
-        values = _compress(dense[:, self.numbers], self.median, self.spread, self.reach)
-        values -= self.centre
-        return self._with_flags(values, dense)
+        return self._encode(_dense(self.schema.encode(X, owner)))
 
-    def _with_flags(self, centred: Floats, dense: Floats) -> Floats:
-        inputs = np.zeros((len(dense), self.n_inputs))
-        ends = np.cumsum([len(self.numbers), len(self.gaps), len(self.level_columns)])
-        numbers, gaps, levels, embedded = np.split(inputs, ends, axis=1)
-        np.divide(centred, self.scale, out=numbers)
-        gaps[:] = np.isnan(dense[:, self.gaps])
-        levels[:] = dense[:, self.level_columns] == self.level_codes
-        embedded[:, : len(self.embedded)] = np.nan_to_num(dense[:, self.embedded] + 1)
+    def _encode(self, dense: Floats) -> Floats:
+        inputs, n_numbers = np.zeros((len(dense), self.n_inputs)), len(self.numbers)
+        with np.errstate(over="ignore"):
+            per_spread, per_scale = 1 / self.spread, 1 / self.scale
+        scaling = Scaling(
+            self.numbers, self.median, self.spread, per_spread, self.centre, per_scale, self.reach
+        )
+        for rows in _row_blocks(dense):
+            scale_numbers(dense[rows], scaling, inputs[rows])
+        if n_numbers < self.n_inputs:
+            ends = np.cumsum([len(self.gaps), len(self.level_columns)])
+            gaps, levels, embedded = np.split(inputs[:, n_numbers:], ends, axis=1)
+            gaps[:] = np.isnan(dense[:, self.gaps])
+            levels[:] = dense[:, self.level_columns] == self.level_codes
+            embedded[:, : len(self.embedded)] = np.nan_to_num(dense[:, self.embedded] + 1)
         return inputs
 
 
 def _dense(matrix: Matrix) -> Floats:
     if isinstance(matrix, np.ndarray):
-        return np.asarray(matrix, np.float64)
+        return np.require(matrix, np.float64, "A")
     if matrix.shape[0] * matrix.shape[1] > _MOST_CELLS:
         raise ValueError(
             f"This model needs a dense table, and X is too large for that: {matrix.shape}. "
@@ -140,47 +146,34 @@ def _commonest(codes: Floats, weights: Floats, most: int) -> Longs:
     return np.sort(np.argsort(-totals, kind="stable")[:most])
 
 
-def _compress(values: Floats, median: Floats, spread: Floats, reach: float) -> Floats:
-    """Overwrite the values by their distance from the median in spreads, with shorter tails."""
-    with np.errstate(over="ignore"):
-        values -= median
-        values /= spread
-    if (is_unusual := ~(np.abs(values) <= min(reach, LARGEST))).any():
-        unusual = np.nan_to_num(values[is_unusual]).clip(-LARGEST, LARGEST)
-        inner = unusual.clip(-reach, reach)
-        values[is_unusual] = inner + np.sign(unusual) * np.log1p(np.abs(unusual - inner))
-    return values
+def _row_blocks(dense: Floats) -> list[slice]:
+    return slices(len(dense), _CELLS_PER_CALL // dense.shape[1])
 
 
-def _median_and_spread(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """The spread leaves out the rows at the median, so that a mostly constant column has one."""
+def _summary(dense: Floats) -> tuple[Bools, Bools]:
+    """Which columns have several values, and which have both values and gaps."""
+    lowest, highest = np.full(dense.shape[1], np.inf), np.full(dense.shape[1], -np.inf)
+    n_missing = np.zeros(dense.shape[1], np.int64)
+    for rows in _row_blocks(dense):
+        summarise_columns(dense[rows], lowest, highest, n_missing)
+    return highest > lowest, (n_missing > 0) & (n_missing < len(dense))
+
+
+def _median_and_spread(dense: Floats, numbers: Longs, weights: Floats) -> tuple[Floats, Floats]:
     rows: Any = slice(None)
-    if len(values) > _MOST_SAMPLED_ROWS:
-        rows = np.random.default_rng(0).choice(len(values), _MOST_SAMPLED_ROWS, replace=False)
-    median, spread = _sample_median_and_spread(values[rows], weights[rows])
+    if len(dense) > _MOST_SAMPLED_ROWS:
+        rows = np.random.default_rng(0).choice(len(dense), _MOST_SAMPLED_ROWS, replace=False)
+    median, spread = _of_all_rows(dense[rows], numbers, weights[rows])
     if (missed := np.isnan(spread)).any():  # the sample had at most one of their values
-        median[missed], spread[missed] = _sample_median_and_spread(values[:, missed], weights)
+        median[missed], spread[missed] = _of_all_rows(dense, numbers[missed], weights)
     return median, spread
 
 
-def _sample_median_and_spread(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    columns = np.ascontiguousarray(values.T)
-    median = _quantile(columns, weights, 0.5)
-    with np.errstate(over="ignore"):
-        distances = np.minimum(np.abs(columns - median[:, None]), np.finfo(np.float64).max)
-    distances[distances == 0] = np.nan
-    return median, _quantile(distances, weights, _WITHIN_ONE_SIGMA)
-
-
-def _quantile(columns: Floats, weights: Floats, share: float) -> Floats:
-    """For each of [column, row], the least value that has this share of the weight, or NaN."""
-    share -= 1e-9  # so that rounding cannot decide an exact tie
-    if not np.ptp(weights):
-        ascending = np.sort(columns, axis=1)
-        places = (share * (~np.isnan(columns)).sum(axis=1)).astype(np.intp)
-    else:
-        order = np.argsort(columns, axis=1)
-        ascending = np.take_along_axis(columns, order, axis=1)
-        totals = np.cumsum(weights[order] * ~np.isnan(ascending), axis=1)
-        places = (totals < share * totals[:, -1:]).sum(axis=1)
-    return np.asarray(ascending[np.arange(len(columns)), places])
+def _of_all_rows(dense: Floats, numbers: Longs, weights: Floats) -> tuple[Floats, Floats]:
+    (median, spread), is_even = np.empty((2, len(numbers))), not np.ptp(weights)
+    for part in slices(len(numbers), _SORTED_CELLS // len(dense)):
+        columns = np.ascontiguousarray(dense.T[numbers[part]])
+        in_order = np.ones((1, len(dense))) if is_even else weights[columns.argsort(axis=1)]
+        columns.sort(axis=1)
+        find_spreads(columns, in_order, median[part], spread[part])
+    return median, spread

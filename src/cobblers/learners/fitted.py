@@ -37,9 +37,9 @@ class FittedLearner:
         """The probabilities or values for these scores."""
         if not self.task.classes:
             return scores
-        if scores.shape[1] < self.task.widths[0]:
-            scores = np.hstack([np.zeros_like(scores), scores])
-        return softmax(scores)
+        by_class = np.zeros((self.task.widths[0], len(scores)))  # NumPy is slow along short rows
+        by_class[-scores.shape[1] :] = scores.T
+        return np.ascontiguousarray(softmax(by_class.T))
 
     def tree_sum(self) -> None:
         return None

@@ -31,7 +31,8 @@ class Objective:
 
     def hessian(self, coefficients: Floats, weights: Floats, places: Longs) -> Floats:
         """For the coefficients at these ascending places in the flattened table."""
-        return gram(self.design[places], weights * self.curvatures(coefficients)[0])
+        design = self.design if len(places) == len(self.design) else self.design[places]
+        return gram(design, weights * self.curvatures(coefficients)[0])
 
 
 class SquaredObjective(Objective):

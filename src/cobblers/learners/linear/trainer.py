@@ -19,6 +19,7 @@ from cobblers.learners.linear.objectives import (
     SquaredObjective,
 )
 from cobblers.learners.linear.ridge import fit_ridge
+from cobblers.learners.linear.row_span import RowSpan
 
 _CELLS_PER_BATCH = 2**17
 _N_FOLDS = 5
@@ -44,13 +45,11 @@ class _WarmStart(NamedTuple):
 class LinearTrainer(Trainer):
     def __init__(self, inputs: Floats, task: Task, is_lasso: bool, alpha: float | None) -> None:
         self._task, self._is_lasso, self._alpha = task, is_lasso, alpha
-        self._basis: Floats | None = None
-        if inputs.shape[1] > len(inputs) and not is_lasso:
-            # A ridge penalty keeps the slopes in the span of the rows.
-            self._basis, triangle = np.linalg.qr(inputs.T)
-            inputs = triangle.T
-        self._design = np.ones((inputs.shape[1] + 1, len(inputs)))
-        self._design[:-1] = inputs.T
+        is_wide = inputs.shape[1] > len(inputs) and not is_lasso and inputs.any()
+        self._span = RowSpan(inputs) if is_wide else None
+        inputs = self._span.coordinates if self._span else inputs
+        self._design = np.empty((inputs.shape[1] + 1, len(inputs)))
+        self._design[:-1], self._design[-1] = inputs.T, 1
         self._start: _WarmStart | None = None
         self.batch_size = max(_CELLS_PER_BATCH // (len(inputs) * task.widths[0]), 8)
 
@@ -84,7 +83,7 @@ class LinearTrainer(Trainer):
 
     def _function(self, solution: _Solution, total: float) -> LinearFunction:
         slopes, intercepts = solution.coefficients[:, :-1], solution.coefficients[:, -1]
-        slopes = slopes.copy() if self._basis is None else slopes @ self._basis.T
+        slopes = self._span.slopes(slopes) if self._span else slopes.copy()
         alpha = solution.alpha / (total if self._is_by_row else 1)
         return LinearFunction(slopes, intercepts.copy(), float(alpha))
 

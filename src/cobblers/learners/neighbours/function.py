@@ -6,7 +6,8 @@ import numpy as np
 
 from cobblers.base.threads import slices
 from cobblers.kernels.layout import Floats, Longs
-from cobblers.learners.distances import CELLS_PER_BLOCK, as_queries, as_references
+from cobblers.learners.distances import CELLS_PER_BLOCK
+from cobblers.learners.neighbours.search import searcher
 
 NEAREST = 0.05  # keeps the weight of a point at no distance finite
 LEAST_RADIUS = 1e-6  # squared; smaller distances are rounding errors
@@ -23,9 +24,12 @@ class NeighboursFunction:
     is_logarithm: bool  # for classes
 
     def scores(self, inputs: Floats) -> Floats:
-        values, references = np.empty((len(inputs), len(self.prior))), as_references(self.points)
+        values, search = (
+            np.empty((len(inputs), len(self.prior))),
+            searcher(self.points, len(inputs)),
+        )
         for part in slices(len(inputs), max(CELLS_PER_BLOCK // len(self.points), 64)):
-            places, squares = nearest(as_queries(inputs[part]) @ references, self.n_neighbors + 1)
+            places, squares = search(inputs[part], self.n_neighbors + 1)
             sums, totals = self.totals(places, closeness(squares))
             values[part] = (sums + self.smoothing * self.prior) / (totals + self.smoothing)
         return np.log(values) if self.is_logarithm else values
@@ -34,13 +38,6 @@ class NeighboursFunction:
         """The weighted sum of these points' targets, [row, score], and of their rows, [row, 1]."""
         sums = (factors[:, None] @ self.sums.take(places, axis=0))[:, 0]
         return sums, np.vecdot(factors, self.weights[places])[:, None]
-
-
-def nearest(squares: Floats, count: int) -> tuple[Longs, Floats]:
-    """The places and values of each row's least squared distances, ascending."""
-    places = np.argpartition(squares, count - 1, axis=1)[:, :count]
-    least = np.take_along_axis(squares, places, axis=1)
-    return np.take_along_axis(places, least.argsort(axis=1), axis=1), np.sort(least).clip(0)
 
 
 def closeness(squares: Floats) -> Floats:

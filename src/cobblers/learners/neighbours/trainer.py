@@ -11,8 +11,8 @@ from cobblers.base.threads import slices
 from cobblers.columns.task import Task
 from cobblers.kernels.layout import Floats, Longs
 from cobblers.learners.base import Trainer
-from cobblers.learners.distances import as_queries, as_references
-from cobblers.learners.neighbours.function import NeighboursFunction, closeness, nearest
+from cobblers.learners.neighbours.function import NeighboursFunction, closeness
+from cobblers.learners.neighbours.search import searcher
 
 _COUNTS = (4, 8, 16, 32, 64, 128, 256)
 _SMOOTHINGS = 10.0 ** np.arange(2, -4.1, -0.5)
@@ -63,11 +63,11 @@ class NeighboursTrainer(Trainer):
         report: Callable[[int], None],
     ) -> NeighboursFunction:
         counts = sorted({min(count, len(function.points) - 1) for count in self._counts})
-        references = as_references(function.points)
+        search = searcher(function.points, len(homes))
         losses, smoothings = np.zeros((len(counts), len(_SMOOTHINGS))), _SMOOTHINGS[:, None, None]
         for step, part in enumerate(slices(len(homes), _ROWS_PER_STEP), 1):
-            queries, truth = as_queries(function.points[homes[part]]), targets[part]
-            places, squares = nearest(queries @ references, counts[-1] + 1)
+            truth = targets[part]
+            places, squares = search(function.points[homes[part]], counts[-1] + 1)
             # The row's own weight is taken out of its point, which may have other rows too.
             own = (places == homes[part, None]) * weights[part, None]
             for place, count in enumerate(counts):

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cobblers.kernels.scaling import LARGEST
 from cobblers.learners.distances import as_references
-from cobblers.learners.encoder import LARGEST, Encoder
+from cobblers.learners.encoder import Encoder
 from cobblers.learners.fitted import FittedLearner
 from cobblers.learners.kernel import function as kernel
 from cobblers.learners.linear.function import LinearFunction
