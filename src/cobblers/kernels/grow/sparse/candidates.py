@@ -95,6 +95,74 @@ def _insert_zeros(found: Longs, low: int, high: int, zero: int) -> int:
 
 
 @step
+def _advance(
+    entries: Entries, k: int, pivot: int, direction: int, n_sums: int, sums: NodeSums, by_class: bool
+) -> int:
+    """Add entries from k on to `moved`, and return the first of another slot, or -1 for none."""
+    found, moved = entries.found, entries.moved
+    while k != pivot:
+        word, k = found[u(k)], k + direction
+        place = word & LOW_HALF
+        first = entries.class_planes[u(place)] if by_class and n_sums > 1 else 0
+        for p in range(first, first + 1 if by_class else n_sums):
+            term = load_pair(sums.terms, 2 * (sums.planes[u(p)].at + place))
+            store(moved, 2 * p, load_pair(moved, 2 * p) + term)
+        if (word ^ found[u(k)]) >> 32:
+            return k
+    return -1
+
+
+@step
+def _advance_one_plane(
+    entries: Entries, k: int, pivot: int, direction: int, least: float, node: NodeSummary, sums: NodeSums, by_class: bool
+) -> int:
+    """The same, but pass the splits whose gain times the node's weight is at most `least`."""
+    found, side, first, second = entries.found, load_pair(entries.moved, 0), sums.totals[0], sums.totals[1]
+    least /= 1 + by_class  # two classes have the same excess, with opposite signs
+    while k != pivot:
+        word, k = found[u(k)], k + direction
+        side += load_pair(sums.terms, 2 * (word & LOW_HALF))
+        if (word ^ found[u(k)]) >> 32:
+            weight = lane(side, 0) + lane(side, 1) * by_class
+            excess = lane(side, 0) * second - lane(side, 1) * first
+            if not excess * excess <= least * weight * (node.weight - weight):
+                store(entries.moved, 0, side)
+                return k
+    return -1
+
+
+@step
+def _advance_classes(
+    entries: Entries, count: int, k: int, pivot: int, direction: int, least: float, node: NodeSummary, sums: NodeSums
+) -> int:
+    """The same for more classes. The sum of their squared excesses is expanded into three sums."""
+    progress: SearchProgress = entries.progress[0]
+    found, moved, whole = entries.found, entries.moved, node.weight
+    side, squares = pair(progress.weight, 0.0), pair(progress.squares, 0.0)
+    products = pair(progress.products, 0.0)
+    # The three nearly cancel, so a bound on their rounding errors is added.
+    error = (count + node.n_channels + 16) * 2.0**-51
+    class_squares = progress.class_squares + error * whole * whole
+    while k != pivot:
+        word, k = found[u(k)], k + direction
+        term = load_pair(sums.terms, 2 * (word & LOW_HALF))
+        at = 2 * entries.class_planes[u(word & LOW_HALF)]
+        before = load_pair(moved, at)
+        store(moved, at, before + term)
+        side, squares = side + term, squares + term * (before + before + term)
+        products += term * load_pair(sums.totals, at)
+        if (word ^ found[u(k)]) >> 32:
+            weight = _sum_of(side)
+            excesses = whole * (whole * _sum_of(squares) - 2 * weight * _sum_of(products))
+            excesses += weight * weight * class_squares
+            if not excesses <= least * weight * (whole - weight):
+                progress.weight, progress.squares = weight, _sum_of(squares)
+                progress.products = _sum_of(products)
+                return k
+    return -1
+
+
+@step
 def offer_splits(
     table: GrowerTable,
     entries: Entries,
@@ -105,7 +173,6 @@ def offer_splits(
     count: int,
     node: NodeSummary,
     sums: NodeSums,
-    class_squares: float,
     candidates: SplitCandidates,
     best: Any,
     settings: GrowerSettings,
@@ -145,43 +212,22 @@ def offer_splits(
             continue
         for p in range(n_sums):
             store(moved, 2 * p, pair(0.0, 0.0))
-        side = squares = products = pair(0.0, 0.0)
+        progress.squares = progress.products = progress.weight = 0.0
         k, least = start, gain_to_beat(priority, progress, best, node) * weight
         while k != pivot:
-            slot, place = found[u(k)] >> 32, found[u(k)] & LOW_HALF
-            term = load_pair(sums.terms, 2 * place)
-            side, k = side + term, k + direction
-            if n_sums > 1 and by_class:
-                at = 2 * entries.class_planes[u(place)]
-                before = load_pair(moved, at)
-                store(moved, at, before + term)
-                squares += term * (before + before + term)
-                products += term * load_pair(totals, at)
-            elif n_sums > 1:
-                for p in range(n_sums):
-                    term = load_pair(sums.terms, 2 * (sums.planes[p].at + place))
-                    store(moved, 2 * p, load_pair(moved, 2 * p) + term)
-            following = found[u(k)] >> 32
-            if following == slot:
-                continue
-            n_moved = (k - start) * direction
-            if screens:
-                own = _sum_of(side) if by_class else lane(side, 0)
-                if n_sums == 1:
-                    excess = lane(side, 0) * totals[1] - lane(side, 1) * totals[0]
-                    excesses = excess * excess * (1 + by_class)
-                else:
-                    # The sum of the classes' squared excesses, expanded, and its rounding error.
-                    error = (n_moved + node.n_channels + 16) * 2.0**-51 * weight * weight
-                    excesses = weight * (weight * _sum_of(squares) - 2 * own * _sum_of(products))
-                    excesses += own * own * (class_squares + error)
-                if excesses <= least * own * (weight - own):
-                    continue
+            if screens and n_sums == 1:
+                k = _advance_one_plane(entries, k, pivot, direction, least, node, sums, by_class)
+            elif screens:
+                k = _advance_classes(entries, count, k, pivot, direction, least, node, sums)
+            else:
+                k = _advance(entries, k, pivot, direction, n_sums, sums, by_class)
+            if k < 0:
+                break
+            slot, following = found[u(k - direction)] >> 32, found[u(k)] >> 32
             lower, upper = min(slot, following), max(slot, following)
+            n_moved = (k - start) * direction
             if n_moved < settings.min_leaf or lower > most_cut or upper <= least_cut:
                 continue
-            if n_sums == 1:
-                store(moved, 0, side)
             left, lane_number = candidates.left, u(progress.n_offers)
             for channel in range(node.n_channels):
                 part = moved[channel]

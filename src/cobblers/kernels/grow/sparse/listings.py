@@ -7,24 +7,26 @@ many of the features, it lists them all and keeps the listing for its descendant
 from cobblers.kernels.grow.sparse.workspace import LOW_HALF, Entries, SearchProgress
 from cobblers.kernels.grow.workspace import NodeSummary
 from cobblers.kernels.jit import step, u
-from cobblers.kernels.layout import Ints
+from cobblers.kernels.layout import Bytes, Ints
 from cobblers.kernels.sorting import sort_words
-
-ALLOWED, DRAWN = 1, 2  # the bits of `wanted`
 
 # Times, in units of passing over one entry.
 _COLUMN_COST, _SORTING_COST = 24, 10
 
 
 @step
-def _list_rows(entries: Entries, rows: Ints, flag: int, digits: Ints) -> int:
-    """Append a listing of the rows' entries in the flagged features. Return its `end`."""
+def _list_rows(entries: Entries, rows: Ints, wanted: Bytes, digits: Ints) -> int:
+    """Append a listing of the rows' entries in the wanted features. Return its `end`."""
     table, listed, words, count = entries.table, entries.listed, entries.sorting[0], 0
-    for row in rows:
-        for entry in range(u(table.row_starts[u(row)]), u(table.row_starts[u(row + 1)])):
-            if entries.wanted[u(table.row_features[entry])] & flag:
-                words[u(count)] = table.row_slots[entry] << 32 | row
-                count += 1
+    for i in range(len(rows)):
+        row = rows[i]
+        first = table.row_starts[u(row)]
+        word = first << 32 | row
+        for entry in range(u(first), u(table.row_starts[u(row + 1)])):
+            words[u(count)] = word
+            count, word = count + wanted[u(table.row_features[entry])], word + (1 << 32)
+    for k in range(count):
+        words[k] = table.row_slots[u(words[k] >> 32)] << 32 | words[k] & LOW_HALF
     words = entries.sorting[sort_words(entries.sorting, count, 0, table.first_slots[-1], digits)]
     column = entries.extents[entries.progress[0].level].end
     start, previous = listed.starts[u(column)], -1
@@ -77,7 +79,7 @@ def choose_listing(
     if listing >= reading * (n_reads if keeps else 1) or not len(table.row_slots):
         return
     if 2 * _count_entries(entries, rows) < n_entries:  # so that there is room
-        end = _list_rows(entries, rows, ALLOWED if keeps else DRAWN, digits)
+        end = _list_rows(entries, rows, entries.allowed if keeps else entries.drawn, digits)
         progress.level += 1
         extent = extents[progress.level]
         extent.first, extent.last, extent.end = node.first, last * keeps, end

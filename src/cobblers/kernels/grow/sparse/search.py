@@ -8,8 +8,8 @@ import numpy as np
 
 from cobblers.kernels.grow.search import draw_next
 from cobblers.kernels.grow.sparse.candidates import gain_to_beat, offer_splits, score_offers
-from cobblers.kernels.grow.sparse.listings import ALLOWED, DRAWN, choose_listing
-from cobblers.kernels.grow.sparse.workspace import LOW_HALF, Entries, Listing, SearchProgress
+from cobblers.kernels.grow.sparse.listings import choose_listing
+from cobblers.kernels.grow.sparse.workspace import LOW_HALF, Entries, EntryTable, Listing, SearchProgress
 from cobblers.kernels.grow.workspace import (
     GrowerSettings,
     GrowerTable,
@@ -21,19 +21,21 @@ from cobblers.kernels.grow.workspace import (
 from cobblers.kernels.jit import step, u
 from cobblers.kernels.layout import NO_SPLIT, Ints, Stream
 from cobblers.kernels.random import STRIDE, mixed, next_word
+from cobblers.kernels.scalars import prefetch
 from cobblers.kernels.simd import WIDTH, splat, store
 
 # A node that still has no split after such a batch looks among the features that its rows have.
 _MOST_DRAWN = 256
+_COLUMNS_AHEAD = 6
 _READS_BY_DESCENDANTS = 3  # of a listing, in a deep tree
 
 
 @step
 def allow_features(entries: Entries, features: Ints) -> None:
-    for feature in range(len(entries.wanted)):
-        entries.wanted[feature] = 0
+    for feature in range(len(entries.allowed)):
+        entries.allowed[feature] = 0
     for feature in features:
-        entries.wanted[u(feature)] = ALLOWED
+        entries.allowed[u(feature)] = 1
 
 
 @step
@@ -55,6 +57,14 @@ def _mark_node(entries: Entries, rows: Ints, node: NodeSummary, sums: NodeSums) 
 
 
 @step
+def _prefetch_column(table: EntryTable, feature: int) -> None:
+    start = table.by_column.starts[u(feature)]
+    for ahead in range(2):  # most columns fit in two cache lines
+        prefetch(table.by_column.rows, start + 16 * ahead)
+        prefetch(table.by_column.slots, start + 16 * ahead)
+
+
+@step
 def _find_entries(entries: Entries, listing: Listing, column: int) -> int:
     """Put a column's entries in the node into `found`, and return how many there are."""
     middle = at = len(entries.found) >> 1
@@ -62,7 +72,7 @@ def _find_entries(entries: Entries, listing: Listing, column: int) -> int:
     for entry in range(u(listing.starts[u(column)]), u(listing.starts[u(column + 1)])):
         place = entries.places[u(listing.rows[entry])] - origin
         entries.found[u(at)] = listing.slots[entry] << 32 | place
-        at += place >= 0
+        at += 1 + (place >> 63)
     return at - middle
 
 
@@ -102,9 +112,9 @@ def find_sparse_split(
     _mark_node(entries, rows, node, sums)
     progress.level *= depth > 0
     progress.salt, progress.priority = next_word(stream), 2**63 - 1
-    best.gain, best.n_levels, class_squares = NO_SPLIT, 0, 0.0
+    best.gain, best.n_levels, progress.class_squares = NO_SPLIT, 0, 0.0
     for channel in range(node.n_channels):
-        class_squares += sums.totals[channel] * sums.totals[channel]
+        progress.class_squares += sums.totals[channel] * sums.totals[channel]
     is_deep = settings.max_depth - depth > _READS_BY_DESCENDANTS and not settings.best_first
     drawn, size, work = 0, settings.max_features, len(rows)
     # As in scikit-learn, a constant feature counts as drawn, but drawing goes on until there is
@@ -112,9 +122,10 @@ def find_sparse_split(
     while drawn < n_features and best.gain == NO_SPLIT:
         progress.takes_first = drawn > 0
         takes_all = drawn + size >= n_features or (drawn > 0 and size > _MOST_DRAWN)
-        batch, flag = (features, ALLOWED) if takes_all else (features[drawn : drawn + size], DRAWN)
+        batch = features if takes_all else features[drawn : drawn + size]
+        wanted = entries.allowed if takes_all else entries.drawn
         for place in range(drawn, drawn if takes_all else drawn + size):
-            entries.wanted[u(draw_next(features, place, stream))] = ALLOWED | DRAWN
+            wanted[u(draw_next(features, place, stream))] = 1
         n_reads = _READS_BY_DESCENDANTS if is_deep else 1
         choose_listing(entries, rows, node, len(batch), n_features, n_reads, search.digits)
 
@@ -124,9 +135,11 @@ def find_sparse_split(
             end = entries.extents[progress.level].end
         by_batch = progress.level == 0 and 8 * len(batch) < end
         for k in range(first, len(batch) if by_batch else end):
+            if by_batch and k + _COLUMNS_AHEAD < len(batch):
+                _prefetch_column(entries.table, batch[u(k + _COLUMNS_AHEAD)])
             column = batch[u(k)] if by_batch else k
             feature = column if by_batch else listing.features[u(column)]
-            if not entries.wanted[u(feature)] & flag:
+            if not wanted[u(feature)]:
                 continue
             word = int(np.int64(mixed(u(progress.salt) + u(feature) * u(STRIDE))))
             priority = (word >> 32 << 32) * settings.shuffle + feature
@@ -145,7 +158,6 @@ def find_sparse_split(
                     count,
                     node,
                     sums,
-                    class_squares,
                     candidates,
                     best,
                     settings,
@@ -155,7 +167,7 @@ def find_sparse_split(
         if best.gain > NO_SPLIT:
             _read_keys(entries, listing, best.feature, node.n_rows, search.keys)
         for place in range(0 if takes_all else size):
-            entries.wanted[u(batch[place])] = ALLOWED
+            wanted[u(batch[place])] = 0
         work += len(batch) if by_batch else end - first + size * (not takes_all)
         drawn, size = n_features if takes_all else drawn + size, max(size + size * (drawn > 0), 32)
     return int(work)

@@ -45,6 +45,10 @@ class SearchProgress:
     level: int  # the last of `extents` that is in use; 0 stands for the whole table
     salt: int  # the node's random word, from which each feature's follows
     takes_first: bool  # the feature of lowest priority that can split wins, whatever it gains
+    class_squares: float  # the sum of the squares of the node's class weights
+    weight: float  # of `moved`, with three classes or more
+    squares: float  # the sum of its squares
+    products: float  # and of its products with the node's totals
     n_offers: int
     priority: int  # of the best split, as is the next
     column: int
@@ -75,7 +79,8 @@ class Entries(NamedTuple):
     listed: Listing  # the entries of some nested nodes, end to end
     extents: Annotated[Records, Array(EXTENT)]
     sorting: Longs2D  # [2, entry]
-    wanted: Bytes  # [feature]: whether it is allowed, and whether drawn
+    allowed: Bytes  # [feature]: 1 or 0, as is the next
+    drawn: Bytes
     places: Ints  # [row]: its place in the node, plus `origin`
     class_planes: Ints  # [place]
     found: Longs  # one column's words in the node, from the middle on
