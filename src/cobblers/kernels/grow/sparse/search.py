@@ -40,15 +40,8 @@ def allow_features(entries: Entries, features: Ints) -> None:
 
 @step
 def _mark_node(entries: Entries, rows: Ints, node: NodeSummary, sums: NodeSums) -> None:
-    progress: SearchProgress = entries.progress[0]
-    if progress.next_origin + len(rows) >= 2**31:
-        progress.next_origin = 0
-        for row in range(len(entries.places)):
-            entries.places[row] = -1
-    origin = progress.origin = progress.next_origin
-    progress.next_origin += len(rows)
     for i in range(len(rows)):
-        entries.places[u(rows[i])] = origin + i
+        entries.inside[u(rows[i])], entries.places[u(rows[i])] = 1, i
     for p in range((node.n_channels + 1) >> 1 if node.n_channels > 2 else 0):
         i = sums.planes[p].first
         while i < sums.planes[p].last:  # the next plane overwrites what goes too far
@@ -67,13 +60,14 @@ def _prefetch_column(table: EntryTable, feature: int) -> None:
 @step
 def _find_entries(entries: Entries, listing: Listing, column: int) -> int:
     """Put a column's entries in the node into `found`, and return how many there are."""
-    middle = at = len(entries.found) >> 1
-    origin = entries.progress[0].origin
+    found, count = entries.found[u(len(entries.found) >> 1) :], 0
     for entry in range(u(listing.starts[u(column)]), u(listing.starts[u(column + 1)])):
-        place = entries.places[u(listing.rows[entry])] - origin
-        entries.found[u(at)] = listing.slots[entry] << 32 | place
-        at += 1 + (place >> 63)
-    return at - middle
+        found[u(count)] = entry
+        count += entries.inside[u(listing.rows[entry])]
+    for k in range(count):
+        entry = u(found[k])
+        found[k] = listing.slots[entry] << 32 | entries.places[u(listing.rows[entry])]
+    return count
 
 
 @step
@@ -170,4 +164,6 @@ def find_sparse_split(
             wanted[u(batch[place])] = 0
         work += len(batch) if by_batch else end - first + size * (not takes_all)
         drawn, size = n_features if takes_all else drawn + size, max(size + size * (drawn > 0), 32)
+    for i in range(len(rows)):
+        entries.inside[u(rows[i])] = 0
     return int(work)

@@ -40,8 +40,6 @@ class EntryTable(NamedTuple):
 class SearchProgress:
     """One thread's, as a record."""
 
-    origin: int  # the node's rows have `places` from here on, and all other rows have lower ones
-    next_origin: int
     level: int  # the last of `extents` that is in use; 0 stands for the whole table
     salt: int  # the node's random word, from which each feature's follows
     takes_first: bool  # the feature of lowest priority that can split wins, whatever it gains
@@ -81,7 +79,8 @@ class Entries(NamedTuple):
     sorting: Longs2D  # [2, entry]
     allowed: Bytes  # [feature]: 1 or 0, as is the next
     drawn: Bytes
-    places: Ints  # [row]: its place in the node, plus `origin`
+    inside: Bytes  # [row]: 1 if it is in the node, and 0 between searches
+    places: Ints  # [row]: its place in the node
     class_planes: Ints  # [place]
     found: Longs  # one column's words in the node, from the middle on
     moved: Floats  # [channel]: the sums of the side that has no zeros
