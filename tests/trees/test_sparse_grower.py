@@ -16,7 +16,7 @@ CRITERIA = ["gini", "squared_error", "entropy", "gini", "poisson"]
 
 @pytest.fixture(autouse=True)
 def always_by_entries(monkeypatch):
-    monkeypatch.setattr(builder, "suits_entries", sparse.issparse)
+    monkeypatch.setattr(builder, "suits_entries", lambda X, **_: sparse.issparse(X))
 
 
 def messy_entries(rng, n_rows, n_columns, has_missing=True):
@@ -209,6 +209,7 @@ def test_adaboost_equals_that_on_the_dense_table(n_classes):
         cobblers.AdaBoostClassifier(n_estimators=2),
         cobblers.GradientBoostingClassifier(n_estimators=2),
         cobblers.LogitBoostClassifier(n_estimators=2),
+        cobblers.HistGradientBoostingClassifier(max_iter=2, interaction_cst="pairwise"),
     ],
     ids=lambda model: type(model).__name__,
 )

@@ -19,7 +19,7 @@ from cobblers.kernels.layout import Floats, Ints
 from cobblers.members.native import NativeMembers, TreeSpec
 from cobblers.members.protocol import BagSampler, LearnerOptions, Members, Response
 from cobblers.trees.base import TreeEstimator
-from cobblers.trees.builder import TreeBuilder, is_too_sparse
+from cobblers.trees.builder import TreeBuilder
 from cobblers.trees.collector import TreeCollector
 from cobblers.trees.estimators import (
     DecisionTreeClassifier,
@@ -32,6 +32,9 @@ from cobblers.trees.histogram.binning import bin_table
 from cobblers.trees.packed import Trees
 
 _ROWS_PER_BATCH = 2**14
+
+# Boosting's own grower gives every cell a byte. Past this many, they must not dwarf the entries.
+_MOST_SPARSE_CELLS, _MOST_CELLS_PER_ENTRY = 2**26, 50
 
 # These match by exact type, since a subclass may override `fit`.
 _NATIVE: dict[type, type[TreeEstimator]] = {
@@ -78,11 +81,8 @@ class NativeLearner:
             has_subsets=options.n_features is not None,
         )
         self.settings, self.histograms = settings, options.histograms
-        # Boosting's own grower gives every cell a byte, but the one that does not lacks these.
-        is_needed = self.histograms and (
-            self.histograms.l2_regularization or settings.interaction_cst
-        )
-        if not is_needed and is_too_sparse(matrix):
+        # Only boosting's own grower has a penalty.
+        if self.histograms and not self.histograms.l2_regularization and _is_too_sparse(matrix):
             self.histograms = None
         if self.histograms:  # `boosting.histogram_loop` grows the trees
             self.table = bin_table(matrix, n_levels, self.histograms.max_bins, options.n_threads)
@@ -151,6 +151,12 @@ class NativeLearner:
         if not combined.any(axis=-1).all():
             raise ValueError("The estimator's class_weight leaves a member with no weight at all.")
         return combined
+
+
+def _is_too_sparse(X: Matrix) -> bool:
+    if isinstance(X, np.ndarray):
+        return False
+    return bool(X.shape[0] * X.shape[1] > max(_MOST_SPARSE_CELLS, _MOST_CELLS_PER_ENTRY * X.nnz))
 
 
 def prepare_native(

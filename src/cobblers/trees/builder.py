@@ -22,8 +22,9 @@ from cobblers.trees.pruning import prune
 from cobblers.trees.settings import TreeSettings, check_targets
 from cobblers.trees.statistics import statistics
 
-# Binning gives every cell a byte. Past this many, it must not dwarf a sparse matrix's own size.
-_MOST_SPARSE_CELLS, _MOST_CELLS_PER_ENTRY = 2**26, 50
+# A sparse matrix with no more cells than this is quicker binned. The stump loop needs bins, and
+# its rounds are so quick that they repay more.
+_FEW_CELLS, _CELLS_PER_ENTRY, _STUMP_LOOP_CELLS_PER_ENTRY = 2**14, 10, 100
 
 
 class TreeBuilder:
@@ -58,14 +59,15 @@ class TreeBuilder:
         )
         self.stump_columns: BinnedColumns | None = None  # set if the stump loop can take over
         self._grower: GridGrower | SklearnGrower | NativeGrower | None = None
+        is_stump = settings == TreeSettings.stump("gini", X.shape[1])
         if settings.n_steps:
             self._grower = GridGrower(X, n_levels, settings.n_steps, task.widths[0])
         elif settings.criterion == "absolute_error":
             self._grower = SklearnGrower(X, n_levels, settings)
-        elif suits_entries(X):
+        elif suits_entries(X, boosts_stumps=is_stump and track_rows):
             columns, entries = rank_entries(X, by_row=settings.max_depth > 1)
             self._grower = self._make_native(columns, entries=entries)
-        elif settings == TreeSettings.stump("gini", X.shape[1]):
+        elif is_stump:
             self.stump_columns = bin_columns(X, n_levels, n_threads)
         else:
             self._grower = self._make_native(bin_columns(X, n_levels, n_threads))
@@ -106,15 +108,9 @@ class TreeBuilder:
         return tree
 
 
-def suits_entries(X: Matrix) -> bool:
+def suits_entries(X: Matrix, boosts_stumps: bool) -> bool:
+    """Whether to search X's entries, and not to bin its cells."""
     if isinstance(X, np.ndarray):
         return False
-    return bool(X.shape[0] * X.shape[1] > max(2**14, 10 * X.nnz))
-
-
-def is_too_sparse(X: Matrix) -> bool:
-    if isinstance(X, np.ndarray):
-        return False
-    n_cells = X.shape[0] * X.shape[1]
-    is_large = n_cells > max(_MOST_SPARSE_CELLS, _MOST_CELLS_PER_ENTRY * X.nnz)
-    return bool(is_large)
+    per_entry = _STUMP_LOOP_CELLS_PER_ENTRY if boosts_stumps else _CELLS_PER_ENTRY
+    return bool(X.shape[0] * X.shape[1] > max(_FEW_CELLS, per_entry * X.nnz))

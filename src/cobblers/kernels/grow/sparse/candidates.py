@@ -96,7 +96,13 @@ def _insert_zeros(found: Longs, low: int, high: int, zero: int) -> int:
 
 @step
 def _advance(
-    entries: Entries, k: int, pivot: int, direction: int, n_sums: int, sums: NodeSums, by_class: bool
+    entries: Entries,
+    k: int,
+    pivot: int,
+    direction: int,
+    n_sums: int,
+    sums: NodeSums,
+    by_class: bool,
 ) -> int:
     """Add entries from k on to `moved`, and return the first of another slot, or -1 for none."""
     found, moved = entries.found, entries.moved
@@ -114,10 +120,22 @@ def _advance(
 
 @step
 def _advance_one_plane(
-    entries: Entries, k: int, pivot: int, direction: int, least: float, node: NodeSummary, sums: NodeSums, by_class: bool
+    entries: Entries,
+    k: int,
+    pivot: int,
+    direction: int,
+    least: float,
+    node: NodeSummary,
+    sums: NodeSums,
+    by_class: bool,
 ) -> int:
     """The same, but pass the splits whose gain times the node's weight is at most `least`."""
-    found, side, first, second = entries.found, load_pair(entries.moved, 0), sums.totals[0], sums.totals[1]
+    found, side, first, second = (
+        entries.found,
+        load_pair(entries.moved, 0),
+        sums.totals[0],
+        sums.totals[1],
+    )
     least /= 1 + by_class  # two classes have the same excess, with opposite signs
     while k != pivot:
         word, k = found[u(k)], k + direction
@@ -133,7 +151,14 @@ def _advance_one_plane(
 
 @step
 def _advance_classes(
-    entries: Entries, count: int, k: int, pivot: int, direction: int, least: float, node: NodeSummary, sums: NodeSums
+    entries: Entries,
+    count: int,
+    k: int,
+    pivot: int,
+    direction: int,
+    least: float,
+    node: NodeSummary,
+    sums: NodeSums,
 ) -> int:
     """The same for more classes. The sum of their squared excesses is expanded into three sums."""
     progress: SearchProgress = entries.progress[0]

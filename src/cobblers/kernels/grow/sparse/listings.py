@@ -10,6 +10,8 @@ from cobblers.kernels.jit import step, u
 from cobblers.kernels.layout import Bytes, Ints
 from cobblers.kernels.sorting import sort_words
 
+MANY_FEATURES = 1 / 8  # as a share
+
 # Times, in units of passing over one entry.
 _COLUMN_COST, _SORTING_COST = 24, 10
 
@@ -18,8 +20,8 @@ _COLUMN_COST, _SORTING_COST = 24, 10
 def _list_rows(entries: Entries, rows: Ints, wanted: Bytes, digits: Ints) -> int:
     """Append a listing of the rows' entries in the wanted features. Return its `end`."""
     table, listed, words, count = entries.table, entries.listed, entries.sorting[0], 0
-    for i in range(len(rows)):
-        row = rows[i]
+    # Few entries are wanted, so their slots are looked up afterwards.
+    for row in rows:
         first = table.row_starts[u(row)]
         word = first << 32 | row
         for entry in range(u(first), u(table.row_starts[u(row + 1)])):
@@ -58,8 +60,11 @@ def choose_listing(
     n_allowed: int,
     n_reads: int,
     digits: Ints,
-) -> None:
-    """Set `level` to the listing that is quickest, if it will be read about `n_reads` times."""
+) -> int:
+    """Set `level` to the listing that is quickest, if it will be read about `n_reads` times.
+
+    Return the number of entries that were read to make it.
+    """
     progress: SearchProgress = entries.progress[0]
     table, extents, last = entries.table, entries.extents, node.first + node.n_rows
     while progress.level and not (
@@ -72,14 +77,19 @@ def choose_listing(
     if progress.level:
         first, end = extents[progress.level - 1].end, extents[progress.level].end
         n_entries = entries.listed.starts[u(end)] - entries.listed.starts[u(first)]
-        reading = (n_entries + _COLUMN_COST * (end - first)) * n_wanted / n_allowed + end - first
-    keeps = 8 * n_wanted >= n_allowed
+        reading = (
+            (n_entries + _COLUMN_COST * (end - first)) * n_wanted / max(n_allowed, 1) + end - first
+        )
+    keeps = n_wanted >= MANY_FEATURES * n_allowed
     share = (n_allowed if keeps else n_wanted) / n_features
     listing = node.n_rows * per_row * (1 + _SORTING_COST * share)
     if listing >= reading * (n_reads if keeps else 1) or not len(table.row_slots):
-        return
-    if 2 * _count_entries(entries, rows) < n_entries:  # so that there is room
-        end = _list_rows(entries, rows, entries.allowed if keeps else entries.drawn, digits)
-        progress.level += 1
-        extent = extents[progress.level]
-        extent.first, extent.last, extent.end = node.first, last * keeps, end
+        return 0
+    n_own = _count_entries(entries, rows)
+    if 2 * n_own >= n_entries:  # there might be no room
+        return 0
+    end = _list_rows(entries, rows, entries.allowed if keeps else entries.drawn, digits)
+    progress.level += 1
+    extent = extents[progress.level]
+    extent.first, extent.last, extent.end = node.first, last if keeps else 0, end
+    return n_own

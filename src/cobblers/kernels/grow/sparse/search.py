@@ -4,12 +4,20 @@ Ties and random thresholds follow from a random word for each feature and node, 
 order of the search. So the tree is the same from whichever listing the entries are read.
 """
 
+from typing import Any
+
 import numpy as np
 
 from cobblers.kernels.grow.search import draw_next
 from cobblers.kernels.grow.sparse.candidates import gain_to_beat, offer_splits, score_offers
-from cobblers.kernels.grow.sparse.listings import choose_listing
-from cobblers.kernels.grow.sparse.workspace import LOW_HALF, Entries, EntryTable, Listing, SearchProgress
+from cobblers.kernels.grow.sparse.listings import MANY_FEATURES, choose_listing
+from cobblers.kernels.grow.sparse.workspace import (
+    LOW_HALF,
+    Entries,
+    EntryTable,
+    Listing,
+    SearchProgress,
+)
 from cobblers.kernels.grow.workspace import (
     GrowerSettings,
     GrowerTable,
@@ -19,13 +27,14 @@ from cobblers.kernels.grow.workspace import (
     SplitCandidates,
 )
 from cobblers.kernels.jit import step, u
-from cobblers.kernels.layout import NO_SPLIT, Ints, Stream
+from cobblers.kernels.layout import NO_SPLIT, Bytes, Ints, Stream
 from cobblers.kernels.random import STRIDE, mixed, next_word
 from cobblers.kernels.scalars import prefetch
 from cobblers.kernels.simd import WIDTH, splat, store
 
-# A node that still has no split after such a batch looks among the features that its rows have.
-_MOST_DRAWN = 256
+# A node that has no split after `max_features` draws batches of these sizes, each twice the last.
+# Then it takes all the features that its rows have.
+_LEAST_DRAWN, _MOST_DRAWN = 32, 256
 _COLUMNS_AHEAD = 6
 _READS_BY_DESCENDANTS = 3  # of a listing, in a deep tree
 
@@ -83,6 +92,63 @@ def _read_keys(entries: Entries, listing: Listing, feature: int, n_rows: int, ke
 
 
 @step
+def _search_batch(
+    table: GrowerTable,
+    entries: Entries,
+    batch: Ints,
+    wanted: Bytes,
+    node: NodeSummary,
+    sums: NodeSums,
+    candidates: SplitCandidates,
+    best: Any,
+    keys: Ints,
+    settings: GrowerSettings,
+) -> int:
+    """Search the features of `batch`, which `wanted` flags. Return how much was read."""
+    progress: SearchProgress = entries.progress[0]
+    listing, first, end = entries.table.by_column, 0, len(wanted)
+    if progress.level:
+        listing, first = entries.listed, entries.extents[progress.level - 1].end
+        end = entries.extents[progress.level].end
+    # Many columns are quicker to read in the order in which they lie.
+    by_batch = progress.level == 0 and len(batch) < MANY_FEATURES * end
+    work = len(batch) if by_batch else end - first
+    for k in range(first, len(batch) if by_batch else end):
+        if by_batch and k + _COLUMNS_AHEAD < len(batch):
+            _prefetch_column(entries.table, batch[u(k + _COLUMNS_AHEAD)])
+        column = batch[u(k)] if by_batch else k
+        feature = column if by_batch else listing.features[u(column)]
+        if not wanted[u(feature)]:
+            continue
+        word = int(np.int64(mixed(u(progress.salt) + u(feature) * u(STRIDE))))
+        priority = (word >> 32 << 32) * settings.shuffle + feature
+        if gain_to_beat(priority, progress, best, node) >= node.impurity:
+            continue
+        work += listing.starts[u(column + 1)] - listing.starts[u(column)]
+        count = _find_entries(entries, listing, column)
+        if count >= settings.min_leaf:  # one side of any split has no zeros
+            offer_splits(
+                table,
+                entries,
+                feature,
+                column,
+                priority,
+                word,
+                count,
+                node,
+                sums,
+                candidates,
+                best,
+                settings,
+            )
+    if progress.n_offers:
+        score_offers(table, entries, node, sums, candidates, best, settings)
+    if best.gain > NO_SPLIT:
+        _read_keys(entries, listing, best.feature, node.n_rows, keys)
+    return int(work)
+
+
+@step
 def find_sparse_split(
     table: GrowerTable,
     entries: Entries,
@@ -96,13 +162,9 @@ def find_sparse_split(
     settings: GrowerSettings,
     stream: Stream,
 ) -> int:
-    """Do what `find_split` does, and leave the ranks in `search.keys`. Return the entries read."""
+    """Do what `find_split` does, and leave the ranks in `search.keys`. Return how much it read."""
     progress: SearchProgress = entries.progress[0]
-    features, best, whole = (
-        search.features[: u(n_features)],
-        search.best[0],
-        entries.table.by_column,
-    )
+    features, best = search.features[: u(n_features)], search.best[0]
     _mark_node(entries, rows, node, sums)
     progress.level *= depth > 0
     progress.salt, progress.priority = next_word(stream), 2**63 - 1
@@ -110,60 +172,26 @@ def find_sparse_split(
     for channel in range(node.n_channels):
         progress.class_squares += sums.totals[channel] * sums.totals[channel]
     is_deep = settings.max_depth - depth > _READS_BY_DESCENDANTS and not settings.best_first
+    n_reads = _READS_BY_DESCENDANTS if is_deep else 1
     drawn, size, work = 0, settings.max_features, len(rows)
     # As in scikit-learn, a constant feature counts as drawn, but drawing goes on until there is
     # a split.
-    while drawn < n_features and best.gain == NO_SPLIT:
+    while best.gain == NO_SPLIT:
         progress.takes_first = drawn > 0
         takes_all = drawn + size >= n_features or (drawn > 0 and size > _MOST_DRAWN)
         batch = features if takes_all else features[drawn : drawn + size]
         wanted = entries.allowed if takes_all else entries.drawn
         for place in range(drawn, drawn if takes_all else drawn + size):
             wanted[u(draw_next(features, place, stream))] = 1
-        n_reads = _READS_BY_DESCENDANTS if is_deep else 1
-        choose_listing(entries, rows, node, len(batch), n_features, n_reads, search.digits)
-
-        listing, first, end = whole, 0, len(whole.features)
-        if progress.level:
-            listing, first = entries.listed, entries.extents[progress.level - 1].end
-            end = entries.extents[progress.level].end
-        by_batch = progress.level == 0 and 8 * len(batch) < end
-        for k in range(first, len(batch) if by_batch else end):
-            if by_batch and k + _COLUMNS_AHEAD < len(batch):
-                _prefetch_column(entries.table, batch[u(k + _COLUMNS_AHEAD)])
-            column = batch[u(k)] if by_batch else k
-            feature = column if by_batch else listing.features[u(column)]
-            if not wanted[u(feature)]:
-                continue
-            word = int(np.int64(mixed(u(progress.salt) + u(feature) * u(STRIDE))))
-            priority = (word >> 32 << 32) * settings.shuffle + feature
-            if gain_to_beat(priority, progress, best, node) >= node.impurity:
-                continue
-            work += listing.starts[u(column + 1)] - listing.starts[u(column)]
-            count = _find_entries(entries, listing, column)
-            if count >= settings.min_leaf:  # one side of any split has no zeros
-                offer_splits(
-                    table,
-                    entries,
-                    feature,
-                    column,
-                    priority,
-                    word,
-                    count,
-                    node,
-                    sums,
-                    candidates,
-                    best,
-                    settings,
-                )
-        if progress.n_offers:
-            score_offers(table, entries, node, sums, candidates, best, settings)
-        if best.gain > NO_SPLIT:
-            _read_keys(entries, listing, best.feature, node.n_rows, search.keys)
-        for place in range(0 if takes_all else size):
-            wanted[u(batch[place])] = 0
-        work += len(batch) if by_batch else end - first + size * (not takes_all)
-        drawn, size = n_features if takes_all else drawn + size, max(size + size * (drawn > 0), 32)
+        work += choose_listing(entries, rows, node, len(batch), n_features, n_reads, search.digits)
+        work += _search_batch(
+            table, entries, batch, wanted, node, sums, candidates, best, search.keys, settings
+        )
+        if takes_all:
+            break
+        for feature in batch:
+            wanted[u(feature)] = 0
+        drawn, size = drawn + size, max(2 * size if drawn else size, _LEAST_DRAWN)
     for i in range(len(rows)):
         entries.inside[u(rows[i])] = 0
     return int(work)

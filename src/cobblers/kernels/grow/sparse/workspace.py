@@ -52,7 +52,8 @@ class SearchProgress:
     column: int
 
 
-# A listing of the samples first:last. Its columns follow those of the one before, up to `end`.
+# A listing that serves the nodes within the samples first:last. Its columns follow those of the
+# one before, up to `end`.
 EXTENT = np.dtype([("first", np.int64), ("last", np.int64), ("end", np.int64)])
 
 # Where a candidate split comes from.
