@@ -329,7 +329,13 @@ def print_suite(name: str, results: list[tuple[list[str], dict[str, float]]]) ->
 def main() -> None:
     parser, suites = argparse.ArgumentParser(description=__doc__), [*SUITES, *BOOSTERS]
     parser.add_argument("suites", nargs="*", help=f"any of {', '.join(suites)} (default: all)")
-    parser.add_argument("--tables", nargs="+", choices=[*table_names(), LARGE], metavar="NAME")
+    parser.add_argument(
+        "--tables",
+        nargs="+",
+        choices=[*table_names(), LARGE],
+        metavar="NAME",
+        help=f"default: all but {LARGE}, which is synthetic and slow",
+    )
     parser.add_argument("--rows", type=int, help="fit every model on up to this many rows")
     parser.add_argument("--keep", type=Path, help="a folder that keeps the peers' boosted models")
     options = parser.parse_args()
@@ -349,7 +355,7 @@ def main() -> None:
     )
     results: dict[str, list[Any]] = {name: [] for name in options.suites or suites}
     with threadpool_limits(THREADS):
-        for table_name in options.tables or [*table_names(), LARGE]:
+        for table_name in options.tables or table_names():
             table = large_table() if table_name == LARGE else next(load_tables([table_name]))
             if table.derived and not options.tables:
                 continue
