@@ -57,7 +57,6 @@ _IDLE_SPINS = 2**13  # then a helper leaves, if no tree is being grown
 # Sharing a pass costs about a microsecond, but otherwise the leader must fetch the rows from the
 # helpers' caches. So it pays from few rows for each thread, and only long passes are cut finer.
 _ROWS_TO_SHARE, _ROWS_PER_TASK = 128, 2**16
-_SLOTS_TO_SHARE = 4096
 # Counting by rows must repay merging the threads' histograms, unless those are small.
 _CELLS_PER_MERGED_SLOT, _FREELY_MERGED_SLOTS = 6, 8192
 
@@ -217,8 +216,7 @@ def _count_and_search(work: Workspace, n_rows: int) -> None:
         _run(work, COUNT, n_tasks)
         job = SEARCH
     # Whether features are shared depends on the table, so kept histograms stay with one core.
-    is_wide = n_slots + 32 * len(table.features) >= _SLOTS_TO_SHARE
-    _run(work, job, len(shares) - 1 if is_wide else 1)
+    _run(work, job, len(shares) - 1 if work.search.is_shared else 1)
 
 
 @step

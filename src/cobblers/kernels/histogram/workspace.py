@@ -170,6 +170,7 @@ class SplitSearch(NamedTuple):
     free: Ints  # the rows of `kept` that are not in use
     allowed: Bytes2D  # [node or sibling, feature]
     gains: Floats2D  # [node or sibling, feature]
+    is_shared: bool  # whether threads share the features
     shares: Longs2D  # [task, first feature or first dense one], with equally many slots in each
     groups: Bytes2D  # [group, feature], under interaction constraints
     feature_order: Ints

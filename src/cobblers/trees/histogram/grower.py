@@ -29,6 +29,8 @@ from cobblers.trees.settings import HistogramOptions, TreeSettings
 
 _ROWS_PER_BLOCK = 4096  # at least
 _BLOCK_LEAVES_PER_ROW = 4  # at most, since each block has a range and sums for every leaf
+_SLOTS_TO_SHARE = 4096
+_SLOTS_PER_STEP = 32  # that take as long to search as starting on a feature, or sorting a level
 _LEAST_COUNT_BITS, _MOST_COUNT_BITS = 12, 24
 
 
@@ -179,6 +181,7 @@ def _split_search(
     firsts = features["first_slot"].searchsorted(np.arange(n_threads + 1) * n_slots // n_threads)
     dense_before = np.append(0, (features["common_code"] < 0).cumsum())
     most_codes = (int(features["n_bins"].max()) // SLACK + 2) * SLACK
+    n_steps = len(features) + features["n_bins"].sum(where=features["by_level"])
     return SplitSearch(
         counted=_aligned_words(n_threads, count_counted_slots(table)),
         last_counted=_aligned_words(n_threads, WIDTH),
@@ -186,6 +189,7 @@ def _split_search(
         free=np.empty(n_kept + 2, np.int32),
         allowed=np.empty((2, len(features)), np.uint8),
         gains=np.empty((2, len(features))),
+        is_shared=bool(n_slots + _SLOTS_PER_STEP * n_steps >= _SLOTS_TO_SHARE),
         shares=np.column_stack([firsts, dense_before[firsts]]).astype(np.int64),
         groups=members,
         feature_order=np.empty(len(features), np.int32),
