@@ -6,7 +6,7 @@ from scipy import sparse
 
 import cobblers
 from cobblers.columns.binning import bin_columns
-from cobblers.kernels.predict.walk_sparse import SparseColumns
+from cobblers.trees.packed import Trees
 
 
 def sparse_table(seed, n_rows=700, n_columns=40):
@@ -31,13 +31,16 @@ def test_entries_are_coded_as_cells_are(has_missing):
         np.testing.assert_array_equal(getattr(own, name), getattr(expected, name))
 
 
+@pytest.mark.parametrize("by_rows", [False, True])
 @pytest.mark.parametrize("n_rows", [1, 700])
 @pytest.mark.parametrize("n_jobs", [1, 3])
-def test_walking_entries_reaches_the_same_leaves(n_rows, n_jobs):
+def test_walking_entries_reaches_the_same_leaves(monkeypatch, by_rows, n_rows, n_jobs):
     _, X, y = sparse_table(1)
     X.data[::23] = np.nan
     forest = cobblers.ExtraTreesRegressor(5, max_depth=12, n_jobs=n_jobs, random_state=0).fit(X, y)
-    assert isinstance(forest._model.members.trees._for_walking(X), SparseColumns)
+    monkeypatch.setattr(Trees, "_suits_rows", lambda *_: by_rows)
+    monkeypatch.setattr("cobblers.trees.packed._FEW_CELLS", 0)
+    monkeypatch.setattr("cobblers.trees.packed._WALKS_PER_TREE", 300)
     X = X[:n_rows]
     np.testing.assert_array_equal(forest.apply(X), forest.apply(X.toarray()))
     np.testing.assert_array_equal(forest.predict(X), forest.predict(X.toarray()))

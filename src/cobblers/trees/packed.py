@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,7 +29,15 @@ from cobblers.kernels.predict.walk import (
     add_leaf_values,
     find_leaves,
 )
-from cobblers.kernels.predict.walk_sparse import SparseColumns, count_steps, find_sparse_leaves
+from cobblers.kernels.predict.walk_sparse import (
+    ROWS_AT_ONCE,
+    RowBlock,
+    SparseColumns,
+    SparseRows,
+    count_steps,
+    find_sparse_leaves,
+    walk_sparse_rows,
+)
 
 NO_VARIANCES = np.empty(0, VARIANCE)
 
@@ -37,7 +45,12 @@ _CELLS_PER_CALL = 2**20  # of X, copied at once
 _WALKS_PER_CALL = 2**20  # so that Ctrl-C is answered
 _WALKS_PER_TREE = 2**15  # the same, where one tree is thousands of levels deep
 _FEW_CELLS = 2**14  # a sparse matrix up to this size is simply made dense
-_ENTRIES_PER_STEP = 8  # reading so many sparse entries takes as long as one step down a tree
+
+# These choose how a sparse matrix is read. Reading an entry of a column costs 1.
+_STEP_COST, _FEATURE_COST, _CONVERTING_COST = 2.5, 16, 8
+_USUAL_DEPTH, _SAMPLED_ENTRIES = 32, 2**13
+
+Walked: TypeAlias = NDArray[Any] | SparseColumns | SparseRows
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,11 +142,11 @@ class Trees:
         return next(self.each_leaves(X, as_values=True))
 
     def each_leaves(
-        self, X: Matrix | SparseColumns, as_values: bool = False, n_threads: int = 1
+        self, X: "Matrix | Walked", as_values: bool = False, n_threads: int = 1
     ) -> Iterator[Ints]:
         """Each tree's `leaves` or `value_rows`, found for as many at once as a call allows."""
         X = self._for_walking(X)
-        n_rows = X.n_rows if isinstance(X, SparseColumns) else X.shape[0]
+        n_rows = len(X) if isinstance(X, np.ndarray) else X.n_rows
         size = min(_WALKS_PER_CALL // max(n_rows, 1), -(-len(self) // n_threads))
 
         def find(part: slice) -> Ints:
@@ -146,6 +159,13 @@ class Trees:
             if isinstance(X, SparseColumns):
                 scratch = np.empty(len(trees.nodes), np.int32)
                 find_sparse_leaves(trees.arrays, X, as_values, leaves, scratch)
+            elif isinstance(X, SparseRows):
+                cells = np.zeros(X.n_features * ROWS_AT_ONCE)
+                block = RowBlock(cells, *np.empty((3, ROWS_AT_ONCE), np.int64))
+                for rows in slices(n_rows, _WALKS_PER_TREE):
+                    walk_sparse_rows(
+                        trees.arrays, X, rows.start, rows.stop, as_values, leaves, block
+                    )
             else:
                 trees._by_blocks(walk, X, 1)
             return leaves
@@ -164,43 +184,52 @@ class Trees:
             add_leaf_values(packed, values, columns, cells, sums[rows], scratch)
 
         walked = self._for_walking(X)
-        if not isinstance(walked, SparseColumns):
+        if isinstance(walked, np.ndarray):
             self._by_blocks(walk, walked, n_threads)
             return
         found = self.each_leaves(walked, True, n_threads)
         for first, column, rows in zip(self.starts["value"], columns, found, strict=False):
             sums[:, column : column + values.shape[1]] += values[first:].take(rows, axis=0)
 
-    def _for_walking(self, X: Matrix | SparseColumns) -> Matrix | SparseColumns:
+    def _for_walking(self, X: "Matrix | Walked") -> Walked:
         """A sparse matrix in the form on which these trees are quickest."""
-        if isinstance(X, np.ndarray | SparseColumns):
+        if isinstance(X, np.ndarray | SparseColumns | SparseRows):
             return X
         if X.shape[0] * X.shape[1] <= _FEW_CELLS:
-            return X.toarray()
-        X = X.tocsc()
-        columns = as_sparse_columns(X)
-        n_entries, depths = count_steps(self.arrays, columns.starts)
-        return X if n_entries > _ENTRIES_PER_STEP * X.shape[0] * depths else columns
+            return np.asarray(X.toarray())
+        if self._suits_rows(X):
+            X = X.tocsr()
+            return SparseRows(*_compressed(X), *X.shape)
+        return as_sparse_columns(X.tocsc())
+
+    def _suits_rows(self, X: Any) -> bool:
+        """Whether walking a sparse matrix's rows is quicker than reading its columns."""
+        (n_rows, n_features), is_by_row = X.shape, X.format == "csr"
+        if is_by_row and n_rows * len(self) * _USUAL_DEPTH < len(self.nodes):
+            return True  # even to count the steps would take longer
+        if is_by_row:
+            sample = X.indices[:_SAMPLED_ENTRIES]
+            sizes, scale = np.bincount(sample, minlength=n_features), X.nnz / max(len(sample), 1)
+        else:
+            sizes, scale = np.diff(X.indptr), 1
+        n_entries, depths = count_steps(self.arrays, sizes.astype(np.int64, copy=False))
+        walking = _STEP_COST * n_rows * depths + _FEATURE_COST * n_features
+        # From CSR, converting takes about as long as copying the rows for their walks.
+        return bool(walking + _CONVERTING_COST * X.nnz * (not is_by_row) < n_entries * scale)
 
     def _by_blocks(
         self,
         walk: Callable[[TreeArrays, Cells, slice, WalkScratch], None],
-        X: Matrix,
+        X: NDArray[Any],
         n_threads: int,
     ) -> None:
         """Threads split the rows, never the sum over trees, so their number changes nothing."""
-        trees = self
-        if not isinstance(X, np.ndarray):
-            used = self.used_features(X.shape[1])
-            trees = self.on_features(used)
-            X = X[:, used].tocsr()
-
         # Enough small trees repay a copy that puts each feature's values side by side.
         by_column = len(self.nodes) <= SMALL_TREE * len(self) and len(self.nodes) > X.shape[1]
 
         def run(rows: slice) -> None:
             scratch = WalkScratch(*np.empty((3, BLOCK), np.int32))
-            walk(trees.arrays, as_cells(X, rows, by_column), rows, scratch)
+            walk(self.arrays, as_cells(X, rows, by_column), rows, scratch)
 
         size = min(_CELLS_PER_CALL // max(X.shape[1], 1), _WALKS_PER_CALL // max(len(self), 1))
         map_threads(run, slices(X.shape[0], min(size, _WALKS_PER_TREE)), n_threads)
@@ -236,18 +265,17 @@ def _shifted(variances: Records, shift: int) -> Records:
 
 def as_sparse_columns(X: Any) -> SparseColumns:
     """X is in CSC format."""
-    rows = np.require(X.indices, np.int32, ["C", "A", "W"])
-    values = np.require(X.data, np.float64, ["C", "A", "W"])
-    return SparseColumns(X.indptr.astype(np.int64), rows, values, X.shape[0])
+    return SparseColumns(*_compressed(X), X.shape[0])
 
 
-def as_cells(X: Matrix, rows: slice, by_column: bool) -> Cells:
+def _compressed(X: Any) -> tuple[Longs, Ints, Floats]:
+    indices = np.require(X.indices, np.int32, ["C", "A", "W"])
+    return X.indptr.astype(np.int64), indices, np.require(X.data, np.float64, ["C", "A", "W"])
+
+
+def as_cells(X: NDArray[Any], rows: slice, by_column: bool) -> Cells:
     first, n_rows = rows.start, rows.stop - rows.start
-    if not isinstance(X, np.ndarray):
-        X, first = X[rows].toarray(order="F"), 0
-    elif not (
-        X.flags.aligned and (X.flags.f_contiguous or (X.flags.c_contiguous and not by_column))
-    ):
+    if not (X.flags.aligned and (X.flags.f_contiguous or (X.flags.c_contiguous and not by_column))):
         X, first = np.array(X[rows], order="F"), 0
     row_step, feature_step = (1, len(X)) if X.flags.f_contiguous else (X.shape[1], 1)
     flat = X.ravel("K")[first * row_step :]

@@ -51,11 +51,17 @@ def _in_set(levels: Ints, at: int, level: float) -> bool:
 
 
 @step
+def goes_right(node: Any, x: float) -> bool:
+    """At a split that has a threshold."""
+    return bool((x > node.threshold) | ((x != x) & (node.rule & MISSING_LEFT == 0)))
+
+
+@step
 def child_of(node: Any, levels: Ints, x: float) -> int:
     missing_left = (node.rule & MISSING_LEFT) != 0
     if node.rule & BY_LEVEL:
         return int(node.child + (_in_set(levels, int(node.threshold), x) == missing_left))
-    return int(node.child + ((x > node.threshold) | ((x != x) & (not missing_left))))
+    return int(node.child + goes_right(node, x))
 
 
 @step

@@ -1,14 +1,33 @@
 """Send a sparse matrix's rows down fitted trees, looking only at its stored entries.
 
 Trees grown on such data are hundreds of levels deep, and at nearly every level a row has a zero.
-So a row is labelled with the leaf that zeros would take it to, and only an entry can change that.
+So by columns, a row is labelled with the leaf that zeros would take it to, and only an entry can
+change that. Where the splits' columns are long, it is quicker to walk a few rows at a time.
 """
 
 from typing import NamedTuple
 
 from cobblers.kernels.jit import kernel, step, u
-from cobblers.kernels.layout import RULE_SHIFT, Floats, Ints, Ints2D, Longs, Nodes, TreeArrays
-from cobblers.kernels.predict.walk import child_of
+from cobblers.kernels.layout import (
+    RULE_SHIFT,
+    Floats,
+    Ints,
+    Ints2D,
+    Longs,
+    Nodes,
+    TreeArrays,
+)
+from cobblers.kernels.predict.walk import child_of, goes_right
+
+ROWS_AT_ONCE = 8  # their walks do not wait for each other
+
+
+class SparseRows(NamedTuple):
+    starts: Longs  # [row], and the end
+    features: Ints
+    values: Floats
+    n_rows: int
+    n_features: int
 
 
 class SparseColumns(NamedTuple):
@@ -16,6 +35,15 @@ class SparseColumns(NamedTuple):
     rows: Ints
     values: Floats
     n_rows: int
+
+
+class RowBlock(NamedTuple):
+    """The few rows that are being walked."""
+
+    cells: Floats  # [feature, row]; all 0 between calls
+    at: Longs  # [row]: its node among all the trees'
+    roots: Longs  # of its tree
+    n_done: Longs  # trees
 
 
 class Spans(NamedTuple):
@@ -28,14 +56,14 @@ class Spans(NamedTuple):
 
 
 @kernel
-def count_steps(trees: TreeArrays, starts: Longs) -> tuple[int, int]:
+def count_steps(trees: TreeArrays, sizes: Longs) -> tuple[int, int]:
     """The entries that `find_sparse_leaves` would read, and the splits on the path of zeros."""
     n_entries, n_splits = 0, 0
     for tree in range(len(trees.starts) - 1):
         nodes = trees.nodes[trees.starts[tree].node : trees.starts[tree + 1].node]
         for node in nodes:
             feature = (node.rule >> RULE_SHIFT) * (node.child >= 0)
-            n_entries += (starts[u(feature + 1)] - starts[u(feature)]) * (node.child >= 0)
+            n_entries += sizes[u(feature)] * (node.child >= 0)
         at = 0
         while nodes[u(at)].child >= 0:
             at = child_of(nodes[u(at)], trees.levels[trees.starts[tree].level :], 0.0)
@@ -87,6 +115,48 @@ def find_sparse_leaves(
         _descend(nodes, trees.levels[trees.starts[tree].level :], X, found, zero_leaves, None)
         for row in range(len(found) if as_values else 0):
             found[row] = ~nodes[u(found[row])].child
+
+
+@step
+def _copy_rows(X: SparseRows, first: int, n_rows: int, cells: Floats, clears: bool) -> None:
+    for i in range(n_rows):
+        for entry in range(u(X.starts[first + i]), u(X.starts[first + i + 1])):
+            cells[u(X.features[entry] * ROWS_AT_ONCE + i)] = 0.0 if clears else X.values[entry]
+
+
+@kernel
+def walk_sparse_rows(
+    trees: TreeArrays,
+    X: SparseRows,
+    start: int,
+    stop: int,
+    as_values: bool,
+    leaves: Ints2D,
+    block: RowBlock,
+) -> None:
+    """Fill leaves[tree, start:stop]. A sparse matrix has no categories, so no split has a set."""
+    cells, at, roots, n_done = block
+    for first in range(start, stop, ROWS_AT_ONCE):
+        n_rows = n_walking = min(ROWS_AT_ONCE, stop - first)
+        _copy_rows(X, first, n_rows, cells, False)
+        for i in range(n_rows):
+            at[i] = roots[i] = n_done[i] = 0
+        while n_walking:  # each row goes on to the next tree by itself
+            for i in range(n_rows):
+                node = trees.nodes[u(at[i])]
+                if node.child >= 0:
+                    x = cells[u((node.rule >> RULE_SHIFT) * ROWS_AT_ONCE + i)]
+                    at[i] = roots[i] + node.child + goes_right(node, x)
+                elif n_done[i] < len(leaves):
+                    leaves[u(n_done[i]), u(first + i)] = (
+                        ~node.child if as_values else at[i] - roots[i]
+                    )
+                    n_done[i] += 1
+                    if n_done[i] < len(leaves):
+                        at[i] = roots[i] = trees.starts[u(n_done[i])].node
+                    else:
+                        n_walking -= 1
+        _copy_rows(X, first, n_rows, cells, True)
 
 
 @kernel
