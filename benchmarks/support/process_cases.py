@@ -10,12 +10,13 @@ from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
+from typing import Any
 
 from forest_growth import fit_afresh
 from support.estimator_cases import PANDAS
 from support.pairs import PAIRS
-from support.ratios import Case, Outcome
-from support.synthetic import Shape, sample
+from support.ratios import Case, Outcome, best_seconds
+from support.synthetic import Sample, Shape, sample
 
 PREDICT_SPEED_UP = 1.5  # at least, on a small file
 TIME_GROWTH, MEMORY_GROWTH = 13, 11  # at most, for ten times the size; sorting needs over ten
@@ -116,18 +117,20 @@ def _small_prediction(method: str, threads: int) -> Outcome:
         return Outcome(timed(*predict.split(), repeats=4), timed("-c", _THEIR_PREDICT, repeats=4))
 
 
-@cache
-def _growth(name: str, small: Shape, large: Shape, threads: int) -> dict[str, Outcome]:
-    model = PAIRS[name].ours(small, _GROWN_MEMBERS).set_params(n_jobs=threads, random_state=0)
-    before, after = (fit_afresh(model, sample(own).X, sample(own).y) for own in (small, large))
-    return {
-        "time": Outcome(after[0], 10 * before[0]),
-        "memory": Outcome(after[1], 10 * before[1], "MB"),
-    }
+def _seconds_to_fit(model: Any, data: Sample, threads: int) -> float:
+    """Not a first fit alone: a virtual machine can take as long again to supply new memory."""
+    fit = partial(model.fit, data.X, data.y)
+    return min(best_seconds(fit, threads) for _ in range(2))
 
 
 def _grown(what: str, name: str, small: Shape, large: Shape, threads: int) -> Outcome:
-    return _growth(name, small, large, threads)[what]
+    model = PAIRS[name].ours(small, _GROWN_MEMBERS).set_params(n_jobs=threads, random_state=0)
+    tables = map(sample, (small, large))
+    if what == "time":
+        before, after = (_seconds_to_fit(model, data, threads) for data in tables)
+        return Outcome(after, 10 * before)
+    before, after = (fit_afresh(model, data.X, data.y)[1] for data in tables)
+    return Outcome(after, 10 * before, "MB")
 
 
 def cases() -> Iterator[Case]:
