@@ -125,7 +125,8 @@ class NativeLearner:
         def grow(part: slice) -> None:
             bags = draw(wanted[part])
             weights = self._weigh(y, bags.weights, bags.counts)
-            collector.add(part.start, self.builder.grow(y, weights, bags.seeds, bags.features).tree)
+            grown = self.builder.grow(y, weights, bags.seeds, bags.features, weights is bags.counts)
+            collector.add(part.start, grown.tree)
             features[part.start] = () if bags.features is None else tuple(bags.features)
             report(wanted.start + collector.n_collected)
 

@@ -73,11 +73,17 @@ class TreeBuilder:
             self._grower = self._make_native(bin_columns(X, n_levels, n_threads))
 
     def grow(
-        self, y: NDArray[Any], weights: Floats, seeds: Sequence[int], features: Ints | None = None
+        self,
+        y: NDArray[Any],
+        weights: Floats,
+        seeds: Sequence[int],
+        features: Ints | None = None,
+        are_counts: bool = False,
     ) -> Grown:
         """Grow a tree for each seed, on the rows to which its row of `weights` gives any.
 
-        `y` is coded, [output, row]. `features` has each tree's own, if they are not all.
+        `y` is coded, [output, row]. `features` has each tree's own, if they are not all. With
+        `are_counts`, the weights are whole numbers.
         """
         settings, width = self.settings, sum(self._task.widths)
         if self._grower is None:
@@ -87,7 +93,7 @@ class TreeBuilder:
         if features is None:
             features = self._every_feature.repeat(len(seeds), axis=0)
         if isinstance(self._grower, NativeGrower):
-            grown = self._grower.grow(y, weights, seeds, features)
+            grown = self._grower.grow(y, weights, seeds, features, are_counts)
         else:
             each = [
                 self._grower.grow(y, *own) for own in zip(weights, seeds, features, strict=True)

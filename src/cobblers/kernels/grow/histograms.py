@@ -88,21 +88,26 @@ def count_codes(
 
 
 @step
+def unusual_cells(table: GrowerTable, row: int, chunk: int) -> int:
+    """A bit for each of a chunk's 64 features at which the row lacks the usual code."""
+    at, n_left = row * table.by_row.shape[1] + 64 * chunk, len(table.features) - 64 * chunk
+    unusual = differing_bytes(flatten(table.by_row), at, table.common[chunk])
+    return int(unusual & ~(-2 << min(n_left, 64) - 1))
+
+
+@step
 def count_uncommon(
     table: GrowerTable, rows: Ints, node: NodeSummary, sums: NodeSums, stride: int, cells: Floats
 ) -> None:
     """Count every feature, visiting only the cells that lack their feature's usual code."""
     n_features, codes = len(table.features), flatten(table.by_row)
-    last_chunk = len(table.common) - 1
-    in_last = ~(-2 << (n_features - 1) % 64)
     for p in range(node.n_planes):
         plane, plane_cells = sums.planes[p], cells[u(2 * p * stride) :]
         for i in range(plane.first, plane.last):
             at = rows[u(i)] * table.by_row.shape[1]
             term = load_pair(sums.terms, 2 * (plane.at + i))
-            for chunk in range(last_chunk + 1):
-                unusual = differing_bytes(codes, at + 64 * chunk, table.common[chunk])
-                unusual &= in_last if chunk == last_chunk else -1
+            for chunk in range(len(table.common)):
+                unusual = unusual_cells(table, rows[u(i)], chunk)
                 while unusual:
                     j = 64 * chunk + lowest_bit(unusual)
                     _add(plane_cells, table.first_bins[u(j)] + codes[u(at + j)], term)

@@ -1,5 +1,7 @@
 """Apply a split to a node's rows, and record it in the user's terms."""
 
+from typing import Any
+
 import numpy as np
 
 from cobblers.kernels.grow.ranked import read_keys
@@ -109,16 +111,25 @@ def partition(
 
 
 @step
+def threshold_between(
+    table: GrowerTable, column: Any, lower: int, upper: int, drawn: float
+) -> float:
+    """A value that parts two ranks: the one that was drawn at random, if it does."""
+    if upper == column.n_values:
+        return np.inf
+    low, high = (
+        table.values[u(column.first_value + lower)],
+        table.values[u(column.first_value + upper)],
+    )
+    return drawn if low <= drawn < high else midpoint(low, high)
+
+
+@step
 def write_thresholds(table: GrowerTable, opened: Records, nodes: Nodes, n_nodes: int) -> None:
     """Turn ranks into values. Done in a separate loop, the cache misses overlap."""
     for index in range(n_nodes):
         record, entry = nodes[index], opened[index]
         if record.child >= 0 and entry.lower >= 0:
             column = table.features[u(record.rule >> RULE_SHIFT)]
-            if entry.upper == column.n_values:
-                record.threshold = np.inf
-            else:
-                lower = table.values[u(column.first_value + entry.lower)]
-                upper = table.values[u(column.first_value + entry.upper)]
-                if not lower <= record.threshold < upper:  # a random one stays if it fits
-                    record.threshold = midpoint(lower, upper)
+            drawn = record.threshold
+            record.threshold = threshold_between(table, column, entry.lower, entry.upper, drawn)

@@ -60,11 +60,18 @@ def key_range(keys: Ints, n_rows: int, missing: int) -> tuple[int, int, bool]:
 
 
 @step
-def zoom(keys: Ints, n_rows: int, low: int, high: int) -> int:
-    """Recode ranks as bytes over the node's own range. Return the bits that were dropped."""
+def zoom_shift(low: int, high: int) -> int:
+    """The bits to drop from ranks for their range to fit in a byte."""
     shift = 0
     while (high - low) >> shift >= MAX_BINS:
         shift += 1
+    return shift
+
+
+@step
+def zoom(keys: Ints, n_rows: int, low: int, high: int) -> int:
+    """Recode ranks as bytes over the node's own range. Return the bits that were dropped."""
+    shift = zoom_shift(low, high)
     for i in range(n_rows):
         keys[i] = (keys[i] - low) >> shift if keys[i] <= high else MAX_BINS
     return shift

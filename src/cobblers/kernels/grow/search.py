@@ -38,9 +38,17 @@ def draw_next(features: Ints, drawn: int, stream: Stream) -> int:
 
 
 @step
+def next_feature(features: Ints, drawn: int, rotates: bool, turn: int, stream: Stream) -> int:
+    """Drawn at random, or with `rotates` taken in order from place `turn` on."""
+    if not rotates:
+        return draw_next(features, drawn, stream)
+    return int(features[u(turn + drawn - len(features) * (turn + drawn >= len(features)))])
+
+
+@step
 def split_two_rows(
     table: GrowerTable,
-    rows: Ints,
+    rows: Ints | tuple[int, int],
     node: NodeSummary,
     features: Ints,
     best: Any,
@@ -66,7 +74,7 @@ def split_two_rows(
         best.n_levels, best.missing_left, best.threshold = 0, False, np.nan
         if settings.random_cuts:
             share, values = uniform(stream), table.values[u(column.first_value) :]
-            best.threshold = values[u(one)] * share + values[u(other)] * (1 - share)
+            best.threshold = values[u(best.cut)] * share + values[u(max(one, other))] * (1 - share)
         break
     return True
 
@@ -114,10 +122,7 @@ def find_split(
         size, enough = 0, drawn < max_features
         limit, most = (max_features, BATCH if counts else WIDTH) if enough else (n_features, 1)
         while size < most and drawn < limit:
-            if rotates:
-                feature = features[u(turn + drawn - n_features * (turn + drawn >= n_features))]
-            else:
-                feature = draw_next(features, drawn, stream)
+            feature = next_feature(features, drawn, rotates, turn, stream)
             batch[0, u(size)], batch[1, u(size)] = feature, size * CODES
             is_hopeless = screens & (search.screened[u(feature)] < least)
             size += not (is_constant(search.constant, feature, node) | is_hopeless)

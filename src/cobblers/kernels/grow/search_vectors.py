@@ -8,6 +8,7 @@ import numpy as np
 
 from cobblers.kernels.grow.constraints import refuse_unordered
 from cobblers.kernels.grow.criteria import best_gains, lowest_cuts
+from cobblers.kernels.grow.random_cuts import draw_cuts
 from cobblers.kernels.grow.ranked import rank_mask
 from cobblers.kernels.grow.workspace import (
     GrowerSettings,
@@ -19,13 +20,10 @@ from cobblers.kernels.grow.workspace import (
 )
 from cobblers.kernels.jit import step, u
 from cobblers.kernels.layout import TIE, Floats, Ints, Stream
-from cobblers.kernels.random import below, uniform
 from cobblers.kernels.scalars import lowest_bit
 from cobblers.kernels.simd import (
     WIDTH,
-    Lanes,
     bits,
-    gather,
     gather_half_words,
     gather_words,
     lane,
@@ -51,55 +49,6 @@ def is_constant(constant: Ints, feature: int, node: NodeSummary) -> bool:
     """Whether an ancestor found so: only an ancestor's range of samples contains the node's."""
     first, last = constant[u(feature), 0], constant[u(feature), 1]
     return bool((first <= node.first) & (node.first + node.n_rows <= last))
-
-
-@step
-def rank_at(values: Floats, low: int, high: int, threshold: float) -> int:
-    """The highest rank from low up to, but not including, high whose value is at most so much."""
-    span = high - low
-    while span > 1:
-        half = span >> 1
-        low += half * (values[u(low + half)] <= threshold)
-        span -= half
-    return low
-
-
-@step
-def _draw_cuts(
-    table: GrowerTable,
-    n_rows: int,
-    size: int,
-    low: Lanes,
-    high: Lanes,
-    search: SearchScratch,
-    stream: Stream,
-) -> Lanes:
-    """Draw each threshold evenly between the extreme values, and leave it in lane_scratch[0]."""
-    scratch, varies = search.lane_scratch, low < high
-    for place in range(size):
-        scratch[0, place] = uniform(stream)
-        scratch[1, place] = table.features[u(search.batch[0, place])].first_value
-    share, first = load(scratch, 0), where(varies, load(scratch, WIDTH), 0.0)
-    lowest = gather(table.values, 0, where(varies, first + low, 0.0))
-    thresholds = (
-        lowest * (1.0 - share) + gather(table.values, 0, where(varies, first + high, 0.0)) * share
-    )
-    cuts = low
-    store(scratch, 0, thresholds)
-    if n_rows < 16:  # looking up each row's value then beats a binary search
-        for i in range(n_rows):
-            keys = load(search.lane_keys, i * WIDTH)
-            keys = where(keys < high, keys, low)
-            values = gather(table.values, 0, where(varies, first + keys, 0.0))
-            cuts = larger(cuts, where(values <= thresholds, keys, low))
-    else:
-        for place in range(size):
-            distinct = table.values[int(lane(first, place)) :]
-            scratch[1, place] = rank_at(
-                distinct, int(lane(low, place)), int(lane(high, place)), scratch[0, place]
-            )
-        cuts = load(scratch, WIDTH)
-    return where(varies, cuts, high)
 
 
 @step
@@ -175,10 +124,10 @@ def search_lanes(
     count = WIDTH if settings.random_cuts else n_rows * WIDTH
     drawn = splat(0.0)
     if settings.random_cuts:
-        drawn = _draw_cuts(table, n_rows, size, low, high, search, stream)
-        # Missing values against the rest comes up as often as a gap between two rows does.
-        if has_missing and below(stream, n_rows) == 0:
-            drawn = where(top == missing, high, drawn)
+        extremes = low, high, (top == missing) & (low < top)
+        drawn = draw_cuts(
+            table, search.batch[0], size, n_rows, keys, extremes, search.lane_scratch, stream
+        )
     end = 0
     for missing_left in range(2 if has_missing else 1):
         for i in range(n_rows if missing_left else 0):

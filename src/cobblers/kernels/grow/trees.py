@@ -9,7 +9,17 @@ from cobblers.kernels.grow.histograms import count_codes, count_uncommon, kept_b
 from cobblers.kernels.grow.leaves import class_leaf, mean_leaf
 from cobblers.kernels.grow.node_sums import summarise
 from cobblers.kernels.grow.partition import partition, write_thresholds
-from cobblers.kernels.grow.search import draw_next, find_split
+from cobblers.kernels.grow.progress import (
+    DONE,
+    NEEDS_LEVELS,
+    PAUSED,
+    WORK_PER_CALL,
+    current_tree,
+    finish_tree,
+    start_features,
+    weight_scale,
+)
+from cobblers.kernels.grow.search import find_split
 from cobblers.kernels.grow.search_vectors import is_constant
 from cobblers.kernels.grow.sparse.search import allow_features, find_sparse_split
 from cobblers.kernels.grow.sparse.workspace import Entries
@@ -41,19 +51,13 @@ from cobblers.kernels.layout import (
     Ints,
     Nodes,
     Records,
-    TreeStarts,
 )
 from cobblers.kernels.scalars import lowest_bit
-
-DONE, PAUSED, NEEDS_LEVELS = 0, 1, 2
 
 # Queue priorities of nodes not yet searched. The smaller sibling must come first.
 _LARGER, _SMALLER = 1e308, np.inf
 
 _CANNOT_SPLIT = NodeSummary(0, 0, 0, 0, 0.0, 0.0, 0.0)
-
-# Cells of the table that one call may read, so that Ctrl-C is answered.
-_WORK_PER_CALL = 20_000_000
 
 
 @step
@@ -108,11 +112,7 @@ def _start_tree(
         rows[u(n_rows)], samples[u(2 * n_rows)] = row, weights[u(row)]
         samples[u(2 * n_rows + 1)] = request.outputs[0, u(row)]
         n_rows, weight = n_rows + (weights[u(row)] > 0), weight + weights[u(row)]
-    state.weight_scale = 1.0  # a power of two, so that whole weights stay exact
-    while weight * state.weight_scale > 0.5:
-        state.weight_scale /= 2
-    while weight * state.weight_scale <= 0.25:
-        state.weight_scale *= 2
+    state.weight_scale = weight_scale(weight)
     weight *= state.weight_scale
     state.min_weight = max(settings.min_weight_share * weight * (1 - TIE), GRID)
     state.output_scale = request.output_scale
@@ -121,11 +121,7 @@ def _start_tree(
     state.min_gain = min_decrease * settings.n_outputs * weight * (1 - TIE)
     state.root_row, state.free_kept, state.noise = rows[0], (1 << settings.n_kept) - 1, 0.0
     state.n_nodes, state.n_values, state.n_levels, state.n_open = 1, 0, 0, 1
-    for place in range(len(search.features)):
-        search.features[place] = request.features[state.tree, place]
-        search.constant[search.features[place], 1] = 0
-    for place in range(len(search.features) if settings.shuffle else 0):
-        draw_next(search.features, place, request.streams[state.tree])
+    start_features(request, search.features, search.constant, settings, state)
     for label in range(settings.n_classes):
         growing.pure_value[label] = -1
     root = growing.open[0]
@@ -261,21 +257,6 @@ def _write_leaf(
         growing.value_of_row[u(rows[i])] = value
 
 
-@step
-def _current_tree(buffers: TreeBuffers, state: GrowerState) -> TreeBuffers:
-    starts, nodes, levels, values, variances = buffers
-    node, value, level = starts[state.tree].node, starts[state.tree].value, starts[state.tree].level
-    return TreeBuffers(starts, nodes[node:], levels[level:], values[value:], variances[value:])
-
-
-@step
-def _finish_tree(starts: TreeStarts, state: GrowerState) -> None:
-    start, end = starts[state.tree], starts[state.tree + 1]
-    end.node, end.value = start.node + state.n_nodes, start.value + state.n_values
-    end.level = start.level + state.n_levels
-    state.tree += 1
-
-
 @kernel
 def grow(
     table: GrowerTable,
@@ -296,11 +277,11 @@ def grow(
     state: GrowerState = state_record[0]
     work = 0
     while state.tree < len(request.weights):
-        tree, stream = _current_tree(buffers, state), request.streams[state.tree]
+        tree, stream = current_tree(buffers, state), request.streams[state.tree]
         if state.n_open == 0:
             _start_tree(request, growing, search, settings, state)
         while state.n_open:
-            if work > _WORK_PER_CALL:
+            if work > WORK_PER_CALL:
                 return PAUSED
             if state.n_levels + len(histograms.bins) >= len(tree.levels):
                 return NEEDS_LEVELS
@@ -390,5 +371,5 @@ def grow(
                         index, tree.nodes, growing.open, moved, table.signs, paths, state
                     )
         write_thresholds(table, growing.open, tree.nodes, state.n_nodes)
-        _finish_tree(buffers.starts, state)
+        finish_tree(buffers.starts, state)
     return DONE

@@ -13,8 +13,11 @@ from cobblers.base.threads import interruptibly
 from cobblers.columns.binning import lay_out_by_row
 from cobblers.columns.entries import with_scratch
 from cobblers.columns.task import Task
+from cobblers.kernels.grow.gini.trees import grow_gini
+from cobblers.kernels.grow.gini.workspace import MOST_COUNT
+from cobblers.kernels.grow.progress import DONE, NEEDS_LEVELS, PAUSED
 from cobblers.kernels.grow.sparse.workspace import Entries, EntryTable
-from cobblers.kernels.grow.trees import DONE, NEEDS_LEVELS, PAUSED, grow
+from cobblers.kernels.grow.trees import grow
 from cobblers.kernels.grow.workspace import (
     BATCH,
     CODES,
@@ -54,6 +57,7 @@ from cobblers.kernels.levels import LIST_SLACK
 from cobblers.kernels.simd import WIDTH
 from cobblers.kernels.sorting import MOST_DIGITS
 from cobblers.trees.constraints import Interactions
+from cobblers.trees.growers.gini import GiniArguments, adapt_to_gini, allocate_gini, suits_gini
 from cobblers.trees.packed import Trees, list_variances
 from cobblers.trees.settings import TreeSettings
 
@@ -110,7 +114,14 @@ class NativeGrower:
         )
         self._groups = _group_bits(interactions, len(features))
         self._table = GrowerTable(
-            features, by_column, by_row, _common_codes(codes), first_bins, last_rank, values, signs
+            features,
+            by_column,
+            by_row,
+            np.empty((0, 64), np.uint8),
+            first_bins,
+            last_rank,
+            values,
+            signs,
         )
         self._task, self._settings, self._track_rows = task, settings, track_rows
         n_features, n_rows = len(features), codes.shape[1]
@@ -160,18 +171,34 @@ class NativeGrower:
             resampled=resampled,
             shuffle=not (is_stump and every_feature),
         )
+        if self._kernel_settings.n_kept:
+            self._table = self._table._replace(common=_common_codes(codes))
+        self._is_gini = not entries and suits_gini(self._table, self._kernel_settings)
+        if self._is_gini:
+            self._table, self._kernel_settings = adapt_to_gini(self._table, self._kernel_settings)
         self._settings_record = self._kernel_settings.as_record()
         self._local = threading.local()
 
-    def grow(self, y: NDArray[Any], weights: Floats, seeds: Sequence[int], features: Ints) -> Grown:
+    def grow(
+        self,
+        y: NDArray[Any],
+        weights: Floats,
+        seeds: Sequence[int],
+        features: Ints,
+        are_counts: bool = False,
+    ) -> Grown:
         local, n_trees = self._local, len(seeds)
         if not hasattr(local, "scratch"):
-            local.scratch, local.y, local.buffers = self._allocate(), None, None
+            local.scratch, local.y, local.buffers = {}, None, None
+        are_counts = are_counts and self._is_gini
+        are_counts = are_counts and max(self._n_rows, weights.sum(axis=1).max()) <= MOST_COUNT
+        if are_counts not in local.scratch:
+            local.scratch[are_counts] = self._allocate(are_counts)
         if local.y is not y:
             local.y, local.targets = y, self._prepare_targets(y)
         if local.buffers is None or len(local.buffers.starts) <= n_trees:
             local.buffers = self._allocate_buffers(n_trees)
-        scratch, (outputs, order, scale) = local.scratch, local.targets
+        scratch, (outputs, order, scale) = local.scratch[are_counts], local.targets
         streams = np.array([[seed] for seed in seeds], np.uint64)
         request = GrowRequest(outputs, order, weights, features, streams, scale)
         scratch.state["tree"] = 0
@@ -185,7 +212,12 @@ class NativeGrower:
                 )
                 local.buffers = local.buffers._replace(levels=np.append(local.buffers.levels, more))
             call = partial(
-                grow, self._table, self._settings_record, request, local.buffers, *scratch
+                grow_gini if self._is_gini else grow,
+                self._table,
+                self._settings_record,
+                request,
+                local.buffers,
+                *scratch,
             )
             status = interruptibly(call, is_long)
         starts, nodes, levels, values, variances = local.buffers
@@ -225,8 +257,11 @@ class NativeGrower:
             np.empty(n_leaves),
         )
 
-    def _allocate(self) -> _Scratch:
+    def _allocate(self, are_counts: bool) -> _Scratch | GiniArguments:
         features, settings = self._table.features, self._kernel_settings
+        if self._is_gini:
+            shape = self._n_rows, self._settings.n_features
+            return allocate_gini(self._table, settings, shape, self._track_rows, are_counts)
         n_rows, n_leaves = self._n_rows, settings.max_leaves
         most_levels = int(features["n_values"].max(initial=0, where=features["by_level"]))
         n_codes = (max(CODES, most_levels + 1) // 64 + 1) * 64
@@ -280,7 +315,7 @@ class NativeGrower:
                 digits=ints(MOST_DIGITS),
                 fields=ints(3, WIDTH),
                 lane_keys=aligned(n_rows if settings.random_cuts else settings.few_rows, WIDTH),
-                lane_scratch=aligned(2, WIDTH),
+                lane_scratch=aligned(3, WIDTH),
             ),
             Constraints(self._groups, paths),
             self._entries and with_scratch(self._entries, self._n_planes),

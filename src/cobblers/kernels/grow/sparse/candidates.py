@@ -11,7 +11,7 @@ import numpy as np
 
 from cobblers.kernels.grow.constraints import refuse_unordered
 from cobblers.kernels.grow.criteria import best_gains
-from cobblers.kernels.grow.search_vectors import rank_at
+from cobblers.kernels.grow.random_cuts import rank_at
 from cobblers.kernels.grow.sparse.workspace import LOW_HALF, Entries, SearchProgress
 from cobblers.kernels.grow.workspace import (
     SQUARES,
@@ -81,7 +81,7 @@ def _draw_cut(
         return high, np.nan
     share = np.int64(mixed(u(word)) >> u(11)) * 2.0**-53
     threshold = values[u(low)] * (1 - share) + values[u(high)] * share
-    return rank_at(values, low, high, threshold), threshold
+    return rank_at(values, low, high, high - low, threshold), threshold
 
 
 @step

@@ -1,0 +1,1 @@
+"""A quicker grower for the usual classification tree. It grows the trees that `grow` does."""
