@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 from sklearn.base import clone
 
+import cobblers
 from cobblers.features.builder import FeatureBuilder
 from cobblers.features.ngrams import ngram_blocks
 from reference import features as reference
@@ -52,6 +53,15 @@ def test_text_scores_are_those_of_ridge_regression(seed):
     builder = FeatureBuilder(texts=["t"]).fit(pl.DataFrame({"t": old}), y, 50 * weights)
     scores = builder.transform(pl.DataFrame({"t": new}))["t: text effect"]
     np.testing.assert_allclose(scores, reference.text_scores(old, y, weights, new), atol=0.02)
+
+
+def test_lengths_are_clipped_to_those_of_the_rows_that_had_weight(tmp_path):
+    old = pl.DataFrame({"t": ["a" * size for size in (2, 5, 6, 7, 8, 30)]})
+    builder = FeatureBuilder(texts=["t"]).fit(old, np.arange(6.0), [0, 1, 1, 1, 1, 0])
+    cobblers.save(builder, tmp_path / "model")
+    new = pl.DataFrame({"t": [None, "b", " bbbbbb ", "b" * 99]})
+    for each in builder, cobblers.load(tmp_path / "model"):
+        np.testing.assert_allclose(each.transform(new)["t: length"], np.log1p([5, 5, 6, 8]))
 
 
 def test_crossed_effects_are_told_apart():

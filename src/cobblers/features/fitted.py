@@ -100,8 +100,7 @@ class FittedFeatures(FieldsOnly):
                 case "text":
                     return scores[source][row]
                 case "length":
-                    lengths = texts[source].str.strip_chars().str.len_chars()
-                    return lengths.fill_null(0).cast(pl.Float64).log1p()
+                    return self.texts[source].log_lengths(texts[source])
                 case "frequency" | "levels":
                     return sum(entries[j][row] for j in column.sources)
             return calendar_part(matrix[:, source], kind)

@@ -45,6 +45,11 @@ def ngram_blocks(texts: pl.Series, n_buckets: int) -> Iterator[Ngrams]:
         yield Ngrams(starts, buckets[: starts[-1]].copy(), counts[: starts[-1]].copy(), keys)
 
 
+def text_lengths(texts: pl.Series) -> Longs:
+    """In characters. A missing text is empty."""
+    return texts.str.strip_chars().str.len_chars().fill_null(0).to_numpy().astype(np.int64)
+
+
 @dataclass(frozen=True, eq=False)
 class TextModel(FieldsOnly):
     """It holds hashes, and none of the training texts."""
@@ -54,6 +59,12 @@ class TextModel(FieldsOnly):
     idf: Floats  # for each of those, and then for any other
     slopes: Floats  # [score, place in `idf`]
     keys: Longs  # ascending: the texts that are levels, if the column is a category too
+    shortest: int  # of the training texts, as is the next
+    longest: int
+
+    def log_lengths(self, texts: pl.Series) -> Floats:
+        """Within those of training, since a linear model would carry a chance slope far beyond."""
+        return np.asarray(np.log1p(text_lengths(texts).clip(self.shortest, self.longest)))
 
     def read(self, texts: pl.Series) -> tuple[Floats, Longs]:
         """The scores, [score, row], and each row's level, which is past the last if unseen."""

@@ -7,7 +7,7 @@ import polars as pl
 from scipy import sparse
 
 from cobblers.combining.folds import Split
-from cobblers.features.ngrams import TextModel, ngram_blocks
+from cobblers.features.ngrams import TextModel, ngram_blocks, text_lengths
 from cobblers.kernels.layout import Floats, Longs
 
 N_FOLDS = 5
@@ -59,12 +59,15 @@ def fit_text(
             scores[score, test] = answers[test, fit]
         slopes[score, :-1] = (matrix.T @ duals[:, -1])[used]
     keys = np.concatenate([block.keys for block in blocks])
+    lengths = text_lengths(texts)[weights > 0]
     model = TextModel(
         n_buckets,
         used.astype(np.int32),
         np.append(idf[used], 1 + np.log((1 + len(texts)) / 2)),
         slopes,
         np.unique(keys if is_category else keys[:0]),
+        int(lengths.min()),
+        int(lengths.max()),
     )
     return model, scores, model.levels_of(keys)
 
