@@ -106,3 +106,15 @@ def test_scikit_learn_can_select_columns_by_the_slopes():
     assert_allclose(shares, [0, 0.75, 0, 0.25], atol=0.04)
     selector = RFE(LinearClassifier(alpha=1.0), n_features_to_select=2).fit(X, y > 0)
     assert selector.support_.tolist() == [False, True, False, True]
+
+
+@pytest.mark.parametrize("size", [1e7, 1e12])
+def test_a_huge_row_of_little_weight_does_not_hide_the_others_in_a_wide_table(size):
+    X, y, weights = problem(np.random.default_rng(0), 30, 80)
+    X[0], weights[0] = X[0] * size, size**-2
+    wide = LinearRegressor(alpha=1.0, reach=math.inf).fit(X, y, weights)
+    inputs = wide._fitted.read(X, "the model")
+    centred = inputs - np.average(inputs, 0, weights), y - np.average(y, weights=weights)
+    system = centred[0].T * weights @ centred[0] + np.eye(80)
+    slopes = np.linalg.solve(system, centred[0].T * weights @ centred[1])
+    assert_allclose(wide.predict(X[1:]) - y[1:], (centred[0] @ slopes - centred[1])[1:], atol=1e-6)

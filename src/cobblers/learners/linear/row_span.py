@@ -14,8 +14,13 @@ class RowSpan:
     """
 
     def __init__(self, inputs: Floats) -> None:
-        factor, pivots, rank, _ = lapack.dpstrf(inputs @ inputs.T, lower=True)
-        factor, pivots = np.tril(factor[:, :rank]), pivots - 1
+        products = inputs @ inputs.T
+        # Each row gets length 1, or beside a huge one the others would pass for rounding errors.
+        lengths = np.sqrt(np.where(products.diagonal(), products.diagonal(), 1))
+        products /= np.outer(lengths, lengths)
+        factor, pivots, rank, _ = lapack.dpstrf(products, lower=True)
+        pivots = pivots - 1
+        factor = np.tril(factor[:, :rank]) * lengths[pivots, None]
         self._inputs, self._chosen, self._triangle = inputs, pivots[:rank], factor[:rank]
         self.coordinates: Floats = factor[pivots.argsort()]  # [row, direction]
 
