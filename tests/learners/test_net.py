@@ -160,3 +160,10 @@ def test_boosting_lifts_nets_of_one_unit():
 def test_a_wrong_parameter_is_named(wrong):
     with pytest.raises(ValueError, match=next(iter(wrong))):
         NetRegressor(**wrong).fit(*arm(20))
+
+
+@pytest.mark.parametrize("n_rows", [6, 600])
+def test_a_class_without_weight_gets_no_probability(n_rows):
+    X, y = arm(n_rows)[0], np.arange(n_rows) % 3
+    model = NetClassifier(effort=0.05, random_state=0).fit(X, y, 1.0 * (y != 1))
+    assert_array_equal(model.predict_proba(X).any(axis=0), [True, False, True])

@@ -24,6 +24,7 @@ _SMOOTHING = 0.02
 _CHECKS = np.linspace(0, 1, 21)[1:] ** 2
 _CHECK_COST = 20  # in steps, for all of a net's checks and its start
 _FEWEST_STEPS = 150
+_NEVER = -1e4  # the bias of a class that had no weight, which a short descent leaves likely
 
 
 class NetTrainer(Trainer):
@@ -57,6 +58,9 @@ class NetTrainer(Trainer):
         )
         training = _Training(self._shape, examples, weights, plan, seed, report)
         nets = training.stopped_nets(rows) if plan.n_held else [training.whole_net(rows)]
+        for net in nets if self._classify else ():
+            *_, (_, biases) = self._shape.parts(net.parameters)[0]
+            biases[np.bincount(y[rows], minlength=len(biases)) == 0] = _NEVER
         parameters = np.array([net.parameters[self._shape.unpadded] for net in nets])
         if not np.isfinite(parameters).all():
             raise ValueError("The net's weights overflowed. Lower learning_rate_init or alpha.")
