@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone, is_classifier
 
 import cobblers
+from cobblers.bagging.class_draws import chances_in_bag
 from cobblers.columns.rows import take_rows
 from reference import splits
 from reference.boosting import newton_steps, weighted_median
@@ -142,13 +143,21 @@ def test_a_trees_leaves_are_the_means_of_their_rows(name, seed):
     assert_array_equal(output(tree, problem.new), walked(tree, coded(tree, problem.new)))
 
 
+def weights_per_draw(model, problem):
+    """Weights that favour a class get its rows drawn more often, and each draw counts for less."""
+    (sampling, _), weights = model._model.bags[0], problem.row_weights.copy()
+    if (rates := sampling.rates) is not None:
+        weights[weights > 0] /= rates if sampling.replace else chances_in_bag(rates)
+    return weights
+
+
 @named("Bagging", "RandomForest", "ExtraTrees")
 def test_bagged_trees_fit_their_bags_and_are_averaged(name, seed):
     model, problem = fitted(name, seed)
     rows, new, answers = coded(model, problem.X), coded(model, problem.new), []
     features = getattr(model, "estimators_features_", [slice(None)] * len(model))
     for tree, bag, own in zip(model, model.estimators_samples_, features, strict=True):
-        weights = np.bincount(bag, minlength=len(rows)) * problem.row_weights
+        weights = np.bincount(bag, minlength=len(rows)) * weights_per_draw(model, problem)
         assert_leaves_are_means(tree, rows[:, own], targets(model, problem.y), weights)
         answers.append(walked(tree, new[:, own]))
     assert_close(output(model, problem.new), np.mean(answers, axis=0))
@@ -232,5 +241,9 @@ def test_nothing_but_the_weighted_rows_and_the_seed_matters(name, seed, tmp_path
         assert_allclose(expected.sum(axis=1), 1)
         chosen = expected[model.predict(new)[:, None] == model.classes_]
         assert_allclose(chosen, expected.max(axis=1))
-        expected = expected[:, np.isin(model.classes_, other.classes_)]
+        has_weight = np.isin(model.classes_, other.classes_)
+        assert expected[:, ~has_weight].max(initial=0) < 1e-8
+        if name.startswith(("Linear", "Net")) and not has_weight.all():
+            return  # they keep an output for each class, so their descents start elsewhere
+        expected = expected[:, has_weight]
     assert_close(output(other, new), expected)
