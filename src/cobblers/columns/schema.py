@@ -14,7 +14,7 @@ from cobblers.columns.containers import EXACT_INTEGER_LIMIT, only_row
 from cobblers.columns.header import Header
 from cobblers.columns.matrix import Matrix, as_table, convert_numbers, float_cells, read_column
 from cobblers.columns.values import Column, as_categories, naming, parse_numbers, read_array
-from cobblers.kernels.predict.infinity import has_infinity
+from cobblers.kernels.infinity import has_infinity
 
 __all__ = ["Matrix", "Schema"]
 

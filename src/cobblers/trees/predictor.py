@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from cobblers.base.threads import map_threads, slices
 from cobblers.columns.schema import Matrix, Schema
+from cobblers.kernels.infinity import has_infinity
 from cobblers.kernels.layout import Floats, Longs
 from cobblers.kernels.predict.bit_vectors import BITMAP_ROWS
 from cobblers.kernels.predict.compact import SCRATCH, compact_trees, predict_compact
-from cobblers.kernels.predict.infinity import has_infinity
 from cobblers.trees.bitmaps import TOP_SPLITS, BitmapSum, BitmapTops
 from cobblers.trees.packed import Trees
 

@@ -8,15 +8,7 @@ change that. Where the splits' columns are long, it is quicker to walk a few row
 from typing import NamedTuple
 
 from cobblers.kernels.jit import kernel, step, u
-from cobblers.kernels.layout import (
-    RULE_SHIFT,
-    Floats,
-    Ints,
-    Ints2D,
-    Longs,
-    Nodes,
-    TreeArrays,
-)
+from cobblers.kernels.layout import RULE_SHIFT, Floats, Ints, Ints2D, Longs, Nodes, TreeArrays
 from cobblers.kernels.predict.walk import child_of, goes_right
 
 ROWS_AT_ONCE = 8  # their walks do not wait for each other

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cobblers.base.threads import slices
+from cobblers.kernels.hash_table import fill_slots, find_places
 from cobblers.kernels.layout import Floats, Longs
-from cobblers.kernels.predict.hash_table import fill_slots, find_places
 from cobblers.storage.model_file.errors import DamagedError, require
 from cobblers.storage.model_file.limits import Budget
 

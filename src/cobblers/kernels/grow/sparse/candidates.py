@@ -29,7 +29,7 @@ from cobblers.kernels.simd import WIDTH, Lanes, lane, load, load_pair, pair, sto
 
 @step
 def gain_to_beat(priority: int, progress: SearchProgress, best: Any, node: NodeSummary) -> float:
-    """For a feature of this priority."""
+    """What a split on a feature of this priority must gain to replace the best."""
     if progress.takes_first and priority != progress.priority:
         return np.inf if priority > progress.priority else NO_SPLIT
     return float(best.gain + TIE * node.impurity * (1 if priority > progress.priority else -1))

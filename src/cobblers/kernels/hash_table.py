@@ -1,4 +1,7 @@
-"""Find words in a list of distinct ones. `slots` has their places, and is over half -1."""
+"""Find words in a list of distinct ones, by a hash table.
+
+Each of the `slots` has a word's place in the list, or -1 if it is free. Most must be free.
+"""
 
 from cobblers.kernels.jit import kernel, step, u
 from cobblers.kernels.layout import Longs
