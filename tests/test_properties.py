@@ -5,11 +5,13 @@ import copy
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn.base import clone, is_classifier
 
 import cobblers
 from cobblers.bagging.class_draws import chances_in_bag
 from cobblers.columns.rows import take_rows
+from cobblers.trees import builder, packed
 from reference import splits
 from reference.boosting import newton_steps, weighted_median
 from reference.problems import SEEDS, draw_problem, draw_tree_settings, pick
@@ -21,6 +23,14 @@ pytestmark = [
 ]
 NAMES = [name for name in cobblers.__all__ if name.endswith(("Classifier", "Regressor"))]
 EXTRA_TREES = ("ExtraTreeClassifier", "ExtraTreeRegressor")
+
+
+@pytest.fixture(autouse=True)
+def read_entries_on_even_seeds(monkeypatch, seed):
+    """Most of the sparse tables are so small that they would be binned, and made dense."""
+    if seed % 2 == 0:
+        monkeypatch.setattr(builder, "suits_entries", lambda X, **_: sparse.issparse(X))
+        monkeypatch.setattr(packed, "_FEW_CELLS", 0)
 
 
 def named(*families):

@@ -70,7 +70,7 @@ def _as_array(rng, numbers):
 
 def _as_sparse(rng, numbers):
     kind = pick(rng, sparse.csr_array, sparse.csc_array, sparse.csr_matrix)
-    if rng.random() < 0.7:  # so empty that only its entries are read
+    if rng.random() < 0.7:  # mostly zeros
         numbers = np.tile(np.nan_to_num(numbers), 8)[:, :70]
         numbers *= rng.random(numbers.shape) < rng.choice([0.01, 0.1, 0.1, 0.4], numbers.shape[1])
     X = kind(numbers.astype(pick(rng, "f8", "f4")))
