@@ -27,6 +27,8 @@ LEVELS = [None, "a", "A", " a", "new", "", "NA", 1, 1.0, "1", "01", True, "true"
 TIMES = [None, "2024-02-29", "2023-02-29", "1900-01-01", "2024-03-01 10:20:30", "3/4/2024", ""]
 TIMES += ["2024-03-01T10:20:30", dt.date(2020, 1, 2), dt.datetime(1960, 1, 2, 3, 4, 5, 6), pd.NaT]
 TIMES += [dt.datetime(2020, 1, 2, tzinfo=dt.timezone(dt.timedelta(hours=2))), pd.Timestamp(0)]
+TIMES += ["2024-03-01T10:20:30.000", "1960-03-01T10:20:30.123Z", "2024-03-01 10:20:30.999999"]
+TIMES += ["2024-03-01T10:20:30Z", "2024-03-01T10:20:30.5", "2024-03-01T10:20:30.000249"]
 COLUMNS = [
     *[(Reading(decimal=mark), NUMBERS) for mark in (None, "point", "comma")],
     *[(Reading(unit=unit), NUMBERS) for unit in "$%"],

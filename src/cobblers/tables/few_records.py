@@ -29,7 +29,9 @@ _NUMERALS = {  # by the decimal mark in training; without one, 2.125 may be over
     None: re.compile(r"-?[0-9]{1,15}(\.([0-9]{1,2}|[0-9]{4,}))?"),
     "comma": re.compile(r"-?[0-9]{1,15}"),
 }
-_ISO_TIME = re.compile(r"[12][0-9]{3}-[0-9]{2}-[0-9]{2}([ T]([01][0-9]|2[0-3])(:[0-5][0-9]){2})?")
+_ISO_TIME = re.compile(  # pandas and JavaScript add a fraction and a Z
+    r"[12][0-9]{3}-[0-9]{2}-[0-9]{2}([ T]([01][0-9]|2[0-3])(:[0-5][0-9]){2}(\.[0-9]{1,6})?Z?)?"
+)
 
 
 class _NotPlainError(ValueError):
@@ -119,7 +121,7 @@ def _microseconds(cell: Any, missing: tuple[str, ...]) -> int | None:
     if cell is None:
         return None
     if type(cell) is str and _ISO_TIME.fullmatch(cell) and cell not in map(str.strip, missing):
-        cell = dt.datetime.fromisoformat(cell)
+        cell = dt.datetime.fromisoformat(cell.removesuffix("Z"))
     elif type(cell) is dt.date:
         cell = dt.datetime.combine(cell, dt.time())
     if type(cell) is not dt.datetime or cell.tzinfo:
