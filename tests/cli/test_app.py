@@ -161,6 +161,17 @@ def test_an_earlier_output_is_replaced_only_where_it_is_named(run, model):
     assert "AdaBoostClassifier" in run("show", model).out
 
 
+def test_show_names_every_column_with_its_kind(run):
+    frame = pl.DataFrame(np.random.default_rng(0).random((30, 12)))
+    frame.insert_column(0, pl.Series("wait", [f"{n % 7}h 5m" for n in range(30)])).write_csv(
+        "t.csv"
+    )
+    run("fit", "t.csv", "--method", "tree")
+    output = run("show", "t.cobblers").out
+    assert "Durations (1): 'wait'" in output
+    assert all(f"'column_{n}'" in output for n in range(11))
+
+
 def test_the_default_model_exports(run):
     random = np.random.default_rng(0)
     x, colour = random.normal(size=150), random.choice(["a", "b"], 150)

@@ -71,3 +71,46 @@ def test_onnx_says_where_the_estimator_of_a_table_model_is():
 def test_errors_in_prices_have_no_exponent():
     numbers = [-100812.3, 9999.7, 123.456, 2e12]
     assert list(map(format_number, numbers)) == ["-100812", "10000", "123.5", "2e+12"]
+
+
+@pytest.mark.parametrize(
+    ("largest", "metric", "is_noted"), [(5000, None, True), (5000, "mae", False), (5, None, False)]
+)
+def test_a_label_that_decides_the_score_alone_is_named(largest, metric, is_noted):
+    x = np.random.default_rng(0).lognormal(sigma=0.5, size=300)
+    table = pl.DataFrame({"x": x, "y": np.where(np.arange(300) == 6, largest, x)})
+    notes = fit_table(table, method="tree", metric=metric).notes
+    assert any("variance comes from 5000 in row 7," in note for note in notes) == is_noted
+    assert any("variance" in note for note in notes) == is_noted
+
+
+def test_words_and_free_text_get_no_notes_on_numbers_or_spellings(tmp_path):
+    rows = [
+        f"{'AFR4'[n % 4]},It {'was' if n % 2 else 'WAS'} seen on day {n // 2} too,{n % 3}"
+        for n in range(60)
+    ]
+    (path := tmp_path / "t.csv").write_text("\n".join(["drive,remark,y", *rows]))
+    problem = pose_problem(path, task="classification")
+    assert (problem.texts, problem.notes) == (("remark",), [])
+
+
+def test_duplicate_rows_are_not_called_groups():
+    table = pl.DataFrame({"day": range(60), "x": np.arange(60) // 2, "y": np.arange(60) // 2 / 7})
+    notes = fit_table(table, time="day", keep=["x"], method="tree").notes
+    assert any("later rows that repeat no earlier one" in note for note in notes)
+
+
+def test_unseen_levels_are_counted_in_the_rows_that_are_scored():
+    model = fit_table(pl.DataFrame({"c": ["a", "b"] * 10, "y": [0, 1] * 10}), method="tree").model
+    notes = []
+    model.evaluate(pl.DataFrame({"c": list("abzzz"), "y": [0, 1, 1, None, None]}), notes=notes)
+    assert any("'z', in 1 row;" in note for note in notes)
+
+
+def test_errors_for_everyday_json_say_what_is_wrong():
+    table = pl.DataFrame({"day": np.arange(20).astype("M8[D]"), "y": np.arange(20) / 7})
+    model = fit_table(table, method="tree").model
+    with pytest.raises(ValueError, match="counts from 1970"):
+        model.predict({"day": 1478304000000})
+    with pytest.raises(ValueError, match="It has none"):
+        model.predict({})

@@ -1,6 +1,6 @@
 """Print what was read, and how well it was learned."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -27,7 +27,7 @@ def show_problem(problem: "Problem") -> None:
     say(f"Target: {quoted(problem.target)} ({problem.task}{detail})")
     kinds = {pl.String: "category", pl.Enum: "category", pl.Datetime: "time"}
     by_name = {column.name: kinds.get(type(column.dtype), "number") for column in features}
-    _show_columns(by_name | dict.fromkeys(problem.texts, "text"))
+    _show_columns(by_name | dict.fromkeys(problem.texts, "text"), listed)
     if n_missing := sum(features.null_count().row(0)):
         say(f"Missing values: {n_missing:,}")
     for reason, names in _by_value(problem.dropped).items():
@@ -89,7 +89,7 @@ def show_model(overview: Mapping[str, Any]) -> None:
         say(f"Target: {quoted(overview['target'])} ({overview['task']})")
     if overview["classes"]:
         say(f"Classes: {_listed(overview['classes'])}")
-    _show_columns(overview["columns"])
+    _show_columns(overview["columns"], lambda names: ", ".join(map(repr, names)))
     if "leaderboard" in overview:
         say()
         say(f"Leaderboard, from {overview['rows']:,} rows", "bold")
@@ -98,10 +98,15 @@ def show_model(overview: Mapping[str, Any]) -> None:
         say(overview["verdict"], "bold")
 
 
-def _show_columns(kinds: Mapping[str, str]) -> None:
-    headings = {"number": "Numbers", "category": "Categories", "time": "Dates"}
+def _show_columns(kinds: Mapping[str, str], as_list: Callable[[list[str]], str]) -> None:
+    headings = {
+        "number": "Numbers",
+        "category": "Categories",
+        "time": "Dates",
+        "duration": "Durations",
+    }
     for kind, names in _by_value(kinds).items():
-        say(f"{headings.get(kind, 'Text')} ({len(names):,}): {listed(names)}")
+        say(f"{headings.get(kind, 'Text')} ({len(names):,}): {as_list(names)}")
 
 
 def _show_leaderboard(summary: Mapping[str, Any]) -> None:

@@ -111,7 +111,7 @@ def _locate(
     if absent := [name for name in columns if name not in positions]:
         raise InputError(
             f"The table lacks the column{'s' * (len(absent) > 1)} {listed(absent)}.\n"
-            f"It has {listed(names)}."
+            f"It has {listed(names) or 'none'}."
         )
     uses = Counter(source.header)
     for position, name in enumerate(names):

@@ -166,6 +166,8 @@ def remedy(text: pl.Series, is_stray: pl.Series, reading: Reading) -> str:
         return "Correct the cell, or give the order of day and month with --dates."
     if reading.kind == "time" and strays.str.contains(r"^\d{5}(\.|$)").all():
         return "If it is a spreadsheet's day number, format the column as dates."
+    if reading.kind == "time" and strays.str.contains(r"^-?\d{9,}(\.|$)").all():
+        return "If it counts from 1970, as JSON often does, give a date such as 2024-01-31 instead."
     if reading.kind == "number" and find_unit(strays):
         wanted = quoted(reading.unit) if reading.unit else "plain numbers like the others"
         return f"Convert such cells to {wanted} ({len(strays):,} found)."

@@ -162,7 +162,9 @@ class ReadingLearner:
                 f"{cell}, which otherwise holds {plural}.\n{remedy(text, is_stray, reading)} "
                 f"For categories, pass --categorical {quoted(text.name)}."
             )
-        self.notes.append(f"{cell}, among {plural}, so the column is read as categories.")
+        # Nobody takes a column of words for numbers because it has a level such as 4.
+        if len(present) >= len(strays) or present.n_unique() >= strays.n_unique():
+            self.notes.append(f"{cell}, among {plural}, so the column is read as categories.")
 
     def _guess_categories(self, column: pl.Series, position: int) -> tuple[pl.Series, Reading]:
         values, reading = self.as_categories(column, position)

@@ -108,6 +108,7 @@ class StudyResults:
             versus_rival = ""
         elif entry is not comparison.best:
             versus_rival = f"; {rivals[0].name} has {rounded(unsigned(rivals[0].score, scoring))}"
+            versus_rival += ", which is within noise of it" * (entry.p_value >= SIGNIFICANT)
         elif rivals[0].p_value < SIGNIFICANT:
             versus_rival = f", clearly ahead of {rivals[0].name}"
         else:

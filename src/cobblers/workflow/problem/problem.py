@@ -62,6 +62,7 @@ class Problem:
     calendar_only: str | None = None
     ids: pl.Series | None = None  # as they were given
     n_rows_read: int = 0  # with those that lack a label or a weight
+    group: str | None = None  # the column that gives `groups`, if one does
 
     @property
     def task(self) -> str:
@@ -192,9 +193,10 @@ def pose_problem(
         notes.append(
             f"Duplicate rows ({len(y) - groups.max() - 1:,}) stay in their original's fold."
         )
-    # How an identifier's cells were read does not matter.
-    unused = tuple(f"Column {quoted(n)} " for n, why in dropped.items() if why == "identifier")
-    notes = [note for note in notes if not note.startswith(unused)]
+    # Notes on how cells were read as values or levels do not apply to identifiers and free text.
+    unread = [*texts, *(name for name, why in dropped.items() if why == "identifier")]
+    starts = tuple(f"Column {quoted(name)} " for name in unread)
+    notes = [note for note in notes if not note.startswith(starts)]
     features = pl.DataFrame([c for n, c in columns.items() if n not in (*dropped, label.name)])
     return Problem(
         table.source,
@@ -216,4 +218,5 @@ def pose_problem(
         calendar_only,
         None if id_column is None else read_ids(table, id_column, label.name, usable),
         table.frame.height,
+        named.get("group"),
     )

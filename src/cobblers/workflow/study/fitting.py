@@ -41,7 +41,12 @@ from cobblers.workflow.study.final_model import (
 )
 from cobblers.workflow.study.folds import Fold, split_problem
 from cobblers.workflow.study.holdout import Holdout
-from cobblers.workflow.study.objective import choose_metric, choose_positive, least_prediction
+from cobblers.workflow.study.objective import (
+    choose_metric,
+    choose_positive,
+    least_prediction,
+    outlier_notes,
+)
 from cobblers.workflow.study.search import Search
 from cobblers.workflow.study.stack import StackingLayer
 from cobblers.workflow.study.study import Study
@@ -132,6 +137,7 @@ def fit_table(
     classify, notes = problem.classes is not None, list(problem.notes)
     scoring = choose_metric(metric, problem)
     name = scoring if isinstance(scoring, str) else CUSTOM
+    notes += outlier_notes(problem, name)
     # The user's own come first, so that a budget reaches them.
     chosen_from = own_candidates({} if candidates is None else candidates, problem, seed)
     chosen_from |= make_candidates(

@@ -54,7 +54,9 @@ def split_problem(
         return shared_splits(n_folds, training, metric, seed)
     splits = forward_splits(problem.times, problem.groups, n_folds or DEFAULT_FOLDS)
     tested = problem.y[np.concatenate([test for _, test in splits])]
-    which = "later rows" if problem.groups is None else "later rows of new groups"
+    which = "later rows"
+    if problem.groups is not None:
+        which += " of new groups" if problem.group else " that repeat no earlier one"
     if problem.classes is not None and (tested == tested[0]).all():
         raise InputError(
             f"With --time only the {which} are tested, and all are {quoted(str(tested[0]))}."

@@ -5,11 +5,15 @@ from typing import Any
 import numpy as np
 
 from cobblers.base.errors import InputError, quoted
+from cobblers.base.text import format_number
 from cobblers.combining.training import Training
 from cobblers.metrics.names import checked_scorer_name
 from cobblers.metrics.positive import asked_positive, positive_class
 from cobblers.metrics.scoring import Metric
 from cobblers.workflow.problem.problem import Problem
+
+_SQUARED_ERRORS = ("r2", "neg_mean_squared_error", "neg_root_mean_squared_error")
+_FEW_ROWS, _AMONG_ROWS = 3, 200  # so few that some folds have none of them
 
 
 def choose_metric(asked: Any, problem: Problem) -> Any:
@@ -17,6 +21,27 @@ def choose_metric(asked: Any, problem: Problem) -> Any:
     if asked is None or asked == "":
         return "r2" if problem.classes is None else "neg_log_loss"
     return checked_scorer_name(asked, problem.classes)
+
+
+def outlier_notes(problem: Problem, metric: str) -> list[str]:
+    """A note if a few labels decide the score, which then swings from fold to fold."""
+    y, weights = problem.y, problem.weights
+    if metric not in _SQUARED_ERRORS or problem.classes is not None or len(y) < _AMONG_ROWS:
+        return []
+    squares = (y - np.average(y, weights=weights)) ** 2 * (1 if weights is None else weights)
+    farthest = np.argsort(-squares, kind="stable")[:_FEW_ROWS]
+    held = np.cumsum(squares[farthest])
+    if not held[-1] > squares.sum() / 2:
+        return []
+    count = int(np.argmax(held > squares.sum() / 2)) + 1
+    cells = ", ".join(
+        f"{format_number(y[i])} in row {problem.row_numbers[i]}" for i in farthest[:count]
+    )
+    note = (
+        f"{held[count - 1] / squares.sum():.0%} of the label's variance comes from {cells}, so "
+        "scores of squared errors are unsteady. Check such labels, or see --metric mae."
+    )
+    return [note]
 
 
 def choose_positive(asked: Any, training: Training) -> Any:

@@ -299,8 +299,10 @@ class TablePredictor:
             notes=notes,
             labelled=labelled,
         ):
+            # The label follows the features, and rows without one are not scored.
+            used = batch.drop_nulls(columns[len(self.features)]) if labelled else batch
             for name, known in self._columns.levels.items():
-                if new := _unseen_cells(batch.get_column(name), known):
+                if new := _unseen_cells(used.get_column(name), known):
                     unseen[name] += len(new)
                     examples.setdefault(name, new[0])
             drift.add(batch)
