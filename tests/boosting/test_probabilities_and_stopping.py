@@ -328,3 +328,16 @@ def test_gentle_members_cannot_weigh_classes_that_they_never_see():
     model = AdaBoostClassifier(DecisionTreeClassifier(class_weight={1: 50}), algorithm="gentle")
     with pytest.raises(ValueError, match="cannot name classes"):
         model.fit(*three_classes())
+
+
+@pytest.mark.parametrize("algorithm", ["SAMME", "M1"])
+def test_training_errors_of_many_classes_are_those_of_the_staged_predictions(algorithm):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(403, 3))
+    y = noisy_labels(rng, X, 7)
+    model = AdaBoostClassifier(
+        DecisionTreeClassifier(max_depth=6), n_estimators=8, algorithm=algorithm, random_state=0
+    ).fit(X, y)
+    errors = [np.mean(predicted != y) for predicted in model.staged_predict(X)]
+    assert len(errors) == 8
+    np.testing.assert_allclose(model.history_.training_error, errors, atol=1e-12)

@@ -24,6 +24,7 @@ from cobblers.kernels.boost.adaboost import (
     SAMME_R,
     Variant,
     VoteScores,
+    add_choices,
     add_member_votes,
     cast_votes,
     fill_log_weights,
@@ -259,6 +260,10 @@ class Reweighting:
             yield learner.fit(self._y, drawn_weights, seed, counts)
 
     def _add(self, leaf_index: NDArray[np.int32], votes: Floats) -> float:
+        if self.method.algorithm in (SAMME, M1) and votes.shape[1] > 4 and votes.min() >= 0:
+            choices = votes.argmax(axis=1)
+            add_choices(self.vote_scores, leaf_index, choices, votes.max())
+            votes = np.zeros_like(votes[:1])  # all that is left is to count the error
         padded = np.zeros(len(self.vote_scores.labels), np.int32)
         padded[: len(leaf_index)] = leaf_index
         return add_member_votes(self.vote_scores, padded, votes)

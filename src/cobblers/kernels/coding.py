@@ -213,11 +213,13 @@ def code_many_values(
         feature.has_missing = previous == np.inf
         feature.n_values = rank + 1 - feature.has_missing
         feature.n_bins = cut_bins(ends, feature.n_values, MAX_BINS, values, last_rank)
+        for rank in range(feature.n_values + 1):
+            ends[rank] = 0
+        for code in range(feature.n_bins):
+            ends[u(last_rank[code] + 1)] = 1
         code = 0
-        for rank in range(feature.n_values):
-            ends[rank] = code
-            code += rank == last_rank[u(code)]
-        ends[feature.n_values] = feature.n_bins
+        for rank in range(feature.n_values + 1):
+            code = ends[rank] = code + ends[rank]
         for row in range(len(ranks)):
             codes[row] = ends[u(ranks[row])]
 

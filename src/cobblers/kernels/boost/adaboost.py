@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from cobblers.kernels.class_shares import first_largest
 from cobblers.kernels.jit import kernel, step, u
-from cobblers.kernels.layout import TIE, Floats, Floats2D, Ints
+from cobblers.kernels.layout import TIE, Floats, Floats2D, Ints, Longs
 from cobblers.kernels.simd import WIDTH, Lanes, gather, larger, load, splat, store, total, where
 
 SAMME, M1, SAMME_R, GENTLE = 0, 1, 2, 3
@@ -239,6 +239,18 @@ def add_votes(ensemble: VoteScores, leaf_index: NDArray[Any], votes: Floats) -> 
     if votes.shape[1] == 1:
         return _add_to_one_column(ensemble, leaf_index, votes)
     return _add_to_class_columns(ensemble, leaf_index, votes)
+
+
+@kernel
+def add_choices(ensemble: VoteScores, leaf_index: Ints, choices: Longs, alpha: float) -> None:
+    """Add to each row's score for one class, its leaf's choice. The others need no visit."""
+    for row in range(len(leaf_index)):
+        label = choices[u(leaf_index[row])]
+        score = ensemble.scores[u(label), row] = ensemble.scores[u(label), row] + alpha
+        top, top_label = ensemble.top_score[row], ensemble.top_class[row]
+        leads = (score > top) | (score == top) & (top_label > label)
+        ensemble.top_score[row] = max(top, score)
+        ensemble.top_class[row] = top_label + (label - top_label) * leads
 
 
 @kernel

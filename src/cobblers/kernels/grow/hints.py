@@ -1,6 +1,6 @@
-"""Tell LLVM how to compile the function that calls these."""
+"""Tell LLVM what it cannot know about loops and branches."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from cobblers.kernels.jit.registry import operation
 
@@ -18,3 +18,13 @@ def never_inline(call: "Call") -> None:
 def never_unroll(call: "Call") -> None:
     """never_unroll(): for a kernel whose loops are short. Unrolled, each mispredicts twice."""
     call.ir.function.attributes.add("optsize")
+
+
+@operation("int64")
+def pick(call: "Call") -> Any:
+    """pick(condition, a, b): one of two integers, where a branch would often be mispredicted."""
+    chosen = call.ir.select(
+        call.scalar(0, "boolean"), call.scalar(1, "int64"), call.scalar(2, "int64")
+    )
+    chosen.set_metadata("unpredictable", call.ir.module.add_metadata([]))
+    return chosen

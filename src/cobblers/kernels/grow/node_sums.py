@@ -5,6 +5,7 @@
 """
 
 from cobblers.kernels.grow.criteria import entropy, poisson_deviance
+from cobblers.kernels.grow.hints import pick
 from cobblers.kernels.grow.workspace import (
     ENTROPY,
     ERROR,
@@ -54,7 +55,7 @@ def _end_of_class(samples: Floats, start: int, n_rows: int, label: float) -> int
     span = n_rows - start
     while span > 1:
         half = span >> 1
-        start += half * (samples[u(2 * (start + half) - 1)] <= label)
+        start = pick(samples[u(2 * (start + half) - 1)] <= label, start + half, start)
         span -= half
     return start
 

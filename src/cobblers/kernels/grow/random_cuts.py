@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from cobblers.kernels.grow.hints import pick
 from cobblers.kernels.grow.workspace import GrowerTable
 from cobblers.kernels.jit import step, u
-from cobblers.kernels.layout import Floats, Longs, Stream
+from cobblers.kernels.layout import Floats, Ints, Longs, Stream
 from cobblers.kernels.random import below, uniform
 from cobblers.kernels.simd import WIDTH, Lanes, bits, gather, larger, largest, load, store, where
 
@@ -12,16 +13,18 @@ _FEW_ROWS = 12  # for which looking up each row's value beats a binary search
 
 
 @step
-def rank_at(values: Floats, low: int, high: int, span: int, threshold: float) -> int:
-    """The highest rank from low up to, but not including, high whose value is at most so much.
+def _halve(values: Floats, low: int, span: int, threshold: float) -> tuple[int, int]:
+    """One step of a binary search among `span` values from `low` on."""
+    half = span >> 1
+    return pick(values[u(low + half)] <= threshold, low + half, low), span - half
 
-    `span` is at least high - low. Searches with the same one take the same branches, so the
-    processor runs them side by side.
-    """
+
+@step
+def rank_at(values: Floats, low: int, high: int, threshold: float) -> int:
+    """The highest rank from low up to, but not including, high whose value is at most so much."""
+    span = high - low
     while span > 1:
-        further = min(low + (span >> 1), high - 1)
-        low += further - low & -int(values[u(further)] <= threshold)
-        span -= span >> 1
+        low, span = _halve(values, low, span, threshold)
     return low
 
 
@@ -34,6 +37,7 @@ def draw_cuts(
     ranks: Any,
     extremes: tuple[Lanes, Lanes, Any],
     scratch: Floats,
+    ranges: Ints,
     stream: Stream,
 ) -> Lanes:
     """Draw thresholds evenly between the extreme values, and leave them in scratch[0].
@@ -60,12 +64,15 @@ def draw_cuts(
                 cuts, where(gather(table.values, 0, places) <= thresholds, places, lowest)
             )
     elif span > 1:
-        store(scratch, WIDTH, lowest)
-        store(scratch, 2 * WIDTH, larger(highest, 1.0))
-        for place in range(size):
-            ends = int(scratch[1, place]), int(scratch[2, place])
-            scratch[1, place] = rank_at(table.values, ends[0], ends[1], span, scratch[0, place])
-        cuts = load(scratch, WIDTH)
+        store(ranges, 0, lowest)
+        store(ranges, WIDTH, highest - lowest)
+        while span > 1:  # the lanes take turns, so that their cache misses overlap
+            for place in range(size):
+                ranges[0, place], ranges[1, place] = _halve(
+                    table.values, ranges[0, place], ranges[1, place], scratch[0, place]
+                )
+            span -= span >> 1
+        cuts = load(ranges, 0)
     cuts = where(varies, cuts - first, high)
     # Missing values against the rest comes up as often as a gap between two rows does.
     if bits(has_missing) and below(stream, n_rows) == 0:

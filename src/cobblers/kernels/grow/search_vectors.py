@@ -8,6 +8,7 @@ import numpy as np
 
 from cobblers.kernels.grow.constraints import refuse_unordered
 from cobblers.kernels.grow.criteria import best_gains, lowest_cuts
+from cobblers.kernels.grow.hints import pick
 from cobblers.kernels.grow.random_cuts import draw_cuts
 from cobblers.kernels.grow.ranked import rank_mask
 from cobblers.kernels.grow.workspace import (
@@ -40,7 +41,7 @@ from cobblers.kernels.simd import (
 @step
 def note_constant(constant: Ints, feature: int, node: NodeSummary, is_so: bool) -> None:
     """Note it for the node's descendants. If it is not so, write to a spare row: no branch."""
-    row = u(feature if is_so else len(constant) - 1)
+    row = u(pick(is_so, feature, len(constant) - 1))
     constant[row, 0], constant[row, 1] = node.first, node.first + node.n_rows
 
 
@@ -126,7 +127,15 @@ def search_lanes(
     if settings.random_cuts:
         extremes = low, high, (top == missing) & (low < top)
         drawn = draw_cuts(
-            table, search.batch[0], size, n_rows, keys, extremes, search.lane_scratch, stream
+            table,
+            search.batch[0],
+            size,
+            n_rows,
+            keys,
+            extremes,
+            search.lane_scratch,
+            search.lane_ranges,
+            stream,
         )
     end = 0
     for missing_left in range(2 if has_missing else 1):

@@ -213,7 +213,8 @@ class SearchScratch(NamedTuple):
     digits: Ints
     fields: Ints2D  # [3, lane]: where the batch's ranks are in a row, their masks, missing's rank
     lane_keys: Floats2D  # [row, lane]: the batch's ranks
-    lane_scratch: Floats2D  # [3, lane]
+    lane_scratch: Floats2D  # [2, lane]
+    lane_ranges: Ints2D  # [2, lane]
 
 
 class GrowingTree(NamedTuple):

@@ -28,6 +28,7 @@ from cobblers.kernels.grow.workspace import (
 from cobblers.kernels.layout import aligned
 from cobblers.kernels.simd import WIDTH
 
+_CACHED_CELLS = 2**18
 _MOST_WAITING = 34  # the smaller child goes first, so each one that waits halves the rows
 
 
@@ -58,8 +59,9 @@ def adapt_to_gini(
     """Pad each feature's kept bins to whole vectors, and set the sizes at which searches change."""
     sizes = (table.features["n_bins"] // WIDTH + 1) * WIDTH
     first_bins = np.append(0, sizes.cumsum()).astype(np.int32)
-    # Clearing and subtracting a cell costs about half as much as counting one.
-    keep_from = max(64, settings.n_classes * int(first_bins[-1]) // (2 * len(sizes)))
+    # Clearing and subtracting a cell costs half as much as counting one, while it stays in cache.
+    n_cells = settings.n_classes * int(first_bins[-1])
+    keep_from = max(64, int((0.5 if n_cells < _CACHED_CELLS else 2) * n_cells / len(sizes)))
     return table._replace(first_bins=first_bins), settings._replace(
         few_rows=FEW_ROWS, keep_from=keep_from
     )
@@ -71,15 +73,12 @@ def _allocate_sums(
     kind, whole, real = (
         (CountSums, np.int32, np.float32) if are_counts else (WeightSums, np.int64, np.float64)
     )
-    n_kept = settings.n_kept * (n_rows >= settings.keep_from)
-    n_cuts = n_rows * WIDTH if settings.random_cuts else ROW
-    sizes = (settings.n_classes + 1) * ROW, settings.n_classes + 1, n_cuts, ROW
-    arrays: list[Any] = [
-        aligned(settings.n_classes * (PLANE + n_kept * int(table.first_bins[-1]))).view(whole),
-        *(aligned(size).view(real) for size in sizes),
-        np.empty(0 if are_counts else n_rows, np.int64),
-    ]
-    return kind(*arrays)
+    n_classes, n_cuts = settings.n_classes, n_rows * WIDTH if settings.random_cuts else ROW
+    cells: Any = np.empty(n_classes * (PLANE + settings.n_kept * int(table.first_bins[-1])), whole)
+    cells[: n_classes * PLANE] = 0
+    sizes = (n_classes + 1) * ROW, n_classes + 1, n_cuts, ROW
+    floats: list[Any] = [aligned(size).view(real) for size in sizes]
+    return kind._make([cells, *floats, np.empty(0 if are_counts else n_rows, np.int64)])
 
 
 def allocate_gini(
@@ -102,8 +101,12 @@ def allocate_gini(
         seen=np.zeros(CODES, np.uint8),
         places=np.empty(CODES, np.uint8),
         fields=np.zeros((3, WIDTH), np.int32),
-        lane_scratch=aligned(3, WIDTH),
-        leaf_samples=np.empty(2 * n_rows),
+        lane_scratch=np.zeros((2, WIDTH)),
+        lane_ranges=np.zeros((2, WIDTH), np.int32),
+        starts=np.empty(CODES + WIDTH, np.int32),
+        keys=np.empty(n_rows, np.int32),
+        floats=np.empty(2 * n_rows),
+        by_class=np.empty(-(-2 * settings.n_classes // WIDTH) * WIDTH),
         pure_value=np.empty(settings.n_classes, np.int32),
         value_of_row=np.zeros(n_rows * track_rows, np.int32),
         orders=ORDERS,

@@ -16,8 +16,14 @@ from cobblers.kernels.simd import WIDTH, Lanes, smaller, store, where
 
 
 @step
+def children_impurity(left: Lanes, right: Lanes, left_pairs: Lanes, right_pairs: Lanes) -> Lanes:
+    """With an empty side it is NaN, which never wins."""
+    return (left_pairs * right + right_pairs * left) / (left * right)
+
+
+@step
 def impurities(sums: Sums, k: int, n_channels: int) -> Lanes:
-    """For the candidates from k on. One with an empty side gets NaN, which never wins."""
+    """For the candidates from k on."""
     left = read(sums.left, ROW + k)
     right = filled(sums.left, sums.totals[1]) - left
     left_pairs = right_pairs = filled(sums.left, 0.0)
@@ -28,7 +34,7 @@ def impurities(sums: Sums, k: int, n_channels: int) -> Lanes:
         left_pairs += (more_left - left) * left
         right_pairs += (more_right - right) * right
         left, right, channel = more_left, more_right, channel + 1
-    return (left_pairs * right + right_pairs * left) / (left * right)
+    return children_impurity(left, right, left_pairs, right_pairs)
 
 
 @step
@@ -53,14 +59,17 @@ def lowest_cut(sums: Sums, first: int, last: int, most: float) -> int:
 
 
 @step
-def tie_of(sums: Sums, n_channels: int) -> float:
-    """Impurities that differ by less are equal. In float32, only equal ones are."""
-    if is_narrow(sums.left):
-        return 0.0
+def node_impurity(sums: Sums, n_channels: int) -> float:
     pairs, totals = 0.0, sums.totals
     for channel in range(1, n_channels):
         pairs += (totals[channel + 1] - totals[channel]) * totals[channel]
-    return float(TIE * pairs / totals[u(n_channels)])
+    return float(pairs / totals[u(n_channels)])
+
+
+@step
+def tie_of(sums: Sums, impurity: float) -> float:
+    """In a node this impure, splits that differ by less are tied. In float32, only equals are."""
+    return 0.0 if is_narrow(sums.left) else TIE * impurity
 
 
 @step

@@ -6,13 +6,16 @@ stack, which is where its larger child will wait too.
 
 from typing import Any
 
+from cobblers.kernels.grow.gini.vectors import is_narrow
 from cobblers.kernels.grow.gini.workspace import PLANE, label_of, row_of, weight_of
-from cobblers.kernels.grow.hints import never_inline
+from cobblers.kernels.grow.hints import never_inline, pick
 from cobblers.kernels.grow.histograms import unusual_cells
 from cobblers.kernels.grow.workspace import GrowerSettings, GrowerTable
 from cobblers.kernels.jit import shared_step, step, u, vectorised_step
 from cobblers.kernels.layout import Bytes, Ints, Longs
-from cobblers.kernels.scalars import lowest_bit
+from cobblers.kernels.scalars import lowest_bit, prefetch
+
+_AHEAD = 24  # rows: a row has too many cells for the processor to look ahead by itself
 
 
 @step
@@ -53,6 +56,10 @@ def _subtract(cells: Any, part: Any) -> None:
 def _count_all(by_row: Bytes, first_bins: Ints, samples: Longs, plane: Any, weights: Longs) -> None:
     never_inline()
     for i in range(len(samples)):
+        ahead = row_of(samples[u(min(i + _AHEAD, len(samples) - 1))])
+        prefetch(by_row, ahead * by_row.shape[1])
+        prefetch(by_row, ahead * by_row.shape[1] + len(first_bins) - 2)
+        prefetch(weights, 0 if is_narrow(plane) else ahead)
         weight = weight_of(samples[i], plane, weights)
         codes = by_row[u(row_of(samples[i]))]
         for j in range(len(first_bins) - 1):
@@ -84,7 +91,9 @@ def _count_first_label(samples: Longs) -> int:
     count, span = 0, len(samples)
     while span > 1:
         half = span >> 1
-        count += half * (label_of(samples[u(count + half)]) == label_of(samples[0]))
+        count = pick(
+            label_of(samples[u(count + half)]) == label_of(samples[0]), count + half, count
+        )
         span -= half
     return count + 1
 

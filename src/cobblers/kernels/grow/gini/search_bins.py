@@ -4,9 +4,23 @@ from typing import Any
 
 import numpy as np
 
-from cobblers.kernels.grow.gini.impurity import adopt, improves, least_impurity, tie_of
+from cobblers.kernels.grow.gini.impurity import (
+    adopt,
+    improves,
+    least_impurity,
+    node_impurity,
+    tie_of,
+)
 from cobblers.kernels.grow.gini.kept import kept_cell
-from cobblers.kernels.grow.gini.vectors import filled, put_word, read, running_items, take_word
+from cobblers.kernels.grow.gini.sorted_scan import scan_sorted
+from cobblers.kernels.grow.gini.vectors import (
+    filled,
+    is_narrow,
+    put_word,
+    read,
+    running_items,
+    take_word,
+)
 from cobblers.kernels.grow.gini.workspace import (
     PLANE,
     ROW,
@@ -16,7 +30,7 @@ from cobblers.kernels.grow.gini.workspace import (
     row_of,
     weight_of,
 )
-from cobblers.kernels.grow.hints import never_inline
+from cobblers.kernels.grow.hints import never_inline, pick
 from cobblers.kernels.grow.ranked import rank_mask, zoom_shift
 from cobblers.kernels.grow.search_feature import FEW_BINS
 from cobblers.kernels.grow.search_vectors import note_constant
@@ -30,15 +44,12 @@ _EVERY_BYTE = 0x0101010101010101
 
 
 @step
-def _count(samples: Longs, codes: Any, row_step: int, size: int, cells: Any, weights: Longs) -> int:
-    present = 0
+def _count(
+    samples: Longs, codes: Any, row_step: int, size: int, cells: Any, weights: Longs
+) -> None:
     for i in range(len(samples)):
-        label, weight = label_of(samples[i]), weight_of(samples[i], cells, weights)
-        plane, at, present = (
-            label * PLANE,
-            row_of(samples[i]) * row_step,
-            present | 1 << (label & 63),
-        )
+        plane, at = label_of(samples[i]) * PLANE, row_of(samples[i]) * row_step
+        weight = weight_of(samples[i], cells, weights)
         cells[u(plane + codes[0][u(at)])] += weight
         if size > 1:
             cells[u(plane + CODES + codes[1][u(at)])] += weight
@@ -46,23 +57,23 @@ def _count(samples: Longs, codes: Any, row_step: int, size: int, cells: Any, wei
             cells[u(plane + 2 * CODES + codes[2][u(at)])] += weight
         if size > 3:
             cells[u(plane + 3 * CODES + codes[3][u(at)])] += weight
-    return present
 
 
 @shared_step
 def _count_together(
     samples: Longs, flat: Bytes, starts: Longs, row_step: int, size: int, cells: Any, weights: Longs
-) -> int:
-    """Count up to four features. Return a bit for each label that is present, modulo 64."""
+) -> None:
+    """Count up to four features."""
     never_inline()
     codes = flat[u(starts[0]) :], flat[u(starts[1]) :], flat[u(starts[2]) :], flat[u(starts[3]) :]
     if size == BATCH:  # each size is compiled on its own
-        return _count(samples, codes, row_step, BATCH, cells, weights)
-    if size == 3:
-        return _count(samples, codes, row_step, 3, cells, weights)
-    if size == 2:
-        return _count(samples, codes, row_step, 2, cells, weights)
-    return _count(samples, codes, row_step, 1, cells, weights)
+        _count(samples, codes, row_step, BATCH, cells, weights)
+    elif size == 3:
+        _count(samples, codes, row_step, 3, cells, weights)
+    elif size == 2:
+        _count(samples, codes, row_step, 2, cells, weights)
+    else:
+        _count(samples, codes, row_step, 1, cells, weights)
 
 
 @step
@@ -78,16 +89,13 @@ def _number_seen(scratch: GiniScratch, n_codes: int) -> int:
 
 
 @step
-def _count_seen(samples: Longs, base: int, sums: Sums, scratch: GiniScratch) -> int:
+def _count_seen(samples: Longs, base: int, sums: Sums, scratch: GiniScratch) -> None:
     """Count `scratch.codes` by their places, which leaves no bin empty."""
-    present = 0
     for i in range(len(samples)):
         label, place = label_of(samples[i]), scratch.places[scratch.codes[i]]
         sums.cells[u(label * PLANE + base + place)] += weight_of(
             samples[i], sums.cells, sums.weights
         )
-        present |= 1 << (label & 63)
-    return present
 
 
 @step
@@ -166,7 +174,8 @@ def _code_at(places: Bytes, n_codes: int, place: int) -> int:
     """The code that was given this place: the last one with no more than that before it."""
     code, span = 0, n_codes
     while span > 1:
-        code += span >> 1 & -int(places[u(code + (span >> 1))] <= place)
+        middle = code + (span >> 1)
+        code = pick(places[u(middle)] <= place, middle, code)
         span -= span >> 1
     return code
 
@@ -193,14 +202,15 @@ def search_bins(
     matrix = table.by_row if by_row else table.codes
     row_step, feature_step = (matrix.shape[1], 1) if by_row else (1, matrix.shape[1])
     flat, n_together = flatten(matrix), 0
-    most_bins = n_rows + (4 * n_rows + 200) // settings.n_classes
+    # Above so many bins, walking the sorted rows takes less time than adding up every class.
+    n_present = count_bits(present)
+    sorts_above = (10 if is_narrow(sums.left) else 5) * n_rows // n_present
+    most_bins = min(n_rows + (4 * n_rows + 200) // n_present, sorts_above * 5 // 4)
     for place in range(size if kept < 0 else 0):
         batch[1, u(n_together)] = batch[0, place] * feature_step
         n_together += table.features[u(batch[0, place])].n_bins <= most_bins
     if n_together:
-        present = _count_together(
-            samples, flat, batch[1], row_step, n_together, sums.cells, sums.weights
-        )
+        _count_together(samples, flat, batch[1], row_step, n_together, sums.cells, sums.weights)
     n_together = 0
     for place in range(size):
         feature = batch[0, place]
@@ -227,13 +237,21 @@ def search_bins(
             low, high, shift, varies = _zoom(table, samples, column, scratch)
             has_missing, is_numbered, n_codes = scratch.seen[MAX_BINS] > 0, True, CODES
             count = _number_seen(scratch, n_codes) if varies else 1
-        if is_numbered & (count > 1):
-            present = _count_seen(samples, BATCH * CODES, sums, scratch)
+        sorts, impurity, whole = (
+            is_numbered & (count > sorts_above) & (not has_missing),
+            np.inf,
+            0.0,
+        )
+        if sorts:
+            impurity, whole = scan_sorted(samples, count, sums, scratch)
+        elif is_numbered & (count > 1):
+            _count_seen(samples, BATCH * CODES, sums, scratch)
             n_channels = _accumulate(BATCH * CODES, PLANE, count, present, settings.n_classes, sums)
         for missing_left in range(2):
-            impurity = least_impurity(sums, 0, count, n_channels) if count > 1 else np.inf
+            if (count > 1) & (not sorts):
+                impurity = least_impurity(sums, 0, count, n_channels)
             if improves(impurity, best):
-                tie = tie_of(sums, n_channels)
+                tie = tie_of(sums, whole if sorts else node_impurity(sums, n_channels))
                 cut = _first_within(sums, impurity + tie)
                 cut = _code_at(scratch.places, n_codes, cut) if is_numbered else cut
                 if zooms:

@@ -10,6 +10,7 @@ from cobblers.kernels.grow.gini.impurity import (
     impurities,
     least_impurity,
     lowest_cut,
+    node_impurity,
     tie_of,
 )
 from cobblers.kernels.grow.gini.vectors import filled, fitted, least, read, widened
@@ -151,7 +152,7 @@ def search_every_rank(
         impurity = least_impurity(sums, first, first + n_rows, n_channels)
         note_constant(scratch.constant, feature, node, impurity == np.inf)
         if improves(impurity, best):
-            tie = tie_of(sums, n_channels)
+            tie = tie_of(sums, node_impurity(sums, n_channels))
             cut = lowest_cut(sums, first, first + n_rows, impurity + tie)
             adopt(best, impurity, tie, feature, cut, missing_left)
         column = table.features[u(feature)]
@@ -235,6 +236,7 @@ def search_random_cuts(
         ranks,
         (widened(low), widened(high), with_missing),
         scratch.lane_scratch,
+        scratch.lane_ranges,
         stream,
     )
     cuts = fitted(ranks, drawn)
@@ -248,7 +250,7 @@ def search_random_cuts(
         found = smaller(impurities(sums, 0, n_channels), found)
     best, impurity = scratch.best[0], least(found)
     if improves(impurity, best):
-        tie = tie_of(sums, n_channels)
+        tie = tie_of(sums, node_impurity(sums, n_channels))
         place = lowest_bit(bits(found <= impurity + tie))
         missing_left = bits(missing_right > impurity + tie) >> place & 1
         adopt(best, impurity, tie, features[u(place)], int(lane(drawn, place)), missing_left)

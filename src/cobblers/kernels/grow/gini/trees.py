@@ -15,7 +15,7 @@ from cobblers.kernels.grow.gini.workspace import (
     label_of,
     row_of,
 )
-from cobblers.kernels.grow.hints import never_unroll
+from cobblers.kernels.grow.hints import never_unroll, pick
 from cobblers.kernels.grow.leaves import class_leaf
 from cobblers.kernels.grow.progress import (
     DONE,
@@ -103,7 +103,9 @@ def _find_split(
     is_small, max_features = n_rows <= settings.few_rows, min(settings.max_features, n_features)
     rotates = max_features == n_features
     turn = below(stream, n_features) if rotates and settings.shuffle else 0
-    present = labels_present(samples) if kept >= 0 else 0
+    present = 0b11
+    if (settings.n_classes > 2) & (not is_small) & (not settings.random_cuts):
+        present = labels_present(samples)
     best.gain, best.to_beat, best.threshold, drawn = NO_SPLIT, NO_SPLIT, np.nan, 0
     while drawn < n_features and (
         best.to_beat < 0 if drawn < max_features else best.gain == NO_SPLIT
@@ -160,7 +162,7 @@ def _write_leaf(
     scratch: GiniScratch,
     state: GrowerState,
 ) -> None:
-    pairs, leaf = scratch.leaf_samples, tree.nodes[u(index)]
+    pairs, leaf = scratch.floats, tree.nodes[u(index)]
     for i in range(len(samples)):
         pairs[u(2 * i)], pairs[u(2 * i + 1)] = weights[u(row_of(samples[i]))], label_of(samples[i])
     value, weight = class_leaf(pairs, len(samples), scratch.pure_value, tree, state)
@@ -219,7 +221,7 @@ def grow_gini(
             else:
                 keeps = False
             for _ in range(2):
-                start, end = (middle, last) if is_right else (first, middle)
+                start, end = pick(is_right, middle, first), pick(is_right, last, middle)
                 _open_child(
                     child + is_right, start, end, depth + 1, keeps, are_counts, tree, scratch, state
                 )

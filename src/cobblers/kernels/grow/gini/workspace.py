@@ -69,7 +69,11 @@ class GiniScratch(NamedTuple):
     places: Bytes  # [code]: how many have been seen up to it
     fields: Ints2D
     lane_scratch: Floats2D
-    leaf_samples: Floats  # as `class_leaf` takes them
+    lane_ranges: Ints2D
+    starts: Ints  # [bin], for sorting
+    keys: Ints  # the sorted samples' bins and labels
+    floats: Floats  # their weights, or a leaf's samples as `class_leaf` takes them
+    by_class: Floats  # [label, side], in whole vectors
     pure_value: Ints
     value_of_row: Ints
     orders: Ints  # a constant of `partition`

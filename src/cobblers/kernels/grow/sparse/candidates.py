@@ -81,7 +81,7 @@ def _draw_cut(
         return high, np.nan
     share = np.int64(mixed(u(word)) >> u(11)) * 2.0**-53
     threshold = values[u(low)] * (1 - share) + values[u(high)] * share
-    return rank_at(values, low, high, high - low, threshold), threshold
+    return rank_at(values, low, high, threshold), threshold
 
 
 @step
