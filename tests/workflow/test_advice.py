@@ -1,5 +1,7 @@
 """Notes, verdicts and predictions must not mislead on everyday tables."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -114,3 +116,23 @@ def test_errors_for_everyday_json_say_what_is_wrong():
         model.predict({"day": 1478304000000})
     with pytest.raises(ValueError, match="It has none"):
         model.predict({})
+
+
+@pytest.mark.parametrize("metric", ["mae", "mape", "rmsle"])
+def test_a_skewed_label_of_noise_shows_no_signal_by_any_error(metric):
+    random = np.random.default_rng(0)
+    table = pl.DataFrame({"x": random.random(1500), "y": random.lognormal(3, 1.2, 1500)})
+    study = fit_table(table, method="shallow-boosting", metric=metric)
+    assert study.verdict.startswith("No clear signal")
+    evaluation = study.model.evaluate(table)
+    (name, guessed), *_ = evaluation.baselines.items()
+    for value in np.quantile(table["y"], np.linspace(0, 1, 30)):
+        assert replace(evaluation, guess=np.array([value])).baselines[name] <= guessed + 1e-9
+
+
+def test_a_label_that_no_model_could_predict_does_not_hide_a_signal():
+    x = np.random.default_rng(0).random(300)
+    table = pl.DataFrame({"x": x, "y": np.where(np.arange(300) == 6, 5000, 10 * x)})
+    study = fit_table(table, method="shallow-boosting", metric="mae")
+    assert study.comparison.best.stderr > study.comparison.best.score - study.baseline
+    assert study.verdict.startswith("Chose")

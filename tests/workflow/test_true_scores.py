@@ -54,7 +54,10 @@ def test_the_baseline_is_a_dummy_fitted_on_each_fold(scoring, cv):
     is_regression = scoring in ("r2", "neg_mean_absolute_error")
     y, dummy = (trend, DummyRegressor()) if is_regression else (trend > 2, DummyClassifier())
     model = LinearRegression() if is_regression else LogisticRegression()
-    expected = cross_val_score(dummy, X, y, scoring=scoring, cv=cv).mean()
+    if "absolute" in scoring:
+        dummy = DummyRegressor(strategy="quantile", quantile=0.5)
+    weights = {"sample_weight": np.ones(200)}  # so that a median is one of the labels
+    expected = cross_val_score(dummy, X, y, scoring=scoring, cv=cv, params=weights).mean()
     assert compare([model], X, y, scoring=scoring, cv=cv).baseline == pytest.approx(expected)
 
 
@@ -71,7 +74,7 @@ def test_a_study_guesses_from_the_rows_that_it_trains_on(role, tmp_path, capsys)
     for evaluation in study.test, TableModel.load(tmp_path / "m").evaluate(later):
         assert evaluation.baselines["r2"] == pytest.approx(r2_score(y + 5, np.full(200, y.mean())))
     show_evaluation(study.test, "Test")
-    assert "Guessing the training rows' mean: r2 -" in capsys.readouterr().out
+    assert f"Guessing {y.mean():.4f} for every row: r2 -" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(

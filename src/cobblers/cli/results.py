@@ -58,9 +58,11 @@ def show_evaluation(evaluation: "Evaluation", title: str) -> None:
     say(title, "bold")
     labels = evaluation.labels
     say(_scores_line(evaluation.scores, labels))
-    if evaluation.baselines:
-        guess = "mean" if evaluation.classes is None else "shares of the classes"
-        say(f"Guessing the training rows' {guess}: {_scores_line(evaluation.baselines, labels)}")
+    if evaluation.guess is not None:
+        guess = "the training rows' shares of the classes"
+        if evaluation.classes is None:
+            guess = f"{format_score(evaluation.guess[0])} for every row"
+        say(f"Guessing {guess}: {_scores_line(evaluation.baselines, labels)}")
     show_notes([f"{labels[name]} has no value: {why}" for name, why in evaluation.unscored.items()])
     if evaluation.classes is None:
         return

@@ -35,6 +35,12 @@ _ONE_SIDED = (
 _MEANS_OVER_ROWS = ("accuracy", "neg_log_loss", "neg_brier_score", "top_k_accuracy")
 _OF_PROBABILITIES = ("roc_auc", "average_precision", "neg_", "d2_", "top_k")  # how names start
 OF_LOGARITHMS = ("neg_mean_squared_log_error", "neg_root_mean_squared_log_error")
+OF_ABSOLUTE_ERRORS = (
+    "neg_mean_absolute_error",
+    "neg_median_absolute_error",
+    "neg_mean_absolute_percentage_error",
+    "d2_absolute_error_score",
+)
 _OF_POSITIVE_TARGETS = ("neg_mean_poisson_deviance", "neg_mean_gamma_deviance")
 _LEAST_SHARE_OF_THE_MEAN = 0.01
 _EPSILON = np.finfo(np.float64).eps  # at which scikit-learn clips probabilities

@@ -29,6 +29,7 @@ class Entry:
     p_value: float  # of a gap to the best this wide, if the two were equally good; 1 for the best
     fold_scores: Floats
     fit_seconds: float | None = None  # for one fold
+    gain_stderr: float = np.nan  # of the gain over the baseline, fold by fold
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,7 +40,7 @@ class Leaderboard:
     entries: list[Entry]
     notes: list[str]
     positive: Any = field(default=None, kw_only=True)  # the class that recall and its kind are of
-    # The score of guessing each fold's training rows' mean, or their shares of the classes.
+    # The score of guessing from each fold's training rows.
     baseline: float = field(default=np.nan, kw_only=True)
 
     @property
@@ -68,15 +69,19 @@ class Leaderboard:
         return "\n".join([format_table(header[:width], rows), *self.notes])
 
 
+def corrected_stderr(differences: Floats, test_to_train: float) -> float:
+    """Nadeau and Bengio's standard error of the mean, which allows for shared training rows."""
+    return float(np.sqrt(differences.var(ddof=1) * (1 / len(differences) + test_to_train)))
+
+
 def corrected_p_value(differences: Floats, test_to_train: float) -> float:
-    """The two-sided paired t-test of Nadeau and Bengio, which allows for shared training rows."""
+    """The two-sided paired t-test of Nadeau and Bengio."""
     if not differences.any():
         return 1.0
     if len(differences) < 2:
         return np.nan
-    variance = differences.var(ddof=1) * (1 / len(differences) + test_to_train)
     with np.errstate(divide="ignore"):
-        t = abs(differences.mean()) / np.sqrt(variance)
+        t = abs(differences.mean()) / corrected_stderr(differences, test_to_train)
     return float(2 * stats.t.sf(t, len(differences) - 1))
 
 
@@ -123,7 +128,10 @@ def rank_candidates(
 ) -> Leaderboard:
     """Rank the candidates that have `scores`, and score the baseline in the same way."""
     tests, notes = [test for _, test in splits], _rare_classes(training)
-    guesses = [guessing(guess_of(training, train), len(test)) for train, test in splits]
+    guesses = [
+        guessing(guess_of(training, train, scoring=metric.name), len(test))
+        for train, test in splits
+    ]
     try:
         baseline = _fold_scores(guesses, splits, training, metric)
     except SCORING_ERRORS:
@@ -158,7 +166,12 @@ def rank_candidates(
         stderr = row.std(ddof=1) / np.sqrt(n_independent) if len(row) > 1 else np.nan
         p_value = corrected_p_value(scores[names[0]] - row, n_test / n_train)
         fit_seconds = seconds[name] if seconds else None
-        entries.append(Entry(name, float(row.mean()), float(stderr), p_value, row, fit_seconds))
+        gain_stderr = np.nan
+        if len(row) == len(baseline) > 1 and np.isfinite([row, baseline]).all():
+            gain_stderr = corrected_stderr(row - baseline, n_test / n_train)
+        entries.append(
+            Entry(name, float(row.mean()), float(stderr), p_value, row, fit_seconds, gain_stderr)
+        )
     return Leaderboard(
         metric.name, entries, notes, positive=metric.positive, baseline=float(baseline.mean())
     )

@@ -96,7 +96,9 @@ class StudyResults:
         name = score_name(scoring, comparison.positive)
         result = f"{name} {rounded(score)} {with_error(score, entry.stderr)}".strip()
         guessing = f"{rounded_like(round(unsigned(baseline, scoring), 12), score)} for guessing"
-        if entry.score - _STANDARD_ERRORS * np.nan_to_num(entry.stderr) <= baseline:
+        # A fold that is hard for guessing too widens the score's error, but not that of the gain.
+        stderr = np.nan_to_num(np.fmin(entry.stderr, entry.gain_stderr))
+        if entry.score - _STANDARD_ERRORS * stderr <= baseline:
             if self._beats_guessing_once_calibrated:
                 calibrated = rounded(unsigned(self.validation.scores[scoring], scoring))
                 return (

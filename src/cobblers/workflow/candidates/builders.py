@@ -11,7 +11,7 @@ from cobblers.combining.calibration import TemperedClassifier
 from cobblers.learners import encoder
 from cobblers.learners.linear import estimators as linear_models
 from cobblers.learners.net import estimators as nets
-from cobblers.metrics.scoring import OF_LOGARITHMS
+from cobblers.metrics.scoring import OF_ABSOLUTE_ERRORS, OF_LOGARITHMS
 from cobblers.workflow.candidates.learners import BuildContext
 
 # Bagged trees need one more row in a leaf for each this many rows, so that they fit in memory.
@@ -27,10 +27,7 @@ _MOST_KERNEL_ROWS, _MOST_NEIGHBOUR_ROWS = 25_000, 20_000
 # at this size. A linear fit also takes the cube of the table's shorter side.
 _MOST_ENCODED_CELLS, _MOST_LINEAR_RANK = 2**26, 2000
 _LOSSES = {  # by metric
-    "neg_mean_absolute_error": "absolute_error",
-    "neg_median_absolute_error": "absolute_error",
-    "neg_mean_absolute_percentage_error": "absolute_error",
-    "d2_absolute_error_score": "absolute_error",
+    **dict.fromkeys(OF_ABSOLUTE_ERRORS, "absolute_error"),
     "neg_mean_poisson_deviance": "poisson",
     "neg_mean_gamma_deviance": "gamma",
 }

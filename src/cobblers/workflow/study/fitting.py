@@ -162,7 +162,8 @@ def fit_table(
             training.task.classes[0].tolist()[goal.positive],
             scorer.deciding_by(goal),
         )
-    guess, minimum = guess_of(training), least_prediction(scorer, training, problem.target)
+    guess = guess_of(training, scoring=scorer.name)
+    minimum = least_prediction(scorer, training, problem.target)
     splits = split_problem(problem, training, scorer, seed, notes)
     make_fold = partial(
         Fold.of, problem, training, builder=None if spread else feature_builder(problem, seed)

@@ -47,7 +47,7 @@ class Evaluation:
     positive : label or None
         Of two classes, the one that recall, precision and F1 are about.
     guess : ndarray or None
-        The training rows' shares of `classes`, or their mean.
+        The training rows' shares of `classes`, or the one value that suits the study's metric.
     choices : ndarray or None
         The predicted class numbers; by default the likeliest.
     X, estimator
