@@ -1,6 +1,7 @@
 """Stacking: a meta-learner fitted to the members' out-of-fold predictions."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
@@ -34,6 +35,7 @@ from cobblers.combining.out_of_fold import cross_fit
 from cobblers.combining.standardiser import Standardiser
 from cobblers.combining.training import Training
 from cobblers.kernels.layout import Floats
+from cobblers.learners.blas import one_blas_thread
 from cobblers.members.responses import response_table
 
 _METHODS = ("predict_proba", "decision_function", "predict")  # in order of preference
@@ -122,9 +124,13 @@ class _Stacking(TransformerMixin, NamedEnsemble):  # type: ignore[misc]
         meta_training = training.with_features(features).take(
             np.flatnonzero(~np.isnan(table.sum(axis=1)))
         )
+        # The default meta-learner's products are so small that BLAS's threads only slow it.
+        is_small = self.final_estimator is None and not self.passthrough
+        with one_blas_thread() if is_small else nullcontext():
+            final = meta_training.fit(final)
         learned = {
             "estimators_": members,
-            "final_estimator_": meta_training.fit(final),
+            "final_estimator_": final,
             "stack_method_": methods,
             "_methods": methods,
             "_member_task": task,
@@ -168,7 +174,8 @@ def stack_out_of_fold(
         if len(known) < 2:  # none come before a time series' first split
             answers.append(np.mean([table[test] for table in tables], axis=0))
         else:
-            final = meta.take(known).fit(kind([])._default_final(training))
+            with one_blas_thread():
+                final = meta.take(known).fit(kind([])._default_final(training))
             answers.append(response_table(final, method, features[test], task))
     return answers
 

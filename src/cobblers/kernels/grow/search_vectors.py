@@ -70,8 +70,8 @@ def _sum_left(
             i, end, at = plane.first, plane.last, plane.at
             while i < end:
                 goes_left = load(keys, i * WIDTH) <= cuts
-                one = where(goes_left, one + sums.terms[u(2 * (at + i))], one)
-                other = where(goes_left, other + sums.terms[u(2 * (at + i) + 1)], other)
+                one += where(goes_left, sums.terms[u(2 * (at + i))], 0.0)
+                other += where(goes_left, sums.terms[u(2 * (at + i) + 1)], 0.0)
                 i += 1
             store(left, 2 * p * left.shape[1] + k, one)
             store(left, (2 * p + 1) * left.shape[1] + k, other)
