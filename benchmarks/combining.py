@@ -102,7 +102,7 @@ def speed(names: list[str] | None) -> None:
         EVERY_TASK,
         stack_side("cobblers", cobblers),
         (stack_side("scikit-learn", ensemble),),
-        (Speedup(("scikit-learn",), mean_target=10),),
+        (Speedup(("scikit-learn",), mean_target=12),),
     )
     run_suite(suite, list(load_tables(names or SPEED_TABLES)), full=True)
 

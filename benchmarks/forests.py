@@ -88,7 +88,7 @@ SUITES = {
             slow_side(SKLEARN, ensemble, "RandomForest"),
         ),
         mean_target=4,
-        each_target=2,
+        each_target=2.5,
     ),
     "extra": against_peers(
         "100 extra trees",

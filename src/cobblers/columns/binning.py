@@ -40,7 +40,8 @@ def bin_columns(X: Matrix, n_levels: Longs, n_threads: int) -> BinnedColumns:
     def code(cells: Floats, starts: Longs, into: Bytes, part: slice) -> None:
         table, values = np.empty((4, 2**HASH_BITS), np.int64), few_values[part]
         code_few_values(cells, cells.view(np.int64), starts, table, into, values, counts[part])
-        values.sort(axis=1)
+        are_few = counts[part] >= 0
+        values[are_few] = np.sort(values[are_few], axis=1)
 
     def code_block(part: slice) -> None:
         cells = _read(X, part).ravel()

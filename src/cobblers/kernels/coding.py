@@ -133,20 +133,21 @@ def cut_bins(ends: Ints, n_values: int, n_bins: int, values: Floats, last_rank: 
             light_bins -= 1
         before = int(ends[rank])
     count, start, before = 0, 0, 0
-    size = light_rows / max(light_bins, 1)
+    shared_rows = light_rows  # when the current bin began
     for rank in range(n_values - 1):
         end = int(ends[rank])
         is_heavy = end - before >= heavy
         light_rows -= 0 if is_heavy else end - before
         before = end
         few_left = n_values - rank <= n_bins - count
-        closes = is_heavy or end - start >= size or ends[rank + 1] - end >= heavy or few_left
+        is_full = (end - start) * max(light_bins, 1) >= shared_rows
+        closes = is_heavy | is_full | (ends[rank + 1] - end >= heavy) | few_left
         at_gap = len(values) > 0 and values[rank + 1] - values[rank] > wide_gap
         if (closes or at_gap) and count < n_bins - 1:
             last_rank[count] = rank
             count, start = count + 1, end
             light_bins -= not (is_heavy or at_gap)
-            size = light_rows / max(light_bins, 1)
+            shared_rows = light_rows
     last_rank[count] = n_values - 1
     return count + 1
 

@@ -42,15 +42,11 @@ class GiniArguments(NamedTuple):
 
 def suits_gini(table: GrowerTable, settings: GrowerSettings) -> bool:
     """Whether the trees have classes, thresholds that may be binned, and no limit but depth."""
-    has_limits = settings.min_leaf > 1 or settings.min_weight_share or settings.min_decrease
-    has_limits = (
-        has_limits or settings.best_first or settings.most_path_features or table.signs.size
-    )
-    return bool(
-        settings.criterion == SQUARES
-        and 0 < settings.n_classes <= MOST_CLASSES
-        and not (has_limits or settings.exact or table.features["by_level"].any())
-    )
+    limits_leaves = settings.min_leaf > 1 or settings.min_weight_share or settings.best_first
+    limits_splits = settings.min_decrease or settings.most_path_features or table.signs.size
+    needs_more = settings.exact or table.features["by_level"].any()
+    is_gini = settings.criterion == SQUARES and 0 < settings.n_classes <= MOST_CLASSES
+    return is_gini and not (limits_leaves or limits_splits or needs_more)
 
 
 def adapt_to_gini(
@@ -62,9 +58,8 @@ def adapt_to_gini(
     # Clearing and subtracting a cell costs half as much as counting one, while it stays in cache.
     n_cells = settings.n_classes * int(first_bins[-1])
     keep_from = max(64, int((0.5 if n_cells < _CACHED_CELLS else 2) * n_cells / len(sizes)))
-    return table._replace(first_bins=first_bins), settings._replace(
-        few_rows=FEW_ROWS, keep_from=keep_from
-    )
+    settings = settings._replace(few_rows=FEW_ROWS, keep_from=keep_from)
+    return table._replace(first_bins=first_bins), settings
 
 
 def _allocate_sums(

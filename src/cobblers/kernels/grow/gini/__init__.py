@@ -1,1 +1,1 @@
-"""A quicker grower for the usual classification tree. It grows the trees that `grow` does."""
+"""A quicker grower for the usual classification tree. Its trees are those of `grow.trees`."""

@@ -19,8 +19,8 @@ _AHEAD = 24  # rows: a row has too many cells for the processor to look ahead by
 
 
 @step
-def kept_cell(kept: int, label: int, stride: int, settings: GrowerSettings) -> int:
-    return settings.n_classes * (PLANE + kept * stride) + label * stride
+def kept_base(kept: int, stride: int, settings: GrowerSettings) -> int:
+    return settings.n_classes * (PLANE + kept * stride)
 
 
 @vectorised_step
@@ -90,11 +90,9 @@ def _count_first_label(samples: Longs) -> int:
     """Samples are grouped by class, so a search finds where the first one ends."""
     count, span = 0, len(samples)
     while span > 1:
-        half = span >> 1
-        count = pick(
-            label_of(samples[u(count + half)]) == label_of(samples[0]), count + half, count
-        )
-        span -= half
+        middle = count + (span >> 1)
+        count = pick(label_of(samples[u(middle)]) == label_of(samples[0]), middle, count)
+        span -= span >> 1
     return count + 1
 
 
@@ -109,11 +107,10 @@ def count_kept(
 ) -> None:
     """Count a node, and take it from the histogram below, if there is one: that is its parent's."""
     stride = table.first_bins[-1]
-    _clear(
-        cells[u(kept_cell(kept, 0, stride, settings)) : u(kept_cell(kept + 1, 0, stride, settings))]
-    )
+    first, size = kept_base(kept, stride, settings), settings.n_classes * stride
+    _clear(cells[u(first) : u(first + size)])
     while len(samples):
-        at = kept_cell(kept, label_of(samples[0]), stride, settings)
+        at = first + label_of(samples[0]) * stride
         plane = cells[u(at) : u(at + stride)]
         count = u(_count_first_label(samples))
         if len(table.common):
@@ -122,4 +119,4 @@ def count_kept(
             _count_all(table.by_row, table.first_bins, samples[:count], plane, weights)
         samples = samples[count:]
         if kept:
-            _subtract(cells[u(at - settings.n_classes * stride) :], plane)
+            _subtract(cells[u(at - size) :], plane)

@@ -11,7 +11,7 @@ from cobblers.kernels.grow.gini.impurity import (
     node_impurity,
     tie_of,
 )
-from cobblers.kernels.grow.gini.kept import kept_cell
+from cobblers.kernels.grow.gini.kept import kept_base
 from cobblers.kernels.grow.gini.sorted_scan import scan_sorted
 from cobblers.kernels.grow.gini.vectors import (
     filled,
@@ -118,12 +118,16 @@ def _zoom(table: GrowerTable, samples: Longs, column: Any, scratch: GiniScratch)
 def _accumulate(
     base: int, stride: int, count: int, present: int, n_classes: int, sums: Sums
 ) -> int:
-    """Make a candidate of each bin, clear the batch's cells, and return the number of channels."""
+    """Make a candidate of each bin, clear the batch's cells, and return the number of channels.
+
+    `present` has a bit for each of the node's labels, modulo 64.
+    """
     channel, first = 0, 0
     while first < n_classes:
         labels = present & ~(-2 << min(n_classes - first, 64) - 1)
         while labels:
             cell, at, k = (first + lowest_bit(labels)) * stride + base, channel * ROW, 0
+            # A kept histogram must last, so its zeros go to cells that are clear already.
             running, cleared = filled(sums.left, 0.0), cell if base < PLANE else 0
             while k < count:
                 in_block = running_items(sums.cells, cell + k)
@@ -205,6 +209,7 @@ def search_bins(
     # Above so many bins, walking the sorted rows takes less time than adding up every class.
     n_present = count_bits(present)
     sorts_above = (10 if is_narrow(sums.left) else 5) * n_rows // n_present
+    # Up to so many, adding up the empty ones takes less time than numbering the others.
     most_bins = min(n_rows + (4 * n_rows + 200) // n_present, sorts_above * 5 // 4)
     for place in range(size if kept < 0 else 0):
         batch[1, u(n_together)] = batch[0, place] * feature_step
@@ -229,7 +234,7 @@ def search_bins(
             base, stride = n_together * CODES, PLANE
             if kept >= 0:
                 stride = table.first_bins[len(table.features)]
-                base = kept_cell(kept, 0, stride, settings) + table.first_bins[u(feature)]
+                base = kept_base(kept, stride, settings) + table.first_bins[u(feature)]
             n_channels = _accumulate(base, stride, count, present, settings.n_classes, sums)
             n_together, has_missing = n_together + 1, column.has_missing
             zooms = column.ranked >= 0 and _has_few_bins(sums.left[u(n_channels * ROW) :], count)
@@ -237,11 +242,8 @@ def search_bins(
             low, high, shift, varies = _zoom(table, samples, column, scratch)
             has_missing, is_numbered, n_codes = scratch.seen[MAX_BINS] > 0, True, CODES
             count = _number_seen(scratch, n_codes) if varies else 1
-        sorts, impurity, whole = (
-            is_numbered & (count > sorts_above) & (not has_missing),
-            np.inf,
-            0.0,
-        )
+        sorts = is_numbered & (count > sorts_above) & (not has_missing)
+        impurity, whole = np.inf, 0.0
         if sorts:
             impurity, whole = scan_sorted(samples, count, sums, scratch)
         elif is_numbered & (count > 1):
@@ -262,7 +264,6 @@ def search_bins(
             if missing_left:
                 break
             note_constant(scratch.constant, feature, node, impurity == np.inf)
-            if not (
-                has_missing & (impurity < np.inf) and _add_last_bin_left(count, n_channels, sums)
-            ):
+            may_move = has_missing & (impurity < np.inf)
+            if not (may_move and _add_last_bin_left(count, n_channels, sums)):
                 break

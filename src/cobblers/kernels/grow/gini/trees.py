@@ -40,15 +40,11 @@ from cobblers.kernels.grow.workspace import (
     TreeBuffers,
 )
 from cobblers.kernels.jit import kernel, step, u
-from cobblers.kernels.layout import (
-    GRID,
-    NO_SPLIT,
-    Floats,
-    Longs,
-    Stream,
-)
+from cobblers.kernels.layout import GRID, NO_SPLIT, Floats, Longs, Stream
 from cobblers.kernels.random import below
 from cobblers.kernels.simd import WIDTH
+
+_HUGE = 1e300
 
 
 @step
@@ -103,13 +99,12 @@ def _find_split(
     is_small, max_features = n_rows <= settings.few_rows, min(settings.max_features, n_features)
     rotates = max_features == n_features
     turn = below(stream, n_features) if rotates and settings.shuffle else 0
-    present = 0b11
+    present = 0b11  # a node that is searched has two classes
     if (settings.n_classes > 2) & (not is_small) & (not settings.random_cuts):
         present = labels_present(samples)
     best.gain, best.to_beat, best.threshold, drawn = NO_SPLIT, NO_SPLIT, np.nan, 0
-    while drawn < n_features and (
-        best.to_beat < 0 if drawn < max_features else best.gain == NO_SPLIT
-    ):
+    # Drawing stops at a perfect split, and goes on past `max_features` until there is any.
+    while drawn < n_features and best.to_beat < (0.0 if drawn < max_features else -_HUGE):
         size, most = 0, WIDTH if is_small | settings.random_cuts else BATCH
         limit, most = (max_features, most) if drawn < max_features else (n_features, 1)
         while size < most and drawn < limit:
@@ -212,14 +207,11 @@ def grow_gini(
             state.n_nodes += 2
             # The smaller child comes off the stack first, which bounds its height.
             is_right, middle = int(2 * n_left < len(samples)), first + n_left
-            keeps = (
-                is_kept & (state.n_open + 1 < settings.n_kept) & (depth + 1 < settings.max_depth)
-            )
-            if keeps & (max(n_left, len(samples) - n_left) >= settings.keep_from):
+            keeps = is_kept & (max(n_left, len(samples) - n_left) >= settings.keep_from)
+            keeps &= (state.n_open + 1 < settings.n_kept) & (depth + 1 < settings.max_depth)
+            if keeps:
                 smaller = moved[: u(n_left)] if is_right else moved[u(n_left) : u(len(samples))]
                 count_kept(table, smaller, state.n_open + 1, sums.cells, sums.weights, settings)
-            else:
-                keeps = False
             for _ in range(2):
                 start, end = pick(is_right, middle, first), pick(is_right, last, middle)
                 _open_child(
