@@ -178,8 +178,8 @@ def pandas_on_arrow(columns):
 @pytest.mark.parametrize("build", [pa.table, pa.record_batch, pandas_on_arrow])
 def test_arrow_string_views(around, build):
     def answers(text):
-        table = build({"a": X[:, 0], "b": X[:, 1], "c": pa.array(np.take(["p", "q"], Y), text)})
-        y, weights = pa.array(np.take(["no", "yes"], Y), text), np.arange(len(Y)) % 5
+        table = build({"a": X[:, 0], "b": X[:, 1], "c": pa.array(["pq"[y] for y in Y], text)})
+        y, weights = pa.array(np.take(["no", "yes"], Y).tolist(), text), np.arange(len(Y)) % 5
         member = cobblers.RandomForestClassifier(2, random_state=0)
         return around(member).fit(table, y, weights).predict_proba(table)
 

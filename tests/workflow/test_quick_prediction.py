@@ -37,12 +37,14 @@ METHODS = [
 UNSIZED = {spec.name for spec in CANDIDATES if spec.sizing is None}
 PROGRAM = """
 import sys
+import scipy.special  # in older releases it imports scipy.sparse
+unavoidable = set(sys.modules)
 from cobblers.cli.app import main
 
 for model in sys.argv[1:]:
     assert main(["predict", model, "new.csv", "-o", "out.csv"]) == 0
 slow = "sklearn skops pandas scipy.stats scipy.sparse numba joblib rich"
-print("Imported:", *sorted(sys.modules.keys() & slow.split()))
+print("Imported:", *sorted((sys.modules.keys() - unavoidable) & set(slow.split())))
 """
 
 

@@ -1,5 +1,6 @@
 """Make a Python function of object code. This needs LLVM's linker, and not Numba."""
 
+import concurrent.futures.thread  # noqa: F401 (see LLVM_LOCK)
 import ctypes
 import logging  # noqa: F401 (see LLVM_LOCK)
 import os
@@ -21,7 +22,8 @@ CONSTANTS = {
 _METH_FASTCALL = 0x80
 
 # A fork waits for whoever links or compiles, or the child would find LLVM locked for good. Numba
-# logs meanwhile, so the fork must take this before logging's lock: the later hook runs first.
+# logs meanwhile, so the fork must take this before logging's lock: the later hook runs first. A
+# module with hooks must not be first imported during that wait, or only its second hook would run.
 LLVM_LOCK = threading.RLock()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(

@@ -120,10 +120,11 @@ def common_reading(name: str, by_file: dict[Path, Reading]) -> Reading:
         agreed[field] = next(iter(choices), None)
     for reading in others:
         first = with_levels_of(first, reading)
+    ends = [end for reading in by_file.values() for end in reading.span]
     return replace(
         first,
         **agreed,
-        span=span_of(pl.Series([end for reading in by_file.values() for end in reading.span])),
+        span=span_of(pl.Series(ends, dtype=pl.Float64)),
         minutes_first=any(reading.minutes_first for reading in by_file.values()),
         first_year=min(reading.first_year for reading in by_file.values()),
     )
