@@ -41,9 +41,10 @@ class YdfForest(BaseEstimator):
 
     def score(self, X: Any, y: Any) -> float:
         frame = pd.DataFrame(X).add_prefix("x")
+        # Its quick engines refuse the largest trees, and scoring is not timed.
         if self.regress:
-            return r2_score(y, self.model_.predict(frame))
-        return accuracy_score(y, self.model_.predict_class(frame).astype(int))
+            return r2_score(y, self.model_.predict(frame, use_slow_engine=True))
+        return accuracy_score(y, self.model_.predict_class(frame, use_slow_engine=True).astype(int))
 
 
 def side(name: str, library: Any, family: str, n_jobs: int = THREADS, **options: Any) -> Side:

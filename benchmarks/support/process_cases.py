@@ -77,10 +77,11 @@ def _seconds(
 
 def _start_up(is_cold: bool, threads: int) -> Outcome:
     ours, theirs = (_SCRIPT.format(library=name) for name in ("cobblers", "sklearn.ensemble"))
-    with TemporaryDirectory() as empty:
-        options = {"repeats": 1, "NUMBA_CACHE_DIR": empty} if is_cold else {"repeats": 4}
-        timed = partial(_seconds, "-c", threads=threads)
-        return Outcome(timed(ours, **options), timed(theirs, repeats=3))
+    timed = partial(_seconds, "-c", threads=threads)
+    with TemporaryDirectory() as folder:
+        caches = [{"NUMBA_CACHE_DIR": f"{folder}/{n}"} if is_cold else {} for n in range(3)]
+        seconds = min(timed(ours, repeats=1, **cache) for cache in caches)
+    return Outcome(seconds, timed(theirs, repeats=3))
 
 
 @cache
