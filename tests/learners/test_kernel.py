@@ -43,11 +43,13 @@ def test_a_cell_is_a_gaussian_process(seed, noise, tolerance):
     rng, points, targets, weights, roughness = draw(seed)
     points, new = points.astype(np.float32), rng.normal(size=(5, 3))
     kernel = Hyperparameters(np.ones(3), roughness, noise)
-    coefficients, residuals = solve(points, targets, weights, kernel, True)
+    coefficients, residuals = solve(points, targets, weights, kernel, 5)
     expected = process_mean(points, targets, weights, roughness, noise, new)
     assert_allclose(kernel_matrix(new, points, roughness) @ coefficients, expected, atol=tolerance)
-    without = process_mean(points[1:], targets[1:], weights[1:], roughness, noise, points[:1])
-    assert_allclose(residuals[:1], targets[:1] - without, atol=tolerance)
+    for row in range(-5, 0):
+        others = (np.delete(each, row, axis=0) for each in (points, targets, weights))
+        without = process_mean(*others, roughness, noise, points[[row]])
+        assert_allclose(residuals[[row]], targets[[row]] - without, atol=tolerance)
 
 
 def test_cells_hold_nearly_all_the_rows_that_they_answer():

@@ -29,6 +29,7 @@ Positions: TypeAlias = NDArray[np.intp]
 
 _TRIAL_WEIGHT, _CLEAR_HARM, _FEWEST_ROWS_TO_JUDGE = 0.15, 1.0, 30  # the second in standard errors
 _ROWS_TO_PROVE_WORTH = 500
+_NEGLIGIBLE_GAIN = 0.002  # as a share of the loss
 _MOST_POOLED_ROWS, _LEAST_POOLED_SHARE = 6000, 0.02
 
 
@@ -125,7 +126,7 @@ def find_hopeless(
 ) -> NDArray[np.bool_]:
     """The members that have no weight on these rows, and that would clearly do harm with some.
 
-    Given enough rows, a costly member does not get the benefit of the doubt.
+    Given enough rows, a costly member must also do some good.
     """
     y, shares = training.rows.y[0, rows], rules.normalised(training.rows.weights[rows])
     weights, loss = weigh_greedily(table, training, rows, metric), _smooth_loss(training, metric)
@@ -134,8 +135,16 @@ def find_hopeless(
     harm = shares @ harms
     stderr = np.linalg.norm(shares[:, None] * (harms - harm), axis=0)
     is_harmful = (harm > _CLEAR_HARM * stderr) & (len(rows) >= _FEWEST_ROWS_TO_JUDGE)
-    is_unproven = np.array(are_costly) & (len(rows) >= _ROWS_TO_PROVE_WORTH)
-    return np.asarray((weights == 0) & (is_harmful | is_unproven))
+    is_hopeless = (weights == 0) & is_harmful
+    if len(rows) < _ROWS_TO_PROVE_WORTH:
+        return np.asarray(is_hopeless)
+    # One at a time, since of two that are alike, each can be spared but not both.
+    most_loss = (shares @ loss(blended, y)).item() * (1 + _NEGLIGIBLE_GAIN)
+    for member in sorted(np.flatnonzero(are_costly), key=lambda member: weights[member]):
+        others = np.where(np.arange(len(weights)) == member, 0, weights)
+        if others.any() and shares @ loss(rules.mean(table, others)[:, None], y) <= most_loss:
+            is_hopeless[member], weights = True, others
+    return np.asarray(is_hopeless)
 
 
 def _smooth_loss(training: Training, metric: Metric) -> Loss:

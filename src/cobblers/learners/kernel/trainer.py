@@ -24,6 +24,7 @@ _MOST_ROWS_IN_ONE_CELL = 4400
 _FEWEST_STEPS = 30
 _ROWS_PER_SEARCH = 1500  # a smaller table would be overfitted by more than the default steps
 _FEW_FLAGS, _NOISE_FOR_FEW_FLAGS = 50, 1.5
+_ENOUGH_TO_CALIBRATE = 1000
 _LEAST_WEIGHT = 1e-12
 _NEVER = -1e3  # the estimated share of a class that had no weight
 
@@ -60,12 +61,15 @@ class KernelTrainer(Trainer):
         size = self._cell_size(len(rows), kernel)
         anchors, cells, homes = overlapping_cells(points.astype(np.float64), size, rng)
         coefficients, left_out = [], np.full(targets.shape, np.nan)
+        n_left_out = max(size // 2, min(size, _ENOUGH_TO_CALIBRATE)) if is_class else 0
         for place, cell in enumerate(cells):
-            solved, residuals = solve(points[cell], targets[cell], weights[cell], kernel, is_class)
+            # The last rows are left out, so they are a random sample of those that it answers.
+            cell[:] = cell[np.argsort(rng.random(size) + (homes[cell] == place))]
+            solved, errors = solve(points[cell], targets[cell], weights[cell], kernel, n_left_out)
             coefficients.append(solved * unit)
-            if residuals is not None:
-                is_home = homes[cell] == place
-                left_out[cell[is_home]] = (targets[cell] - residuals)[is_home] * unit + baseline
+            last = cell[size - n_left_out :]
+            is_home = homes[last] == place
+            left_out[last[is_home]] = (targets[last] - errors)[is_home] * unit + baseline
             report(n_steps + place + 1)
         calibration = np.empty(0)
         if is_class:
@@ -127,9 +131,9 @@ def solve(
     targets: Floats,
     weights: Floats,
     kernel: Hyperparameters,
-    leaves_out: bool,
-) -> tuple[Floats, Floats | None]:
-    """The coefficients, [point, score], and if asked each point's leave-one-out residuals."""
+    n_left_out: int,
+) -> tuple[Floats, Floats]:
+    """The coefficients, [point, score], and the leave-one-out residuals of the last points."""
     noise = kernel.noise
     dtype = float_type(noise)
     centred = (points - points.mean(axis=0, dtype=np.float64)).astype(dtype)
@@ -137,10 +141,11 @@ def solve(
         noise *= 10
     solved = cho_solve((factor.T, False), targets.astype(dtype), check_finite=False)
     solved = np.ascontiguousarray(solved, np.float64)
-    if not leaves_out:
-        return solved, None
-    invert_factor(factor)
-    return solved, solved / np.einsum("ij,ij->j", factor, factor)[:, None]
+    # The end of the inverse's diagonal needs only the factor's corner, which is quick to invert.
+    last = slice(len(points) - n_left_out, None)
+    if len(corner := np.ascontiguousarray(factor[last, last])):
+        invert_factor(corner)
+    return solved, solved[last] / np.einsum("ij,ij->j", corner, corner)[:, None]
 
 
 def _lower_kernel_matrix(points: NDArray[Any], roughness: float, noise: Floats) -> NDArray[Any]:

@@ -62,10 +62,11 @@ def neighbours(context: BuildContext) -> Any:
     return kind() if _is_small(context, _MOST_NEIGHBOUR_ROWS) else None
 
 
-def net(context: BuildContext, **parameters: Any) -> Any:
+def net(context: BuildContext, effort: float = 0.7, **parameters: Any) -> Any:
+    """The folds' nets are averaged, so each needs less effort than a net that stands alone."""
     kind = cobblers.NetClassifier if context.classify else cobblers.NetRegressor
     suits = _can_encode(context, nets.MOST_LEVELS)
-    return kind(**parameters) if suits or context.is_asked_for else None
+    return kind(effort=effort, **parameters) if suits or context.is_asked_for else None
 
 
 def wide_net(context: BuildContext) -> Any:

@@ -35,7 +35,7 @@ class CandidateSpec:
     auto_with: tuple[str, ...] = ("tree",)  # the values of --learner for which `auto` compares it
     needs_budget: bool = False  # with --learner tree, `auto` tries it only with time to spare
     is_baseline: bool = False  # it is cheap, and stays on the leaderboard however badly it does
-    is_costly: bool = False  # it must earn a weight on the first fold, if that is large enough
+    is_costly: bool = False  # it must lower the loss on the first fold, if that is large enough
     keeps_folds: bool = False  # the mean of its folds' models beats one model of all rows
     fits_logarithm: bool = False  # of 1 + y
     extrapolates: bool = False  # whether it can predict beyond the labels' range

@@ -14,7 +14,7 @@ from cobblers.metrics.scoring import Metric
 from cobblers.selection.folds import forward_splits, shared_splits
 from cobblers.workflow.problem.problem import Problem
 
-_ROWS_FOR_FEWER_FOLDS, _FEWER_FOLDS = 25_000, 3
+_ROWS_FOR_FEWER_FOLDS, _FEWER_FOLDS = 5_000, 3
 
 
 @dataclass(frozen=True, eq=False)

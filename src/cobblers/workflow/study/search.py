@@ -59,8 +59,9 @@ class Search:
         run = partial(self._run, end=end, is_shown=is_shown)
         numbers, n_tested = range(self.n_folds), np.cumsum([len(test) for _, test in self.splits])
         sizing = numbers[: np.searchsorted(n_tested, _ENOUGH_VALIDATION_ROWS) + 1]
-        # The cheap ones are listed first, but threads end together if they start with the slow.
-        run("First fold", [(trial, 0) for trial in reversed(trials.values())])
+        # Threads end together if they start with the slow: the costly, and those listed last.
+        in_order = sorted(trials.values(), key=lambda trial: trial.candidate.spec.is_costly)
+        run("First fold", [(trial, 0) for trial in reversed(in_order)])
         promising = self._promising({name: trial for name, trial in trials.items() if trial.fits})
         slowest_first = sorted(promising.values(), key=lambda trial: -trial.seconds)
         jobs = [(t, n) for t in slowest_first for n in (numbers if t.is_sized else sizing)[1:]]
