@@ -351,7 +351,7 @@ def main() -> None:
         f"Boosters: `predict_proba`, or `predict` for a number. {ONNX} runs our trees, and the\n"
         "others their own. All get a float32 array, or a pandas frame if there are categories;\n"
         f"{YDF} gets arrays by column. A peer is timed on up to {_MOST_PEER_WALKS:,} rows times "
-        "trees,\nand scaled up."
+        "trees,\nand scaled up, so the ratios on large tables rest on scaled times."
     )
     results: dict[str, list[Any]] = {name: [] for name in options.suites or suites}
     with threadpool_limits(THREADS):

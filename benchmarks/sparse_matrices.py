@@ -55,6 +55,7 @@ TARGET = [
     for is_tf_idf in (False, True)
 ]
 OTHERS = [
+    Case("RandomForest", 100, 2, is_tf_idf=True),
     Case("AdaBoost", 6, 20, options={"max_depth": 3}),
     Case("ExtraTrees", 6, 20),
     Case("RandomForest", 6, 0, options={"max_features": "sqrt"}),
