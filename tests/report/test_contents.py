@@ -12,6 +12,7 @@ import pytest
 from cobblers.report.wording import rounded
 from cobblers.workflow.report_data.contents import render_report, report_contents
 from cobblers.workflow.report_data.samples import HeldOutSample
+from cobblers.workflow.results import hopeless_note
 from cobblers.workflow.study.fitting import fit_table
 
 
@@ -130,7 +131,11 @@ def test_a_rare_class_has_its_threshold_and_members_that_differ(rare_class):
     assert contents.effects.outputs == ["bad"]
     assert np.nanmin(contents.diversity.correlation) < 0.7
     assert f"{rare_class.other_scores['roc_auc'][rare_class.chosen]:.4f}" in text
-    assert text.count(f"Dropped after one fold, as no help: {rare_class.hopeless[0]}") == 1
+
+
+def test_the_dropped_candidates_are_named_once(regression):
+    study = replace(regression, hopeless=["knn"], notes=[hopeless_note(["knn"])])
+    assert words(render_report(study)).count("Dropped after one fold, as no help: knn") == 1
 
 
 @pytest.mark.parametrize("time", [None, "day"])
