@@ -84,6 +84,13 @@ def float_cells(table: Any) -> Any:
     return table.to_numpy() if is_floats else table
 
 
+def is_mostly_empty(X: Matrix, few_cells: int, cells_per_entry: int) -> bool:
+    """Whether X is sparse, with more than `few_cells`, and more than so many for each entry."""
+    if isinstance(X, np.ndarray):
+        return False
+    return bool(X.shape[0] * X.shape[1] > max(few_cells, cells_per_entry * X.nnz))
+
+
 def by_column(matrix: Matrix) -> Matrix:
     """A sparse matrix in the format that trees read, and an array as it is."""
     return matrix if isinstance(matrix, np.ndarray) else matrix.tocsc()

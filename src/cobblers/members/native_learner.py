@@ -11,7 +11,7 @@ from sklearn import tree as sklearn_tree
 from cobblers.base.errors import warn_caller
 from cobblers.base.parameters import check_parameters
 from cobblers.base.threads import map_threads, slices
-from cobblers.columns.matrix import by_column
+from cobblers.columns.matrix import by_column, is_mostly_empty
 from cobblers.columns.schema import Matrix, Schema
 from cobblers.columns.targets import Labels, apply_class_weight
 from cobblers.columns.task import Task
@@ -81,8 +81,9 @@ class NativeLearner:
             has_subsets=options.n_features is not None,
         )
         self.settings, self.histograms = settings, options.histograms
+        is_too_sparse = is_mostly_empty(matrix, _MOST_SPARSE_CELLS, _MOST_CELLS_PER_ENTRY)
         # Only boosting's own grower has a penalty.
-        if self.histograms and not self.histograms.l2_regularization and _is_too_sparse(matrix):
+        if self.histograms and not self.histograms.l2_regularization and is_too_sparse:
             self.histograms = None
         if self.histograms:  # `boosting.histogram_loop` grows the trees
             self.table = bin_table(matrix, n_levels, self.histograms.max_bins, options.n_threads)
@@ -152,12 +153,6 @@ class NativeLearner:
         if not combined.any(axis=-1).all():
             raise ValueError("The estimator's class_weight leaves a member with no weight at all.")
         return combined
-
-
-def _is_too_sparse(X: Matrix) -> bool:
-    if isinstance(X, np.ndarray):
-        return False
-    return bool(X.shape[0] * X.shape[1] > max(_MOST_SPARSE_CELLS, _MOST_CELLS_PER_ENTRY * X.nnz))
 
 
 def prepare_native(

@@ -22,7 +22,7 @@ from cobblers.metrics.losses import (
     relative_error,
     squared_log_error,
 )
-from cobblers.metrics.scoring import OF_LOGARITHMS, SCORING_ERRORS, Metric
+from cobblers.metrics.scoring import OF_ABSOLUTE_ERRORS, OF_LOGARITHMS, SCORING_ERRORS, Metric
 from cobblers.selection.leaderboard import score_rows
 
 Positions: TypeAlias = NDArray[np.intp]
@@ -150,7 +150,7 @@ def find_hopeless(
 def _smooth_loss(training: Training, metric: Metric) -> Loss:
     if metric.name == "neg_mean_absolute_percentage_error":
         return relative_error
-    if "absolute" in metric.name:
+    if metric.name in OF_ABSOLUTE_ERRORS:
         return absolute_error
     if metric.name in OF_LOGARITHMS:
         return squared_log_error

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from cobblers.columns.binning import bin_columns
 from cobblers.columns.entries import rank_entries
-from cobblers.columns.matrix import by_column
+from cobblers.columns.matrix import by_column, is_mostly_empty
 from cobblers.columns.schema import Matrix
 from cobblers.columns.task import Task
 from cobblers.kernels.layout import BinnedColumns, Floats, Ints, Longs
@@ -116,7 +116,5 @@ class TreeBuilder:
 
 def suits_entries(X: Matrix, boosts_stumps: bool) -> bool:
     """Whether to search X's entries, and not to bin its cells."""
-    if isinstance(X, np.ndarray):
-        return False
     per_entry = _STUMP_LOOP_CELLS_PER_ENTRY if boosts_stumps else _CELLS_PER_ENTRY
-    return bool(X.shape[0] * X.shape[1] > max(_FEW_CELLS, per_entry * X.nnz))
+    return is_mostly_empty(X, _FEW_CELLS, per_entry)
