@@ -48,7 +48,7 @@ from cobblers.storage.model_file.fields import (
     resolve,
     to_stored,
 )
-from cobblers.storage.model_file.limits import MAX_COUNT, MAX_FEATURES, Budget
+from cobblers.storage.model_file.limits import MAX_FEATURES, Budget
 from cobblers.storage.model_file.tree_columns import TreeReader, as_columns
 from cobblers.storage.stored_reading import StoredReading
 from cobblers.trees.constraints import Interactions
@@ -410,8 +410,8 @@ RECORDS = {
             idf=VECTOR,
             slopes=TABLE,
             keys=array(np.int64, 1),
-            shortest=Field(count(0), is_optional=True, implied=lambda _: 0),
-            longest=Field(count(0), is_optional=True, implied=lambda _: MAX_COUNT),
+            shortest=count(0),
+            longest=count(0),
         ),
         consistency.check_text_model,
     ),
